@@ -1,0 +1,1 @@
+"""The engine. It never prints and knows nothing of terminals."""

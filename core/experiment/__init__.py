@@ -1,0 +1,1 @@
+"""Arms advanced a generation at a time, and what they report."""

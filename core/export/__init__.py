@@ -1,0 +1,1 @@
+"""Logs and programs, written for use elsewhere."""

@@ -1,0 +1,1 @@
+"""The register machine on which every algorithm's programs run."""

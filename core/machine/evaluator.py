@@ -1,0 +1,134 @@
+"""Run register code on rows of points, and score the result.
+
+A register file is a contiguous array with one row of `width` numbers for each register.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from mwm.core.arrays import Array, Floats, Row, Struct, aligned, padded
+from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE
+from mwm.core.machine.jit import copy, helper, inlined, kernel, pointer
+from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed, switch
+from mwm.core.machine.operators import CONSTANT, MUL, OPERATORS, PDIV
+
+
+def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
+    return gamma * new + rest * old
+
+
+fill = rowwise(lambda value: value)
+_operate = switch([operator.compute for operator in OPERATORS])
+_blend = rowwise(_soft)
+_fused = rowwise(lambda p, q, r, *how: _soft(p * q + r, *how))
+_divided = rowwise(lambda a, b, *how: _soft(OPERATORS[PDIV].compute(a, b), *how))
+swap = exchanged(lambda new, old, gamma, rest: (rest > 0).pick(_soft(new, old, gamma, rest), new))
+# The order decides how often equivalent programs tie, and Cartesian GP drifts across ties: summed
+# lane by lane, crossover solves 91% of sextics, not 96%. So it is the order that anyone would use.
+_absolute = summed(lambda out, y, weight: abs(out - y) * weight, point_by_point=True)
+_squared = summed(lambda out, y, weight: ((out - y) * weight) * ((out - y) * weight))
+
+
+class Goal(NamedTuple):
+    """A problem's target as kernels see it. Padding has weight 0."""
+
+    targets: Floats
+    weights: Floats
+    squared: bool
+    unit: float
+    solved_below: float
+    solved_within: float
+
+
+@helper
+def step(ins: Struct, file: Row, width: int) -> None:
+    """One instruction, for many rows: the dispatch costs little beside the arithmetic."""
+    out = pointer(file, ins.dst * width)
+    if ins.op == CONSTANT:
+        fill(out, width, (ins.number,))
+        return
+    new = out if ins.gamma == 1.0 else pointer(file, SPARE * width)
+    _operate(ins.op, new, width, pointer(file, ins.a * width), pointer(file, ins.b * width))
+    if ins.gamma != 1.0:
+        _blend(out, width, (new, pointer(file, ins.old * width), ins.gamma, ins.number))
+
+
+@inlined
+def quick_step(ins: Struct, file: Row, width: int) -> None:
+    """The same for few rows, where a mispredicted branch costs more than spare arithmetic."""
+    out, old = pointer(file, ins.dst * width), pointer(file, ins.old * width)
+    if ins.op <= MUL:
+        p, q = pointer(file, ins.p * width), pointer(file, ins.q * width)
+        _fused(out, width, (p, q, pointer(file, ins.r * width), old, ins.gamma, ins.number))
+    elif ins.op == PDIV:
+        a, b = pointer(file, ins.a * width), pointer(file, ins.b * width)
+        _divided(out, width, (a, b, old, ins.gamma, ins.number))
+    else:
+        step(ins, file, width)
+
+
+@inlined
+def error_of(out: Row, goal: Goal, width: int) -> float:
+    """NaN becomes infinity, so that it ranks last."""
+    rows = (out, pointer(goal.targets, 0), pointer(goal.weights, 0))
+    error: float
+    error = math.sqrt(_squared(width, rows)) * goal.unit if goal.squared else _absolute(width, rows)
+    return error if error == error else math.inf
+
+
+@inlined
+def is_solved(out: Row, goal: Goal, error: float) -> bool:
+    if error < goal.solved_below:
+        return True
+    for i in range(len(goal.targets)):  # noqa: SIM110 (Numba has no generators here)
+        if not abs(out[i] - goal.targets[i]) < goal.solved_within:
+            return False
+    return True
+
+
+def pad(rows: Floats) -> Floats:
+    """Rows filled up to whole vectors with their last point, which can add no new NaN."""
+    count = rows.shape[-1]
+    result = aligned((*rows.shape[:-1], padded(count)))
+    result[..., :count], result[..., count:] = rows, rows[..., -1:]
+    return result
+
+
+def register_file(registers: int, inputs: Floats) -> Floats:
+    file = aligned((registers, padded(inputs.shape[1])))
+    file[ONE], file[MINUS_ONE] = 1.0, -1.0
+    file[FIRST_INPUT : FIRST_INPUT + len(inputs)] = pad(inputs)
+    return file
+
+
+@kernel
+def _run(code: Array, output: int, inputs: Floats, file: Floats, out: Floats) -> None:
+    width, rows, first_own = file.shape[1], len(out), FIRST_INPUT + len(inputs)
+    for start in range(0, rows, width):
+        count = min(width, rows - start)
+        for i in range(len(inputs)):
+            copy(pointer(file, (FIRST_INPUT + i) * width), pointer(inputs, i * rows + start), count)
+        fill(pointer(file, first_own * width), (len(file) - first_own) * width, (0.0,))
+        for i in range(len(code)):
+            step(code[i], pointer(file, 0), width)
+        copy(pointer(out, start), pointer(file, output * width), count)
+
+
+def run(code: Array, registers: int, output: int, inputs: Floats) -> Floats:
+    """The output register at each point, worked out in slices that stay in the cache."""
+    out = np.empty(inputs.shape[1])
+    if len(out):
+        inputs = np.require(inputs, np.float64, "CW")
+        _run(code, output, inputs, register_file(registers, inputs[:, :256]), out)
+    return out
+
+
+@kernel
+def _score(out: Floats, goal: Goal) -> float:
+    return error_of(pointer(out, 0), goal, len(out))
+
+
+def score(predictions: Floats, goal: Goal) -> float:
+    return _score(pad(predictions), goal)

@@ -1,0 +1,72 @@
+"""Register code: its layout, how an instruction is written, and which instructions are dead."""
+
+import numpy as np
+
+from mwm.core.arrays import Array, Struct
+from mwm.core.machine.jit import inlined, kernel
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, MUL, SUB
+
+# The fixed registers. A problem's inputs follow them, and then a program's own registers.
+ZERO, ONE, MINUS_ONE, SPARE, FIRST_INPUT = range(5)
+
+# dst := γ·op(a, b) + (1−γ)·old. Copy, add, subtract and multiply are also given as p·q + r, which
+# the evaluator runs without a branch.
+INSTRUCTION = np.dtype(
+    [(field, "u2") for field in ("op", "dst", "a", "b", "old", "p", "q", "r")]
+    + [("gamma", "f8"), ("number", "f8")],  # 1−γ, or the value of a constant
+    align=True,
+)
+
+
+@inlined
+def encode(ins: Struct, op: int, dst: int, a: int, b: int, old: int, gamma: float) -> None:
+    """Operands that `op` lacks must be ZERO. For a constant, `gamma` is its value."""
+    constant = op == CONSTANT
+    if gamma == 0.0 and not constant:  # a write of weight 0 must not read the new value
+        op, a, b, gamma = COPY, old, ZERO, 1.0
+    ins.op, ins.dst, ins.a, ins.b = op, dst, a, b
+    ins.gamma = 1.0 if constant else gamma
+    ins.number = gamma if constant else 1.0 - gamma
+    # A hard write must not read the old value: 0·∞ is NaN.
+    ins.old = ZERO if ins.gamma == 1.0 else old
+    ins.p = b
+    ins.q = a if op == MUL else MINUS_ONE if op == SUB else ONE if op == ADD else ZERO
+    ins.r = ZERO if op == MUL else a
+
+
+@kernel
+def encode_all(code: Array, fields: Array, gammas: Array) -> None:
+    for i in range(len(code)):
+        op, dst, a, b, old = fields[i, 0], fields[i, 1], fields[i, 2], fields[i, 3], fields[i, 4]
+        encode(code[i], op, dst, a, b, old, gammas[i])
+
+
+@inlined
+def sweep(code: Array, live: Array, kept: Array) -> int:
+    """Find the instructions that the `live` registers depend on.
+
+    Their indices end up in `kept[result:]`, in order, and `live` becomes the registers needed at
+    the start. There is no branch, since liveness is unpredictable.
+    """
+    first = len(code)
+    for i in range(len(code) - 1, -1, -1):
+        ins = code[np.uint64(i)]
+        needed = live[ins.dst]
+        live[ins.dst] = 0
+        live[ins.a] |= needed
+        live[ins.b] |= needed
+        live[ins.old] |= needed
+        kept[np.uint64(first - 1)] = i
+        first -= needed
+    return first
+
+
+@kernel
+def _sweep(code: Array, live: Array, kept: Array) -> int:
+    return sweep(code, live, kept)
+
+
+def effective(code: Array, live: Array) -> Array:
+    """The indices of the instructions that are not dead. See `sweep`."""
+    kept = np.empty(len(code), np.int64)
+    return kept[_sweep(code, live, kept) :]

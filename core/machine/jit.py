@@ -1,0 +1,126 @@
+"""Every Numba option, and the few primitives that kernels cannot write in Python."""
+
+import hashlib
+import inspect
+import os
+from collections.abc import Callable
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import platformdirs
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+from numba.extending import intrinsic as numba_intrinsic
+
+F = TypeVar("F", bound=Callable[..., Any])
+
+# No fast-math, so results are the same on every processor. Kernels never allocate, which lets
+# them drop reference counting (_nrt); its atomic operations would dominate short programs.
+_OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrapper": True}
+_CORE = Path(__file__).parent.parent
+
+
+@cache
+def _cache_folder(package: Path) -> Path | None:
+    """A folder named after all the source that a kernel in `package` can call.
+
+    Numba only notices a change in the kernel's own file, and would run stale callees.
+    """
+    digest = hashlib.sha256()
+    for folder in (_CORE / "machine", _CORE / "search", package):
+        for source in [_CORE / "arrays.py", *sorted(folder.glob("*.py"))]:
+            digest.update(source.read_bytes())
+    root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mwm-tui"))
+    path = root / digest.hexdigest()[:16]
+    try:
+        path.mkdir(parents=True, exist_ok=True)
+    except OSError:
+        return None
+    return path if os.access(path, os.W_OK) else None
+
+
+def kernel(function: F) -> F:
+    """Compile a function that Python calls. The machine code is kept on disk."""
+    folder = _cache_folder(Path(inspect.getfile(function)).parent)
+    usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
+    try:
+        return cast(F, numba.njit(cache=folder is not None, **_OPTIONS)(function))
+    finally:
+        numba.config.CACHE_DIR = usual
+
+
+def helper(function: F) -> F:
+    """Compile a function that only kernels call."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: F) -> F:
+    """A helper that is copied into its callers, so that their constants specialise it."""
+    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+
+
+def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:
+    return cast(Callable[..., Any], numba_intrinsic(definition))
+
+
+@intrinsic
+def pointer(typing: Any, array: Any, offset: Any) -> Any:
+    """`pointer(array, offset)`: the address of an element of a contiguous array or pointer."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        start = arguments[0]
+        if not isinstance(array, types.CPointer):
+            start = context.make_array(array)(context, builder, start).data
+        return builder.gep(start, [arguments[1]])
+
+    return types.CPointer(array.dtype)(array, types.intp), generate
+
+
+@intrinsic
+def copy(typing: Any, target: Any, source: Any, count: Any) -> Any:
+    """`copy(target, source, count)`: move `count` elements between two pointers."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        size = context.get_abi_sizeof(context.get_data_type(target.dtype))
+        cgutils.raw_memmove(builder, *arguments, size)
+
+    return types.void(target, target, types.intp), generate
+
+
+@intrinsic
+def assign(typing: Any, target: Any, source: Any) -> Any:
+    """`assign(target, source)`: copy one element of a structured array over another."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        cgutils.raw_memmove(builder, *arguments, cgutils.intp_t(target.size), 1)
+
+    return types.void(target, target), generate
+
+
+@intrinsic
+def same(typing: Any, one: Any, other: Any, count: Any) -> Any:
+    """`same(one, other, count)`: whether two pointers lead to the same `count` elements."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        size = context.get_abi_sizeof(context.get_data_type(one.dtype))
+        shape = ir.FunctionType(cgutils.int32_t, [cgutils.voidptr_t] * 2 + [cgutils.intp_t])
+        starts = [builder.bitcast(start, cgutils.voidptr_t) for start in arguments[:2]]
+        compare = cgutils.get_or_insert_function(builder.module, shape, "memcmp")
+        order = builder.call(compare, [*starts, builder.mul(arguments[2], cgutils.intp_t(size))])
+        return cgutils.is_null(builder, order)
+
+    return types.boolean(one, one, types.intp), generate
+
+
+@intrinsic
+def claim(typing: Any, counter: Any) -> Any:
+    """`claim(counter)`: take the next number from a counter that threads share."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        address = context.make_array(counter)(context, builder, arguments[0]).data
+        return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "monotonic")
+
+    return types.int64(counter), generate

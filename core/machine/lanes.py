@@ -1,0 +1,191 @@
+"""Eight numbers at a time.
+
+Numba does not vectorise loops as short as the papers' 21 points well, nor exp, log, sin and cos at
+all. So arithmetic on rows is written as ordinary Python on `Lanes`, which is run once, while a
+kernel compiles, and leaves vector instructions behind. LLVM fits them to the processor at hand.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from llvmlite import ir
+from numba import types
+from numba.core import cgutils
+
+from mwm.core.arrays import LANES
+from mwm.core.machine.jit import intrinsic
+
+_REALS = ir.VectorType(ir.DoubleType(), LANES)
+_WORDS = ir.VectorType(ir.IntType(64), LANES)
+_INDEX = ir.IntType(32)
+
+
+def _arithmetic(name: str, reflected: bool = False) -> Callable[[Lanes, Lanes | float], Lanes]:
+    def method(self: Lanes, other: Lanes | float) -> Lanes:
+        operands = [self.value, self.lift(other)]
+        return self.made(getattr(self.builder, name)(*operands[:: -1 if reflected else 1]))
+
+    return method
+
+
+class Lanes:
+    """A vector of float64, or the mask that comparing two gives."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+
+    def made(self, value: Any) -> Lanes:
+        return Lanes(self.builder, value)
+
+    def lift(self, other: Lanes | float) -> Any:
+        return other.value if isinstance(other, Lanes) else _REALS([float(other)] * LANES)
+
+    __add__ = __radd__ = _arithmetic("fadd")
+    __mul__ = __rmul__ = _arithmetic("fmul")
+    __sub__ = _arithmetic("fsub")
+    __rsub__ = _arithmetic("fsub", reflected=True)
+    __truediv__ = _arithmetic("fdiv")
+
+    def __lt__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fcmp_ordered("<", self.value, self.lift(other)))
+
+    def __gt__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fcmp_ordered(">", self.value, self.lift(other)))
+
+    def __abs__(self) -> Lanes:
+        return self.call("fabs")
+
+    def call(self, name: str, *others: Lanes | float) -> Lanes:
+        """Apply one of LLVM's own mathematical functions."""
+        operands = [self.value, *map(self.lift, others)]
+        shape = ir.FunctionType(_REALS, [_REALS] * len(operands))
+        full_name = f"llvm.{name}.v{LANES}f64"
+        function = cgutils.get_or_insert_function(self.builder.module, shape, full_name)
+        return self.made(self.builder.call(function, operands))
+
+    def muladd(self, factor: Lanes | float, term: Lanes | float) -> Lanes:
+        """Fused where the processor can, so not for the papers' operators."""
+        return self.call("fmuladd", factor, term)
+
+    def pick(self, then: Lanes | float, otherwise: Lanes | float) -> Lanes:
+        """On a mask: choose lane by lane."""
+        return self.made(self.builder.select(self.value, self.lift(then), self.lift(otherwise)))
+
+    def if_any(self, rare: Callable[[], Lanes], usual: Lanes) -> Lanes:
+        """On a mask: like `pick`, but `rare` is computed only when some lane needs it."""
+        builder, before = self.builder, self.builder.block
+        bits = builder.bitcast(self.value, ir.IntType(LANES))
+        with builder.if_then(builder.icmp_unsigned("!=", bits, bits.type(0)), likely=False):
+            mixed, inside = self.pick(rare(), usual), builder.block
+        result = builder.phi(_REALS)
+        result.add_incoming(usual.value, before)
+        result.add_incoming(mixed.value, inside)
+        return self.made(result)
+
+    def bits(self, operation: str, other: Lanes | int) -> Lanes:
+        """An integer operation (shl, lshr, and_, or_, xor) on the numbers' bit patterns."""
+        builder = self.builder
+        if isinstance(other, Lanes):
+            operand = builder.bitcast(other.value, _WORDS)
+        else:
+            operand = _WORDS([other] * LANES)
+        result = getattr(builder, operation)(builder.bitcast(self.value, _WORDS), operand)
+        return self.made(builder.bitcast(result, _REALS))
+
+
+def _vector_at(builder: Any, row: Any, block: Any) -> Any:
+    return builder.gep(builder.bitcast(row, _REALS.as_pointer()), [block])
+
+
+def _read(builder: Any, operand: Any, block: Any) -> Lanes:
+    """One block of a row, or a plain number in every lane."""
+    if isinstance(operand.type, ir.DoubleType):
+        first = builder.insert_element(_REALS(ir.Undefined), operand, _INDEX(0))
+        everywhere = ir.VectorType(_INDEX, LANES)([0] * LANES)
+        return Lanes(builder, builder.shuffle_vector(first, first, everywhere))
+    return Lanes(builder, builder.load(_vector_at(builder, operand, block), align=8))
+
+
+def _blocks(builder: Any, width: Any) -> Any:
+    return cgutils.for_range(builder, builder.udiv(width, width.type(LANES)))
+
+
+def _fill(builder: Any, formula: Callable[..., Lanes], out: Any, width: Any, operands: Any) -> None:
+    with _blocks(builder, width) as loop:
+        result = formula(*(_read(builder, operand, loop.index) for operand in operands))
+        builder.store(result.value, _vector_at(builder, out, loop.index), align=8)
+
+
+def rowwise(formula: Callable[..., Lanes]) -> Callable[..., Any]:
+    """`f(out, width, (operands...))` writes the formula of rows and numbers to the row `out`."""
+
+    def definition(typing: Any, out: Any, width: Any, operands: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
+            _fill(builder, formula, given[0], given[1], cgutils.unpack_tuple(builder, given[2]))
+
+        return types.void(out, types.intp, operands), generate
+
+    return intrinsic(definition)
+
+
+def exchanged(formula: Callable[..., Lanes]) -> Callable[..., Any]:
+    """`f(a, b, width, (numbers...))` sets the row a to formula(b, a, ...) and b likewise."""
+
+    def definition(typing: Any, a: Any, b: Any, width: Any, numbers: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
+            operands = [*given[:2], *cgutils.unpack_tuple(builder, given[3])]
+            with _blocks(builder, given[2]) as loop:
+                one, two, *rest = (_read(builder, operand, loop.index) for operand in operands)
+                for row, pair in zip(given, ((two, one), (one, two)), strict=False):
+                    address = _vector_at(builder, row, loop.index)
+                    builder.store(formula(*pair, *rest).value, address, align=8)
+
+        return types.void(a, b, types.intp, numbers), generate
+
+    return intrinsic(definition)
+
+
+def switch(formulas: Sequence[Callable[..., Lanes]]) -> Callable[..., Any]:
+    """`f(index, out, width, a, b)` is `rowwise` for the formula with that index."""
+
+    def definition(typing: Any, index: Any, out: Any, width: Any, a: Any, b: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
+            done = builder.append_basic_block()
+            cases = builder.switch(given[0], done)
+            for number, formula in enumerate(formulas):
+                block = builder.append_basic_block()
+                cases.add_case(number, block)
+                builder.position_at_end(block)
+                _fill(builder, formula, given[1], given[2], given[3:])
+                builder.branch(done)
+            builder.position_at_end(done)
+
+        return types.void(types.intp, out, types.intp, a, b), generate
+
+    return intrinsic(definition)
+
+
+def summed(formula: Callable[..., Lanes], point_by_point: bool = False) -> Callable[..., Any]:
+    """`f(width, (operands...))` sums the formula along rows: lane by lane, or else in order."""
+
+    def definition(typing: Any, width: Any, operands: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            def add_lanes(total: Any, vector: Any) -> Any:
+                for lane in range(LANES):
+                    total = builder.fadd(total, builder.extract_element(vector, _INDEX(lane)))
+                return total
+
+            zero = ir.DoubleType()(0.0)
+            total = cgutils.alloca_once_value(builder, zero if point_by_point else _REALS(None))
+            add = add_lanes if point_by_point else builder.fadd
+            rows = cgutils.unpack_tuple(builder, given[1])
+            with _blocks(builder, given[0]) as loop:
+                term = formula(*(_read(builder, row, loop.index) for row in rows))
+                builder.store(add(builder.load(total), term.value), total)
+            return builder.load(total) if point_by_point else add_lanes(zero, builder.load(total))
+
+        return types.float64(types.intp, operands), generate
+
+    return intrinsic(definition)

@@ -1,0 +1,97 @@
+"""A program: register code with the names and lines that people read it by."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from mwm.core.arrays import Array, Floats
+from mwm.core.machine import evaluator
+from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ZERO, effective, encode_all
+from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS
+
+
+class Write(NamedTuple):
+    """dst := γ·op(a, b) + (1−γ)·old. A constant's value stands in place of γ."""
+
+    op: int
+    dst: int
+    a: int = ZERO
+    b: int = ZERO
+    old: int = ZERO
+    gamma: float = 1.0
+
+
+class Line(NamedTuple):
+    """A line of a listing. One without text sets registers up and is not shown."""
+
+    text: str
+    writes: tuple[Write, ...]
+    gamma: float = 1.0
+    soft: bool = False
+
+
+def assemble(writes: Sequence[Write]) -> Array:
+    table = np.array(writes, np.float64).reshape(-1, len(Write._fields))
+    code = np.zeros(len(table), INSTRUCTION)
+    encode_all(code, table[:, :5].astype(np.int64), table[:, 5].copy())
+    return code
+
+
+def free_prefix(prefix: str, taken: Sequence[str]) -> str:
+    """A prefix for numbered names that no variable uses."""
+    while any(re.fullmatch(rf"{prefix}\d+", name) for name in taken):
+        prefix += "_"
+    return prefix
+
+
+def register_names(inputs: Sequence[str], prefix: str, own: int) -> list[str]:
+    prefix = free_prefix(prefix, inputs)
+    return ["0", "1", "-1", "", *inputs, *(f"{prefix}{number + 1}" for number in range(own))]
+
+
+def describe(write: Write, names: Sequence[str]) -> Line:
+    """The line for a single write, in the notation of McPhee and Poli."""
+    operator, a = OPERATORS[write.op], names[write.a]
+    if write.op == CONSTANT:
+        return Line(f"{names[write.dst]} := {write.gamma!r}", (write,))
+    if operator.sign:
+        value = f"{a} {operator.sign} {names[write.b]}"
+    else:
+        value = a if write.op == COPY else f"{operator.name}({a})"
+    return Line(f"{names[write.dst]} := {value}", (write,), write.gamma, write.gamma < 1)
+
+
+@dataclass(frozen=True)
+class Program:
+    """Its own registers start at 0."""
+
+    lines: tuple[Line, ...]
+    inputs: int
+    output: int
+
+    @property
+    def writes(self) -> list[Write]:
+        return [write for line in self.lines for write in line.writes]
+
+    @property
+    def listing(self) -> list[str]:
+        return [line.text for line in self.lines if line.text]
+
+    @property
+    def registers(self) -> int:
+        used = (max(write[1:5]) for write in self.writes)
+        return max(FIRST_INPUT + self.inputs, self.output + 1, max(used, default=0) + 1)
+
+    def live_code(self) -> tuple[Array, Array]:
+        """The instructions that reach the output, and their positions among `writes`."""
+        code, live = assemble(self.writes), np.zeros(self.registers, np.uint8)
+        live[self.output] = 1
+        kept = effective(code, live)
+        return code[kept], kept
+
+    def predict(self, inputs: Floats) -> Floats:
+        """`inputs` has a row for each variable."""
+        return evaluator.run(self.live_code()[0], self.registers, self.output, inputs)

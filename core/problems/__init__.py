@@ -1,0 +1,1 @@
+"""What is to be fitted: named targets, formulas and tables."""

@@ -1,0 +1,1 @@
+"""The one file that holds an experiment, and the runners that fill it."""

@@ -1,0 +1,139 @@
+"""The runs of a Cartesian arm."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from mwm.core.arrays import Array, Floats, aligned
+from mwm.core.machine.evaluator import register_file
+from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ONE, ZERO
+from mwm.core.machine.operators import OPCODES, OPERATORS
+from mwm.core.machine.program import Program, Write, describe, register_names
+from mwm.core.problems.problem import Problem
+from mwm.core.search.cartesian.kernels import Members, Memory, Rules, Scratch, Wiring, evolve
+from mwm.core.search.cartesian.settings import CartesianSettings
+from mwm.core.search.interface import Gene, Search
+from mwm.core.search.umda import mean_probabilities
+
+CHOICE = np.dtype("<u2")
+
+
+def _wiring(settings: CartesianSettings, problem: Problem) -> Wiring:
+    ops = [OPCODES[name] for name in settings.functions]
+    first = FIRST_INPUT + len(problem.inputs)
+    sources = [*range(FIRST_INPUT, first), ONE, *range(first, first + settings.nodes)]
+    earlier = range(len(problem.inputs) + 1, len(sources))
+    choices = [*(k for count in earlier for k in (len(ops), count, count)), len(sources)]
+    choices += [1] * (-len(choices) % 16)
+    binary = [OPERATORS[op].arity == 2 for op in ops]
+    return Wiring(*(np.array(row, np.uint16) for row in (ops, binary, sources, choices)))
+
+
+class CartesianSearch(Search[CartesianSettings]):
+    stops_when_solved = True
+
+    def __init__(self, settings: CartesianSettings, problem: Problem, streams: Array) -> None:
+        super().__init__(settings, problem, streams)
+        self.wiring = _wiring(settings, problem)
+        count, genes = len(streams), len(self.wiring.choices)
+        self.length = 3 * settings.nodes + 1
+        self.members = Members(
+            reals=aligned((count, settings.population, genes), np.float32),
+            decoded=aligned((count, settings.population, genes), CHOICE),
+            errors=aligned((count, settings.population)),
+            sizes=aligned((count, settings.population), np.int16),
+        )
+        self.memory = Memory(
+            champions=aligned((count, genes), CHOICE),
+            counts=aligned((count, int(self.wiring.choices.max()), genes)),
+            totals=aligned((count,)),
+        )
+        self.state |= self.members._asdict() | self.memory._asdict()
+
+    def _scratch(self) -> Scratch:
+        s, shape = self.settings, self.memory.counts.shape[1:]
+        registers, genes = FIRST_INPUT + len(self.problem.inputs) + s.nodes, shape[1]
+        return Scratch(
+            file=register_file(registers, self.problem.inputs),
+            code=aligned((s.nodes,), INSTRUCTION),
+            live=aligned((registers,), np.uint8),
+            kept=aligned((s.nodes,), np.uint16),
+            ladder=aligned(shape, np.float32),
+            rungs=aligned((genes,)),
+            passed=aligned((genes,), np.int32),
+            parents=aligned((s.population,), np.int64),
+            votes=aligned((s.population,), np.int64),
+            reals=aligned((s.population + s.elites, genes), np.float32),
+            decoded=aligned((s.elites, genes), CHOICE),
+            spare=aligned((s.population,)),
+        )
+
+    def prepare(self, generation: int) -> Callable[[Array], None]:
+        s, runs, goal = self.settings, self.runs, self.problem.goal
+        # Sampling from the UMDA is redrawing every real, and then decoding by its probabilities.
+        rates = (0.0, 1.0) if s.umda == "alone" else (s.crossover_rate, s.mutation_rate)
+        rules = Rules(s.elites, s.tournament, *rates, s.umda != "observe", s.umda_rate)
+        runs["improved"] = runs["crowned"] = False
+        active = np.flatnonzero(runs["stale"] | ~runs["solved"])
+
+        def job(queue: Array) -> None:
+            if queue[0] < len(active):
+                state = (self.wiring, self.members, self.memory)
+                evolve(queue, runs, active, rules, *state, goal, self.scratch(self._scratch))
+
+        return job
+
+    def champion(self, run: int) -> bytes:
+        return self.memory.champions[run, : self.length].tobytes()
+
+    def probabilities(self) -> Floats:
+        counts, totals, rate = self.memory.counts, self.memory.totals, self.settings.umda_rate
+        return mean_probabilities(counts, totals, self.wiring.choices, rate)[: self.length]
+
+    @classmethod
+    def footprint(cls, settings: CartesianSettings, problem: Problem) -> int:
+        choices = _wiring(settings, problem).choices
+        return len(choices) * (6 * settings.population + 8 * int(choices.max())) + 2048
+
+    @classmethod
+    def program(
+        cls, settings: CartesianSettings, problem: Problem, genome: bytes, gamma: float
+    ) -> Program:
+        ops, binary, sources, _ = (row.tolist() for row in _wiring(settings, problem))
+        *nodes, output = np.frombuffer(genome, CHOICE).tolist()
+        first, lines = FIRST_INPUT + len(problem.inputs), []
+        names = register_names(problem.variables, "n", settings.nodes)
+        for node in range(settings.nodes):
+            function, a, b = nodes[3 * node : 3 * node + 3]
+            second = sources[b] if binary[function] else ZERO
+            before = first + node - 1 if node else FIRST_INPUT
+            write = Write(ops[function], first + node, sources[a], second, before, gamma)
+            lines.append(describe(write, names))
+        names.append("output")
+        lines.append(describe(Write(OPCODES["copy"], len(names) - 1, sources[output]), names))
+        return Program(tuple(lines), len(problem.inputs), len(names) - 1)
+
+    @classmethod
+    def genes(cls, settings: CartesianSettings, problem: Problem) -> list[Gene]:
+        wiring = _wiring(settings, problem)
+        names = register_names(problem.variables, "n", settings.nodes)
+        sources = tuple(names[register] for register in wiring.sources)
+        signs = tuple(OPERATORS[op].sign or OPERATORS[op].name for op in wiring.ops)
+        genes = []
+        for known in range(len(problem.inputs) + 1, len(sources)):
+            node, earlier = sources[known], sources[:known]
+            genes += [Gene(f"{node} function", signs)]
+            genes += [Gene(f"{node} input {number}", earlier) for number in (1, 2)]
+        return [*genes, Gene("output", sources)]
+
+    @classmethod
+    def choices(
+        cls, settings: CartesianSettings, problem: Problem, genome: bytes, gamma: float
+    ) -> dict[int, int]:
+        decoded = np.frombuffer(genome, CHOICE).tolist()
+        code, live = cls.program(settings, problem, genome, gamma).live_code()
+        return {
+            gene: decoded[gene]
+            for node, op in zip(live.tolist(), code["op"].tolist(), strict=True)
+            for gene in range(3 * node, min(3 * node + 1 + OPERATORS[op].arity, len(decoded)))
+        }

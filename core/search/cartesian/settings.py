@@ -1,0 +1,52 @@
+"""The settings of a Cartesian arm. The defaults are the paper's, with crossover and no UMDA."""
+
+from typing import Annotated, Any, ClassVar, Literal
+
+from msgspec import Meta
+
+from mwm.core.machine.operators import ORDINARY
+from mwm.core.search.interface import (
+    ArmSettings,
+    Functions,
+    Population,
+    Rate,
+    Search,
+    Share,
+    Tournament,
+    check_functions,
+)
+
+
+class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian"):
+    steerable: ClassVar[tuple[str, ...]] = (
+        "gamma",
+        "crossover_rate",
+        "mutation_rate",
+        "tournament",
+        "umda",
+        "umda_rate",
+    )
+
+    nodes: Annotated[int, Meta(ge=1, le=2000)] = 10
+    functions: Functions = ("add", "sub", "mul", "pdiv")
+    population: Population = 50
+    elites: Annotated[int, Meta(ge=0, le=1000)] = 2
+    tournament: Tournament = 20
+    crossover_rate: Share = 0.75
+    mutation_rate: Share = 0.2
+    umda: Literal["observe", "guide", "alone"] = "observe"
+    umda_rate: Rate = 1e-7
+
+    def __post_init__(self) -> None:
+        check_functions(self.functions, (*ORDINARY, "pdiv", "pdiv_literal"))
+        if self.elites >= self.population:
+            raise ValueError("elites must be fewer than population")
+
+    @property
+    def caption(self) -> str:
+        return "Cartesian"
+
+    def engine(self) -> type[Search[Any]]:
+        from mwm.core.search.cartesian.search import CartesianSearch
+
+        return CartesianSearch

@@ -1,0 +1,1 @@
+"""Symbolic regression for tables: evolved terms under a least-squares readout."""

@@ -1,0 +1,51 @@
+"""Which rows train, which are held out, and the ranges in which a formula must have no pole."""
+
+import numpy as np
+
+from mwm.core.arrays import Array, Floats, padded
+from mwm.core.machine.evaluator import pad, register_file
+from mwm.core.machine.instructions import FIRST_INPUT
+from mwm.core.problems.problem import Problem
+from mwm.core.search.fit.layout import OWN_ROWS, SHARE, TARGET
+
+# Rows past this many add next to nothing to 50 operations, so a larger table is sampled.
+MOST_ROWS = 20_000
+HELD_OUT = 5  # one row in
+
+
+def split(problem: Problem) -> tuple[Array, Array]:
+    """Training and held-out rows, shuffled. They depend on the table alone, so arms share them."""
+    random = np.random.RandomState(0)  # NumPy never changes this generator's stream
+    rows = random.permutation(len(problem.targets))[:MOST_ROWS]
+    # Evenly through the target's range: a few rows drawn by chance may all be alike.
+    ranks = np.argsort(np.argsort(problem.targets[rows], kind="stable"))
+    held = ranks % HELD_OUT == min(HELD_OUT, len(rows)) // 2
+    return rows[~held], rows[held]
+
+
+def ranges(problem: Problem) -> Floats:
+    """Each input's range, widened by as much as a few more rows would, but never across zero."""
+    result = np.empty((len(problem.inputs), 2))
+    last = len(problem.targets) - 1
+    inner = min(2, last // 2)
+    for bounds, values in zip(result, problem.inputs, strict=True):
+        places = [0, inner, last - inner, last]
+        low, near_low, near_high, high = np.partition(values, places)[places].tolist()
+        bounds[0] = max(low - (near_low - low), low / 2 if low >= 0 else -1e304)
+        bounds[1] = min(high + (high - near_high), high / 2 if high <= 0 else 1e304)
+    return result
+
+
+def shares(problem: Problem, rows: Array, chosen: Array | bool = True) -> Floats:
+    """The weights of the chosen among `rows`, scaled to add up to 1, and 0 for the others."""
+    result = np.zeros(padded(len(rows)))
+    result[: len(rows)] = problem.shares[rows] * chosen
+    return np.asarray(result / result.sum())
+
+
+def file_for(problem: Problem, rows: Array) -> Floats:
+    own = FIRST_INPUT + len(problem.inputs)
+    file = register_file(own + OWN_ROWS, problem.inputs[:, rows])
+    file[own + TARGET] = pad(problem.targets[rows] / problem.unit)
+    file[own + SHARE] = shares(problem, rows)
+    return file

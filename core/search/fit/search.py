@@ -1,0 +1,181 @@
+"""The runs of a fit arm: islands of annealing chains that share one error-size front."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from mwm.core.arrays import Array, Floats, aligned
+from mwm.core.errors import UserError
+from mwm.core.machine.expression import to_program
+from mwm.core.machine.formula import Notation, write_graph
+from mwm.core.machine.operators import OPCODES, OPERATORS
+from mwm.core.machine.parser import parse
+from mwm.core.machine.program import Program
+from mwm.core.problems.problem import Problem
+from mwm.core.search.fit import models, rows
+from mwm.core.search.fit.choice import recommend
+from mwm.core.search.fit.kernels import Rules, evolve, judge
+from mwm.core.search.fit.layout import MODEL, SPACE, WALKER
+from mwm.core.search.fit.settings import FitSettings
+from mwm.core.search.interface import Candidate, Search
+
+FEWEST_ROWS = 3
+# The search starts on a sample this large, and doubles it each time the generation quadruples.
+FIRST_SAMPLE, FIRST_DOUBLING = 1024, 64
+
+
+class FitSearch(Search[FitSettings]):
+    stops_when_solved = True
+    independent_runs = False
+
+    def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
+        super().__init__(settings, problem, streams)
+        sizes = settings.max_operations + 1
+        self.walkers = aligned((len(streams), settings.population), WALKER)
+        self.archives = aligned((len(streams), sizes), MODEL)
+        # The front is fitted to the training rows. Its finished forms are refitted to all rows.
+        self.front, self.finished = aligned((sizes,), MODEL), aligned((sizes,), MODEL)
+        self.archives["loss"] = self.front["loss"] = math.inf
+        self.exact_since = np.zeros(2, np.int64)  # size and generation
+        self.state |= {
+            "walkers": self.walkers,
+            "archives": self.archives,
+            "front": self.front,
+            "finished": self.finished,
+            "exact_since": self.exact_since,
+        }
+        self.generation = 0
+        self.candidates: dict[int, Candidate] = {}
+
+        self.training, self.held_out = rows.split(problem)
+        both = np.concatenate([self.training, self.held_out])
+        trains = np.arange(len(both)) < len(self.training)
+        self.shares = np.array([rows.shares(problem, both, each) for each in (trains, ~trains, True)])
+        self.ranges = rows.ranges(problem)
+        y = problem.targets[both] / problem.unit
+        self.floor = float(1e-11 * y.std() + 1e-15 * np.abs(y).max()) ** 2 + 1e-60
+        self.court = (self.shares, len(both), rows.file_for(problem, both), self.ranges, self._space())
+
+    def _space(self) -> Array:
+        space = aligned((1,), SPACE)
+        space["inputs"], space["floor"] = len(self.problem.inputs), self.floor
+        space["absolute"], space["with_intercept"] = self.problem.loss != "squared", 1
+        space["max_parameters"] = max(2, 2 * len(self.training) // 3)
+        ops = sorted({OPCODES[name] for name in self.settings.functions})
+        space["allowed"][0, ops] = 1
+        for arity, kind, count in ((1, "unary", "unaries"), (2, "binary", "binaries")):
+            chosen = [op for op in ops if OPERATORS[op].arity == arity]
+            space[kind][0, : len(chosen)], space[count] = chosen, len(chosen)
+        return space
+
+    def _sample(self, generation: int) -> int:
+        doublings = (generation // FIRST_DOUBLING * 2).bit_length() // 2
+        return min(len(self.training), FIRST_SAMPLE << doublings)
+
+    def prepare(self, generation: int) -> Callable[[Array], None]:
+        self.generation, sample = generation, self._sample(generation)
+        self.resting = bool(self.runs["solved"].all() and not self.runs["stale"].any())
+        size, since = self.exact_since.tolist()
+        rules = Rules(
+            steps=max(2, 25_000 // (sample + 100)),
+            brood=self.settings.brood,
+            # Once a formula is exact, only a smaller one can be better.
+            cap=max(size - 1, 2) if since else self.settings.max_operations,
+            patience=6.0 + 0.1 * math.sqrt(generation * 100),
+            rescore=sample != self._sample(generation - 1),
+        )
+        self.before = np.where(self.runs["stale"] | rules.rescore, -math.inf, self.runs["best"])
+
+        def job(queue: Array) -> None:
+            if self.resting or queue[0] >= len(self.runs):
+                return
+            benches: dict[int, tuple[Floats, Floats, Array]] = self.scratch(dict)
+            if sample not in benches:
+                benches.clear()
+                file = rows.file_for(self.problem, self.training[:sample])
+                benches[sample] = file, self.ranges, self._space()
+            state = (self.walkers, self.archives, self.front)
+            evolve(queue, self.runs, rules, *state, *benches[sample])
+
+        return job
+
+    def _error(self, loss: Floats) -> Floats:
+        """The kernels' loss in the problem's own units."""
+        rows_counted = self.problem.weights.sum() if self.problem.loss == "sum" else 1
+        return np.asarray(np.sqrt(loss) * self.problem.unit * rows_counted)
+
+    def _candidate(self, slot: int) -> Candidate:
+        problem, model = self.problem, self.front[slot]
+        genome, gamma = models.genome_of(self.finished[slot], problem.unit), float(model["gamma"])
+        error, held_out = self._error(np.array([model["loss"], model["held_out"]])).tolist()
+        if model["loss"] <= self.floor:
+            # Tuning leaves 2.9999999999999996. A rounder formula is taken if it is still exact.
+            for tolerance in (1e-8, 1e-11, 1e-14):
+                rounder = models.rounded(genome, tolerance)
+                program = self.program(self.settings, problem, rounder, gamma)
+                if problem.error(program.predict(problem.inputs)) <= error:
+                    genome = rounder
+                    break
+        formula = write_graph(models.graph_of(genome, gamma), problem.variables, Notation())
+        return Candidate(genome, gamma, error, 0, formula.operations, held_out)
+
+    def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
+        runs, losses = self.runs, self.archives["loss"]
+        best, chains = self._error(losses.min(axis=1)), self.walkers["model"]
+        runs["crowned"] = best != self.before
+        runs["improved"], runs["best"] = best < self.before * (1 - 1e-9), best
+        runs["best_length"] = losses.argmin(axis=1)
+        runs["median"] = np.median(self._error(chains["loss"]), axis=1)
+        runs["mean_length"] = chains["size"].mean(axis=1)
+
+        fresh = np.where(self.archives["fresh"] > 0, losses, math.inf)
+        self.archives["fresh"] = 0
+        for slot in np.flatnonzero(fresh.min(axis=0) <= np.minimum.accumulate(losses.min(axis=0))):
+            if fresh[:, slot].min() < math.inf:
+                found = self.archives[fresh[:, slot].argmin(), slot : slot + 1]
+                if judge(found, self.front, self.finished, *self.court):
+                    self.candidates.pop(slot, None)
+
+        losses = self.front["loss"]
+        slots = np.flatnonzero(losses < np.minimum.accumulate(np.r_[math.inf, losses[:-1]])).tolist()
+        for slot in set(slots) - set(self.candidates):
+            self.candidates[slot] = self._candidate(slot)
+        figures = self.front[["loss", "held_out", "size", "parameters"]]
+        chosen = slots[recommend(figures[slots], len(self.training), len(self.held_out))]
+        self._stop_if_exact(chosen)
+        return self.candidates[chosen], tuple(self.candidates[slot] for slot in slots)
+
+    def _stop_if_exact(self, slot: int) -> None:
+        """An exact formula ends the search, after a look for a shorter one."""
+        size, since = self.exact_since.tolist()
+        if self.front["loss"][slot] > self.floor or self.front["held_out"][slot] > 100 * self.floor:
+            self.exact_since[:] = 0
+        elif not since or slot != size:
+            self.exact_since[:] = slot, self.generation
+        elif self.generation >= since + min(30, 3 + since // 2 + slot // 2):
+            self.runs["solved"] = True
+
+    def champion(self, run: int) -> bytes:
+        model = self.archives[run, self.runs["best_length"][run]]
+        return models.genome_of(model, self.problem.unit)
+
+    def inject(self, text: str) -> None:
+        seed = models.model_of(parse(text, self.problem.variables))
+        first = self.walkers[:, 0]
+        first["model"], first["cap"] = seed[0], self.settings.max_operations
+        first["age"], first["life"] = 0, 1000
+        first["temperature"] = first["parsimony"] = 1e-3
+        self.runs["stale"], self.runs["solved"] = True, False
+
+    @classmethod
+    def footprint(cls, settings: FitSettings, problem: Problem) -> int:
+        if len(problem.targets) < FEWEST_ROWS:
+            raise UserError(f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}.")
+        return (settings.population + settings.max_operations + 1) * WALKER.itemsize
+
+    @classmethod
+    def program(
+        cls, settings: FitSettings, problem: Problem, genome: bytes, gamma: float
+    ) -> Program:
+        return to_program(models.graph_of(genome, gamma), problem.variables)

@@ -1,0 +1,25 @@
+"""The settings of an arm that looks for a formula."""
+
+from typing import Annotated, Any, ClassVar
+
+from msgspec import Meta
+
+from mwm.core.machine.operators import ORDINARY
+from mwm.core.search.interface import ArmSettings, Functions, Search, check_functions
+
+
+class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
+    steerable: ClassVar[tuple[str, ...]] = ("gamma", "brood")
+
+    functions: Functions = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
+    max_operations: Annotated[int, Meta(ge=2, le=150)] = 50
+    population: Annotated[int, Meta(ge=1, le=1000)] = 2
+    brood: Annotated[int, Meta(ge=1, le=1000)] = 32
+
+    def __post_init__(self) -> None:
+        check_functions(self.functions, ORDINARY)
+
+    def engine(self) -> type[Search[Any]]:
+        from mwm.core.search.fit.search import FitSearch
+
+        return FitSearch

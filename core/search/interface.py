@@ -1,0 +1,169 @@
+"""What an algorithm must provide. This file stays free of Numba, so that start-up is quick."""
+
+from __future__ import annotations
+
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, cast
+
+import numpy as np
+from msgspec import Meta, Struct
+
+from mwm.core.arrays import Array, Floats, aligned
+from mwm.core.errors import UserError, unknown
+
+if TYPE_CHECKING:
+    from mwm.core.machine.program import Program
+    from mwm.core.problems.problem import Problem
+
+Share = Annotated[float, Meta(ge=0, le=1)]
+Rate = Annotated[float, Meta(ge=1e-15, le=1e3)]
+Functions = Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
+Population = Annotated[int, Meta(ge=2, le=10_000_000)]
+Tournament = Annotated[int, Meta(ge=1, le=1000)]
+Generations = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+
+# What a run reports each generation: the columns of the log.
+FIGURES = np.dtype(
+    [
+        ("evaluations", "<i8"),
+        ("gamma", "<f8"),
+        ("best", "<f8"),
+        ("median", "<f8"),
+        ("mean_length", "<f8"),
+        ("best_length", "<i4"),
+        ("improved", "?"),
+        ("solved", "?"),
+    ]
+)
+_RUN = np.dtype(
+    [
+        *FIGURES.descr,
+        ("stale", "?"),  # γ or the target has changed since the population was scored
+        ("crowned", "?"),  # the run has a new champion in this generation
+        ("stream", "<u8"),
+        ("stalled", "<i8"),
+    ]
+)
+# Two cache lines each, or threads would fight over their neighbours' random streams.
+RUN = np.dtype({"names": _RUN.names, "formats": [f[1] for f in _RUN.descr], "itemsize": 128})  # type: ignore[call-overload]
+
+
+class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
+    """The settings that arms of every algorithm have."""
+
+    # Settings that may change while the arm runs.
+    steerable: ClassVar[tuple[str, ...]] = ("gamma",)
+
+    name: Annotated[str, Meta(min_length=1, max_length=100)]
+    target: str | None = None
+    gamma: Share = 1.0
+    gamma_schedule: Literal["fixed", "rising", "adaptive"] = "fixed"
+    gamma_ramp: Generations = 40
+    gamma_patience: Generations = 3
+    gamma_step: Share = 0.1
+    gamma_floor: Share = 0.5
+
+    @property
+    def algorithm(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    @property
+    def caption(self) -> str:
+        return self.algorithm
+
+    def gamma_text(self) -> str:
+        return f"γ {self.gamma:.3g}" + {"fixed": "", "rising": "↗1", "adaptive": "±"}[
+            self.gamma_schedule
+        ]
+
+    def engine(self) -> type[Search[Any]]:
+        raise NotImplementedError
+
+
+def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
+    for name in functions:
+        if name not in valid:
+            raise unknown("function", name, valid)
+
+
+class Candidate(Struct, frozen=True, array_like=True):
+    """A program that a run found, in its algorithm's own encoding."""
+
+    genome: bytes
+    gamma: float
+    error: float
+    run: int
+    size: int
+    held_out: float | None = None
+
+
+class Gene(NamedTuple):
+    """One distribution of a UMDA."""
+
+    name: str
+    choices: tuple[str, ...]
+
+
+T = TypeVar("T")
+S = TypeVar("S", bound=ArmSettings)
+
+
+class Search(ABC, Generic[S]):
+    """The runs of one arm. Each generation calls `prepare`, then its result on every thread."""
+
+    stops_when_solved: ClassVar[bool] = False
+    independent_runs: ClassVar[bool] = True
+
+    def __init__(self, settings: S, problem: Problem, streams: Array) -> None:
+        self.settings, self.problem = settings, problem
+        self.runs = aligned((len(streams),), RUN)
+        self.runs["stream"] = streams
+        # Everything that a checkpoint needs; the rest can be derived.
+        self.state: dict[str, Array] = {"runs": self.runs}
+        self._scratch_of_thread = threading.local()
+
+    def scratch(self, make: Callable[[], T]) -> T:
+        """Working memory, made once for each thread."""
+        if not hasattr(self._scratch_of_thread, "value"):
+            self._scratch_of_thread.value = make()
+        return cast(T, self._scratch_of_thread.value)
+
+    @abstractmethod
+    def prepare(self, generation: int) -> Callable[[Array], None]:
+        """A job that advances runs until the shared counter that it is given has none left."""
+
+    @abstractmethod
+    def champion(self, run: int) -> bytes:
+        """The genome of the run's best program."""
+
+    def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]] | None:
+        """After the threads: a recommended program and its front, if the algorithm keeps one."""
+        return None
+
+    def probabilities(self) -> Floats | None:
+        """The UMDA's mean over the runs, a row for each gene."""
+        return None
+
+    def inject(self, text: str) -> None:
+        """Put a program that the user typed into every run."""
+        raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
+
+    @classmethod
+    @abstractmethod
+    def footprint(cls, settings: S, problem: Problem) -> int:
+        """Bytes for each run. Refuses a problem that the algorithm cannot take."""
+
+    @classmethod
+    @abstractmethod
+    def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
+
+    @classmethod
+    def genes(cls, settings: S, problem: Problem) -> list[Gene]:
+        return []
+
+    @classmethod
+    def choices(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> dict[int, int]:
+        """For each gene that is active in a program, its choice."""
+        return {}

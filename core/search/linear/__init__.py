@@ -1,0 +1,1 @@
+"""Linear GP with soft assignment (McPhee and Poli 2008)."""

@@ -1,0 +1,162 @@
+"""One generation of steady-state linear GP."""
+
+import math
+
+from mwm.core.arrays import Array, Row, Struct
+from mwm.core.machine.evaluator import Goal, error_of, is_solved
+from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, same
+from mwm.core.search.linear.breeding import breed, randomise
+from mwm.core.search.linear.genes import R1
+from mwm.core.search.linear.layout import SLOTS, Code, Populations, Rules, Scratch
+from mwm.core.search.linear.slots import advance, load
+from mwm.core.search.runs import IMPROVEMENT, below, median, ranked, tournament
+from mwm.core.search.umda import probability
+
+
+@inlined
+def _observe(rules: Rules, index: int, runs: Populations, scratch: Scratch) -> None:
+    """Each of the fittest programs adds its instruction frequencies to the UMDA."""
+    errors, tally = runs.errors[index], scratch.tally
+    wanted = rules.umda_selected
+    limit = ranked(pointer(errors, 0), len(errors), wanted - 1, scratch.spare)
+    ties = wanted
+    for error in errors:
+        ties -= error < limit
+    for member in range(len(errors)):
+        if errors[member] > limit or (errors[member] == limit and ties == 0):
+            continue
+        ties -= errors[member] == limit
+        genes, length = pointer(runs.genomes[index, member], 0), runs.lengths[index, member]
+        for i in range(length):
+            tally[genes[i]] += 1
+        for level in range(rules.levels):
+            for choice in range(rules.set_size):
+                runs.counts[index, choice, 0] += tally[level * rules.set_size + choice] / length
+                tally[level * rules.set_size + choice] = 0
+    runs.totals[index] += wanted
+
+
+@inlined
+def _is_clone(child: Row, length: int, genes: Row, their_length: int, reach: int) -> bool:
+    """Whether a child has all that matters of another program, so that its error is the same."""
+    if reach > their_length:
+        return length == their_length and same(child, genes, length)  # type: ignore[no-any-return]
+    ends = pointer(child, length - reach), pointer(genes, their_length - reach)
+    return reach <= length and same(ends[0], ends[1], reach)  # type: ignore[no-any-return]
+
+
+@inlined
+def _turns(
+    run: Struct,
+    index: int,
+    breeding: bool,
+    rules: Rules,
+    runs: Populations,
+    code: Code,
+    goal: Goal,
+    scratch: Scratch,
+) -> None:
+    """Breed and score a population's worth of offspring, or else score the members as they stand.
+
+    An offspring enters the population at once, with an error of NaN until its slot finishes. A
+    tournament that draws one is repeated when it has, so the result is that of one at a time.
+    """
+    genomes, table = runs.genomes[index], code.tables[code.table_of_run[index]]
+    lengths, errors = pointer(runs.lengths[index], 0), pointer(runs.errors[index], 0)
+    reaches, slots = pointer(runs.reaches[index], 0), scratch.slots
+    population, longest = genomes.shape
+    child, ladder = pointer(scratch.child, 0), pointer(scratch.ladder, 0)
+    hard = rules.hard_at_one and run.gamma == 1.0
+    turn, running, waiting = 0, 0, False
+    while turn < population or running:
+        if running == SLOTS or waiting or turn == population:
+            slot = advance(table, scratch, running == SLOTS)
+            member, out = slots[slot].member, pointer(scratch.files[slot, R1], 0)
+            error = errors[member] = error_of(out, goal, scratch.files.shape[2])
+            if error < run.best or run.best_length == 0:
+                run.best, run.best_length, run.crowned = error, lengths[member], True
+                run.solved = is_solved(out, goal, error)
+                champion = pointer(runs.champions[index], 0)
+                copy(champion, pointer(genomes, member * longest), lengths[member])
+            slots[slot].member, running, waiting = -1, running - 1, False
+            continue
+        member = turn
+        if breeding:
+            stream = run.stream
+            length, parent = breed(run, rules, genomes, lengths, errors, child, ladder)
+            member = tournament(run, errors, population, rules.replacement_tournament, -1.0)
+            if length == 0 or member < 0:
+                run.stream, waiting = stream, True
+                continue
+            genes = pointer(genomes, parent * longest)
+            clone = _is_clone(child, length, genes, lengths[parent], reaches[parent])
+            copy(pointer(genomes, member * longest), child, length)
+            if clone:
+                lengths[member], errors[member] = length, errors[parent]
+                reaches[member], turn = reaches[parent], turn + 1
+                continue
+            lengths[member] = length
+        slot = 0
+        while slots[slot].member >= 0:
+            slot += 1
+        genes = pointer(genomes, member * longest)
+        reaches[member] = load(slot, genes, lengths[member], hard, code, scratch)
+        slots[slot].member, errors[member] = member, math.nan
+        turn, running = turn + 1, running + 1
+
+
+@inlined
+def _generation(
+    run: Struct,
+    index: int,
+    rules: Rules,
+    runs: Populations,
+    code: Code,
+    goal: Goal,
+    scratch: Scratch,
+) -> None:
+    lengths, ladder, size = runs.lengths[index], pointer(scratch.ladder, 0), rules.set_size
+    rung = 0.0
+    for choice in range(size):
+        count = runs.counts[index, choice, 0]
+        rung += probability(count, runs.totals[index], 1.0 / size, rules.umda_rate)
+        ladder[choice] = rung
+    newborn = run.evaluations == 0
+    if newborn:
+        for member in range(len(lengths)):
+            if lengths[member] == 0:  # others are the user's seeds
+                lengths[member] = 1 + below(run, rules.initial_length)
+                genes = pointer(runs.genomes[index, member], 0)
+                randomise(run, genes, lengths[member], size, rules.levels, False, ladder)
+    if run.stale:
+        run.best_length = 0
+    before, run.crowned = run.best, False
+    for breeding in range(0 if run.stale else 1, 1 if newborn else 2):
+        before = run.best
+        _turns(run, index, breeding == 1, rules, runs, code, goal, scratch)
+
+    run.stale = False
+    run.evaluations += len(lengths)
+    run.improved = not newborn and run.best < before - IMPROVEMENT
+    run.median = median(pointer(runs.errors[index], 0), len(lengths), scratch.spare)
+    total = 0
+    for length in lengths:
+        total += length
+    run.mean_length = total / len(lengths)
+    _observe(rules, index, runs, scratch)
+
+
+@kernel
+def evolve(
+    queue: Array,
+    states: Array,
+    rules: Rules,
+    runs: Populations,
+    code: Code,
+    goal: Goal,
+    scratch: Scratch,
+) -> None:
+    index = claim(queue)
+    while index < len(states):
+        _generation(states[index], index, rules, runs, code, goal, scratch)
+        index = claim(queue)

@@ -1,0 +1,59 @@
+"""The arguments that the linear kernels share."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mwm.core.arrays import Array, Floats
+
+# Each instruction waits for the one before it, so this many programs run interleaved.
+SLOTS = 4
+SLOT = np.dtype([("member", "i8"), ("next", "i8"), ("end", "i8")])
+
+
+class Rules(NamedTuple):
+    set_size: int
+    levels: int
+    initial_length: int
+    mutation_length: int
+    crossover_rate: float
+    homologous_share: float
+    point_share: float
+    point_mutations: float
+    tournament: int
+    replacement_tournament: int
+    guided: bool
+    umda_rate: float
+    umda_selected: int
+    hard_at_one: bool
+
+
+class Populations(NamedTuple):
+    """Each array has a row for each run."""
+
+    genomes: Array
+    lengths: Array
+    reaches: Array  # how many genes from the end the output depends on; above the length for all
+    errors: Floats
+    champions: Array
+    counts: Floats
+    totals: Floats
+
+
+class Code(NamedTuple):
+    start: Array
+    tables: Array  # one for each γ in use
+    table_of_run: Array
+    live_sets: Array
+
+
+class Scratch(NamedTuple):
+    """One thread's working memory."""
+
+    files: Floats  # [slot, register, point]
+    tapes: Array  # [slot, position]: the genes that are running
+    slots: Array
+    child: Array
+    spare: Floats
+    ladder: Floats
+    tally: Array

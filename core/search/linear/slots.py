@@ -1,0 +1,85 @@
+"""Run several linear programs at once, an instruction of each in turn."""
+
+import numpy as np
+
+from mwm.core.arrays import Array, Row, Struct
+from mwm.core.machine.evaluator import fill, quick_step, step, swap
+from mwm.core.machine.jit import copy, helper, inlined, pointer
+from mwm.core.machine.operators import MUL
+from mwm.core.search.linear.genes import CALL, NEEDED, R1, SWAP
+from mwm.core.search.linear.layout import SLOTS, Code, Scratch
+
+# The paper's 21 points, padded. The inner loop is compiled a second time for just this width.
+PAPER_WIDTH = 24
+
+
+@helper
+def _call(table: Array, first: int, last: int, file: Row, width: int) -> None:
+    for i in range(first, last):
+        step(table[i], file, width)
+
+
+@inlined
+def _gene(table: Array, gene: int, file: Row, width: int) -> None:
+    ins = table[gene]
+    if ins.op <= MUL or ins.op < SWAP:
+        quick_step(ins, file, width)
+    elif ins.op == CALL:
+        _call(table, ins.a, ins.b, file, width)
+    else:
+        one, other = pointer(file, ins.dst * width), pointer(file, ins.a * width)
+        swap(one, other, width, (ins.gamma, ins.number))
+
+
+@inlined
+def load(slot: int, genes: Row, length: int, hard: bool, code: Code, scratch: Scratch) -> int:
+    """Set a program up in a slot. Gives its reach: how many of its last genes can matter."""
+    state, tape = scratch.slots[slot], pointer(scratch.tapes[slot], 0)
+    first, reach = 0, length + 1
+    if hard:  # nine in ten hard instructions are dead, and almost no soft ones
+        first, live = length, np.uint64(1)
+        for i in range(length - 1, -1, -1):
+            entry = np.uint64(pointer(code.live_sets, genes[i] * NEEDED)[live])
+            tape[first - 1] = genes[i]
+            first -= entry >= NEEDED
+            live = entry & np.uint64(NEEDED - 1)
+            if live == 0:
+                reach = length - i
+                break
+    else:
+        copy(tape, genes, length)
+    state.next, state.end = first, length
+    registers, width = scratch.files.shape[1:]
+    file = pointer(scratch.files[slot], 0)
+    fill(pointer(file, R1 * width), (registers - R1) * width, (0.0,))
+    _call(code.start, 0, len(code.start), file, width)
+    return reach
+
+
+@inlined
+def _tape(scratch: Scratch, slot: int) -> Row:
+    return pointer(scratch.tapes[slot], scratch.slots[slot].next)
+
+
+@inlined
+def advance(table: Array, scratch: Scratch, together: bool) -> Struct:
+    """Run until a program ends, and give its slot. `together` needs every slot to be loaded."""
+    slots, files, width = scratch.slots, scratch.files, scratch.files.shape[2]
+    done, steps = 0, 1 << 30
+    for slot in range(SLOTS):
+        left = slots[slot].end - slots[slot].next if slots[slot].member >= 0 else steps
+        done, steps = slot if left < steps else done, min(steps, left)
+    if together and width == PAPER_WIDTH:
+        tapes = _tape(scratch, 0), _tape(scratch, 1), _tape(scratch, 2), _tape(scratch, 3)
+        for i in range(steps):
+            _gene(table, tapes[0][i], pointer(files[0], 0), PAPER_WIDTH)
+            _gene(table, tapes[1][i], pointer(files[1], 0), PAPER_WIDTH)
+            _gene(table, tapes[2][i], pointer(files[2], 0), PAPER_WIDTH)
+            _gene(table, tapes[3][i], pointer(files[3], 0), PAPER_WIDTH)
+        for slot in range(SLOTS):
+            slots[slot].next += steps
+    else:
+        tape = _tape(scratch, done)
+        for i in range(steps):
+            _gene(table, tape[i], pointer(files[done], 0), width)
+    return done

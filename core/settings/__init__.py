@@ -1,0 +1,1 @@
+"""Presets and options, turned into validated settings."""

@@ -1,0 +1,1 @@
+"""The built-in presets, as commented TOML files."""

@@ -1,0 +1,1 @@
+"""The monitor's panes, a file each."""
