@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, ZERO
-from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, OPERATORS, SUB
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, OPERATORS, SQUARE, SUB
 from mwm.core.machine.program import Program, Write, describe, register_names
 
 
@@ -50,6 +50,8 @@ def apply(op: int, *operands: Node) -> Node:
         value = {ADD: a.value + b.value, SUB: a.value - b.value, MUL: a.value * b.value}[op]
         if abs(value) < 1e300:
             return constant(value)
+    if op == SQUARE and a.op == CONSTANT:
+        return apply(MUL, a, a)
     if op in (ADD, SUB) and (positive := _unsigned(b)):
         return Node(ADD + SUB - op, (a, positive))
     return Node(op, operands)

@@ -12,6 +12,7 @@ from mwm.core.machine.operators import (
     COPY,
     OPERATORS,
     POWER,
+    PRODUCT,
     SQUARE,
     SUM,
     Operator,
@@ -53,6 +54,8 @@ class Notation:
     def infix(self, operator: Operator, a: Text, b: Text) -> Text:
         level = operator.precedence
         sign = f" {operator.sign} " if level == SUM else operator.sign
+        if level == PRODUCT and a.text == "-1" and operator.sign == "*":
+            return Text(f"-{self.bracket(b, level + 1)}", level)
         # A leading minus needs no brackets. Those on the right keep the order of rounding.
         left = a.text if a.precedence < SUM else self.bracket(a, level)
         return Text(f"{left}{sign}{self.bracket(b, level + 1)}", level)

@@ -52,14 +52,22 @@ def kernel(function: F) -> F:
         numba.config.CACHE_DIR = usual
 
 
+def _internal(function: F, forceinline: bool) -> F:
+    compiled = numba.njit(no_cpython_wrapper=True, forceinline=forceinline, **_OPTIONS)(function)
+    # Numba would compile the function anew for each literal argument, such as a 0.
+    resolve = compiled.get_call_template
+    compiled.get_call_template = lambda args, kws: resolve([types.unliteral(a) for a in args], kws)
+    return cast(F, compiled)
+
+
 def helper(function: F) -> F:
     """Compile a function that only kernels call."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return _internal(function, forceinline=False)
 
 
 def inlined(function: F) -> F:
     """A helper that is copied into its callers, so that their constants specialise it."""
-    return cast(F, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return _internal(function, forceinline=True)
 
 
 def intrinsic(definition: Callable[..., Any]) -> Callable[..., Any]:

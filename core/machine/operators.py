@@ -35,6 +35,7 @@ class Operator:
     # Bodies in a and b, for operators that Python and C do not have.
     python: str = ""
     c: str = ""
+    periodic: bool = False
 
 
 def _product(a: float, b: float, c: float, d: float) -> tuple[float, float]:
@@ -106,9 +107,9 @@ OPERATORS = (
         lambda a, b: elementary.log(a),
         lambda a, b, c, d: (math.log(a), math.log(b)) if a > 0.0 else UNBOUNDED,
     ),
-    Operator("sin", 1, lambda a, b: elementary.sin(a), _wave(0.0)),
-    Operator("cos", 1, lambda a, b: elementary.cos(a), _wave(math.pi / 2)),
-    Operator("abs", 1, lambda a, b: abs(a), _magnitude(1), c="fabs(a)"),
+    Operator("sin", 1, lambda a, b: elementary.sin(a), _wave(0.0), periodic=True),
+    Operator("cos", 1, lambda a, b: elementary.cos(a), _wave(math.pi / 2), periodic=True),
+    Operator("abs", 1, lambda a, b: abs(a), _magnitude(1)),
     Operator("pow", 2, lambda a, b: a.call("pow", b), sign="**", precedence=POWER),
 )
 

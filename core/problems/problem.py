@@ -32,6 +32,8 @@ class Problem:
     loss: Loss
     solved_below: float = 0.0
     solved_within: float = 0.0
+    # For a table, the heading of each variable's column.
+    headings: tuple[str, ...] = ()
     # What was read from a table and what was left out, as sentences.
     notes: tuple[str, ...] = ()
 

@@ -24,6 +24,8 @@ Population = Annotated[int, Meta(ge=2, le=10_000_000)]
 Tournament = Annotated[int, Meta(ge=1, le=1000)]
 Generations = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 
+MOST_ROWS = 100_000
+
 # What a run reports each generation: the columns of the log.
 FIGURES = np.dtype(
     [
@@ -32,6 +34,7 @@ FIGURES = np.dtype(
         ("best", "<f8"),
         ("median", "<f8"),
         ("mean_length", "<f8"),
+        ("solved_after", "<i8"),  # evaluations when first solved, or 0
         ("best_length", "<i4"),
         ("improved", "?"),
         ("solved", "?"),
@@ -88,6 +91,15 @@ def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
             raise unknown("function", name, valid)
 
 
+def check_rows(problem: Problem) -> None:
+    """The papers' algorithms score every candidate on every row."""
+    if len(problem.targets) > MOST_ROWS:
+        raise UserError(
+            f"Linear and Cartesian GP take at most {MOST_ROWS:,} rows, and this problem has "
+            f"{len(problem.targets):,}. The fit preset has no such limit."
+        )
+
+
 class Candidate(Struct, frozen=True, array_like=True):
     """A program that a run found, in its algorithm's own encoding."""
 
@@ -137,6 +149,11 @@ class Search(ABC, Generic[S]):
     @abstractmethod
     def champion(self, run: int) -> bytes:
         """The genome of the run's best program."""
+
+    def warm_up(self) -> None:
+        """Call every kernel with nothing to do."""
+        self.prepare(0)(np.array([len(self.runs)]))
+        self.probabilities()
 
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]] | None:
         """After the threads: a recommended program and its front, if the algorithm keeps one."""

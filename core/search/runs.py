@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from mwm.core.arrays import Floats, Row, Struct
+from mwm.core.arrays import Array, Floats, Row, Struct
 from mwm.core.machine.jit import copy, helper, inlined, pointer
 
 # A fall in the best error counts as an improvement above this size.
@@ -19,6 +19,13 @@ def scramble(z: np.uint64) -> np.uint64:
     z = (z ^ (z >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
     z = (z ^ (z >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
     return z ^ (z >> np.uint64(31))
+
+
+def streams(seed: int, arm: int, runs: range) -> Array:
+    """Where each run's stream starts. It depends on nothing but these three numbers."""
+    mix = scramble.py_func  # type: ignore[attr-defined]
+    start = mix(mix(np.array([seed], np.uint64)) + np.array([arm + 1], np.uint64) * STRIDE)
+    return np.asarray(mix(start + np.arange(runs.start, runs.stop, dtype=np.uint64) * STRIDE))
 
 
 @inlined

@@ -12,7 +12,7 @@ from mwm.core.machine.program import Program, Write, describe, register_names
 from mwm.core.problems.problem import Problem
 from mwm.core.search.cartesian.kernels import Members, Memory, Rules, Scratch, Wiring, evolve
 from mwm.core.search.cartesian.settings import CartesianSettings
-from mwm.core.search.interface import Gene, Search
+from mwm.core.search.interface import Gene, Search, check_rows
 from mwm.core.search.umda import mean_probabilities
 
 CHOICE = np.dtype("<u2")
@@ -73,15 +73,12 @@ class CartesianSearch(Search[CartesianSettings]):
         # Sampling from the UMDA is redrawing every real, and then decoding by its probabilities.
         rates = (0.0, 1.0) if s.umda == "alone" else (s.crossover_rate, s.mutation_rate)
         rules = Rules(s.elites, s.tournament, *rates, s.umda != "observe", s.umda_rate)
-        runs["improved"] = runs["crowned"] = False
+        if generation:
+            runs["improved"] = runs["crowned"] = False
         active = np.flatnonzero(runs["stale"] | ~runs["solved"])
 
-        def job(queue: Array) -> None:
-            if queue[0] < len(active):
-                state = (self.wiring, self.members, self.memory)
-                evolve(queue, runs, active, rules, *state, goal, self.scratch(self._scratch))
-
-        return job
+        state = (runs, active, rules, self.wiring, self.members, self.memory, goal)
+        return lambda queue: evolve(queue, *state, self.scratch(self._scratch))
 
     def champion(self, run: int) -> bytes:
         return self.memory.champions[run, : self.length].tobytes()
@@ -92,6 +89,7 @@ class CartesianSearch(Search[CartesianSettings]):
 
     @classmethod
     def footprint(cls, settings: CartesianSettings, problem: Problem) -> int:
+        check_rows(problem)
         choices = _wiring(settings, problem).choices
         return len(choices) * (6 * settings.population + 8 * int(choices.max())) + 2048
 

@@ -12,10 +12,12 @@ def recommend(models: Array, training: int, held_out: int) -> int:
     fits the training rows, and what it takes to write down. The search tried very many formulas,
     so a gain in training error counts only when it pays for the operations that brought it.
     """
-    rows = training + held_out
+    rows, sizes = training + held_out, models["size"]
     freedom = np.maximum(training - models["parameters"], 0.5)
-    trained = np.log(models["loss"] * training / freedom)
-    # Few held-out rows can flatter a model by luck, but a large error on them is real.
-    tested = np.log(np.maximum(models["held_out"], models["loss"]))
-    cost = max(1.5, 0.0005 * rows) * models["size"]
-    return int(np.argmin(rows / 2 * (trained + tested) / 2 + cost))
+    trained = training / 2 * np.log(models["loss"] * training / freedom)
+    # Held-out rows count double. A few can flatter a model by luck, but a large error is real.
+    tested = held_out * np.log(np.maximum(models["held_out"], models["loss"]))
+    # On few rows an operation can fit more noise. On many, it must still gain about 0.1%.
+    cost = 0.5 + 15 / np.sqrt(rows) + 0.0005 * rows
+    # The first two, a straight line, are picked from too few formulas to overfit.
+    return int(np.argmin(trained + tested + cost * (sizes - 0.75 * np.minimum(sizes, 2))))

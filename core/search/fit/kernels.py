@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from mwm.core.arrays import Array, Floats, Struct
 from mwm.core.machine.jit import assign, claim, copy, helper, kernel, pointer
-from mwm.core.search.fit.layout import MAX_NODES, MAX_TERMS, SHARE, Bench, bench_for, row
+from mwm.core.search.fit.layout import MAX_NODES, MAX_TERMS, SHARE, Bench, row, rows_of
 from mwm.core.search.fit.readout import errors, loss_of, screen, solve, tune, weigh
 from mwm.core.search.fit.terms import check
 from mwm.core.search.fit.variation import invent, mutate
@@ -177,7 +177,7 @@ def evolve(
     ranges: Floats,
     spaces: Array,
 ) -> None:
-    bench = bench_for(file, ranges, spaces)
+    bench = Bench(*rows_of(file, ranges), spaces[0])
     index = claim(queue)
     while index < len(states):
         run, archive, trial = states[index], archives[index], bench.space.trial
@@ -230,7 +230,7 @@ def judge(
 
     `shares` has a row each for the training rows, the held-out rows and both.
     """
-    bench = bench_for(file, ranges, spaces)
+    bench = Bench(*rows_of(file, ranges), spaces[0])
     space, model = bench.space, bench.space.trial
     _copy(model, found[0])
     if not _settle(bench, model, shares[0], 3):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mwm.core.arrays import Array, Floats, Row, Struct
+from mwm.core.arrays import Floats, Row, Struct
 from mwm.core.machine.instructions import INSTRUCTION
 from mwm.core.machine.jit import inlined, pointer
 from mwm.core.machine.operators import COPY, OPERATORS
@@ -16,6 +16,7 @@ from mwm.core.machine.operators import COPY, OPERATORS
 MAX_NODES, MAX_TERMS, MAX_CONSTANTS = 40, 24, 32
 # As a node, COPY reads the input numbered `value`.
 ARITY = np.array([0 if op == COPY else each.arity for op, each in enumerate(OPERATORS)])
+PERIODIC = np.array([operator.periodic for operator in OPERATORS])
 
 NODE = np.dtype([("op", "<i8"), ("value", "<f8")])
 TERM = np.dtype(
@@ -59,6 +60,7 @@ SPACE = np.dtype(
         ("absolute", "i8"),
         ("floor", "f8"),  # a loss this small is exact
         ("max_parameters", "i8"),
+        ("max_phase", "f8"),  # a wave that turns faster than the rows can show only fits noise
         ("with_intercept", "i8"),
         ("unary", "i8", (len(OPERATORS),)),
         ("unaries", "i8"),
@@ -101,10 +103,11 @@ class Bench(NamedTuple):
 
 
 @inlined
-def bench_for(file: Floats, ranges: Floats, spaces: Array) -> Bench:
+def rows_of(file: Floats, ranges: Floats) -> tuple[Row, Row, int, Row]:
+    """A bench but for its `space`, which Numba cannot return in a tuple."""
     width = file.shape[1]
     own = pointer(file, (len(file) - OWN_ROWS) * width)
-    return Bench(pointer(file, 0), own, width, pointer(ranges, 0), spaces[0])
+    return pointer(file, 0), own, width, pointer(ranges, 0)
 
 
 @inlined

@@ -19,10 +19,10 @@ from mwm.core.machine.operators import (
     PDIV,
     PDIV_LITERAL,
     POW,
-    SQRT,
     SQUARE,
     SUB,
 )
+from mwm.core.search.fit.algebra import add_up, expand, power, tidy
 from mwm.core.search.fit.layout import ARITY, MAX_NODES, MAX_TERMS, MODEL
 
 # A genome is each term's nodes and an END that carries its coefficient. The intercept comes last,
@@ -38,87 +38,29 @@ def genome_of(model: Struct, unit: float) -> bytes:
     return np.array([*genes, (END, float(model["intercept"]) * unit)], GENE).tobytes()
 
 
-def _key(node: Node) -> tuple[object, ...]:
-    return node.op, node.value, *map(_key, node.operands)
-
-
-def _power(base: Node, exponent: float) -> Node:
-    if exponent in (1, 2, 0.5):
-        return apply({1: COPY, 2: SQUARE, 0.5: SQRT}[exponent], base)
-    return apply(POW, base, constant(exponent))
-
-
-def _factors(node: Node) -> list[tuple[Node, float]]:
-    """A product as bases and exponents."""
-    if node.op in (MUL, DIV):
-        first, second = map(_factors, node.operands)
-        return first + [(base, power if node.op == MUL else -power) for base, power in second]
-    if node.op == SQRT:
-        return [(node.operands[0], 0.5)]
-    if node.op == SQUARE or (node.op == POW and node.operands[1].op == CONSTANT):
-        exponent = 2 if node.op == SQUARE else node.operands[1].value
-        inner = _factors(node.operands[0])
-        if len(inner) == 1 and exponent == round(exponent):
-            return [(inner[0][0], inner[0][1] * exponent)]
-        return [(node.operands[0], exponent)]
-    return [(node, 1)]
-
-
-def _product(node: Node) -> Node:
-    """The same product as people write it: one number first, and like factors as powers."""
-    number, bases, powers = np.float64(1), {}, {}
-    for base, power in _factors(node):
-        if base.op == CONSTANT:
-            with np.errstate(all="ignore"):
-                number *= np.float64(base.value) ** power
-        else:
-            bases[_key(base)] = base
-            powers[_key(base)] = powers.get(_key(base), 0.0) + power
-    # Collecting powers of huge or tiny values could overflow where the original did not.
-    if not 1e-100 < abs(number) < 1e100:
-        return node
-    result = constant(number)
-    for key in sorted(bases, key=lambda key: (powers[key] < 0, bases[key].op, bases[key].value)):
-        if powers[key]:
-            op = MUL if powers[key] > 0 else DIV
-            result = apply(op, result, _power(bases[key], abs(powers[key])))
-    return result
-
-
-def _tidy(op: int, operands: list[Node]) -> Node:
-    node = apply(op, *operands)
-    if op == EXP and operands[0].op == MUL:
-        a, b = operands[0].operands
-        if LOG in (a.op, b.op):
-            base, exponent = (a, b) if a.op == LOG else (b, a)
-            return apply(POW, base.operands[0], exponent)
-    return _product(node) if op in (MUL, DIV, SQUARE) else node
-
-
-def _is_negative(node: Node) -> bool:
-    while node.op in (MUL, DIV):
-        node = node.operands[0]
-    return node.op == CONSTANT and node.value < 0
-
-
 def graph_of(genome: bytes, gamma: float) -> Node:
     stack: list[Node] = []
     parts = []
     for op, value in np.frombuffer(genome, GENE).tolist():
         if op == END and stack:
-            parts.append(_product(Node(MUL, (constant(value), stack.pop()))))
+            parts.append(tidy(MUL, constant(value), stack.pop()))
         elif op == END:
             parts += [constant(value)] if value else []
         elif op in (COPY, CONSTANT):
             stack.append(variable(int(value)) if op == COPY else constant(value))
         else:
             operands = stack[-ARITY[op] :]
-            stack[-ARITY[op] :] = [blend(_tidy(op, operands), operands[0], gamma)]
-    first = next((part for part in parts if not _is_negative(part)), None)
-    total = constant(0)
-    for part in sorted(parts, key=lambda part: part is not first):
-        total = apply(ADD, total, part)
-    return total
+            stack[-ARITY[op] :] = [blend(tidy(op, *operands), operands[0], gamma)]
+    return add_up(parts)
+
+
+def expanded(genome: bytes) -> bytes:
+    """A hard model with its brackets multiplied out, as a single term."""
+
+    def genes(node: Node) -> list[tuple[int, float]]:
+        return [*(gene for each in node.operands for gene in genes(each)), (node.op, node.value)]
+
+    return np.array([*genes(expand(graph_of(genome, 1.0))), (END, 1.0)], GENE).tobytes()
 
 
 def rounded(genome: bytes, tolerance: float) -> bytes:
@@ -140,12 +82,12 @@ def _postfix(node: Node) -> list[tuple[int, float]]:
         if exponent.value < 0:
             node = Node(DIV, (constant(1), apply(POW, base, constant(halves / 2))))
         elif halves <= 2:
-            node = _power(base, halves / 2)
+            node = power(base, halves / 2)
         elif halves % 4:
             odd = 0.5 if halves % 2 else 1
-            node = apply(MUL, _power(base, halves / 2 - odd), _power(base, odd))
+            node = apply(MUL, power(base, halves / 2 - odd), power(base, odd))
         else:
-            node = apply(SQUARE, _power(base, halves / 4))
+            node = apply(SQUARE, power(base, halves / 4))
         return _postfix(node)
     nodes = [gene for operand in node.operands for gene in _postfix(operand)]
     op = DIV if node.op in (PDIV, PDIV_LITERAL) else node.op

@@ -7,7 +7,7 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import to_program
+from mwm.core.machine.expression import constant, to_program
 from mwm.core.machine.formula import Notation, write_graph
 from mwm.core.machine.operators import OPCODES, OPERATORS
 from mwm.core.machine.parser import parse
@@ -62,6 +62,7 @@ class FitSearch(Search[FitSettings]):
         space["inputs"], space["floor"] = len(self.problem.inputs), self.floor
         space["absolute"], space["with_intercept"] = self.problem.loss != "squared", 1
         space["max_parameters"] = max(2, 2 * len(self.training) // 3)
+        space["max_phase"] = math.tau * (1 + len(self.training) / 5)
         ops = sorted({OPCODES[name] for name in self.settings.functions})
         space["allowed"][0, ops] = 1
         for arity, kind, count in ((1, "unary", "unaries"), (2, "binary", "binaries")):
@@ -70,12 +71,14 @@ class FitSearch(Search[FitSettings]):
         return space
 
     def _sample(self, generation: int) -> int:
-        doublings = (generation // FIRST_DOUBLING * 2).bit_length() // 2
+        doublings = (max(generation, 0) // FIRST_DOUBLING * 2).bit_length() // 2
         return min(len(self.training), FIRST_SAMPLE << doublings)
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
         self.generation, sample = generation, self._sample(generation)
-        self.resting = bool(self.runs["solved"].all() and not self.runs["stale"].any())
+        if self.runs["stale"].any():
+            self.runs["solved"], self.exact_since[:] = False, 0
+        resting = bool(generation and self.runs["solved"].all())
         size, since = self.exact_since.tolist()
         rules = Rules(
             steps=max(2, 25_000 // (sample + 100)),
@@ -88,7 +91,7 @@ class FitSearch(Search[FitSettings]):
         self.before = np.where(self.runs["stale"] | rules.rescore, -math.inf, self.runs["best"])
 
         def job(queue: Array) -> None:
-            if self.resting or queue[0] >= len(self.runs):
+            if resting:
                 return
             benches: dict[int, tuple[Floats, Floats, Array]] = self.scratch(dict)
             if sample not in benches:
@@ -100,6 +103,11 @@ class FitSearch(Search[FitSettings]):
 
         return job
 
+    def warm_up(self) -> None:
+        super().warm_up()
+        judge(np.zeros(1, MODEL), self.front[:1].copy(), self.finished[:1].copy(), *self.court)
+        self.problem.error(to_program(constant(0), self.problem.variables).predict(self.problem.inputs))
+
     def _error(self, loss: Floats) -> Floats:
         """The kernels' loss in the problem's own units."""
         rows_counted = self.problem.weights.sum() if self.problem.loss == "sum" else 1
@@ -110,15 +118,24 @@ class FitSearch(Search[FitSettings]):
         genome, gamma = models.genome_of(self.finished[slot], problem.unit), float(model["gamma"])
         error, held_out = self._error(np.array([model["loss"], model["held_out"]])).tolist()
         if model["loss"] <= self.floor:
-            # Tuning leaves 2.9999999999999996. A rounder formula is taken if it is still exact.
-            for tolerance in (1e-8, 1e-11, 1e-14):
-                rounder = models.rounded(genome, tolerance)
-                program = self.program(self.settings, problem, rounder, gamma)
-                if problem.error(program.predict(problem.inputs)) <= error:
-                    genome = rounder
-                    break
-        formula = write_graph(models.graph_of(genome, gamma), problem.variables, Notation())
-        return Candidate(genome, gamma, error, 0, formula.operations, held_out)
+            genome = self._plainest(genome, gamma, error)
+        return Candidate(genome, gamma, error, 0, self._size(genome, gamma), held_out)
+
+    def _size(self, genome: bytes, gamma: float) -> int:
+        graph = models.graph_of(genome, gamma)
+        return write_graph(graph, self.problem.variables, Notation()).operations
+
+    def _plainest(self, genome: bytes, gamma: float, error: float) -> bytes:
+        """An exact model may read 2.25 − (x − 1.4999999999)². Take a plainer one that is exact."""
+        s, problem = self.settings, self.problem
+        limit = min(s.max_operations, 2 * self._size(genome, gamma) + 2)
+        for form in [models.expanded(genome), genome] if gamma == 1 else [genome]:
+            for tolerance in (1e-8, 1e-11, 1e-14, 0):
+                plain = models.rounded(form, tolerance)
+                predictions = self.program(s, problem, plain, gamma).predict(problem.inputs)
+                if self._size(plain, gamma) <= limit and problem.error(predictions) <= error:
+                    return plain
+        return genome
 
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
         runs, losses = self.runs, self.archives["loss"]
@@ -153,7 +170,7 @@ class FitSearch(Search[FitSettings]):
             self.exact_since[:] = 0
         elif not since or slot != size:
             self.exact_since[:] = slot, self.generation
-        elif self.generation >= since + min(30, 3 + since // 2 + slot // 2):
+        elif self.generation >= since + min(80, since + slot):
             self.runs["solved"] = True
 
     def champion(self, run: int) -> bytes:
@@ -166,7 +183,7 @@ class FitSearch(Search[FitSettings]):
         first["model"], first["cap"] = seed[0], self.settings.max_operations
         first["age"], first["life"] = 0, 1000
         first["temperature"] = first["parsimony"] = 1e-3
-        self.runs["stale"], self.runs["solved"] = True, False
+        self.runs["stale"] = True
 
     @classmethod
     def footprint(cls, settings: FitSettings, problem: Problem) -> int:

@@ -8,7 +8,7 @@ from mwm.core.machine.evaluator import step
 from mwm.core.machine.instructions import FIRST_INPUT, ZERO, encode
 from mwm.core.machine.jit import helper, inlined, pointer
 from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS, Bounds
-from mwm.core.search.fit.layout import ARITY, STACK, Bench
+from mwm.core.search.fit.layout import ARITY, PERIODIC, STACK, Bench
 
 _Dispatch = Callable[[int, float, float, float, float], tuple[float, float]]
 
@@ -39,6 +39,8 @@ def bound(bench: Bench, term: Struct, first: int, last: int, gamma: float) -> tu
         elif node.op == COPY:
             low, high = bench.ranges[2 * int(node.value)], bench.ranges[2 * int(node.value) + 1]
         else:
+            if PERIODIC[node.op] and highs[top] - lows[top] > bench.space.max_phase:
+                return math.nan, math.nan
             other = top + arity - 1
             low, high = _bounds(node.op, lows[top], highs[top], lows[other], highs[other])
             if gamma < 1.0:

@@ -92,9 +92,24 @@ def _combine(run: Struct, bench: Bench, term: Struct, first: int, model: Struct)
     if space.binaries == 0:
         return
     op = MUL if space.allowed[MUL] and uniform(run) < 0.35 else space.binary[below(run, space.binaries)]
+    summing = (op == ADD or op == SUB) and second < MAX_NODES
+    inverse = summing and space.allowed[DIV] and uniform(run) < 0.2
+    if inverse:
+        _push(term, CONSTANT, 1.0)
     _operand(run, bench, term, model)
-    if (op == ADD or op == SUB) and uniform(run) < 0.5:
-        _with_constant(run, bench, term, second, MUL)
+    if inverse:
+        _push(term, DIV, 0.0)
+    elif summing and space.allowed[MUL] and uniform(run) < 0.5:
+        _push(term, CONSTANT, 1.0)
+        _push(term, MUL, 0.0)
+    else:
+        summing = False
+    if summing and term.length <= MAX_NODES:  # weigh the operand as a correction to what is there
+        low, high = bound(bench, term, first, second, 1.0)
+        least, most = bound(bench, term, second, term.length, 1.0)
+        factor = (high - low) / (most - least) * math.exp(1.0 - 5.0 * uniform(run))
+        factor *= 1.0 if uniform(run) < 0.5 else -1.0
+        term.nodes[second if inverse else term.length - 2].value = factor
     if (op == SUB or op == DIV) and uniform(run) < 0.35 and term.length <= MAX_NODES:
         piece, last = space.piece, term.length
         piece.length, term.length = 0, first

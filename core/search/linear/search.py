@@ -9,7 +9,7 @@ from mwm.core.errors import UserError
 from mwm.core.machine.evaluator import register_file
 from mwm.core.machine.program import Program, assemble
 from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import Gene, Search
+from mwm.core.search.interface import Gene, Search, check_rows
 from mwm.core.search.linear import genes
 from mwm.core.search.linear.kernels import evolve
 from mwm.core.search.linear.layout import SLOT, SLOTS, Code, Populations, Rules, Scratch
@@ -87,7 +87,7 @@ class LinearSearch(Search[LinearSettings]):
         if not genes.is_listing(text):
             raise UserError("A linear arm is seeded with a listing, such as: R2 := X; R1 := R1 * R2")
         genome, runs = genes.parse(text, self.settings), np.arange(len(self.runs))
-        worst = self.populations.errors.argmax(axis=1)
+        worst = self.populations.errors.argmax(axis=1)  # before generation 1, the first member
         self.populations.genomes[runs, worst, : len(genome)] = genome
         self.populations.lengths[runs, worst] = len(genome)
         self.populations.errors[runs, worst] = -np.inf  # so that a second seed takes another place
@@ -100,6 +100,7 @@ class LinearSearch(Search[LinearSettings]):
                 f"Linear GP reads one input, and this problem has {len(problem.inputs)}. "
                 "Use the fit preset, or leave columns out with --ignore."
             )
+        check_rows(problem)
         member = settings.max_length * genes.gene_type(settings).itemsize + 12
         return (settings.population + 2) * member + 1024
 

@@ -1,0 +1,87 @@
+"""Tests and intervals for comparing arms. All are two-sided, at 95%."""
+
+import math
+import warnings
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy import stats
+
+from mwm.core.arrays import Array, Floats
+
+ALPHA = 0.05
+
+
+class Estimate(NamedTuple):
+    value: float
+    low: float
+    high: float
+
+    def text(self, form: str = ".3g") -> str:
+        return f"{self.value:{form}} ({self.low:{form}} to {self.high:{form}})"
+
+
+def wilson(successes: int, trials: int) -> Estimate:
+    interval = stats.binomtest(int(successes), int(trials)).proportion_ci(1 - ALPHA, "wilson")
+    return Estimate(successes / trials, float(interval.low), float(interval.high))
+
+
+def share(flags: Array) -> Estimate:
+    return wilson(np.count_nonzero(flags), len(flags))
+
+
+def median(values: Floats) -> Estimate:
+    """With the interval from order statistics, which assumes nothing about the distribution."""
+    ordered = np.sort(values)
+    rank = int(stats.binom.ppf(ALPHA / 2, len(values), 0.5))
+    low, high = (ordered[rank - 1], ordered[-rank]) if rank else (-math.inf, math.inf)
+    return Estimate(float(np.median(ordered)), float(low), float(high))
+
+
+def rank_sum(first: Floats, second: Floats) -> tuple[float, Estimate]:
+    """Wilcoxon's p, and A12: the chance that a value of `first` is lower than one of `second`.
+
+    The interval is DeLong's.
+    """
+    if min(first.min(), second.min()) == max(first.max(), second.max()):
+        return 1.0, Estimate(0.5, 0.5, 0.5)
+    ranks = stats.rankdata(np.concatenate([first, second]))
+    one, other = ranks[: len(first)], ranks[len(first) :]
+    lost, won = (one - stats.rankdata(one)) / len(other), (other - stats.rankdata(other)) / len(one)
+    enough = min(len(one), len(other)) > 1
+    variance = lost.var(ddof=1) / len(one) + won.var(ddof=1) / len(other) if enough else 1.0
+    a12, margin = float(won.mean()), stats.norm.ppf(1 - ALPHA / 2) * math.sqrt(variance)
+    p = float(stats.mannwhitneyu(one, other).pvalue)
+    return p, Estimate(a12, max(a12 - margin, 0.0), min(a12 + margin, 1.0))
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    order, adjusted = np.argsort(p_values), np.empty(len(p_values))
+    scaled = np.asarray(p_values)[order] * np.arange(len(order), 0, -1)
+    adjusted[order] = np.minimum(np.maximum.accumulate(scaled), 1.0)
+    return list(map(float, adjusted))
+
+
+def fligner(*samples: Floats) -> float:
+    """Fligner and Killeen's p for equal spread. NaN where there is none to compare."""
+    with warnings.catch_warnings(action="ignore"):
+        return float(stats.fligner(*(np.minimum(each, 1e300) for each in samples)).pvalue)
+
+
+def mean_difference(first: Floats, second: Floats) -> tuple[float, Estimate]:
+    """Welch's p, and the mean of `first` less that of `second`."""
+    with warnings.catch_warnings(action="ignore"):
+        test = stats.ttest_ind(first, second, equal_var=False)
+        low, high = test.confidence_interval(1 - ALPHA)
+    difference = float(first.mean() - second.mean())
+    if math.isnan(test.pvalue):
+        return 1.0, Estimate(difference, -math.inf, math.inf)
+    return float(test.pvalue), Estimate(difference, float(low), float(high))
+
+
+def expected_evaluations(figures: Array) -> float:
+    """To a solution, restarting runs that fail: all that was spent, over the number solved."""
+    solved = figures["solved_after"] > 0
+    spent = np.where(solved, figures["solved_after"], figures["evaluations"]).sum()
+    return float(spent / solved.sum()) if solved.any() else math.inf

@@ -1,0 +1,110 @@
+"""One setting of one algorithm: its runs, its γ schedule, and its best program ever."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+from msgspec import Struct
+
+from mwm.core.arrays import Array
+from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.snapshot import ArmSnapshot, summarise
+from mwm.core.search.algorithms import AnyArm
+from mwm.core.search.interface import FIGURES, Candidate
+from mwm.core.search.runs import streams
+from mwm.core.settings.validation import steered
+
+
+class ArmState(Struct):
+    """What a checkpoint keeps of an arm besides its search's arrays."""
+
+    settings: AnyArm
+    steered: bool = False
+    improvements: float = 0.0
+    best: Candidate | None = None
+
+
+class Arm:
+    def __init__(self, setup: Setup, index: int, state: ArmState, runs: range, generation: int):
+        self.setup, self.index, self.state, self.first_run = setup, index, state, runs.start
+        self.epoch = setup.epoch(generation)
+        problem = setup.problem(state.settings, generation)
+        seeds = streams(setup.settings.seed, index, runs)
+        self.search = state.settings.engine()(state.settings, problem, seeds)
+        self.search.runs["gamma"], self.search.runs["stale"] = state.settings.gamma, True
+        self.champions: tuple[bytes, ...] = ()
+
+    @property
+    def stopped(self) -> bool:
+        runs = self.search.runs
+        if not self.search.stops_when_solved or self.setup.settings.problem.period:
+            return False
+        return bool(runs["solved"].all() and not runs["stale"].any())
+
+    def _set_gamma(self, gamma: float | Array) -> None:
+        runs = self.search.runs
+        runs["stale"] |= runs["gamma"] != gamma
+        runs["gamma"] = gamma
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        self.state.settings = self.search.settings = steered(self.state.settings, changes)
+        if "gamma" in changes:
+            self._set_gamma(self.state.settings.gamma)
+
+    def _follow_schedule(self, generation: int) -> None:
+        s, runs = self.state.settings, self.search.runs
+        if s.gamma_schedule == "rising":
+            left = max(s.gamma_ramp - generation, 0) / max(s.gamma_ramp - 1, 1)
+            gamma = np.full(len(runs), 1 - (1 - s.gamma) * left)
+        elif s.gamma_schedule == "adaptive" and generation > 1:
+            runs["stalled"] = np.where(runs["improved"], 0, runs["stalled"] + 1)
+            stuck = runs["stalled"] >= s.gamma_patience
+            runs["stalled"][stuck] = 0
+            gamma = runs["gamma"] + s.gamma_step * (1.0 * runs["improved"] - stuck)
+            gamma = gamma.clip(min(s.gamma_floor, s.gamma), s.gamma)
+        else:
+            return
+        resting = runs["solved"] & self.search.stops_when_solved
+        self._set_gamma(np.where(resting, runs["gamma"], gamma.round(10)))
+
+    def prepare(self, generation: int) -> Callable[[Array], None]:
+        self._follow_schedule(generation)
+        if self.setup.epoch(generation) != self.epoch:
+            self.epoch = self.setup.epoch(generation)
+            self.search.problem = self.setup.problem(self.state.settings, generation)
+            self.search.runs["stale"], self.state.best = True, None
+        return self.search.prepare(generation)
+
+    def conclude(self, generation: int) -> ArmSnapshot:
+        search, state, runs = self.search, self.state, self.search.runs
+        recommended = search.conclude()
+        first_time = runs["solved"] & (runs["solved_after"] == 0)
+        np.copyto(runs["solved_after"], runs["evaluations"], where=first_time)
+        figures = np.empty(len(runs), FIGURES)
+        figures[:] = runs[list(FIGURES.names or ())]
+        crowned = np.flatnonzero(runs["crowned"]).tolist() if self.champions else range(len(runs))
+        if crowned:
+            champions = list(self.champions) or [b""] * len(runs)
+            for run in crowned:
+                champions[run] = search.champion(run)
+            self.champions = tuple(champions)
+        run = int(figures["best"].argmin())
+        _, gamma, error, *_, size, _, _ = figures[run].tolist()
+        if recommended:
+            state.best = recommended[0]
+        elif state.best is None or error < state.best.error:
+            state.best = Candidate(self.champions[run], gamma, error, self.first_run + run, size)
+        summary = summarise(generation, figures, state.improvements)
+        state.improvements = float(summary["improvements"])
+        umda = search.probabilities()
+        return ArmSnapshot(
+            self.index,
+            state.settings,
+            state.steered,
+            figures,
+            summary,
+            self.champions,
+            None if umda is None else umda.astype("<f4", order="C").ravel(),
+            state.best,
+            recommended[1] if recommended else (),
+        )

@@ -1,0 +1,58 @@
+"""Changes to a running experiment. Each is applied between generations, and recorded."""
+
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+
+
+def _listed(changes: dict[str, Any]) -> str:
+    return ", ".join(f"{'γ' if key == 'gamma' else key} {value}" for key, value in changes.items())
+
+
+class Change(Struct, frozen=True, tag="change"):
+    arm: str
+    changes: dict[str, Any]
+
+    def __str__(self) -> str:
+        return f"{self.arm}: {_listed(self.changes)}"
+
+
+class Fork(Struct, frozen=True, tag="fork"):
+    """A new arm goes on from the same populations and random streams, under changed settings."""
+
+    arm: str
+    name: str
+    changes: dict[str, Any]
+
+    def __str__(self) -> str:
+        return f"{self.name}: forked from {self.arm} with {_listed(self.changes) or 'no change'}"
+
+
+class Seed(Struct, frozen=True, tag="seed"):
+    arm: str
+    text: str
+
+    def __str__(self) -> str:
+        return f"{self.arm}: seeded with {' '.join(self.text.split())[:200]}"
+
+
+class Extend(Struct, frozen=True, tag="extend"):
+    """A new end: both limits are totals."""
+
+    generations: int
+    seconds: float | None
+
+    def __str__(self) -> str:
+        end = f"{self.seconds:.4g} s" if self.seconds else f"generation {self.generations:,}"
+        return f"continued to {end}"
+
+
+Command = Change | Fork | Seed | Extend
+
+
+class Event(NamedTuple):
+    """A command, and the generation after which it was applied."""
+
+    generation: int
+    command: Command
+    scheduled: bool = False

@@ -1,0 +1,67 @@
+"""An experiment's settings together with its problems: all that it takes to read its programs."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from mwm.core.errors import UserError
+from mwm.core.problems.problem import Problem
+from mwm.core.search.interface import ArmSettings, Candidate
+from mwm.core.settings.schema import Settings
+
+if TYPE_CHECKING:
+    from mwm.core.machine.program import Program
+
+
+@dataclass(frozen=True, eq=False)
+class Setup:
+    settings: Settings
+    problems: dict[str, Problem]
+
+    @classmethod
+    def prepare(cls, settings: Settings) -> Setup:
+        """Read the table, or sample the targets."""
+        from mwm.core.problems.build import build
+
+        names = [*map(settings.target_of, settings.arms), *map(str.lower, settings.problem.then)]
+        problems = {n: build(settings.problem, n, settings.seed) for n in dict.fromkeys(names)}
+        points = {problem.inputs.tobytes() for problem in problems.values() if settings.problem.then}
+        if len(points) > 1:
+            raise UserError("The targets in 'then' must be sampled at the same points.")
+        return cls(settings, problems)
+
+    def epoch(self, generation: int) -> int:
+        period = self.settings.problem.period
+        return (max(generation, 1) - 1) // period if period else 0
+
+    def problem(self, arm: ArmSettings, generation: int = 1) -> Problem:
+        """What an arm faces in a generation: the target whose turn it is, with its noise."""
+        from mwm.core.problems.build import with_noise
+
+        settings, epoch = self.settings, self.epoch(generation)
+        turns = (settings.target_of(arm), *map(str.lower, settings.problem.then))
+        problem = self.problems[turns[epoch % len(turns)]]
+        return with_noise(problem, settings.problem.noise, settings.seed, epoch)
+
+    def program(self, arm: ArmSettings, candidate: Candidate) -> Program:
+        return arm.engine().program(arm, self.problem(arm), candidate.genome, candidate.gamma)
+
+    def footprint(self, arm: ArmSettings) -> int:
+        """Bytes for one of the arm's runs."""
+        if self.settings.problem.period and not arm.engine().independent_runs:
+            raise UserError(f"The {arm.algorithm} algorithm needs a target that stays the same.")
+        return arm.engine().footprint(arm, self.problem(arm))
+
+    def memory(self) -> int:
+        return self.settings.runs * sum(map(self.footprint, self.settings.arms))
+
+
+def require_memory(size: int, what: str, advice: str = "") -> None:
+    import psutil
+
+    if size > (free := psutil.virtual_memory().available) * 0.9:
+        raise UserError(
+            f"{what} would need {size / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
+            f"{advice}".strip()
+        )

@@ -1,0 +1,88 @@
+"""What an experiment reports after each generation. Nothing in a snapshot changes afterwards."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from mwm.core.arrays import Array
+from mwm.core.search.interface import ArmSettings, Candidate
+
+# One point of an arm's charts. The errors are quantiles of the runs' best.
+SUMMARY = np.dtype(
+    [
+        (name, "<f8")
+        for name in (
+            "generation",
+            "runs",
+            "evaluations",
+            "gamma",
+            "least",
+            "lower",
+            "median",
+            "upper",
+            "mean",
+            "solved",
+            # The shares of runs that improved, added up over the generations. Thinned to any
+            # stride, its differences still give true averages.
+            "improvements",
+        )
+    ]
+)
+
+
+def summarise(generation: int, figures: Array, earlier_improvements: float) -> Array:
+    best, runs = np.sort(figures["best"]), len(figures)
+    quantiles = []
+    for share in (0.0, 0.25, 0.5, 0.75):  # numpy.quantile is slow, and makes NaN of infinity
+        place, part = divmod(share * (runs - 1), 1)
+        low = float(best[int(place)])
+        quantiles.append(low + part * (float(best[int(place) + 1]) - low) if part and low < np.inf else low)
+    gammas = figures["gamma"]
+    values = (
+        generation,
+        runs,
+        figures["evaluations"].sum(),
+        gammas[0] + (gammas - gammas[0]).sum() / runs,
+        *quantiles,
+        (best / runs).sum(),
+        np.count_nonzero(figures["solved"]),
+        earlier_improvements + np.count_nonzero(figures["improved"]) / runs,
+    )
+    return np.array(values, SUMMARY)
+
+
+@dataclass(frozen=True, eq=False)
+class ArmSnapshot:
+    index: int
+    settings: ArmSettings
+    steered: bool
+    figures: Array  # FIGURES for each run
+    summary: Array
+    champions: tuple[bytes, ...]
+    umda: Array | None  # each gene's probabilities in turn, padded to the same number
+    # The best program ever, or for `fit` the recommended one of the front.
+    best: Candidate
+    front: tuple[Candidate, ...]
+
+    def champion(self, run: int) -> Candidate:
+        gamma, error, size = self.figures[["gamma", "best", "best_length"]][run].tolist()
+        return Candidate(self.champions[run], gamma, error, run, size)
+
+
+@dataclass(frozen=True, eq=False)
+class Snapshot:
+    generation: int
+    seconds: float
+    evaluations: int
+    arms: tuple[ArmSnapshot, ...]
+
+
+def improving(series: Array) -> tuple[Array, Array]:
+    """The share of runs that improved between each two summaries, and the same smoothed."""
+    generations, totals = series["generation"], series["improvements"]
+    ends = np.arange(1, len(series))
+    # A centred window, which starts narrow because the share falls fastest at first.
+    reach = np.minimum(ends // 3, max(2, len(series) // 14))
+    first, last = np.maximum(ends - 1 - reach, 0), np.minimum(ends + reach, len(series) - 1)
+    smooth = (totals[last] - totals[first]) / (generations[last] - generations[first])
+    return np.diff(totals) / np.diff(generations), smooth

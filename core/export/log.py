@@ -1,0 +1,54 @@
+"""The log: a row for each arm, run and generation."""
+
+from collections.abc import Iterator
+from typing import Any, BinaryIO
+
+import msgspec
+
+from mwm.core.export.files import csv_cell
+from mwm.core.record.reader import Record
+
+_FIGURES = ["evaluations", "gamma", "best", "median", "mean_length", "best_length"]
+_FLAGS = ["improved", "solved"]
+# The last three say which problem and algorithm a row belongs to, as IOHanalyzer needs.
+COLUMNS = ["arm", "run", "generation", *_FIGURES, *_FLAGS, "steered", "algorithm", "target", "dimension"]
+_Row = msgspec.defstruct("Row", COLUMNS)
+_AT_ONCE = 50_000
+
+
+def blocks(record: Record, flag: type = bool) -> Iterator[tuple[str, list[list[Any]], list[Any]]]:
+    """For some runs of an arm in a generation: its name, their columns, and what they share."""
+    changes = {generation for (generation,) in record.rows("SELECT generation FROM arms")}
+    arms, setup = [], record.setup
+    for generation in range(1, record.snapshot().generation + 1):
+        if generation in changes:
+            arms = record.arms(generation)
+        for index, (arm, steered) in enumerate(arms):
+            problem, every = setup.problem(arm, generation), record.figures(index, generation)
+            shared = [flag(steered), arm.algorithm, problem.name, len(problem.variables)]
+            for first in range(0, len(every), _AT_ONCE):
+                figures = every[first : first + _AT_ONCE]
+                columns = [
+                    list(range(first + 1, first + 1 + len(figures))),
+                    [generation] * len(figures),
+                    *(figures[name].tolist() for name in _FIGURES),
+                    *(figures[name].astype(flag).tolist() for name in _FLAGS),
+                ]
+                yield arm.name, columns, shared
+
+
+def write_csv(record: Record, file: BinaryIO) -> None:
+    file.write(",".join(COLUMNS).encode() + b"\n")
+    for name, columns, shared in blocks(record, int):
+        start = f"{csv_cell(name)},".encode()
+        end = "".join(f",{csv_cell(str(value))}" for value in shared).encode() + b"\n"
+        # A JSON array of numbers is a CSV row in brackets, and is written ten times as fast.
+        rows = msgspec.json.encode(list(zip(*columns, strict=True)))[2:-2].replace(b"null", b"Inf")
+        file.write(start + rows.replace(b"],[", end + start) + end)
+
+
+def write_jsonl(record: Record, file: BinaryIO) -> None:
+    encoder = msgspec.json.Encoder()
+    for name, columns, shared in blocks(record):
+        rows = [_Row(name, *values, *shared) for values in zip(*columns, strict=True)]
+        file.write(encoder.encode_lines(rows))

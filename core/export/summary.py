@@ -1,0 +1,72 @@
+"""An experiment's outcome as plain values: what `--json` prints."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.snapshot import ArmSnapshot
+from mwm.core.export.model import Model
+from mwm.core.record.reader import Record, chosen_arm
+
+
+def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, Any]:
+    """One or several arms as one entry."""
+    figures = np.concatenate([arm.figures for arm in arms])
+    leader = min(arms, key=lambda arm: arm.best.error)
+    model = Model.best_of(setup, leader)
+    return {
+        "name": name,
+        "algorithm": leader.settings.algorithm,
+        "gamma": float(leader.summary["gamma"]),
+        "steered": any(arm.steered for arm in arms),
+        "runs": len(figures),
+        "solved": int(figures["solved"].sum()),
+        "median_best": float(np.median(figures["best"])),
+        "best": {
+            "error": model.error,
+            "gamma": model.gamma,
+            "target": model.problem.name,
+            "program": model.program.listing,
+        },
+    }
+
+
+def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[str, Any]:
+    setup, snapshot = record.setup, record.snapshot()
+    result = {
+        "record": str(record.path),
+        "name": setup.settings.name,
+        "seed": setup.settings.seed,
+        "generation": snapshot.generation,
+        "evaluations": snapshot.evaluations,
+        "seconds": snapshot.seconds,
+        "arms": arms or [pooled(setup, arm.settings.name, [arm]) for arm in snapshot.arms],
+    }
+    leader = chosen_arm(snapshot, None)
+    if leader.front or setup.settings.problem.data:
+        model = Model.best_of(setup, leader)
+        problem = model.problem
+        result |= {
+            "formula": model.formula,
+            "readable": model.readable,
+            "operations": model.operations,
+            "variables": dict(zip(problem.variables, problem.headings or problem.variables, strict=True)),
+            "rows": len(problem.targets),
+            "loss": problem.loss,
+            "error": model.error,
+            "held_out_error": leader.best.held_out,
+            "r2": model.r_squared,
+            "notes": list(problem.notes),
+            "front": [
+                {
+                    "operations": each.size,
+                    "training_error": each.error,
+                    "held_out_error": each.held_out,
+                    "formula": Model.of(setup, leader.settings, each, snapshot.generation).formula,
+                }
+                for each in leader.front
+            ],
+        }
+    return result

@@ -1,0 +1,43 @@
+"""Column headings as variable names that are plain and distinct in Python, C and LaTeX."""
+
+import keyword
+import re
+import unicodedata
+from collections.abc import Sequence
+
+from mwm.core.machine.operators import OPCODES
+
+_C_WORDS = """auto bool case char const default do double enum extern false float goto inline int
+long register restrict short signed sizeof static struct switch true typedef union unsigned void
+volatile asm typeof fabs linux unix errno NAN INFINITY NULL HUGE HUGE_VAL M_E M_PI M_LN2 M_SQRT2"""
+_RESERVED = {*keyword.kwlist, *OPCODES, *_C_WORDS.split(), "np", "pi", "predict"}
+
+
+def _letter(character: str) -> str:
+    if character.isascii() and character.isalnum():
+        return character
+    if greek := re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(character, "")):
+        name = greek[2].lower().replace("lamda", "lambda")
+        return name.title() if greek[1] == "CAPITAL" else name
+    return "" if unicodedata.combining(character) else "_"
+
+
+def variable_names(headings: Sequence[str]) -> tuple[str, ...]:
+    # A heading that is already a fine name keeps it, whatever its position.
+    taken = {h for h in headings if re.fullmatch(r"[A-Za-z]\w*", h, re.ASCII)} - _RESERVED
+    unclaimed, names = set(taken), []
+    for heading in headings:
+        if heading in unclaimed:
+            unclaimed.remove(heading)
+            names.append(heading)
+            continue
+        plain = "".join(map(_letter, unicodedata.normalize("NFKD", heading[:60])))
+        stem = re.sub("_+", "_", plain).strip("_") or "x"
+        stem = f"x{stem}" if stem[0].isdigit() else stem
+        name, number = f"{stem}_" if stem in _RESERVED else stem, 1
+        while name in taken:
+            number += 1
+            name = f"{stem}_{number}"
+        taken.add(name)
+        names.append(name)
+    return tuple(names)

@@ -1,0 +1,176 @@
+"""Read a record. Queries are short and indexed, so a long record opens as fast as a short one."""
+
+import json
+import sqlite3
+from collections.abc import Callable
+from functools import cached_property, wraps
+from pathlib import Path
+from typing import Any, Self, TypeVar, cast
+
+import msgspec
+import numpy as np
+
+from mwm.core.arrays import Array
+from mwm.core.errors import UserError, unknown
+from mwm.core.experiment.commands import Change, Command, Event, Extend
+from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot
+from mwm.core.problems.problem import Problem
+from mwm.core.record.format import connect, read_array, reading, unpack
+from mwm.core.search.algorithms import AnyArm
+from mwm.core.search.interface import FIGURES, ArmSettings, Candidate
+from mwm.core.settings.schema import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+CHART_POINTS = 400
+
+
+def _guarded(method: F) -> F:
+    @wraps(method)
+    def guarded(self: "Record", *arguments: Any, **options: Any) -> Any:
+        with reading(self.path):
+            return method(self, *arguments, **options)
+
+    return cast(F, guarded)
+
+
+class Record:
+    def __init__(self, path: Path | str, database: sqlite3.Connection | None = None) -> None:
+        self.path = Path(path)
+        self.database = database or connect(self.path)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.database.close()
+
+    @_guarded
+    def rows(self, query: str, *values: Any) -> list[Any]:
+        return self.database.execute(query, values).fetchall()
+
+    @_guarded
+    def meta(self, key: str, kind: Any = Any) -> Any:
+        rows = self.rows("SELECT value FROM meta WHERE key = ?", key)
+        return msgspec.json.decode(rows[0][0] if rows else "null", type=kind)
+
+    @cached_property
+    def settings(self) -> Settings:
+        return cast(Settings, self.meta("settings", Settings))
+
+    @cached_property
+    @_guarded
+    def setup(self) -> Setup:
+        problems = {}
+        for key, entry in self.meta("problems").items():
+            rows = entry.pop("rows")
+            shapes = {"inputs": (len(entry["variables"]), rows), "targets": rows, "weights": rows}
+            for name, shape in shapes.items():
+                entry[name] = np.empty(shape)
+                read_array(self.database, f"problem {key}", name, entry[name])
+            tuples = {name: tuple(value) for name, value in entry.items() if type(value) is list}
+            problems[key] = Problem(**entry | tuples)
+        return Setup(self.settings, problems)
+
+    @property
+    def last(self) -> int:
+        """The newest generation. A study in batches has none until it is complete."""
+        return int(self.rows("SELECT coalesce(max(generation), 0) FROM generations")[0][0])
+
+    @_guarded
+    def commands(self) -> list[Event]:
+        rows = self.rows("SELECT generation, command FROM commands ORDER BY number")
+        return [Event(when, msgspec.json.decode(text, type=Command)) for when, text in rows]
+
+    def events(self) -> list[Event]:
+        """The user's commands, and the scheduled changes that have come due."""
+        last = self.last
+        due = [
+            Event(entry.generation, Change(entry.arm or "every arm", entry.set), scheduled=True)
+            for entry in self.settings.schedule
+            if entry.generation < last
+        ]
+        return sorted(self.commands() + due, key=lambda event: event.generation)
+
+    def plan(self) -> Extend:
+        plans = [event.command for event in self.commands() if isinstance(event.command, Extend)]
+        return plans[-1] if plans else Extend(self.settings.generations, self.settings.seconds)
+
+    @_guarded
+    def arms(self, generation: int) -> list[tuple[ArmSettings, bool]]:
+        """Each arm's settings in a generation, and whether it had been steered."""
+        query = "SELECT settings, steered, max(generation) FROM arms WHERE generation <= ? GROUP BY arm ORDER BY arm"
+        rows = self.rows(query, generation)
+        return [(msgspec.json.decode(text, type=AnyArm), bool(flag)) for text, flag, _ in rows]
+
+    @_guarded
+    def _parts(self, arm: int, generation: int) -> list[tuple[int, Array, bytes | None]]:
+        query = "SELECT first_run, figures, umda FROM figures WHERE arm = ? AND generation = ? ORDER BY first_run"
+        rows = self.rows(query, arm, generation)
+        return [(first, np.frombuffer(unpack(blob), FIGURES), umda) for first, blob, umda in rows]
+
+    def figures(self, arm: int, generation: int) -> Array:
+        """Every run's figures. Empty before a fork was made."""
+        parts = [figures for _, figures, _ in self._parts(arm, generation)]
+        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, FIGURES), *parts])
+
+    @_guarded
+    def series(self, arm: int, first: int, last: int, points: int = CHART_POINTS) -> Array:
+        """An arm's summaries from `first` to `last`, thinned evenly to about `points`."""
+        stride = 1 << (max(last - first, 0) // points).bit_length()
+        wanted = [first, *range(first + -first % stride, last, stride), last]
+        query = "SELECT summary FROM summaries WHERE arm = ? AND generation IN (SELECT value FROM json_each(?)) ORDER BY generation"
+        rows = self.rows(query, arm, json.dumps(wanted))
+        return np.frombuffer(b"".join(blob for (blob,) in rows), SUMMARY)
+
+    def _candidates(self, arm: int, first_run: int, generation: int) -> tuple[int, list[Candidate]]:
+        query = "SELECT generation, candidates FROM bests WHERE arm = ? AND first_run = ? AND generation <= ? ORDER BY generation DESC LIMIT 1"
+        ((since, blob),) = self.rows(query, arm, first_run, generation)
+        return since, msgspec.msgpack.decode(unpack(blob), type=list[Candidate])
+
+    def _champions(self, arm: int, runs: int, generation: int) -> tuple[bytes, ...]:
+        query = """
+            WITH RECURSIVE each(run) AS (SELECT 0 UNION ALL SELECT run + 1 FROM each LIMIT ?3)
+            SELECT (SELECT genome FROM champions WHERE arm = ?1 AND run = each.run
+                    AND generation <= ?2 ORDER BY generation DESC LIMIT 1) FROM each"""
+        return tuple(bytes(genome) for (genome,) in self.rows(query, arm, generation, runs))
+
+    def _arm(self, index: int, generation: int, settings: ArmSettings, steered: bool) -> ArmSnapshot:
+        parts = self._parts(index, generation)
+        figures = np.concatenate([each for _, each, _ in parts])
+        means = [np.frombuffer(unpack(umda), "<f4") * (len(each) / len(figures)) for _, each, umda in parts if umda]
+        found = [self._candidates(index, first, generation) for first, _, _ in parts]
+        _, (best, *front) = min(found, key=lambda each: (each[1][0].error, each[0]))
+        return ArmSnapshot(
+            index,
+            settings,
+            steered,
+            figures,
+            self.series(index, generation, generation).reshape(()),
+            self._champions(index, len(figures), generation),
+            np.sum(means, axis=0) if means else None,
+            best,
+            tuple(front),
+        )
+
+    @_guarded
+    def snapshot(self, generation: int | None = None) -> Snapshot:
+        """A generation, by default the newest."""
+        generation = self.last if generation is None else generation
+        rows = self.rows("SELECT * FROM generations WHERE generation = ?", generation)
+        if not rows and self.last:
+            raise UserError(f"{self.path} has generations 1 to {self.last}, not {generation}.")
+        if not rows:
+            raise UserError(f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it.")
+        arms = [self._arm(i, generation, *arm) for i, arm in enumerate(self.arms(generation))]
+        return Snapshot(*rows[0], tuple(arms))
+
+
+def chosen_arm(snapshot: Snapshot, name: str | None) -> ArmSnapshot:
+    """An arm by name, or else the one with the best program."""
+    arms = {arm.settings.name: arm for arm in snapshot.arms}
+    if name is None:
+        return min(snapshot.arms, key=lambda arm: arm.best.error)
+    if name not in arms:
+        raise unknown("arm", name, arms)
+    return arms[name]

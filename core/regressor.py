@@ -1,0 +1,61 @@
+"""The formula search as a scikit-learn regressor."""
+
+from collections.abc import Sequence
+from typing import Any, Self
+
+import numpy as np
+
+from mwm.core import api
+from mwm.core.arrays import Floats
+from mwm.core.errors import missing_extra
+from mwm.core.search.fit.search import FEWEST_ROWS
+
+try:
+    from sklearn.base import BaseEstimator, RegressorMixin
+    from sklearn.utils import check_random_state
+    from sklearn.utils.validation import check_is_fitted, validate_data
+except ImportError:
+    raise ImportError(str(missing_extra("sklearn", "FormulaRegressor"))) from None
+
+
+class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
+    """After `fit`, `formula_` is the formula and `model_` the `Model` that computes it.
+
+    It stops after `generations`, so that a `random_state` repeats exactly, or after `seconds` if
+    that is given and comes first.
+    """
+
+    def __init__(
+        self,
+        generations: int = 100,
+        seconds: float | None = None,
+        functions: Sequence[str] | None = None,
+        max_operations: int = 50,
+        loss: str = "squared",
+        n_jobs: int | None = None,
+        random_state: Any = None,
+    ) -> None:
+        self.generations, self.seconds, self.functions = generations, seconds, functions
+        self.max_operations, self.loss = max_operations, loss
+        self.n_jobs, self.random_state = n_jobs, random_state
+
+    def fit(self, X: Any, y: Any) -> Self:
+        X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
+        optional = {"seconds": self.seconds, "functions": self.functions and list(self.functions)}
+        self.model_ = api.fit(
+            X,
+            y,
+            names=list(getattr(self, "feature_names_in_", [])),
+            threads=None if self.n_jobs == -1 else self.n_jobs or 1,
+            seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
+            generations=int(self.generations),
+            max_operations=int(self.max_operations),
+            loss=self.loss,
+            **{key: value for key, value in optional.items() if value is not None},  # type: ignore[arg-type]
+        )
+        self.formula_ = self.model_.formula
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        check_is_fitted(self)
+        return self.model_.predict(validate_data(self, X, reset=False, dtype=np.float64))

@@ -1,0 +1,118 @@
+"""Rewrite a formula as people would write it. Values may change in the last digits."""
+
+import numpy as np
+
+from mwm.core.machine.expression import Node, apply, constant
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, EXP, LOG, MUL, POW, SQRT, SQUARE, SUB
+
+Factors = list[tuple[Node, float]]
+MOST_MONOMIALS = 200
+
+
+def _key(node: Node) -> tuple[object, ...]:
+    return node.op, node.value, *map(_key, node.operands)
+
+
+def power(base: Node, exponent: float) -> Node:
+    if exponent in (1, 2, 0.5):
+        return apply({1: COPY, 2: SQUARE, 0.5: SQRT}[exponent], base)
+    return apply(POW, base, constant(exponent))
+
+
+def _factors(node: Node) -> Factors:
+    """A product as bases and exponents."""
+    if node.op in (MUL, DIV):
+        first, second = map(_factors, node.operands)
+        return first + [(base, each if node.op == MUL else -each) for base, each in second]
+    if node.op == SQRT:
+        return [(node.operands[0], 0.5)]
+    if node.op == SQUARE or (node.op == POW and node.operands[1].op == CONSTANT):
+        exponent = 2 if node.op == SQUARE else node.operands[1].value
+        inner = _factors(node.operands[0])
+        if len(inner) == 1 and exponent == round(exponent):
+            return [(inner[0][0], inner[0][1] * exponent)]
+        return [(node.operands[0], exponent)]
+    return [(node, 1)]
+
+
+def _collect(factors: Factors) -> tuple[float, Factors]:
+    """One number, and like factors as powers, in a standard order."""
+    number, bases, powers = np.float64(1), {}, {}
+    for base, exponent in factors:
+        if base.op == CONSTANT:
+            with np.errstate(all="ignore"):
+                number *= np.float64(base.value) ** exponent
+        else:
+            bases[_key(base)] = base
+            powers[_key(base)] = powers.get(_key(base), 0.0) + exponent
+    order = sorted(bases, key=lambda key: (powers[key] < 0, key))
+    return float(number), [(bases[key], powers[key]) for key in order if powers[key]]
+
+
+def _multiply(number: float, factors: Factors) -> Node:
+    result = constant(number)
+    for base, exponent in factors:
+        result = apply(MUL if exponent > 0 else DIV, result, power(base, abs(exponent)))
+    return result
+
+
+def tidy(op: int, *operands: Node) -> Node:
+    """An operation, with products collected and exp(y·log x) as a power."""
+    node = apply(op, *operands)
+    if op == EXP and operands[0].op == MUL:
+        a, b = operands[0].operands
+        if LOG in (a.op, b.op):
+            base, exponent = (a, b) if a.op == LOG else (b, a)
+            return apply(POW, base.operands[0], exponent)
+    if op in (MUL, DIV, SQUARE):
+        number, factors = _collect(_factors(node))
+        # With huge or tiny values another order could overflow where this one does not.
+        if 1e-100 < abs(number) < 1e100:
+            return _multiply(number, factors)
+    return node
+
+
+def add_up(parts: list[Node]) -> Node:
+    """A sum that starts with a positive part if it has one."""
+
+    def is_negative(node: Node) -> bool:
+        while node.op in (MUL, DIV):
+            node = node.operands[0]
+        return node.op == CONSTANT and node.value < 0
+
+    first = next((part for part in parts if not is_negative(part)), None)
+    total = constant(0)
+    for part in sorted(parts, key=lambda part: part is not first):
+        total = apply(ADD, total, part)
+    return total
+
+
+def _monomials(node: Node) -> list[Factors]:
+    if node.op in (ADD, SUB):
+        first, second = map(_monomials, node.operands)
+        sign = (constant(1 if node.op == ADD else -1), 1.0)
+        return first + [[sign, *each] for each in second]
+    result: list[Factors] = [[]]
+    for base, exponent in _factors(node):
+        if base.op in (ADD, SUB, MUL, DIV) and exponent in range(1, 9):
+            for parts in [_monomials(base)] * int(exponent):
+                result = [one + other for one in result for other in parts]
+                if len(result) > MOST_MONOMIALS:
+                    return [[(node, 1)]]
+        else:
+            result = [[*one, (base, exponent)] for one in result]
+    return result
+
+
+def expand(node: Node) -> Node:
+    """With brackets multiplied out, and without the terms that then cancel."""
+    numbers: dict[object, list[float]] = {}
+    products = {}
+    for monomial in _monomials(node):
+        number, factors = _collect(monomial)
+        key = tuple((_key(base), exponent) for base, exponent in factors)
+        numbers.setdefault(key, []).append(number)
+        products[key] = factors
+    order = sorted(products, key=lambda key: -sum(exponent for _, exponent in products[key]))
+    kept = [key for key in order if abs(sum(numbers[key])) > 1e-8 * max(map(abs, numbers[key]))]
+    return add_up([_multiply(sum(numbers[key]), products[key]) for key in kept])

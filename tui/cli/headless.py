@@ -1,0 +1,145 @@
+"""Progress, signals and results for commands that run without the monitor."""
+
+import json
+import signal
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import Any
+
+import click
+import msgspec
+
+from mwm.core.export.summary import summary
+from mwm.core.problems.problem import LOSS_NAMES
+from mwm.core.record.reader import Record
+from mwm.core.record.runner import INTERRUPTED, Outcome, Runner, Step
+from mwm.tui.text import SIGNALS, compact, duration
+
+MOST_ARMS_SHOWN = 40
+
+
+def say(*lines: str) -> None:
+    with suppress(OSError):  # the terminal may be gone, and the save must still happen
+        for line in lines:
+            click.echo(line, err=True)
+
+
+class _Progress:
+    """A bar on a terminal, and a plain line now and then anywhere else."""
+
+    def __init__(self) -> None:
+        self.first: tuple[float, float] | None = None
+        self.next = 0.0
+        self.bar: Any = None
+        if sys.stderr.isatty():
+            from rich.console import Console
+            from rich.progress import BarColumn, Progress, TextColumn
+
+            text = TextColumn("{task.description}", markup=False)
+            self.bar = Progress(BarColumn(16), text, console=Console(stderr=True), auto_refresh=False, transient=True)
+            self.task = self.bar.add_task("")
+
+    def __call__(self, step: Step) -> None:
+        now = time.monotonic()
+        self.first = self.first or (now, step.done)
+        if now < self.next:
+            return
+        elapsed, advanced = now - self.first[0], step.done - self.first[1]
+        self.next = now + (0.1 if self.bar else min(2 + elapsed / 10, 60))
+        places = 1 if step.unit == "s" else 0
+        text = f"{step.done:,.{places}f}/{step.total:,.{places}f} {step.unit}"
+        if step.snapshot:
+            best = min(float(arm.summary["least"]) for arm in step.snapshot.arms)
+            text += f", {compact(step.snapshot.evaluations)} evaluations, best {best:.4g}"
+        if advanced and step.unit != "s":
+            text += f", {duration(elapsed * (step.total - step.done) / advanced)} left"
+        if not self.bar:
+            say(text)
+            return
+        with suppress(OSError):
+            self.bar.start()
+            self.bar.update(self.task, description=text, completed=step.done, total=step.total, refresh=True)
+
+    def close(self) -> None:
+        if self.bar:
+            with suppress(OSError):
+                self.bar.stop()
+
+
+@contextmanager
+def headless(threads: int | None, scheduler: str | None = None) -> Iterator[Runner]:
+    """A runner that saves and stops on a signal. The process then exits with that signal's code."""
+    progress, received = _Progress(), []
+    runner = Runner(threads, scheduler, progress, finished=progress.close)
+
+    def on_signal(number: int, _: object) -> None:
+        received.append(number)
+        runner.stop.set()
+        if progress.first is None:  # still reading or compiling, with nothing to save
+            raise KeyboardInterrupt
+
+    for number in SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
+            signal.signal(number, on_signal)
+    try:
+        yield runner
+    except (KeyboardInterrupt, OSError):
+        if not received:
+            raise
+    finally:
+        progress.close()
+    if received:
+        sys.exit(128 + received[0])
+
+
+def print_json(result: dict[str, Any]) -> None:
+    # Through msgspec, which writes an infinite error as null, and out again as plain ASCII.
+    click.echo(json.dumps(json.loads(msgspec.json.encode(result))))
+
+
+def arms_table(arms: list[dict[str, Any]]) -> list[str]:
+    rows = [("arm", "gamma", "solved", "median best", "best ever")] + [
+        (
+            arm["name"] + (" (steered)" if arm["steered"] else ""),
+            f"{arm['gamma']:.3g}",
+            f"{arm['solved']}/{arm['runs']}",
+            f"{arm['median_best']:.4g}",
+            f"{arm['best']['error']:.4g}",
+        )
+        for arm in arms[:MOST_ARMS_SHOWN]
+    ]
+    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
+    lines = ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    more = len(arms) - MOST_ARMS_SHOWN
+    return lines + ([f"... and {more} more, which `mwm-tui report` lists."] if more > 0 else [])
+
+
+def formula_lines(result: dict[str, Any]) -> list[str]:
+    r2, held_out = result["r2"], result["held_out_error"]
+    return [
+        result["readable"],
+        f"{result['operations']} operations; {LOSS_NAMES[result['loss']]} {result['error']:.4g}"
+        + (f" ({held_out:.4g} on held-out rows)" if held_out is not None else "")
+        + f"; R2 {'undefined, since the target is constant' if r2 is None else f'{r2:.6g}'}",
+    ]
+
+
+def show(outcome: Outcome, as_json: bool) -> None:
+    with Record(outcome.path) as record:
+        result = summary(record) if record.last else {"record": str(outcome.path)}
+    if as_json:
+        print_json(result | {"ending": outcome.ending})
+        return
+    if "arms" in result:
+        lines = [] if "formula" in result and len(result["arms"]) == 1 else arms_table(result["arms"])
+        lines += formula_lines(result) if "formula" in result else []
+        click.echo("\n".join(lines))
+        click.echo(
+            f"Stopped at generation {result['generation']:,}: {outcome.ending}. "
+            f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, seed {result['seed']}."
+        )
+    click.echo(f"Record: {outcome.path}")
+    if outcome.ending == INTERRUPTED:
+        say(f"To go on: mwm-tui resume {outcome.path} --headless")

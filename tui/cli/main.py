@@ -1,0 +1,232 @@
+"""The commands. Each imports what it needs when it runs, so that the others start quickly."""
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from mwm.core.errors import UserError
+from mwm.tui.cli.options import (
+    PATH,
+    Options,
+    arm_option,
+    experiment_options,
+    force_option,
+    json_option,
+    scheduler_option,
+    size_option,
+    threads_option,
+)
+
+record_argument = click.argument("record", type=PATH)
+
+
+@click.group(
+    invoke_without_command=True,
+    subcommand_metavar="[COMMAND ...]",
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@experiment_options
+@click.version_option(package_name="mwm-tui")
+@click.pass_context
+def cli(context: click.Context, **given: Any) -> None:
+    """Watch genetic programming evolve, and steer it. With no command, opens the monitor.
+
+    \b
+      mwm-tui --preset degree13
+      mwm-tui --data measurements.csv --target y
+    """
+    options = Options(**given)
+    if context.invoked_subcommand is None:
+        from mwm.tui.cli.monitor import start
+
+        start(options)
+    elif options != Options():
+        raise UserError(f"Options go after the command: mwm-tui {context.invoked_subcommand} ...")
+
+
+@cli.command()
+@experiment_options
+@scheduler_option
+@json_option
+def run(scheduler: str | None, as_json: bool, **given: Any) -> None:
+    """Run an experiment without the monitor."""
+    options = Options(**given)
+    settings = options.settings()
+
+    from mwm.core.experiment.setup import Setup
+    from mwm.tui.cli.headless import headless, say, show
+
+    with headless(options.threads, scheduler) as runner:
+        setup = Setup.prepare(settings)
+        for problem in setup.problems.values():
+            say(*problem.notes)
+        show(runner.start(setup, options.out), as_json)
+
+
+@cli.command()
+@click.argument("name", required=False)
+def presets(name: str | None) -> None:
+    """List the presets, or print one to edit."""
+    from mwm.core.settings.presets import descriptions, text_of
+
+    if name:
+        sys.stdout.buffer.write(text_of(name).encode())  # TOML is UTF-8 in any locale
+        return
+    for preset, description in descriptions().items():
+        click.echo(f"{preset:23}{description}")
+    click.echo(
+        "\nA target's name is a preset too:\n"
+        "  degree5, 7, 9, 11, 15    binary4, 7, 9, 12, 15    signed5, 9, 11, 12, 15\n"
+        "  koza-1 to 3   nguyen-1 to 12   keijzer-1 to 15   vladislavleva-1 to 8   pagie-1"
+    )
+
+
+@cli.command("open")
+@record_argument
+def open_record(record: Path) -> None:
+    """Look through a record, or follow one being written."""
+    from mwm.tui.cli.monitor import look
+
+    look(record)
+
+
+@cli.command()
+@record_argument
+@click.option("--generations", type=int, metavar="TOTAL", help="A new last generation.")
+@click.option("--seconds", type=float, metavar="TOTAL", help="A new time limit.")
+@click.option("--headless", "unwatched", is_flag=True, help="Without the monitor.")
+@threads_option
+@scheduler_option
+@json_option
+def resume(
+    record: Path,
+    generations: int | None,
+    seconds: float | None,
+    unwatched: bool,
+    threads: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    """Go on with an experiment, as if it had never stopped."""
+    if not (unwatched or as_json or scheduler):
+        from mwm.tui.cli.monitor import go_on
+
+        go_on(record, generations, seconds, threads)
+        return
+    from mwm.tui.cli.headless import headless, show
+
+    with headless(threads, scheduler) as runner:
+        show(runner.resume(record, generations, seconds), as_json)
+
+
+@cli.command()
+@record_argument
+@click.option("--out", type=PATH, metavar="RECORD", help="Default: a new file under mwm-runs/.")
+@threads_option
+@json_option
+def replay(record: Path, out: Path | None, threads: int | None, as_json: bool) -> None:
+    """Run again from the seed and commands, and compare."""
+    from mwm.core.record.reader import Record
+    from mwm.tui.cli.headless import headless, show
+
+    with Record(record) as original, headless(threads) as runner:
+        show(runner.replay(original, out), as_json)
+
+
+@cli.command()
+@record_argument
+@click.argument("out", type=PATH)
+@arm_option
+@size_option
+@force_option
+def export(record: Path, out: Path, arm: str | None, size: int | None, force: bool) -> None:
+    """Write the log, the best program or a figure.
+
+    \b
+    OUT's extension gives the format:
+      .csv .jsonl       the log
+      .py .c .tex .txt  the best program: NumPy, C, LaTeX, listing
+      .svg .pdf .png    the fitness chart
+      .html             the report
+    """
+    from mwm.core.analysis import formats
+    from mwm.core.record.reader import Record
+
+    with Record(record) as opened:
+        formats.export(opened, out, arm, size, overwrite=force)
+    click.echo(f"Wrote {out}")
+
+
+@cli.command()
+@record_argument
+@click.option("--out", type=PATH, help="Default: the record's name, with .html.")
+@click.option("--figures", type=PATH, metavar="DIR", help="Also save each figure here.")
+@click.option("--format", "kind", type=click.Choice(["svg", "pdf", "png"]), default="svg")
+@force_option
+def report(record: Path, out: Path | None, figures: Path | None, kind: str, force: bool) -> None:
+    """Write one self-contained HTML page."""
+    from mwm.core.analysis import formats
+    from mwm.core.analysis.report import report as page_for
+    from mwm.core.record.reader import Record
+
+    with Record(record) as opened:
+        out = out or record.with_suffix(".html")
+        if out.suffix.lower() != ".html":
+            raise UserError(f"A report is HTML, so {out.name} should end in .html.")
+        formats.export(opened, out, overwrite=force)
+        if figures:
+            page_for(opened).save_charts(figures, kind, force)
+    click.echo(f"Wrote {out}" + (f" and the figures in {figures}" if figures else ""))
+
+
+@cli.command()
+@click.argument("paper", type=click.Choice(["soft-assignment", "cgp-umda"]))
+@click.option("--runs", type=int, metavar="N", help="For each setting. Default: the paper's.")
+@click.option("--seed", type=int, metavar="N", help="Default: 1.")
+@click.option("--out", type=PATH, metavar="DIR", help="An unfinished study there is resumed.")
+@threads_option
+@scheduler_option
+@json_option
+def reproduce(
+    paper: str, runs: int | None, seed: int | None, out: Path | None, **how: Any
+) -> None:
+    """Run a paper's whole study, and judge its claims."""
+    from mwm.tui.cli.reproduce import reproduce_paper
+
+    reproduce_paper(paper, Options(f"study-{paper}", runs=runs, seed=seed).settings(), out, **how)
+
+
+@cli.command()
+@record_argument
+@click.argument("table", type=PATH)
+@arm_option
+@size_option
+@click.option("--sheet", metavar="NAME", help="The sheet of a spreadsheet that has several.")
+@click.option("--decimal", type=click.Choice([".", ","]), help="The sign, if it is ambiguous.")
+def predict(record: Path, table: Path, arm: str | None, size: int | None, **how: Any) -> None:
+    """Apply the best program to a table, and print CSV."""
+    from mwm.core.export.model import Model
+    from mwm.core.export.predictions import write_predictions
+    from mwm.core.record.reader import Record, chosen_arm
+
+    with Record(record) as opened:
+        model = Model.best_of(opened.setup, chosen_arm(opened.snapshot(), arm), size)
+    try:
+        empty = write_predictions(model, table, sys.stdout.buffer, **how)
+    except UserError as error:  # here those two settings are options
+        raise UserError(str(error).replace("--set decimal=", "--decimal=").replace("--set sheet=", "--sheet=")) from None
+    if empty:
+        click.echo(f"No prediction for {empty:,} row(s): an input is missing or outside the formula's domain.", err=True)
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    try:
+        cli(prog_name="mwm-tui")
+    except (UserError, OSError) as error:
+        message = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(error))
+        click.echo(f"mwm-tui: {message}", err=True)
+        sys.exit(2)

@@ -1,0 +1,87 @@
+"""The options that the monitor and `run` share."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import click
+
+from mwm.core.errors import UserError
+
+if TYPE_CHECKING:
+    from mwm.core.settings.schema import Settings
+
+F = TypeVar("F", bound=Callable[..., Any])
+PATH = click.Path(path_type=Path)
+
+threads_option = click.option(
+    "--threads", type=click.IntRange(1, 1024), metavar="N", help="Default: every core."
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
+force_option = click.option("--force", is_flag=True, help="Replace files that exist.")
+arm_option = click.option("--arm", metavar="NAME", help="Take this arm's program, not the best arm's.")
+size_option = click.option(
+    "--size", type=click.IntRange(0), metavar="N", help="Of a fit, the best formula of at most N operations."
+)
+
+_EXPERIMENT = [
+    click.option("--preset", metavar="NAME|FILE", help="See `mwm-tui presets`."),
+    click.option("--data", metavar="TABLE", help="Find a formula for this table."),
+    click.option("--target", metavar="COLUMN", help="The column to predict, or a named target."),
+    click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."),
+    click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
+    click.option("--gamma", type=float, metavar="G", help="The first arm's γ, from 0 to 1."),
+    click.option("--runs", type=int, metavar="N", help="Runs in each arm."),
+    click.option("--generations", type=int, metavar="N", help="Stop after this generation."),
+    click.option("--seed", type=int, metavar="N", help="Default: a fresh one, which is recorded."),
+    threads_option,
+    click.option("--set", "changes", metavar="KEY=VALUE", multiple=True, help="Any setting; ARM.KEY for one arm."),
+    click.option("--out", type=PATH, metavar="RECORD", help="Default: a new file under mwm-runs/."),
+]
+
+
+def experiment_options(command: F) -> F:
+    for option in reversed(_EXPERIMENT):
+        command = option(command)
+    return command
+
+
+@dataclass(frozen=True)
+class Options:
+    preset: str | None = None
+    data: str | None = None
+    target: str | None = None
+    ignore: tuple[str, ...] = ()
+    seconds: float | None = None
+    gamma: float | None = None
+    runs: int | None = None
+    generations: int | None = None
+    seed: int | None = None
+    threads: int | None = None
+    changes: tuple[str, ...] = ()
+    out: Path | None = None
+
+    def overrides(self) -> dict[str, Any]:
+        keys = ("data", "target", "seconds", "runs", "generations", "seed")
+        values = {key: value for key in keys if (value := getattr(self, key)) is not None}
+        if self.ignore:
+            values["ignore"] = list(self.ignore)
+        for change in self.changes:
+            key, sign, value = change.partition("=")
+            if not sign:
+                raise UserError(f"--set takes KEY=VALUE, and '{change}' has no =.")
+            values[key.strip()] = value.strip()
+        return values
+
+    @property
+    def names_an_experiment(self) -> bool:
+        return bool(self.preset or {"data", "target", "formula"} & set(self.overrides()))
+
+    def settings(self) -> Settings:
+        from mwm.core.settings.load import load
+
+        return load(self.preset, self.overrides(), self.gamma)

@@ -1,0 +1,51 @@
+"""Run a paper's study into a folder, and write its report there."""
+
+from importlib import import_module
+from pathlib import Path
+
+import click
+
+from mwm.core.errors import UserError
+from mwm.core.experiment.setup import Setup
+from mwm.core.export.files import new_file
+from mwm.core.export.summary import summary
+from mwm.core.record.reader import Record
+from mwm.core.record.runner import INTERRUPTED
+from mwm.core.record.writer import fresh_path, refuse_existing
+from mwm.core.settings.schema import Settings
+from mwm.tui.cli.headless import headless, print_json, say
+
+
+def reproduce_paper(
+    paper: str,
+    settings: Settings,
+    folder: Path | None,
+    threads: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
+    folder = folder or fresh_path(paper).with_suffix("")
+    path, report, figures = folder / "study.mwm", folder / "report.html", folder / "figures"
+    refuse_existing(report)
+    refuse_existing(figures)
+    with headless(threads, scheduler) as runner:
+        if path.exists():
+            with Record(path) as record:
+                if record.settings != settings:
+                    raise UserError(f"{path} is a different study. Choose another --out.")
+        outcome = runner.resume(path, None, None) if path.exists() else runner.start(Setup.prepare(settings), path)
+        if outcome.ending == INTERRUPTED:
+            say(f"Saved. To go on, run the same command with --out {folder}")
+    with Record(path) as record:
+        found = import_module(f"mwm.core.analysis.{paper.replace('-', '_')}").reproduce(record)
+        with new_file(report) as file:
+            file.write(found.page.html())
+        for kind in ("svg", "pdf"):
+            found.page.save_charts(figures, kind)
+        if as_json:
+            claims = [claim._asdict() for claim in found.claims]
+            print_json(summary(record, found.arms) | {"report": str(report), "claims": claims})
+            return
+    for claim in found.claims:
+        click.echo(f"{claim.verdict:15}{claim.claim}\n{'':15}  paper: {claim.paper}; ours: {claim.ours}")
+    click.echo(f"Report: {report}")
