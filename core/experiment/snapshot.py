@@ -64,6 +64,11 @@ class ArmSnapshot:
     best: Candidate
     front: tuple[Candidate, ...]
 
+    def sized(self, size: int | None) -> Candidate:
+        """From the front, the most accurate of at most `size` operations. For None, `best`."""
+        small = [each for each in self.front if size is not None and each.size <= size]
+        return min(small, key=lambda each: each.error, default=self.best)
+
     def champion(self, run: int) -> Candidate:
         gamma, error, size = self.figures[["gamma", "best", "best_length"]][run].tolist()
         return Candidate(self.champions[run], gamma, error, run, size)

@@ -45,12 +45,9 @@ class Model:
     @classmethod
     def best_of(cls, setup: Setup, arm: ArmSnapshot, size: int | None = None) -> Self:
         """The arm's best, or from its front the most accurate of at most `size` operations."""
-        candidate = arm.best
-        if size is not None:
-            if not arm.front:
-                raise UserError("Only a fit has a front of sizes to choose from.")
-            candidate = min((c for c in arm.front if c.size <= size), key=lambda c: c.error, default=arm.front[0])
-        return cls.of(setup, arm.settings, candidate, int(arm.summary["generation"]))
+        if size is not None and not arm.front:
+            raise UserError("Only a fit has a front of sizes to choose from.")
+        return cls.of(setup, arm.settings, arm.sized(size), int(arm.summary["generation"]))
 
     @classmethod
     def typed(cls, text: str, arm: ArmSettings, problem: Problem) -> Self:

@@ -132,3 +132,28 @@ def _score(out: Floats, goal: Goal) -> float:
 
 def score(predictions: Floats, goal: Goal) -> float:
     return _score(pad(predictions), goal)
+
+
+@kernel
+def _ablate(
+    code: Array, idle: Array, spans: Array, own: int, output: int, file: Floats, goal: Goal, errors: Floats
+) -> None:
+    width = file.shape[1]
+    for trial in range(len(spans)):
+        first, last = spans[trial, 0], spans[trial, 1]
+        fill(pointer(file, own * width), (len(file) - own) * width, (0.0,))
+        for i in range(len(code)):
+            if not first <= i < last:
+                step(code[i], pointer(file, 0), width)
+            elif last - first == 1:
+                step(idle[i], pointer(file, 0), width)
+        errors[trial] = error_of(pointer(file, output * width), goal, width)
+
+
+def ablate(
+    code: Array, idle: Array, spans: Array, registers: int, output: int, inputs: Floats, goal: Goal
+) -> Floats:
+    """The error with each span of the code left out. For a single instruction `idle`'s stands in."""
+    errors, file = np.empty(len(spans)), register_file(registers, inputs)
+    _ablate(code, idle, spans, FIRST_INPUT + len(inputs), output, file, goal, errors)
+    return errors

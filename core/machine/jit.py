@@ -4,6 +4,7 @@ import hashlib
 import inspect
 import os
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -12,7 +13,7 @@ import numba
 import platformdirs
 from llvmlite import ir
 from numba import types
-from numba.core import cgutils
+from numba.core import cgutils, event
 from numba.extending import intrinsic as numba_intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -132,3 +133,21 @@ def claim(typing: Any, counter: Any) -> Any:
         return builder.atomic_rmw("add", address, context.get_constant(types.int64, 1), "monotonic")
 
     return types.int64(counter), generate
+
+
+class _Watcher(event.Listener):  # type: ignore[misc]
+    def __init__(self, tell: Callable[[], None]) -> None:
+        self.tell, self.told = tell, False
+
+    def on_start(self, _: object) -> None:
+        if not self.told:
+            self.told = True
+            self.tell()
+
+    def on_end(self, _: object) -> None:
+        pass
+
+
+def when_compiling(tell: Callable[[], None]) -> AbstractContextManager[object]:
+    """Inside this context `tell` is called once, if some kernel is not in the cache."""
+    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Watcher(tell)))

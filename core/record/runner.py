@@ -47,6 +47,17 @@ def new_plan(record: Record, generations: int | None, seconds: float | None) -> 
     return None if plan == record.plan() else plan
 
 
+def resume_session(
+    path: Path, threads: int | None, generations: int | None, seconds: float | None
+) -> Session:
+    with Record(path) as record:
+        plan = new_plan(record, generations, seconds)
+    session = Session.resume(path, threads)
+    if plan:
+        session.apply(plan)
+    return session
+
+
 @dataclass
 class Runner:
     threads: int | None = None
@@ -81,9 +92,7 @@ class Runner:
             return self._study(lambda: Writer(path), plan)
         if self.scheduler:
             raise UserError(f"{path} is not a study in batches, so it cannot move to a cluster.")
-        with Session.resume(path, self.threads) as session:
-            if plan:
-                session.apply(plan)
+        with resume_session(path, self.threads, generations, seconds) as session:
             return self._drive(session)
 
     def replay(self, original: Record, path: Path | None = None) -> Outcome:

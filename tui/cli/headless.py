@@ -12,6 +12,7 @@ import click
 import msgspec
 
 from mwm.core.export.summary import summary
+from mwm.core.machine.jit import when_compiling
 from mwm.core.problems.problem import LOSS_NAMES
 from mwm.core.record.reader import Record
 from mwm.core.record.runner import INTERRUPTED, Outcome, Runner, Step
@@ -84,7 +85,8 @@ def headless(threads: int | None, scheduler: str | None = None) -> Iterator[Runn
         if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
             signal.signal(number, on_signal)
     try:
-        yield runner
+        with when_compiling(lambda: say("Compiling kernels. Only a first run has to.")):
+            yield runner
     except (KeyboardInterrupt, OSError):
         if not received:
             raise

@@ -1,0 +1,251 @@
+"""The monitor: it starts a feed, and turns its frames and the user's choices into scenes."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding, BindingType
+from textual.message import Message
+from textual.widgets import Footer, Static
+
+from mwm.core.errors import UserError
+from mwm.core.settings.schema import MonitorSettings
+from mwm.core.settings.validation import choices_of, fields_of
+from mwm.tui import keys
+from mwm.tui.board import Board
+from mwm.tui.feed import Feed, Frame, LiveFeed
+from mwm.tui.header import header
+from mwm.tui.launch import Launch, Launcher
+from mwm.tui.panes.pane import Pane
+from mwm.tui.steering import Steering
+from mwm.tui.theme import THEMES, theme
+from mwm.tui.view import Scene, View
+
+WAITING = {
+    "starting": "Starting…",
+    "compiling kernels": "Compiling kernels for this processor.\nOnly the first start has to, and it takes about 15 seconds.",
+}
+# While the engine runs flat out, drawing gets about one part in this many of a core.
+DRAWING_SHARE = 9
+
+
+class Monitor(Steering):
+    CSS_PATH = "monitor.tcss"
+    TITLE = "mwm-tui"
+    ENABLE_COMMAND_PALETTE = False
+    AUTO_FOCUS = None
+    BINDINGS: ClassVar[list[BindingType]] = [*keys.bindings(), Binding("ctrl+c", "quit", show=False, priority=True)]
+
+    class Fed(Message):
+        pass
+
+    def __init__(self, launch: Launch | None, launcher: Launcher) -> None:
+        super().__init__()
+        self.launch, self.launcher = launch, launcher
+        self.feeds: list[Feed] = []
+        self.failure: UserError | None = None
+        self.frame: Frame | None = None
+        self.view, self.gammas = View(), {}
+        self.heading = Static(id="header", markup=False)
+        self.waiting = Static(id="waiting", markup=False)
+        self.board = Board(self.scene)
+        for name, palette in THEMES.items():
+            self.register_theme(theme(name, palette))
+        self.theme = "mwm-dark"
+
+    def compose(self) -> ComposeResult:
+        yield from (self.heading, self.waiting, self.board, Footer(compact=True))
+
+    def on_mount(self) -> None:
+        if self.launch:
+            self._show_waiting(self.launch.title, "starting")
+            # The engine's imports hold the interpreter, so the screen goes first.
+            self.call_after_refresh(self.start, self.launch, True)
+        else:
+            self.action_pick()
+
+    def _show_waiting(self, title: str, stage: str) -> None:
+        self.heading.update(f" {title} · {stage}")
+        self.waiting.update(WAITING[stage])
+        self.waiting.display, self.board.display = True, False
+
+    def start(self, launch: Launch, essential: bool = False) -> None:
+        """If an `essential` experiment cannot start, the app ends with its message."""
+        earlier, self.launch = self.feed, launch
+        self.frame, self.gammas = None, {}
+        self.feed = launch.feed(self._tell)
+        if isinstance(self.feed, LiveFeed) and essential:
+            self.feed.paused = self.paused
+        self.paused &= essential
+        self.feed.on_frame = lambda: self.post_message(self.Fed())
+        self._show_waiting(launch.title, "starting")
+        self.run_worker(self._serve(self.feed, earlier, essential))
+
+    async def _serve(self, feed: Feed, earlier: Feed | None, essential: bool) -> None:
+        """The engine's worker. The feed's thread does the computing, without the interpreter lock."""
+        if earlier:
+            earlier.stop()
+            await asyncio.wait([asyncio.wrap_future(earlier.done)])
+        self.feeds.append(feed)
+        try:
+            await asyncio.wrap_future(feed.launch())
+        except UserError as error:
+            if essential or feed.frame:
+                self.failure = error
+                self.exit()
+            else:
+                self._tell(str(error), True)
+                self.feed = None
+                self.action_pick()
+
+    def _tell(self, text: str, refusal: bool) -> None:
+        if refusal:
+            self.gammas = {}
+        self.notify(text, severity="error" if refusal else "information", markup=False)
+
+    def on_monitor_fed(self) -> None:
+        feed, before = self.feed, self.frame
+        if feed is None or self.launch is None:
+            return
+        if (frame := feed.frame) is None:
+            self._show_waiting(self.launch.title, feed.stage)
+            return
+        self.frame = frame
+        self.gammas = {i: gamma for i, gamma in self.gammas.items() if frame.arms[i].gamma != gamma}
+        feed.frame_seconds = max(0.07, DRAWING_SHARE * self.board.cost)
+        if before is None:
+            self._open_view(frame)
+        if frame.ending and not (before and before.ending):
+            more = "" if frame.ending.endswith("solved") else " c continues."
+            self.notify(f"Finished: {frame.ending}.{more} e exports.", timeout=4)
+        self.redraw()
+
+    def _open_view(self, frame: Frame) -> None:
+        wanted, names = frame.setup.settings.monitor, [arm.name for arm in frame.arms]
+        self.view = View(0, None, None, wanted.log_axis, wanted.x_axis, wanted.statistic, wanted.umda_view, self.view.braille)
+        self.action_arm(names.index(wanted.arm) if wanted.arm else 0)
+        self.board.keys = list(dict.fromkeys(key for key in wanted.panes if key in self.board.panes))
+        self.waiting.display, self.board.display = False, True
+        self.board.arrange_panes()
+
+    def scene(self) -> Scene | None:
+        shades = self.console.color_system in ("truecolor", "256") and not self.no_color
+        palette = replace(THEMES[self.theme], shades=shades)
+        return Scene(self.frame, self.view, palette) if self.frame else None
+
+    def redraw(self) -> None:
+        if scene := self.scene():
+            state, pace = scene.frame.state, None
+            if isinstance(self.feed, LiveFeed):
+                state, pace = state if state == "finished" else "paused" if self.paused else "running", self.feed.pace
+            text = header(scene, state, pace, self.gammas, self.size.width)
+            self.heading.update(text, layout=text.plain.count("\n") + 1 != self.heading.size.height)
+            self.board.repaint()
+
+    def on_resize(self) -> None:
+        self.call_after_refresh(self.redraw)
+
+    def _look(self, **changes: object) -> None:
+        self.view = replace(self.view, **changes)  # type: ignore[arg-type]
+        self.redraw()
+
+    def _ask(self, request: Callable[[Feed], None]) -> None:
+        if self.feed:
+            self.feed.ask(partial(request, self.feed))
+
+    def action_arm(self, steps: int) -> None:
+        if self.frame:
+            index = (self.view.arm + steps) % len(self.frame.arms)
+            self._ask(lambda feed: feed.show_arm(index))
+            self._look(arm=index)
+
+    def action_run(self, steps: int) -> None:
+        if not (scene := self.scene()):
+            return
+        if scene.arm.front:
+            front = scene.front(scene.arm)
+            place = sum(each.size < scene.candidate(scene.arm).size for each in front) + steps
+            picked = front[min(max(place, 0), len(front) - 1)]
+            self._look(size=None if picked == scene.arm.best else picked.size)
+        else:  # the leading run has the place before the first
+            place = ((-1 if self.view.run is None else self.view.run) + 1 + steps) % (len(scene.arm.figures) + 1)
+            self._look(run=place - 1 if place else None)
+
+    def action_cursor(self, steps: int | None, coarse: bool = False) -> None:
+        self._ask(lambda feed: feed.move_cursor(steps, coarse))
+
+    def action_zoom(self, steps: int) -> None:
+        self._ask(lambda feed: feed.change_zoom(steps))
+
+    def action_cycle(self, name: str) -> None:
+        options: list[object] = [*choices_of(fields_of(MonitorSettings).get(name))] or [False, True]
+        self._look(**{name: options[(options.index(getattr(self.view, name)) + 1) % len(options)]})
+
+    def action_light(self) -> None:
+        self.theme = next(name for name in THEMES if name != self.theme)
+        self.redraw()
+
+    def action_maximise(self, digit: int) -> None:
+        key = next((key for key, pane in self.board.panes.items() if pane.digit == digit), None)
+        self.board.maximised = None if key == self.board.maximised else key
+        self.board.arrange_panes()
+
+    def action_scroll(self, steps: int, page: bool = False) -> None:
+        if isinstance(pane := self.focused, Pane):
+            pane.scroll_relative(y=steps * (max(pane.size.height - 2, 1) if page else 1), animate=False)
+
+    def action_help(self) -> None:
+        from mwm.tui.dialogs.help import Help
+
+        self.push_screen(Help(THEMES[self.theme].arms[0]))
+
+    def action_restart(self) -> None:
+        if self.frame:  # not while starting, or a held key would make many records
+            self.start(self.launcher.again(self.frame))
+
+    def action_pick(self) -> None:
+        from mwm.tui.dialogs.form import Form
+        from mwm.tui.dialogs.picker import Picker
+
+        def begin(preset: str, given: dict[str, str]) -> None:
+            self.start(self.launcher.preset(preset, **given))
+
+        def picked(preset: str | None) -> None:
+            if preset == "fit":
+                hint = "A CSV, text or spreadsheet file, and the column to predict."
+                self.push_screen(Form("Find a formula", hint, {"data": "", "target": ""}, partial(begin, preset)))
+            elif preset:
+                try:
+                    begin(preset, {})
+                except UserError as error:
+                    self._tell(str(error), True)
+
+        if not self.feed:
+            self.waiting.update("p picks a preset, and q quits.")
+        self.push_screen(Picker(), picked)
+
+    def action_export(self) -> None:
+        from mwm.tui.dialogs.export import export_form
+
+        if (scene := self.scene()) and (feed := self.feed):
+
+            def begin(path: Path, write: Callable[[], None]) -> None:
+                self.run_worker(self._export(feed, path, write))
+
+            self.push_screen(export_form(scene, begin))
+
+    async def _export(self, feed: Feed, path: Path, write: Callable[[], None]) -> None:
+        def work() -> None:
+            feed.flush()
+            write()
+
+        try:
+            await asyncio.to_thread(work)
+        except UserError as error:
+            self._tell(str(error), True)
+        else:
+            self._tell(f"Wrote {path}", False)

@@ -1,0 +1,97 @@
+"""Lays the panes out for the terminal's size, and keeps them painted."""
+
+import asyncio
+import time
+from collections.abc import Callable, Sequence
+
+from textual import events
+from textual.app import ComposeResult
+from textual.containers import Container
+
+from mwm.tui.panes.catalogue import PANES
+from mwm.tui.panes.pane import Pane, Picture
+from mwm.tui.view import Scene
+
+
+def columns(keys: Sequence[str], width: int, height: int) -> list[Sequence[str]]:
+    """A preset's first two panes go on the left, the next two on the right, then one on each."""
+    if width < 72:
+        return [[*keys[:1], *keys[2:3]][: 2 if height >= 14 else 1]]
+    if height < 14:
+        return [keys[:1], keys[2:3]]
+    roomy = width >= 120 and height >= 36
+    return [[*keys[:2], *keys[4 : 4 + roomy]], [*keys[2:4], *keys[5 : 5 + roomy]]]
+
+
+class Board(Container):
+    def __init__(self, scene: Callable[[], Scene | None]) -> None:
+        super().__init__()
+        self.scene = scene
+        self.panes = {kind.key: kind(digit) for digit, kind in enumerate(PANES, 1)}
+        self.keys: Sequence[str] = ()
+        self.maximised: str | None = None
+        # The processor time that a frame has lately cost this thread and the painter.
+        self.cost = 0.0
+        self._stale = asyncio.Event()
+        self.settled = asyncio.Event()
+        self._painted: dict[Pane, tuple[float, object]] = {}
+
+    def compose(self) -> ComposeResult:
+        yield from self.panes.values()
+
+    def on_mount(self) -> None:
+        self.run_worker(self._keep_painting())
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.arrange_panes()
+
+    def on_pane_resized(self) -> None:
+        self.repaint()
+
+    def arrange_panes(self) -> None:
+        width, height = self.size
+        groups = [[self.maximised]] if self.maximised else [g for g in columns(self.keys, width, height) if g]
+        for key, pane in self.panes.items():
+            pane.display = any(key in group for group in groups)
+        for place, group in enumerate(groups):
+            left, right = (width * n // len(groups) for n in (place, place + 1))
+            weights, top = [self.panes[key].weight for key in group], 0
+            for count, key in enumerate(group, 1):
+                bottom, styles = round(height * sum(weights[:count]) / sum(weights)), self.panes[key].styles
+                styles.offset, styles.width, styles.height = (left, top), right - left, bottom - top
+                top = bottom
+        shown = [key for group in groups for key in group]
+        if shown and not any(self.panes[key].has_focus for key in shown):
+            self.screen.set_focus(self.panes["programs" if "programs" in shown else shown[0]])
+        self.repaint()
+
+    def repaint(self) -> None:
+        self.settled.clear()
+        self._stale.set()
+
+    def _paint(self, scene: Scene, sizes: dict[Pane, tuple[int, int]]) -> tuple[dict[Pane, Picture], float]:
+        pictures, now, started = {}, time.monotonic(), time.thread_time()
+        for pane, size in sizes.items():
+            when, looks = self._painted.get(pane, (0.0, None))
+            same = (scene.view, scene.palette, size)
+            if scene.frame.state != "running" or now > when + pane.period or looks != same:
+                pictures[pane] = pane.paint(scene, *size)
+                self._painted[pane] = now, same
+        return pictures, time.thread_time() - started
+
+    async def _keep_painting(self) -> None:
+        """Only the newest scene is ever painted, so the screen cannot fall behind."""
+        clock = time.thread_time()
+        while True:
+            await self._stale.wait()
+            self._stale.clear()
+            regions = {pane: pane.scrollable_content_region for pane in self.panes.values() if pane.display}
+            sizes = {pane: (r.width, r.height) for pane, r in regions.items() if r.width > 7 and r.height}
+            if scene := self.scene():
+                pictures, spent = await asyncio.to_thread(self._paint, scene, sizes)  # type: ignore[arg-type]
+                for pane, picture in pictures.items():
+                    pane.present(picture)
+                spent, clock = spent + time.thread_time() - clock, time.thread_time()
+                self.cost += 0.3 * (min(spent, 0.1) - self.cost)
+            if not self._stale.is_set():
+                self.settled.set()

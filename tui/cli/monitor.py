@@ -1,0 +1,86 @@
+"""Run the monitor in a terminal, and see that every experiment is saved when it ends."""
+
+import asyncio
+import os
+import signal
+import sys
+from concurrent.futures import wait
+from contextlib import suppress
+from pathlib import Path
+
+import click
+
+from mwm.core.errors import UserError
+from mwm.tui.app import Monitor
+from mwm.tui.cli.options import Options
+from mwm.tui.launch import Launch, Launcher
+from mwm.tui.text import SIGNALS
+
+
+def _save(app: Monitor) -> None:
+    """A feed without a path is still reading or compiling, and has nothing to save."""
+    for feed in app.feeds:
+        feed.stop()
+    wait([feed.done for feed in app.feeds if feed.path])
+
+
+async def _watch(app: Monitor, received: list[int]) -> None:
+    def on_signal(number: int) -> None:
+        received.append(number)
+        if number == signal.SIGHUP:  # the terminal is gone, and drawing on it could hang
+            _save(app)
+            os._exit(128 + number)
+        app.exit()
+
+    with suppress(NotImplementedError):  # Windows
+        for number in SIGNALS:
+            asyncio.get_running_loop().add_signal_handler(number, on_signal, number)
+    try:
+        await app.run_async()
+    finally:
+        await asyncio.to_thread(_save, app)
+
+
+def _run(launch: Launch | None, launcher: Launcher) -> None:
+    if not (sys.stdin.isatty() and sys.stdout.isatty()):
+        raise UserError("The monitor needs a terminal. `mwm-tui run` and `resume --headless` do not.")
+    # Engine threads need the interpreter for moments between kernels, and must not wait 5 ms each.
+    sys.setswitchinterval(0.0005)
+    app = Monitor(launch, launcher)
+    received: list[int] = []
+    asyncio.run(_watch(app, received))
+    for feed in app.feeds:
+        if feed.path and feed.frame and not feed.done.exception() and feed.frame.snapshot.arms[0].front:
+            from mwm.core.export.model import Model
+
+            click.echo(Model.best_of(feed.frame.setup, feed.frame.snapshot.arms[0]).readable)
+        if feed.path and feed.frame:
+            click.echo(f"Record: {feed.path}")
+    if failure := app.failure or next((e for f in app.feeds if f.frame and (e := f.done.exception())), None):
+        raise failure
+    status = 128 + received[0] if received else app.return_code or 0
+    if not all(feed.done.done() for feed in app.feeds):
+        os._exit(status)  # the compiler cannot be interrupted, and would crash as Python shuts down
+    sys.exit(status)
+
+
+def start(options: Options) -> None:
+    if options.out and os.path.lexists(options.out):
+        raise UserError(f"{options.out} exists already. `mwm-tui resume` goes on with a record.")
+    launcher = Launcher(options)
+    _run(launcher.preset(options.preset) if options.names_an_experiment else None, launcher)
+
+
+def look(path: Path) -> None:
+    from mwm.core.record.reader import Record
+
+    with Record(path) as record:
+        if record.meta("batched"):
+            record.snapshot()  # refuses a study that is not complete
+    launcher = Launcher(Options())
+    _run(launcher.record(path), launcher)
+
+
+def go_on(path: Path, generations: int | None, seconds: float | None, threads: int | None) -> None:
+    launcher = Launcher(Options(threads=threads))
+    _run(launcher.resumed(path, generations, seconds), launcher)

@@ -1,0 +1,31 @@
+"""The list of presets to pick from."""
+
+from typing import ClassVar
+
+from rich.text import Text
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.screen import ModalScreen
+from textual.widgets import OptionList
+from textual.widgets.option_list import Option
+
+from mwm.core.settings.presets import descriptions
+
+
+class Picker(ModalScreen[str | None]):
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("q", "app.quit")]
+
+    def compose(self) -> ComposeResult:
+        options = OptionList(
+            *(
+                Option(Text.assemble((f"{name:20}", "bold"), description), id=name)
+                for name, description in descriptions().items()
+                if not name.startswith("study-")
+            ),
+            classes="dialog wide",
+        )
+        options.border_title, options.border_subtitle = "Pick a preset", "enter starts · q quits"
+        yield options
+
+    def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
+        self.dismiss(event.option.id)

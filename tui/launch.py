@@ -1,0 +1,69 @@
+"""What the monitor can be asked to show: a new experiment, a resumed one, or a record."""
+
+from __future__ import annotations
+
+import secrets
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from msgspec import structs
+
+from mwm.core.errors import unknown
+from mwm.core.experiment.setup import Setup
+from mwm.tui.cli.options import Options
+from mwm.tui.feed import Feed, Frame, LiveFeed, RecordFeed
+from mwm.tui.panes.catalogue import PANES
+
+if TYPE_CHECKING:
+    from mwm.core.record.session import Session
+
+
+class Launch(NamedTuple):
+    title: str
+    feed: Callable[[Callable[[str, bool], None]], Feed]
+
+
+@dataclass
+class Launcher:
+    """The command line's options hold for the first experiment, and `threads` for all."""
+
+    options: Options
+
+    def _live(self, title: str, setup: Callable[[], Setup], out: Path | None = None) -> Launch:
+        def open_session() -> Session:
+            from mwm.core.record.session import Session
+
+            return Session.start(setup(), out, self.options.threads)
+
+        return Launch(title, lambda tell: LiveFeed(tell, open_session))
+
+    def preset(self, preset: str | None, data: str = "", target: str = "") -> Launch:
+        given = self.options
+        chosen = replace(given, preset=preset, data=data or given.data, target=target or given.target)
+        settings = chosen.settings()
+        for key in settings.monitor.panes:
+            if key not in (known := [pane.key for pane in PANES]):
+                raise unknown("pane", key, known)
+        self.options = Options(threads=given.threads, seed=given.seed)
+        return self._live(settings.name, lambda: Setup.prepare(settings), given.out)
+
+    def again(self, frame: Frame) -> Launch:
+        """A new record of the same experiment, with a new seed unless the user chose one."""
+        setup, seed = frame.setup, self.options.seed
+        settings = structs.replace(setup.settings, seed=secrets.randbelow(10**9) if seed is None else seed)
+        if settings.problem.data:
+            return self._live(settings.name, lambda: Setup(settings, setup.problems))
+        return self._live(settings.name, lambda: Setup.prepare(settings))
+
+    def resumed(self, path: Path, generations: int | None, seconds: float | None) -> Launch:
+        def open_session() -> Session:
+            from mwm.core.record.runner import resume_session
+
+            return resume_session(path, self.options.threads, generations, seconds)
+
+        return Launch(path.name, lambda tell: LiveFeed(tell, open_session))
+
+    def record(self, path: Path) -> Launch:
+        return Launch(path.name, lambda tell: RecordFeed(tell, path))

@@ -1,0 +1,24 @@
+"""Every pane. Its place in this list is the digit that maximises it."""
+
+from mwm.tui.panes.comparison import ComparisonPane
+from mwm.tui.panes.curve import CurvePane
+from mwm.tui.panes.events import EventsPane
+from mwm.tui.panes.fitness import FitnessPane
+from mwm.tui.panes.formula import FormulaPane
+from mwm.tui.panes.front import FrontPane
+from mwm.tui.panes.improving import ImprovingPane
+from mwm.tui.panes.pane import Pane
+from mwm.tui.panes.programs import ProgramsPane
+from mwm.tui.panes.umda import UmdaPane
+
+PANES: list[type[Pane]] = [
+    FitnessPane,
+    ImprovingPane,
+    ProgramsPane,
+    UmdaPane,
+    CurvePane,
+    ComparisonPane,
+    EventsPane,
+    FrontPane,
+    FormulaPane,
+]

@@ -1,0 +1,39 @@
+from mwm.tui.panes.chart import Band, Mark, Trace, draw, extent
+from mwm.tui.panes.pane import Pane, Picture
+from mwm.tui.panes.timeline import histories, percent, timeline, x_of
+from mwm.tui.view import Scene
+
+
+class FitnessPane(Pane):
+    key, heading, weight = "fitness", "Best fitness", 3
+    explanation = (
+        "Each run's best error so far; lower is better. For each arm the line is the median run, "
+        "the band holds the middle half, and the dots are the best run. Runs under the dashed rule "
+        "are solved. Upright rules mark changes. m shows the mean, or the share of runs solved."
+    )
+
+    def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        view, shown = scene.view, histories(scene)
+        if view.statistic == "solved":
+            plot = timeline(scene, (0, 1))
+            plot.y_label = percent
+            plot.traces = [Trace(x_of(scene, s), s["solved"] / s["runs"], scene.colour(arm)) for arm, s in shown]
+        else:
+            problem, names = scene.problem(scene.arm), ("lower", "upper") if view.statistic == "median" else ("mean",)
+            level = [problem.solved_below] if problem.solved_below and not scene.arm.front else []
+            low, high = extent([*(s[name] for _, s in shown for name in names), *level], view.log_axis)
+            if view.statistic == "median":
+                # One exact run would squeeze all the others into a line, so it stays on the floor.
+                least = extent([*(s["least"] for _, s in shown), low], view.log_axis)[0]
+                low = max(least, low / 3) if view.log_axis else least
+            plot = timeline(scene, (max(low, high * 1e-16) if view.log_axis else 0.0, high), view.log_axis)
+            plot.levels = [Mark(value, "solved", scene.palette.good, "╌") for value in level]
+            for arm, series in shown:
+                x, colour = x_of(scene, series), scene.colour(arm)
+                plot.traces.append(Trace(x, series[view.statistic], colour))
+                if view.statistic == "median":
+                    plot.bands.append(Band(x, series["lower"], series["upper"], colour))
+                    plot.traces.insert(0, Trace(x, series["least"], colour, "dashes"))
+        title = {"median": self.heading, "mean": "Mean best cost", "solved": "Runs solved"}[view.statistic]
+        axis = " · log" if plot.log_y else ""
+        return Picture(f"{title}{axis}", draw(plot, width, height, scene.palette, view.braille), subtitle=view.x_axis)

@@ -1,0 +1,23 @@
+from mwm.tui.panes.inspection import model_of, readable
+from mwm.tui.panes.pane import Pane, Picture, line, wrapped
+from mwm.tui.text import number
+from mwm.tui.view import Scene
+
+
+class FormulaPane(Pane):
+    key, heading = "formula", "Formula"
+    explanation = (
+        "The selected arm's program as a formula, and what was read from the table. Numbers are "
+        "rounded here only as far as does no harm; exports keep every digit. t scores a formula "
+        "or a listing of your own, and can seed the search with it."
+    )
+
+    def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        arm, shown = scene.arm, scene.candidate(scene.arm)
+        model = model_of(scene, arm)
+        lines = wrapped(readable(model), width, f"bold {scene.colour(arm)}")
+        for note in model.problem.notes:
+            style = scene.palette.warning if note.startswith("Left out") else scene.palette.faint
+            lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(note, width, style)
+        which = "" if not arm.front else " · recommended" if shown == arm.best else " · picked"
+        return Picture(self.heading + which, lines, subtitle=f"{model.operations} operations · error {number(shown.error)}")

@@ -1,0 +1,110 @@
+"""What every pane shares: it paints a scene into lines, off the event loop."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, NamedTuple
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.content import Content
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from mwm.tui.view import Scene
+
+# A piece of text and its style. Users' text is never read as markup.
+Run = tuple[str, str]
+_EIGHTHS = " ▏▎▍▌▋▊▉"
+
+
+class Picture(NamedTuple):
+    title: str
+    lines: Sequence[Strip]
+    head: Sequence[Strip] = ()  # stays in place when the lines scroll
+    subtitle: str = ""
+
+
+def line(*runs: Run) -> Strip:
+    return Strip([Segment(text, Style.parse(style or "none")) for text, style in runs if text])
+
+
+def fitted(text: str, width: int) -> str:
+    """Padded or cut to a width."""
+    if cell_len(text) <= width:
+        return set_cell_size(text, width)
+    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+
+
+def wrapped(text: str, width: int, style: str = "") -> list[Strip]:
+    parts = (p for each in text.split("\n") for p in textwrap.wrap(each, max(width, 4), break_on_hyphens=False) or [""])
+    return [line((piece, style)) for part in parts for piece in chop_cells(part, max(width, 4)) or [""]]
+
+
+def bar(share: float, width: int) -> str:
+    whole, part = divmod(round(min(max(share, 0.0), 1.0) * width * 8), 8)
+    return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
+
+
+def beside(columns: Iterable[Strip], width: int, style: str) -> Strip:
+    """Strips side by side, each `width` wide, with rules between them."""
+    segments: list[Segment] = []
+    for column in columns:
+        segments += [Segment("│", Style.parse(style))] * bool(segments)
+        segments += column.adjust_cell_length(width)
+    return Strip(segments)
+
+
+class Pane(ScrollView, inherit_bindings=False):
+    """A new pane sets these three and `paint`, and joins the list in `catalogue.py`."""
+
+    key: ClassVar[str]
+    heading: ClassVar[str]
+    explanation: ClassVar[str]
+    # Whether the last lines matter most, and how its height compares with other panes'.
+    follows_end: ClassVar[bool] = False
+    weight: ClassVar[int] = 2
+    # While an experiment runs, a costly pane is painted only every so many seconds.
+    period: ClassVar[float] = 0.0
+
+    can_focus = True
+
+    class Resized(Message):
+        pass
+
+    def __init__(self, digit: int) -> None:
+        super().__init__(id=self.key)
+        self.digit = digit
+        self.picture = Picture(self.heading, [])
+        self.border_title = f"{digit} {self.heading}"
+
+    def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        """Runs on a thread, so it must not touch the widget's state on screen."""
+        raise NotImplementedError
+
+    def present(self, picture: Picture) -> None:
+        at_end, before = self.scroll_y >= self.max_scroll_y, self.picture
+        self.picture = picture
+        if picture.title != before.title:
+            self.border_title = Content(f"{self.digit} {picture.title}")
+        if picture.subtitle != before.subtitle:
+            self.border_subtitle = Content(picture.subtitle)
+        height = len(picture.head) + len(picture.lines)
+        if height != self.virtual_size.height:
+            self.virtual_size = Size(0, height)
+        if self.follows_end and at_end:
+            self.scroll_to(y=max(height - self.size.height, 0), animate=False, immediate=True, force=True)
+        if picture is not before:
+            self.refresh()
+
+    def on_resize(self, event: events.Resize) -> None:
+        self.post_message(self.Resized())
+
+    def render_line(self, y: int) -> Strip:
+        head, lines = self.picture.head, self.picture.lines
+        index = y - len(head) + min(self.scroll_offset.y, self.max_scroll_y)
+        strip = head[y] if y < len(head) else lines[index] if index < len(lines) else Strip([])
+        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)
