@@ -44,7 +44,9 @@ class Result:
         with Record(self.path) as record:
             for name, columns, shared in log.blocks(record):
                 name_column, *repeated = ([value] * len(columns[0]) for value in (name, *shared))
-                for whole, part in zip(table.values(), (name_column, *columns, *repeated), strict=True):
+                for whole, part in zip(
+                    table.values(), (name_column, *columns, *repeated), strict=True
+                ):
                     whole += part
         return table
 
@@ -53,7 +55,11 @@ class Result:
             return Model.best_of(record.setup, chosen_arm(record.snapshot(), arm), size)
 
     def export(
-        self, path: str | Path, arm: str | None = None, size: int | None = None, overwrite: bool = False
+        self,
+        path: str | Path,
+        arm: str | None = None,
+        size: int | None = None,
+        overwrite: bool = False,
     ) -> None:
         with Record(self.path) as record:
             export(record, Path(path), arm, size, overwrite=overwrite)
@@ -105,7 +111,9 @@ def _problem(inputs: Any, targets: Any, names: Sequence[str] | None, weights: An
         raise UserError(f"There are {len(x)} columns and {len(headings)} names.")
     *variables, target = variable_names([*headings, "y"])
     x = np.ascontiguousarray(x[:, w > 0])
-    return Problem("data", tuple(variables), target, x, y[w > 0], w[w > 0], "squared", headings=headings)
+    return Problem(
+        "data", tuple(variables), target, x, y[w > 0], w[w > 0], "squared", headings=headings
+    )
 
 
 def fit(

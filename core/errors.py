@@ -21,5 +21,5 @@ def unknown(kind: str, word: str, valid: Iterable[str]) -> UserError:
 def missing_extra(extra: str, purpose: str) -> UserError:
     return UserError(
         f"{purpose} needs the '{extra}' extra. "
-        f"In a clone of mwm-tui, run: pip install \".[{extra}]\""
+        f'In a clone of mwm-tui, run: pip install ".[{extra}]"'
     )

@@ -51,7 +51,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             generations=int(self.generations),
             max_operations=int(self.max_operations),
             loss=self.loss,
-            **{key: value for key, value in optional.items() if value is not None},  # type: ignore[arg-type]
+            **{key: value for key, value in optional.items() if value is not None},
         )
         self.formula_ = self.model_.formula
         return self

@@ -27,7 +27,10 @@ from mwm.tui.view import Scene, View
 
 WAITING = {
     "starting": "Starting…",
-    "compiling kernels": "Compiling kernels for this processor.\nOnly the first start has to, and it takes about 15 seconds.",
+    "compiling kernels": (
+        "Compiling kernels for this processor.\nOnly the first start has to, and it takes about "
+        "15 seconds."
+    ),
 }
 # While the engine runs flat out, drawing gets about one part in this many of a core.
 DRAWING_SHARE = 9
@@ -38,7 +41,10 @@ class Monitor(Steering):
     TITLE = "mwm-tui"
     ENABLE_COMMAND_PALETTE = False
     AUTO_FOCUS = None
-    BINDINGS: ClassVar[list[BindingType]] = [*keys.bindings(), Binding("ctrl+c", "quit", show=False, priority=True)]
+    BINDINGS: ClassVar[list[BindingType]] = [
+        *keys.bindings(),
+        Binding("ctrl+c", "quit", show=False, priority=True),
+    ]
 
     class Fed(Message):
         pass
@@ -86,7 +92,7 @@ class Monitor(Steering):
         self.run_worker(self._serve(self.feed, earlier, essential))
 
     async def _serve(self, feed: Feed, earlier: Feed | None, essential: bool) -> None:
-        """The engine's worker. The feed's thread does the computing, without the interpreter lock."""
+        """The engine's worker. The feed's thread computes, mostly without the interpreter lock."""
         if earlier:
             earlier.stop()
             await asyncio.wait([asyncio.wrap_future(earlier.done)])
@@ -126,9 +132,20 @@ class Monitor(Steering):
 
     def _open_view(self, frame: Frame) -> None:
         wanted, names = frame.setup.settings.monitor, [arm.name for arm in frame.arms]
-        self.view = View(0, None, None, wanted.log_axis, wanted.x_axis, wanted.statistic, wanted.umda_view, self.view.braille)
+        self.view = View(
+            0,
+            None,
+            None,
+            wanted.log_axis,
+            wanted.x_axis,
+            wanted.statistic,
+            wanted.umda_view,
+            self.view.braille,
+        )
         self.action_arm(names.index(wanted.arm) if wanted.arm else 0)
-        self.board.keys = list(dict.fromkeys(key for key in wanted.panes if key in self.board.panes))
+        self.board.keys = list(
+            dict.fromkeys(key for key in wanted.panes if key in self.board.panes)
+        )
         self.waiting.display, self.board.display = False, True
         self.board.arrange_panes()
 
@@ -141,7 +158,10 @@ class Monitor(Steering):
         if scene := self.scene():
             state, pace = scene.frame.state, None
             if isinstance(self.feed, LiveFeed):
-                state, pace = state if state == "finished" else "paused" if self.paused else "running", self.feed.pace
+                state, pace = (
+                    state if state == "finished" else "paused" if self.paused else "running",
+                    self.feed.pace,
+                )
             text = header(scene, state, pace, self.gammas, self.size.width)
             self.heading.update(text, layout=text.plain.count("\n") + 1 != self.heading.size.height)
             self.board.repaint()
@@ -172,7 +192,9 @@ class Monitor(Steering):
             picked = front[min(max(place, 0), len(front) - 1)]
             self._look(size=None if picked == scene.arm.best else picked.size)
         else:  # the leading run has the place before the first
-            place = ((-1 if self.view.run is None else self.view.run) + 1 + steps) % (len(scene.arm.figures) + 1)
+            place = ((-1 if self.view.run is None else self.view.run) + 1 + steps) % (
+                len(scene.arm.figures) + 1
+            )
             self._look(run=place - 1 if place else None)
 
     def action_cursor(self, steps: int | None, coarse: bool = False) -> None:
@@ -196,7 +218,9 @@ class Monitor(Steering):
 
     def action_scroll(self, steps: int, page: bool = False) -> None:
         if isinstance(pane := self.focused, Pane):
-            pane.scroll_relative(y=steps * (max(pane.size.height - 2, 1) if page else 1), animate=False)
+            pane.scroll_relative(
+                y=steps * (max(pane.size.height - 2, 1) if page else 1), animate=False
+            )
 
     def action_help(self) -> None:
         from mwm.tui.dialogs.help import Help
@@ -217,7 +241,9 @@ class Monitor(Steering):
         def picked(preset: str | None) -> None:
             if preset == "fit":
                 hint = "A CSV, text or spreadsheet file, and the column to predict."
-                self.push_screen(Form("Find a formula", hint, {"data": "", "target": ""}, partial(begin, preset)))
+                self.push_screen(
+                    Form("Find a formula", hint, {"data": "", "target": ""}, partial(begin, preset))
+                )
             elif preset:
                 try:
                     begin(preset, {})

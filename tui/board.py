@@ -50,26 +50,38 @@ class Board(Container):
 
     def arrange_panes(self) -> None:
         width, height = self.size
-        groups = [[self.maximised]] if self.maximised else [g for g in columns(self.keys, width, height) if g]
+        groups = (
+            [[self.maximised]]
+            if self.maximised
+            else [g for g in columns(self.keys, width, height) if g]
+        )
+        before = {key for key, pane in self.panes.items() if pane.display}
         for key, pane in self.panes.items():
             pane.display = any(key in group for group in groups)
         for place, group in enumerate(groups):
             left, right = (width * n // len(groups) for n in (place, place + 1))
             weights, top = [self.panes[key].weight for key in group], 0
             for count, key in enumerate(group, 1):
-                bottom, styles = round(height * sum(weights[:count]) / sum(weights)), self.panes[key].styles
+                bottom, styles = (
+                    round(height * sum(weights[:count]) / sum(weights)),
+                    self.panes[key].styles,
+                )
                 styles.offset, styles.width, styles.height = (left, top), right - left, bottom - top
                 top = bottom
         shown = [key for group in groups for key in group]
-        if shown and not any(self.panes[key].has_focus for key in shown):
-            self.screen.set_focus(self.panes["programs" if "programs" in shown else shown[0]])
+        if shown and not any(self.panes[key].has_focus for key in shown if key in before):
+            self.call_after_refresh(
+                self.screen.set_focus, self.panes["programs" if "programs" in shown else shown[0]]
+            )
         self.repaint()
 
     def repaint(self) -> None:
         self.settled.clear()
         self._stale.set()
 
-    def _paint(self, scene: Scene, sizes: dict[Pane, tuple[int, int]]) -> tuple[dict[Pane, Picture], float]:
+    def _paint(
+        self, scene: Scene, sizes: dict[Pane, tuple[int, int]]
+    ) -> tuple[dict[Pane, Picture], float]:
         pictures, now, started = {}, time.monotonic(), time.thread_time()
         for pane, size in sizes.items():
             when, looks = self._painted.get(pane, (0.0, None))
@@ -85,10 +97,14 @@ class Board(Container):
         while True:
             await self._stale.wait()
             self._stale.clear()
-            regions = {pane: pane.scrollable_content_region for pane in self.panes.values() if pane.display}
-            sizes = {pane: (r.width, r.height) for pane, r in regions.items() if r.width > 7 and r.height}
+            regions = {
+                pane: pane.scrollable_content_region for pane in self.panes.values() if pane.display
+            }
+            sizes = {
+                pane: (r.width, r.height) for pane, r in regions.items() if r.width > 7 and r.height
+            }
             if scene := self.scene():
-                pictures, spent = await asyncio.to_thread(self._paint, scene, sizes)  # type: ignore[arg-type]
+                pictures, spent = await asyncio.to_thread(self._paint, scene, sizes)
                 for pane, picture in pictures.items():
                     pane.present(picture)
                 spent, clock = spent + time.thread_time() - clock, time.thread_time()

@@ -147,7 +147,18 @@ class Feed:
         shown = range(len(arms))[self.page * PAGE : (self.page + 1) * PAGE]
         series = {index: record.series(index, *window) for index in shown}
         self.frame = Frame(
-            record.setup, record.path, state, ending, record.plan(), last, newest, arms, window, series, record.events(), rate
+            record.setup,
+            record.path,
+            state,
+            ending,
+            record.plan(),
+            last,
+            newest,
+            arms,
+            window,
+            series,
+            record.events(),
+            rate,
         )
         self.on_frame()
 
@@ -245,7 +256,9 @@ class LiveFeed(Feed):
         recent: list[tuple[float, int]] = []  # times and generations, for the rate
         while not self.stopping:
             now, ending = time.monotonic(), experiment.ending
-            active = not ending and (not self.paused or self.single_steps > 0 or not session.snapshot)
+            active = not ending and (
+                not self.paused or self.single_steps > 0 or not session.snapshot
+            )
             if active and (now >= next_step or self.single_steps):
                 next_step = max(next_step, now - 0.05) + 1 / self.pace if self.pace else 0.0
                 self.single_steps, stale = max(self.single_steps - 1, 0), True
@@ -266,4 +279,8 @@ class LiveFeed(Feed):
                 session.commit()
             wake = min(next_step, next_frame) if stale else next_step
             if self._answer(max(wake - time.monotonic(), 0) if active else None):
-                stale, next_frame, next_step = True, 0.0, min(next_step, now + 1 / (self.pace or 1e9))
+                stale, next_frame, next_step = (
+                    True,
+                    0.0,
+                    min(next_step, now + 1 / (self.pace or 1e9)),
+                )

@@ -21,11 +21,17 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     else:
         place = f"gen {snapshot.generation}/{plan.generations}"
     speed = f"{number(frame.rate, 2)} gen/s" if state == "running" else ""
-    speed += "" if pace is None or state == "finished" else f" (≤{pace:g})" if pace else " (unpaced)"
+    speed += (
+        "" if pace is None or state == "finished" else f" (≤{pace:g})" if pace else " (unpaced)"
+    )
     name, runs = frame.setup.settings.name, len(scene.arm.figures)
     left = [name, scene.arm.settings.caption, f"{len(frame.arms)} × {runs} runs"]
     left = list(dict.fromkeys([name, scene.problem(scene.arm).name] if scene.arm.front else left))
-    right = [place, f"{compact(snapshot.evaluations)} evals", speed.strip()] if speed else [place, f"{compact(snapshot.evaluations)} evals"]
+    right = (
+        [place, f"{compact(snapshot.evaluations)} evals", speed.strip()]
+        if speed
+        else [place, f"{compact(snapshot.evaluations)} evals"]
+    )
 
     def too_long() -> bool:
         return len(" · ".join(left)) + len(state) + len("  ".join(right)) + 6 > width
@@ -33,9 +39,16 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     for parts, least in ((left, 2), (left, 1), (right, 1)):  # the least useful parts go first
         while too_long() and len(parts) > least:
             parts.pop(1 if parts is left else -1)
-    ending = Text.assemble((state, f"bold {colour.get(state, palette.text)}"), "  ", (right[0], f"bold {palette.warning}" if past else ""), *(("  " + part, palette.faint) for part in right[1:]))
+    ending = Text.assemble(
+        (state, f"bold {colour.get(state, palette.text)}"),
+        "  ",
+        (right[0], f"bold {palette.warning}" if past else ""),
+        *(("  " + part, palette.faint) for part in right[1:]),
+    )
     title = fitted(" · ".join(left), max(width - ending.cell_len - 2, 0))
-    return Text.assemble(" ", (title[: len(name)], "bold"), (title[len(name) :], palette.faint), ending)
+    return Text.assemble(
+        " ", (title[: len(name)], "bold"), (title[len(name) :], palette.faint), ending
+    )
 
 
 def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
@@ -49,21 +62,42 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         arm = snapshots.get(index)
         settings = frame.arms[index] if present or arm is None else arm.settings
         gamma = structs.replace(settings, gamma=gammas[index]) if index in gammas else settings
-        shown = gamma.gamma_text() if arm is None or settings.gamma_schedule == "fixed" else f"γ ≈{arm.summary['gamma']:.2f}"
+        shown = (
+            gamma.gamma_text()
+            if arm is None or settings.gamma_schedule == "fixed"
+            else f"γ ≈{arm.summary['gamma']:.2f}"
+        )
         if arm is None:
             details = [" starts next generation"]
         elif arm.front:
             error, held = number(arm.best.error), number(arm.best.held_out or 0)
-            details = [f"  {arm.best.size} operations  error {error}  held out {held}", f" error {error}"]
+            details = [
+                f"  {arm.best.size} operations  error {error}  held out {held}",
+                f" error {error}",
+            ]
         else:
-            middle, solved = number(float(arm.summary["median"])), f"{arm.summary['solved']:.0f}/{len(arm.figures)}"
-            details = [f"  median {middle}  solved {solved}", f" med {middle} solved {solved}", f" solved {solved}", f" ✓{solved}"]
+            middle, solved = (
+                number(float(arm.summary["median"])),
+                f"{arm.summary['solved']:.0f}/{len(arm.figures)}",
+            )
+            details = [
+                f"  median {middle}  solved {solved}",
+                f" med {middle} solved {solved}",
+                f" solved {solved}",
+                f" ✓{solved}",
+            ]
         name = settings.name + ("*" if arm is None or arm.steered else "")
         free = room - len(shown) - 4
         detail = next((d for d in details if len(d) + len(name) <= free), details[-1])
         selected, colour = index == scene.view.arm, scene.palette.arm(index)
         name = fitted(name, max(min(len(name), free - len(detail)), 4))
-        chip = Text.assemble((f"{'●' if selected else '○'} {name} {shown}", f"bold {colour}" if selected else colour), detail)
+        chip = Text.assemble(
+            (
+                f"{'●' if selected else '○'} {name} {shown}",
+                f"bold {colour}" if selected else colour,
+            ),
+            detail,
+        )
         chip.truncate(room, pad=True)
         chips.append(chip)
     rows = [Text(" ") + Text().join(chips[i : i + across]) for i in range(0, len(chips), across)]
@@ -71,6 +105,10 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
     return rows[max(place - 2, 0) :][:3]
 
 
-def header(scene: Scene, state: str, pace: float | None, gammas: Mapping[int, float], width: int) -> Text:
+def header(
+    scene: Scene, state: str, pace: float | None, gammas: Mapping[int, float], width: int
+) -> Text:
     """`state` and `gammas` are what the user last asked for, which the engine may not have seen."""
-    return Text("\n", no_wrap=True).join([_status(scene, state, pace, width), *_chips(scene, gammas, width)])
+    return Text("\n", no_wrap=True).join(
+        [_status(scene, state, pace, width), *_chips(scene, gammas, width)]
+    )

@@ -1,4 +1,4 @@
-"""Every key, for the app, the footer and the help screen. Only plain keys: editors take the others."""
+"""Every key, for the app, the footer and the help. All are plain: editors take the others."""
 
 from typing import NamedTuple
 
@@ -25,20 +25,37 @@ GROUPS = {
         Keys("g", "type a γ", {"g": "type_gamma"}),
         Keys("u", "the UMDA observes or guides", {"u": "umda"}),
         Keys("( )", "the UMDA's rate ÷10, ×10", {"(": "umda_rate(-1)", ")": "umda_rate(1)"}),
-        Keys("s", "change its settings", {"s": "steer"}, "steer"),
+        Keys("s", "change its settings", {"s": "steer"}),
         Keys("f", "fork it, with a changed setting", {"f": "fork"}, "fork"),
         Keys("t", "type a formula to score or seed", {"t": "type_formula"}),
     ],
     "Look": [
         Keys("a", "next arm; A the previous", {"a": "arm(1)", "A": "arm(-1)"}, "arm"),
         Keys("[ ]", "previous, next run or formula", {"[": "run(-1)", "]": "run(1)"}),
-        Keys("←/→", "a generation back, forward", {"left": "cursor(-1)", "right": "cursor(1)"}, "rewind"),
+        Keys(
+            "←/→",
+            "a generation back, forward",
+            {"left": "cursor(-1)", "right": "cursor(1)"},
+            "rewind",
+        ),
         Keys(", .", "the same in strides", {",": "cursor(-1, True)", ".": "cursor(1, True)"}),
-        Keys("home end", "the first generation; now", {"home": "cursor(-1000000000)", "end": "cursor(None)"}),
+        Keys(
+            "home end",
+            "the first generation; now",
+            {"home": "cursor(-1000000000)", "end": "cursor(None)"},
+        ),
         Keys("z Z", "zoom the charts in, out", {"z": "zoom(1)", "Z": "zoom(-1)"}),
-        Keys("1 to 9", "maximise a pane; again or 0 for all", {str(n): f"maximise({n})" for n in range(10)} | {"escape": "maximise(0)"}),
+        Keys(
+            "1 to 9",
+            "maximise a pane; again or 0 for all",
+            {str(n): f"maximise({n})" for n in range(10)} | {"escape": "maximise(0)"},
+        ),
         Keys("↑ ↓ tab", "scroll a pane; choose which", {"up": "scroll(-1)", "down": "scroll(1)"}),
-        Keys("pgup pgdn", "scroll by a page", {"pageup": "scroll(-1, True)", "pagedown": "scroll(1, True)"}),
+        Keys(
+            "pgup pgdn",
+            "scroll by a page",
+            {"pageup": "scroll(-1, True)", "pagedown": "scroll(1, True)"},
+        ),
         Keys("y", "log or linear errors", {"y": "cycle('log_axis')"}),
         Keys("x", "generations or evaluations", {"x": "cycle('x_axis')"}),
         Keys("m", "median, mean or share solved", {"m": "cycle('statistic')"}),
@@ -55,7 +72,14 @@ GROUPS = {
 
 def bindings() -> list[Binding]:
     return [
-        Binding("comma" if key == "," else key, action, keys.footer, show=bool(keys.footer) and not place, key_display=keys.shown, tooltip=keys.meaning)
+        Binding(
+            "comma" if key == "," else key,
+            action,
+            keys.footer,
+            show=bool(keys.footer) and not place,
+            key_display=keys.shown,
+            tooltip=keys.meaning,
+        )
         for group in GROUPS.values()
         for keys in group
         for place, (key, action) in enumerate(keys.actions.items())

@@ -41,7 +41,9 @@ class Launcher:
 
     def preset(self, preset: str | None, data: str = "", target: str = "") -> Launch:
         given = self.options
-        chosen = replace(given, preset=preset, data=data or given.data, target=target or given.target)
+        chosen = replace(
+            given, preset=preset, data=data or given.data, target=target or given.target
+        )
         settings = chosen.settings()
         for key in settings.monitor.panes:
             if key not in (known := [pane.key for pane in PANES]):
@@ -52,7 +54,9 @@ class Launcher:
     def again(self, frame: Frame) -> Launch:
         """A new record of the same experiment, with a new seed unless the user chose one."""
         setup, seed = frame.setup, self.options.seed
-        settings = structs.replace(setup.settings, seed=secrets.randbelow(10**9) if seed is None else seed)
+        settings = structs.replace(
+            setup.settings, seed=secrets.randbelow(10**9) if seed is None else seed
+        )
         if settings.problem.data:
             return self._live(settings.name, lambda: Setup(settings, setup.problems))
         return self._live(settings.name, lambda: Setup.prepare(settings))

@@ -19,7 +19,9 @@ PACES = (0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 0.0)
 def _switch_umda(arm: ArmSettings) -> dict[str, Any]:
     mode = getattr(arm, "umda", None)
     if mode not in ("observe", "guide"):
-        raise UserError(f"'{arm.name}' has no UMDA that could merely observe. s changes its settings.")
+        raise UserError(
+            f"'{arm.name}' has no UMDA that could merely observe. s changes its settings."
+        )
     return {"umda": "guide" if mode == "observe" else "observe"}
 
 
@@ -67,7 +69,9 @@ class Steering(App[None]):
 
     def action_pace(self, steps: int) -> None:
         def change(feed: LiveFeed, _: Scene) -> None:
-            place = next((i for i, pace in enumerate(PACES) if 0 < feed.pace <= pace), len(PACES) - 1)
+            place = next(
+                (i for i, pace in enumerate(PACES) if 0 < feed.pace <= pace), len(PACES) - 1
+            )
             feed.pace = PACES[min(max(place + steps, 0), len(PACES) - 1)]
             feed.ask(lambda: None)
 
@@ -88,7 +92,9 @@ class Steering(App[None]):
     def action_umda_rate(self, steps: int) -> None:
         self._change(partial(_scale_rate, steps=steps))
 
-    def _settings_form(self, heading: str, keys: tuple[str, ...] = (), forking: bool = False) -> None:
+    def _settings_form(
+        self, heading: str, keys: tuple[str, ...] = (), forking: bool = False
+    ) -> None:
         from mwm.tui.dialogs.form import Form
 
         def show(feed: LiveFeed, scene: Scene) -> None:
@@ -96,12 +102,16 @@ class Steering(App[None]):
             arm = scene.frame.arms[index]
             fields = {key: str(getattr(arm, key)) for key in keys or arm.steerable}
             if forking:
-                fields["name"] = next(n for i in range(2, 10**6) if (n := f"{arm.name}-{i}") not in names)
+                fields["name"] = next(
+                    n for i in range(2, 10**6) if (n := f"{arm.name}-{i}") not in names
+                )
 
             def submit(given: dict[str, str]) -> None:
                 name = given.pop("name", "")
                 after = steered(arm, given)
-                changes = {k: getattr(after, k) for k in given if getattr(after, k) != getattr(arm, k)}
+                changes = {
+                    k: getattr(after, k) for k in given if getattr(after, k) != getattr(arm, k)
+                }
                 if forking and (not name or name in names):
                     raise UserError("Give the fork a name of its own.")
                 self.gammas.pop(index, None)
@@ -112,8 +122,14 @@ class Steering(App[None]):
 
             kinds = fields_of(type(arm))
             hints = ["gamma runs from 0 to 1; 1 is hard assignment."]
-            hints += [f"{key} is {' or '.join(words)}." for key in fields if (words := choices_of(kinds[key]))]
-            self.push_screen(Form(heading.replace("ARM", arm.name), " ".join(hints), fields, submit))
+            hints += [
+                f"{key} is {' or '.join(words)}."
+                for key in fields
+                if (words := choices_of(kinds[key]))
+            ]
+            self.push_screen(
+                Form(heading.replace("ARM", arm.name), " ".join(hints), fields, submit)
+            )
 
         self._live(show)
 

@@ -4,7 +4,9 @@ import math
 import signal
 
 # The signals on which an experiment is saved and closed.
-SIGNALS = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+SIGNALS = [
+    getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
+]
 
 
 def compact(count: float) -> str:
@@ -19,6 +21,10 @@ def number(value: float, digits: int = 3) -> str:
     if 10**digits * 0.9995 <= abs(value) < 1e6:
         return f"{value:.0f}"
     return f"{value:.{digits}g}".replace("e+", "e").replace("e-0", "e-").replace("e0", "e")
+
+
+def r_squared(value: float | None) -> str:
+    return "undefined" if value is None else number(value, 6)
 
 
 def duration(seconds: float) -> str:

@@ -61,7 +61,8 @@ class Scene:
         kept = [
             each
             for each in arm.front
-            if each == arm.best or not any(o.size <= each.size and o.error < each.error for o in arm.front)
+            if each == arm.best
+            or not any(o.size <= each.size and o.error < each.error for o in arm.front)
         ]
         return sorted(kept, key=lambda each: each.size)
 

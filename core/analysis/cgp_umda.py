@@ -35,7 +35,8 @@ class _Study:
         self.arms = {arm.settings.name: arm for arm in self.snapshot.arms}
         generations = range(1, self.snapshot.generation + 1)
         self.costs: dict[str, Floats] = {
-            name: np.sum([record.figures(arm.index, g)["best"] for g in generations], axis=0) / len(generations)
+            name: np.sum([record.figures(arm.index, g)["best"] for g in generations], axis=0)
+            / len(generations)
             for name, arm in self.arms.items()
         }
 
@@ -65,7 +66,9 @@ def _speed_up(study: _Study, target: str) -> Estimate:
     rows = np.arange(len(slow), dtype=float)
     if min(each["solved"].sum() for each in (slow, fast)) < 10:
         return Estimate(ratio(rows), 0.0, np.inf)
-    interval = stats.bootstrap((rows,), ratio, n_resamples=2000, method="percentile", rng=0).confidence_interval
+    interval = stats.bootstrap(
+        (rows,), ratio, n_resamples=2000, method="percentile", rng=0
+    ).confidence_interval
     return Estimate(ratio(rows), float(interval.low), float(interval.high))
 
 
@@ -76,21 +79,50 @@ def _claims(study: _Study, target: str) -> Iterator[Claim]:
         ("crossover with the UMDA beats the UMDA alone", WITH, ALONE),
     ):
         gain = study.gain(f"{better} {target}", f"{worse} {target}")[1]
-        yield Claim(f"On the {target}, {claim}", figure, f"gain {gain.text('+.1%')}", curve, _gain_verdict(gain))
-    gain = statistics.mean_difference(study.solved(f"{WITH} {target}"), study.solved(f"{WITHOUT} {target}"))[1]
-    yield Claim(f"On the {target}, the UMDA at 1e-7 solves more runs", "improves convergence", f"gain {gain.text('+.1%')}", "Welch, on solved runs", _gain_verdict(gain))
+        yield Claim(
+            f"On the {target}, {claim}",
+            figure,
+            f"gain {gain.text('+.1%')}",
+            curve,
+            _gain_verdict(gain),
+        )
+    gain = statistics.mean_difference(
+        study.solved(f"{WITH} {target}"), study.solved(f"{WITHOUT} {target}")
+    )[1]
+    yield Claim(
+        f"On the {target}, the UMDA at 1e-7 solves more runs",
+        "improves convergence",
+        f"gain {gain.text('+.1%')}",
+        "Welch, on solved runs",
+        _gain_verdict(gain),
+    )
 
     for best, what in ((WITH, "with crossover"), (ALONE, "for the UMDA alone")):
         method, rate = best.split()
-        tests = {other: study.gain(f"{best} {target}", f"{method} {other} {target}") for other in RATES if other != rate}
+        tests = {
+            other: study.gain(f"{best} {target}", f"{method} {other} {target}")
+            for other in RATES
+            if other != rate
+        }
         ps = statistics.holm([p for p, _ in tests.values()])
-        verdicts = [claims.directional(p, gain.value > 0) for p, (_, gain) in zip(ps, tests.values(), strict=True)]
+        verdicts = [
+            claims.directional(p, gain.value > 0)
+            for p, (_, gain) in zip(ps, tests.values(), strict=True)
+        ]
         rival = min(tests, key=lambda other: tests[other][1].value)
         ours = f"gain over the best other rate, {rival}: {tests[rival][1].text('+.1%')}"
-        yield Claim(f"On the {target}, {rate} is the best rate {what}", rate, ours, f"{curve}, against each rate, Holm", claims.together(verdicts))
+        yield Claim(
+            f"On the {target}, {rate} is the best rate {what}",
+            rate,
+            ours,
+            f"{curve}, against each rate, Holm",
+            claims.together(verdicts),
+        )
 
     ratio = _speed_up(study, target)
-    verdict = claims.HOLDS if ratio.low >= 2 else claims.FAILS if ratio.high < 2 else claims.UNDECIDED
+    verdict = (
+        claims.HOLDS if ratio.low >= 2 else claims.FAILS if ratio.high < 2 else claims.UNDECIDED
+    )
     yield Claim(
         f"On the {target}, crossover is around three times as successful as mutation",
         "around 3",
@@ -103,16 +135,26 @@ def _claims(study: _Study, target: str) -> Iterator[Claim]:
 def _charts(study: _Study) -> Iterator[Chart]:
     for number, target in enumerate(TARGETS, 1):
         series = {
-            method: study.record.series(study.arms[f"{method} {target}"].index, 1, study.snapshot.generation, 1000)
+            method: study.record.series(
+                study.arms[f"{method} {target}"].index, 1, study.snapshot.generation, 1000
+            )
             for method in (WITHOUT, WITH, ALONE, "mutation")
         }
-        yield Chart(f"figure-{number}", f"Figure {number}. Mean best cost on the {target}.", figures.curves(series, "mean", "Mean best cost"))
+        yield Chart(
+            f"figure-{number}",
+            f"Figure {number}. Mean best cost on the {target}.",
+            figures.curves(series, "mean", "Mean best cost"),
+        )
     sweep = {
-        f"{method}, {target}": {rate: float(study.solved(f"{method} {rate} {target}").mean()) for rate in RATES}
+        f"{method}, {target}": {
+            rate: float(study.solved(f"{method} {rate} {target}").mean()) for rate in RATES
+        }
         for target in TARGETS
         for method in ("crossover-umda", "umda")
     }
-    yield Chart("rates", "The sweep of rates.", figures.lines(sweep, "Rate", "Share of runs solved"))
+    yield Chart(
+        "rates", "The sweep of rates.", figures.lines(sweep, "Rate", "Share of runs solved")
+    )
 
 
 def reproduce(record: Record) -> Reproduction:
@@ -122,11 +164,25 @@ def reproduce(record: Record) -> Reproduction:
     for name, arm in sorted(study.arms.items(), key=lambda item: item[0].endswith("septic")):
         spent = (arm.figures["evaluations"] - 50) / 48
         generations = np.median(np.where(arm.figures["solved"], spent, np.inf))
-        table += [[name, statistics.share(arm.figures["solved"]).text(".1%"), f"{generations:.0f}".replace("inf", "never"), f"{study.costs[name].mean():.4f}"]]
+        table += [
+            [
+                name,
+                statistics.share(arm.figures["solved"]).text(".1%"),
+                f"{generations:.0f}".replace("inf", "never"),
+                f"{study.costs[name].mean():.4f}",
+            ]
+        ]
     sections = [
         claims.verdicts_section(found, *NOTES),
         Section("Figures", charts=list(_charts(study))),
         Section("Every method", table=table),
         settings_section(record),
     ]
-    return Reproduction(found, Page("Reproduction: Cartesian GP with a UMDA (Clegg 2008)", lead(record, study.snapshot), sections))
+    return Reproduction(
+        found,
+        Page(
+            "Reproduction: Cartesian GP with a UMDA (Clegg 2008)",
+            lead(record, study.snapshot),
+            sections,
+        ),
+    )

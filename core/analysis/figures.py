@@ -2,7 +2,7 @@
 
 import io
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
@@ -18,9 +18,9 @@ from mwm.core.search.interface import Candidate
 Draw = Callable[[Axes], None]
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
-_STYLE = {
+_STYLE: Any = {
     "text.parse_math": False,  # an arm's name is text, whatever signs it has
-    "axes.prop_cycle": mpl.cycler(color=COLOURS),
+    "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
@@ -45,7 +45,9 @@ class Chart(NamedTuple):
 def _finish(axes: Axes, x: str, y: str, names: Sequence[str] = ()) -> None:
     axes.set(xlabel=x, ylabel=y)
     if len(names) > 1:  # given apart, since a label that starts with _ would be hidden
-        axes.legend(axes.get_legend_handles_labels()[0], names, loc="upper left", bbox_to_anchor=(1, 1))
+        axes.legend(
+            axes.get_legend_handles_labels()[0], names, loc="upper left", bbox_to_anchor=(1, 1)
+        )
 
 
 def _logarithmic(axes: Axes) -> None:
@@ -55,7 +57,9 @@ def _logarithmic(axes: Axes) -> None:
     axes.yaxis.set_major_formatter(plain)
     axes.yaxis.set_minor_formatter(mpl.ticker.NullFormatter())
     if high < 200 * low:
-        axes.yaxis.set_major_locator(mpl.ticker.LogLocator(subs=(1, 2, 5) if high > 4 * low else "all"))
+        axes.yaxis.set_major_locator(
+            mpl.ticker.LogLocator(subs=(1, 2, 5) if high > 4 * low else "all")
+        )
 
 
 def curves(
@@ -79,19 +83,32 @@ def curves(
             y = points["solved"] / points["runs"] if statistic == "solved" else points[statistic]
             (line,) = axes.plot(x, y, label="arm")
             if statistic == "median":
-                axes.fill_between(x, points["lower"], points["upper"], color=line.get_color(), alpha=0.2, linewidth=0)
+                axes.fill_between(
+                    x,
+                    points["lower"],
+                    points["upper"],
+                    color=line.get_color(),
+                    alpha=0.2,
+                    linewidth=0,
+                )
         if solved_below:
             axes.axhline(solved_below, color="grey", linestyle="--", linewidth=0.8)
         for generation in () if by_evaluations else {event.generation for event in events}:
             axes.axvline(generation, color="grey", linestyle=":", linewidth=0.8)
-        if statistic in ("median", "mean") and any((p[statistic] > 0).any() for p in series.values()):
+        if statistic in ("median", "mean") and any(
+            (p[statistic] > 0).any() for p in series.values()
+        ):
             _logarithmic(axes)
-        _finish(axes, "Evaluations per run" if by_evaluations else "Generation", label, list(series))
+        _finish(
+            axes, "Evaluations per run" if by_evaluations else "Generation", label, list(series)
+        )
 
     return draw
 
 
-def boxes(groups: Mapping[str, Mapping[str, Floats]], x: str, y: str, top: float | None = None) -> Draw:
+def boxes(
+    groups: Mapping[str, Mapping[str, Floats]], x: str, y: str, top: float | None = None
+) -> Draw:
     """`groups[colour][place]` is a sample. Outliers above `top` are cut off."""
 
     def draw(axes: Axes) -> None:
@@ -110,7 +127,9 @@ def boxes(groups: Mapping[str, Mapping[str, Floats]], x: str, y: str, top: float
             )
         places = list(next(iter(groups.values())))
         crowded = sum(map(len, places)) > 60
-        axes.set_xticks(range(len(places)), places, rotation=30 * crowded, ha="right" if crowded else "center")
+        axes.set_xticks(
+            range(len(places)), places, rotation=30 * crowded, ha="right" if crowded else "center"
+        )
         axes.set_ylim(0, top)
         _finish(axes, x, y, list(groups))
 

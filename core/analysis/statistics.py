@@ -28,7 +28,7 @@ def wilson(successes: int, trials: int) -> Estimate:
 
 
 def share(flags: Array) -> Estimate:
-    return wilson(np.count_nonzero(flags), len(flags))
+    return wilson(int(flags.sum()), len(flags))
 
 
 def median(values: Floats) -> Estimate:

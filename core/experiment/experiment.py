@@ -114,7 +114,10 @@ class Experiment:
         started, progress = time.perf_counter(), self.progress
         for entry in self.setup.settings.schedule:
             for arm in self.arms:
-                if entry.generation == progress.generation and entry.arm in (None, arm.state.settings.name):
+                if entry.generation == progress.generation and entry.arm in (
+                    None,
+                    arm.state.settings.name,
+                ):
                     arm.change(entry.set)
         progress.generation += 1
         before = sum(int(arm.search.runs["evaluations"].sum()) for arm in self.arms)

@@ -26,7 +26,9 @@ class Setup:
 
         names = [*map(settings.target_of, settings.arms), *map(str.lower, settings.problem.then)]
         problems = {n: build(settings.problem, n, settings.seed) for n in dict.fromkeys(names)}
-        points = {problem.inputs.tobytes() for problem in problems.values() if settings.problem.then}
+        points = {
+            problem.inputs.tobytes() for problem in problems.values() if settings.problem.then
+        }
         if len(points) > 1:
             raise UserError("The targets in 'then' must be sampled at the same points.")
         return cls(settings, problems)

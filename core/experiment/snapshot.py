@@ -36,7 +36,9 @@ def summarise(generation: int, figures: Array, earlier_improvements: float) -> A
     for share in (0.0, 0.25, 0.5, 0.75):  # numpy.quantile is slow, and makes NaN of infinity
         place, part = divmod(share * (runs - 1), 1)
         low = float(best[int(place)])
-        quantiles.append(low + part * (float(best[int(place) + 1]) - low) if part and low < np.inf else low)
+        quantiles.append(
+            low + part * (float(best[int(place) + 1]) - low) if part and low < np.inf else low
+        )
     gammas = figures["gamma"]
     values = (
         generation,

@@ -22,7 +22,9 @@ def _remarks(model: Model) -> list[str]:
         f"{LOSS_NAMES[problem.loss]} {model.error!r} on {len(problem.targets)} rows.",
     ]
     columns = zip(problem.variables, problem.headings, strict=False)
-    return remarks + [f"{name} is the column {quoted(title)}." for name, title in columns if name != title]
+    return remarks + [
+        f"{name} is the column {quoted(title)}." for name, title in columns if name != title
+    ]
 
 
 class _NumPy(Notation):
@@ -61,7 +63,9 @@ class _C(Notation):
         return repr(value)
 
     def power(self, base: Text, exponent: Text) -> Text:
-        return Text(f"square({base.text})" if exponent.text == "2" else f"pow({base.text}, {exponent.text})")
+        return Text(
+            f"square({base.text})" if exponent.text == "2" else f"pow({base.text}, {exponent.text})"
+        )
 
     def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
         return Text(("f" if operator.name == "abs" else "") + super().call(operator, parts).text)
@@ -111,7 +115,9 @@ class _LaTeX(Notation):
         if operator.sign == "/":
             return Text(rf"\frac{{{a.text}}}{{{b.text}}}", POWER)
         text = super().infix(operator, a, b).text
-        return Text(text.replace("*", r" \cdot "), PRODUCT if operator.sign == "*" else operator.precedence)
+        return Text(
+            text.replace("*", r" \cdot "), PRODUCT if operator.sign == "*" else operator.precedence
+        )
 
 
 def latex(model: Model) -> str:

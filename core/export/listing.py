@@ -21,24 +21,33 @@ class Annotated(NamedTuple):
     effect: float
 
 
-def annotate(model: Model) -> tuple[list[Annotated], float]:
-    """The lines, and the error that their effects are measured against."""
+def annotate(model: Model) -> list[Annotated]:
     program, problem = model.program, thinned(model.problem, 256)
     code, kept = program.live_code()
-    owners = np.repeat(np.arange(len(program.lines)), [len(line.writes) for line in program.lines])[kept]
+    owners = np.repeat(np.arange(len(program.lines)), [len(line.writes) for line in program.lines])[
+        kept
+    ]
     starts = np.searchsorted(owners, np.arange(len(program.lines) + 1))
     idle = assemble([Write(COPY, write.dst, write.old) for write in program.writes])[kept]
     live = np.flatnonzero(np.diff(starts))
     measured = live[-MOST_MEASURED:]
     spans = np.array([(0, 0), *zip(starts[measured], starts[measured + 1], strict=True)])
-    errors = evaluator.ablate(code, idle, spans, program.registers, program.output, problem.inputs, problem.goal)
+    errors = evaluator.ablate(
+        code, idle, spans, program.registers, program.output, problem.inputs, problem.goal
+    )
     effects = np.zeros(len(program.lines))
     effects[live] = np.nan
     with np.errstate(invalid="ignore"):
         effects[measured] = np.abs(errors[1:] - errors[0])
-    lines = [
-        Annotated(line.text, "dead" if first == last else "soft" if line.soft else "hard", line.gamma, effect)
-        for line, first, last, effect in zip(program.lines, starts, starts[1:], effects.tolist(), strict=False)
+    return [
+        Annotated(
+            line.text,
+            "dead" if first == last else "soft" if line.soft else "hard",
+            line.gamma,
+            effect,
+        )
+        for line, first, last, effect in zip(
+            program.lines, starts, starts[1:], effects.tolist(), strict=False
+        )
         if line.text
     ]
-    return lines, float(errors[0])

@@ -11,7 +11,17 @@ from mwm.core.record.reader import Record
 _FIGURES = ["evaluations", "gamma", "best", "median", "mean_length", "best_length"]
 _FLAGS = ["improved", "solved"]
 # The last three say which problem and algorithm a row belongs to, as IOHanalyzer needs.
-COLUMNS = ["arm", "run", "generation", *_FIGURES, *_FLAGS, "steered", "algorithm", "target", "dimension"]
+COLUMNS = [
+    "arm",
+    "run",
+    "generation",
+    *_FIGURES,
+    *_FLAGS,
+    "steered",
+    "algorithm",
+    "target",
+    "dimension",
+]
 _Row = msgspec.defstruct("Row", COLUMNS)
 _AT_ONCE = 50_000
 

@@ -43,8 +43,10 @@ def write_predictions(
             inputs[index] = table.columns[column][some]
         predictions = model.program.predict(inputs)
         predictions[np.isnan(inputs).any(axis=0)] = np.nan
-        empty += np.count_nonzero(~np.isfinite(predictions))
-        rows = zip(table.lines[some].tolist(), *inputs[used].tolist(), predictions.tolist(), strict=True)
+        empty += int(np.count_nonzero(~np.isfinite(predictions)))
+        rows = zip(
+            table.lines[some].tolist(), *inputs[used].tolist(), predictions.tolist(), strict=True
+        )
         text = msgspec.json.encode(list(rows))[2:-2]
         file.write(text.replace(b"null", b"").replace(b"],[", b"\n") + b"\n")
-    return int(empty)
+    return empty

@@ -52,7 +52,9 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
             "formula": model.formula,
             "readable": model.readable,
             "operations": model.operations,
-            "variables": dict(zip(problem.variables, problem.headings or problem.variables, strict=True)),
+            "variables": dict(
+                zip(problem.variables, problem.headings or problem.variables, strict=True)
+            ),
             "rows": len(problem.targets),
             "loss": problem.loss,
             "error": model.error,

@@ -120,7 +120,7 @@ def run(code: Array, registers: int, output: int, inputs: Floats) -> Floats:
     """The output register at each point, worked out in slices that stay in the cache."""
     out = np.empty(inputs.shape[1])
     if len(out):
-        inputs = np.require(inputs, np.float64, "CW")
+        inputs = np.require(inputs, np.float64, ["C", "W"])
         _run(code, output, inputs, register_file(registers, inputs[:, :256]), out)
     return out
 
@@ -136,7 +136,14 @@ def score(predictions: Floats, goal: Goal) -> float:
 
 @kernel
 def _ablate(
-    code: Array, idle: Array, spans: Array, own: int, output: int, file: Floats, goal: Goal, errors: Floats
+    code: Array,
+    idle: Array,
+    spans: Array,
+    own: int,
+    output: int,
+    file: Floats,
+    goal: Goal,
+    errors: Floats,
 ) -> None:
     width = file.shape[1]
     for trial in range(len(spans)):
@@ -153,7 +160,7 @@ def _ablate(
 def ablate(
     code: Array, idle: Array, spans: Array, registers: int, output: int, inputs: Floats, goal: Goal
 ) -> Floats:
-    """The error with each span of the code left out. For a single instruction `idle`'s stands in."""
+    """The error with each span left out. For a span of one instruction, `idle`'s stands in."""
     errors, file = np.empty(len(spans)), register_file(registers, inputs)
     _ablate(code, idle, spans, FIRST_INPUT + len(inputs), output, file, goal, errors)
     return errors

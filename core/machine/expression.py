@@ -1,4 +1,4 @@
-"""Programs as graphs of operations, and back. Every step here leaves the computed values as they are."""
+"""Programs as graphs of operations, and back. No step here changes a computed value."""
 
 from __future__ import annotations
 

@@ -150,4 +150,6 @@ class _Watcher(event.Listener):  # type: ignore[misc]
 
 def when_compiling(tell: Callable[[], None]) -> AbstractContextManager[object]:
     """Inside this context `tell` is called once, if some kernel is not in the cache."""
-    return cast(AbstractContextManager[object], event.install_listener("numba:compile", _Watcher(tell)))
+    return cast(
+        AbstractContextManager[object], event.install_listener("numba:compile", _Watcher(tell))
+    )

@@ -24,7 +24,9 @@ from mwm.core.machine.operators import (
 LONGEST = 100_000
 _SIGNS = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Mod: PDIV, ast.Pow: POW}
 _FUNCTIONS = {name: op for name, op in OPCODES.items() if op not in (COPY, CONSTANT)}
-_SPELLINGS = str.maketrans({"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"})
+_SPELLINGS = str.maketrans(
+    {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"}
+)
 
 
 def _convert(tree: ast.expr, names: dict[str, Node]) -> Node:
@@ -64,7 +66,9 @@ def parse(text: str, variables: Sequence[str]) -> Node:
             continue
         name, _, value = line.replace(":=", "=").rpartition("=")
         try:
-            result = names[name.strip()] = _convert(ast.parse(value.strip(), mode="eval").body, names)
+            result = names[name.strip()] = _convert(
+                ast.parse(value.strip(), mode="eval").body, names
+            )
         except UserError:
             raise
         except (SyntaxError, ValueError) as error:

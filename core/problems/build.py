@@ -33,7 +33,9 @@ def _from_formula(name: str, settings: ProblemSettings, seed: int) -> Problem:
     targets = program.predict(inputs)
     if not np.isfinite(targets).all():
         point = zip(variables, inputs[:, np.argmin(np.isfinite(targets))], strict=True)
-        raise UserError(f"The formula has no value at {', '.join(f'{v} = {x:g}' for v, x in point)}.")
+        raise UserError(
+            f"The formula has no value at {', '.join(f'{v} = {x:g}' for v, x in point)}."
+        )
     return Problem(name, variables, target, inputs, targets, np.ones(len(targets)), "squared")
 
 

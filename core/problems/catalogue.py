@@ -22,7 +22,8 @@ def _polynomial(signs: str) -> Target:
         formula = f"{coefficient} + x*({formula})" if formula else coefficient
     points = {"x": "E[-1,1,0.1]"}
     return Target(
-        ProblemSettings(formula=formula, variables=points, loss="sum", solved_below=1.05), "degree13"
+        ProblemSettings(formula=formula, variables=points, loss="sum", solved_below=1.05),
+        "degree13",
     )
 
 
@@ -60,8 +61,9 @@ _FIVE = [f"x{i}" for i in range(1, 6)]
 _HARMONIC = " + ".join(f"(1 + abs(x - {i - 0.5})/(x - {i - 0.5}))/{2 * i}" for i in range(1, 51))
 
 TARGETS = POLYNOMIALS | {
-    "sextic": _clegg("x*x*x*x*x*x - 2*x*x*x*x + x*x", "sextic"),
-    "septic": _clegg("x*x*x*x*x*x*x - 2*x*x*x*x*x + x*x*x", "septic"),
+    # Factored, these lose no digits near their roots. The last digit matters: see docs/papers.md.
+    "sextic": _clegg("x*x*(x*x - 1)*(x*x - 1)", "sextic"),
+    "septic": _clegg("x*(x*x)*(x*x - 1)*(x*x - 1)", "septic"),
     "koza-1": _benchmark(_powers(4), "x", _UNIT),
     "koza-2": _benchmark("x^5 - 2*x^3 + x", "x", _UNIT),
     "koza-3": _benchmark("x^6 - 2*x^4 + x^2", "x", _UNIT),

@@ -49,8 +49,8 @@ def _left_out_rows(table: Table, used: list[int], kept: Array) -> str:
 def from_table(table: Table, settings: ProblemSettings) -> Problem:
     everything = range(len(table.headings))
     if settings.target is None:
-        titles = ", ".join(table.title(c) for c in everything if not _why_unusable(table, c))
-        raise UserError(f"Name the column to predict with --target. {table.name} has: {titles}.")
+        usable = ", ".join(table.title(c) for c in everything if not _why_unusable(table, c))
+        raise UserError(f"Name the column to predict with --target. {table.name} has: {usable}.")
     target = table.find(settings.target)
     weight = [table.find(settings.weights)] if settings.weights else []
     for column in (target, *weight):
@@ -70,7 +70,9 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
         if reason and (table.headings[column] or reason != "empty")
     )
     if not inputs:
-        raise UserError(f"{table.name} has no column to predict from. Left out: {left_out or 'none'}.")
+        raise UserError(
+            f"{table.name} has no column to predict from. Left out: {left_out or 'none'}."
+        )
     for column in inputs:
         kept &= ~np.isnan(table.columns[column])
     weights = table.columns[weight[0]] if weight else np.ones(len(kept))
@@ -82,7 +84,9 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
 
     titles = [table.title(column) for column in (*inputs, target)]
     *names, target_name = variable_names(titles)
-    shown = [n if n == t else f"{n} ('{t}')" for n, t in zip((*names, target_name), titles, strict=True)]
+    shown = [
+        n if n == t else f"{n} ('{t}')" for n, t in zip((*names, target_name), titles, strict=True)
+    ]
     more = f" and {len(names) - 30} more" if len(names) > 30 else ""
     notes = [
         f"Read {np.count_nonzero(kept):,} rows of {table.name}: "

@@ -44,10 +44,8 @@ def sample(variables: dict[str, str], random: np.random.RandomState) -> Floats:
         )
     if not grid:
         return np.array([random.uniform(float(low), float(high), n) for _, low, high, n in ranges])
-    axes = []
-    for _, low, high, count in ranges:
-        # One division of whole numbers, so that E[-1,1,0.1] gives exactly 0.3.
-        step = (high - low) / max(count - 1, 1)
-        scale = math.lcm(low.denominator, step.denominator)
-        axes.append((float(low * scale) + np.arange(count) * float(step * scale)) / float(scale))
+    axes = [
+        float(low) + float(high - low) * np.arange(count) / max(count - 1, 1)
+        for _, low, high, count in ranges
+    ]
     return np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])

@@ -61,7 +61,9 @@ def _first_data_row(rows: list[list[str]], width: int) -> int:
     """Titles, notes and headings may hold numbers too, but also words where the data have none."""
     body = [row for row in rows if len(row) == width and not is_comment(row)]
     body = [row for row in body if any(map(looks_numeric, row))][-20:]
-    numeric = [i for i in range(width) if 2 * sum(looks_numeric(row[i]) for row in body) > len(body)]
+    numeric = [
+        i for i in range(width) if 2 * sum(looks_numeric(row[i]) for row in body) > len(body)
+    ]
 
     def is_data(row: list[str]) -> bool:
         if len(row) != width or is_comment(row):
@@ -127,12 +129,15 @@ def read_table(path: Path, sheet: str | None = None, decimal: str | None = None)
     parts: list[list[Floats]] = [[] for _ in headings]
     lines, words, total = [], [0] * width, 0
     while batch := list(itertools.islice(body, max(_CELLS_AT_ONCE // width, HEAD))):
-        batch = [(line, row) for line, row in batch if row[0][:1] not in "#/%" or not is_comment(row)]
+        batch = [
+            (line, row) for line, row in batch if row[0][:1] not in "#/%" or not is_comment(row)
+        ]
         for line, row in batch:
             if len(row) != width:
                 if _width(row) > width and any(map(looks_numeric, row)):
                     raise UserError(
-                        f"Line {line} of {path.name} has {_width(row)} cells, and the others {width}."
+                        f"Line {line} of {path.name} has {_width(row)} cells, and the others "
+                        f"{width}."
                     )
                 # With cells missing there is no telling which column the others belong to.
                 row[:] = row[:width] if len(row) >= least else []

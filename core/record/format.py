@@ -23,7 +23,8 @@ SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
 PRAGMA user_version = {VERSION};
 CREATE TABLE meta (key TEXT PRIMARY KEY, value TEXT NOT NULL);
-CREATE TABLE arrays (owner TEXT, name TEXT, part INTEGER, data BLOB, PRIMARY KEY (owner, name, part));
+CREATE TABLE arrays (
+    owner TEXT, name TEXT, part INTEGER, data BLOB, PRIMARY KEY (owner, name, part));
 CREATE TABLE generations (generation INTEGER PRIMARY KEY, seconds REAL, evaluations INTEGER);
 CREATE TABLE commands (number INTEGER PRIMARY KEY, generation INTEGER, command TEXT);
 CREATE TABLE batches (
@@ -111,10 +112,19 @@ def reading(path: Path) -> Iterator[None]:
         yield
     except UserError:
         raise
-    except (sqlite3.Error, zstandard.ZstdError, ValueError, TypeError, LookupError, MemoryError) as error:
+    except (
+        sqlite3.Error,
+        zstandard.ZstdError,
+        ValueError,
+        TypeError,
+        LookupError,
+        MemoryError,
+    ) as error:
         if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
             raise UserError(f"{path} is not an mwm-tui record.") from None
-        if getattr(error, "sqlite_errorname", "").startswith(("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")):
+        if getattr(error, "sqlite_errorname", "").startswith(
+            ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+        ):
             raise UserError(f"Cannot read {path}: {error}.") from None
         raise UserError(f"{path} is damaged or cut short ({error}).") from None
 

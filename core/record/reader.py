@@ -99,13 +99,19 @@ class Record:
     @_guarded
     def arms(self, generation: int) -> list[tuple[ArmSettings, bool]]:
         """Each arm's settings in a generation, and whether it had been steered."""
-        query = "SELECT settings, steered, max(generation) FROM arms WHERE generation <= ? GROUP BY arm ORDER BY arm"
+        query = (
+            "SELECT settings, steered, max(generation) FROM arms WHERE generation <= ? GROUP BY "
+            "arm ORDER BY arm"
+        )
         rows = self.rows(query, generation)
         return [(msgspec.json.decode(text, type=AnyArm), bool(flag)) for text, flag, _ in rows]
 
     @_guarded
     def _parts(self, arm: int, generation: int) -> list[tuple[int, Array, bytes | None]]:
-        query = "SELECT first_run, figures, umda FROM figures WHERE arm = ? AND generation = ? ORDER BY first_run"
+        query = (
+            "SELECT first_run, figures, umda FROM figures WHERE arm = ? AND generation = ? ORDER "
+            "BY first_run"
+        )
         rows = self.rows(query, arm, generation)
         return [(first, np.frombuffer(unpack(blob), FIGURES), umda) for first, blob, umda in rows]
 
@@ -119,12 +125,18 @@ class Record:
         """An arm's summaries from `first` to `last`, thinned evenly to about `points`."""
         stride = 1 << (max(last - first, 0) // points).bit_length()
         wanted = [first, *range(first + -first % stride, last, stride), last]
-        query = "SELECT summary FROM summaries WHERE arm = ? AND generation IN (SELECT value FROM json_each(?)) ORDER BY generation"
+        query = (
+            "SELECT summary FROM summaries WHERE arm = ? AND generation IN (SELECT value FROM "
+            "json_each(?)) ORDER BY generation"
+        )
         rows = self.rows(query, arm, json.dumps(wanted))
         return np.frombuffer(b"".join(blob for (blob,) in rows), SUMMARY)
 
     def _candidates(self, arm: int, first_run: int, generation: int) -> tuple[int, list[Candidate]]:
-        query = "SELECT generation, candidates FROM bests WHERE arm = ? AND first_run = ? AND generation <= ? ORDER BY generation DESC LIMIT 1"
+        query = (
+            "SELECT generation, candidates FROM bests WHERE arm = ? AND first_run = ? AND "
+            "generation <= ? ORDER BY generation DESC LIMIT 1"
+        )
         ((since, blob),) = self.rows(query, arm, first_run, generation)
         return since, msgspec.msgpack.decode(unpack(blob), type=list[Candidate])
 
@@ -135,10 +147,16 @@ class Record:
                     AND generation <= ?2 ORDER BY generation DESC LIMIT 1) FROM each"""
         return tuple(bytes(genome) for (genome,) in self.rows(query, arm, generation, runs))
 
-    def _arm(self, index: int, generation: int, settings: ArmSettings, steered: bool) -> ArmSnapshot:
+    def _arm(
+        self, index: int, generation: int, settings: ArmSettings, steered: bool
+    ) -> ArmSnapshot:
         parts = self._parts(index, generation)
         figures = np.concatenate([each for _, each, _ in parts])
-        means = [np.frombuffer(unpack(umda), "<f4") * (len(each) / len(figures)) for _, each, umda in parts if umda]
+        means = [
+            np.frombuffer(unpack(umda), "<f4") * (len(each) / len(figures))
+            for _, each, umda in parts
+            if umda
+        ]
         found = [self._candidates(index, first, generation) for first, _, _ in parts]
         _, (best, *front) = min(found, key=lambda each: (each[1][0].error, each[0]))
         return ArmSnapshot(
@@ -161,9 +179,11 @@ class Record:
         if not rows and self.last:
             raise UserError(f"{self.path} has generations 1 to {self.last}, not {generation}.")
         if not rows:
-            raise UserError(f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it.")
+            raise UserError(
+                f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it."
+            )
         arms = [self._arm(i, generation, *arm) for i, arm in enumerate(self.arms(generation))]
-        return Snapshot(*rows[0], tuple(arms))
+        return Snapshot(generation, rows[0][1], rows[0][2], tuple(arms))
 
 
 def chosen_arm(snapshot: Snapshot, name: str | None) -> ArmSnapshot:

@@ -117,7 +117,10 @@ class Runner:
         experiment = session.experiment
         while not (ending := experiment.ending) and not self.stop.is_set():
             snapshot, plan = session.step(), experiment.progress.plan
-            if plan.seconds and snapshot.seconds / plan.seconds > snapshot.generation / plan.generations:
+            if (
+                plan.seconds
+                and snapshot.seconds / plan.seconds > snapshot.generation / plan.generations
+            ):
                 self.watch(Step(min(snapshot.seconds, plan.seconds), plan.seconds, "s", snapshot))
             else:
                 self.watch(Step(snapshot.generation, plan.generations, "generations", snapshot))
@@ -133,6 +136,8 @@ class Runner:
                 for _ in study.run(pool, capacity, self.stop):
                     self.watch(Step(study.done, study.total, "runs"))
                 complete = study.done == study.total
-                return self._outcome(writer.path, "every batch is done" if complete else INTERRUPTED)
+                return self._outcome(
+                    writer.path, "every batch is done" if complete else INTERRUPTED
+                )
             finally:
                 writer.close()

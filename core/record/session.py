@@ -12,7 +12,16 @@ from mwm.core.experiment.commands import Command, Event
 from mwm.core.experiment.experiment import Experiment, Progress
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot
-from mwm.core.record.format import Rows, arm_rows, array_rows, as_json, pack, read_array, reading, unpack
+from mwm.core.record.format import (
+    Rows,
+    arm_rows,
+    array_rows,
+    as_json,
+    pack,
+    read_array,
+    reading,
+    unpack,
+)
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer, fresh_path
 
@@ -70,7 +79,9 @@ class Session:
 
     def _restore(self) -> None:
         experiment = self.experiment
-        if rows := self.record.rows("SELECT data FROM arrays WHERE owner = 'checkpoint' AND name = ''"):
+        if rows := self.record.rows(
+            "SELECT data FROM arrays WHERE owner = 'checkpoint' AND name = ''"
+        ):
             saved = msgpack.decode(unpack(rows[0][0]), type=Checkpoint)
             experiment.progress, self._commands = saved.progress, saved.commands
             experiment.arms.clear()
@@ -119,7 +130,9 @@ class Session:
             "summaries": [(arm.index, now.generation, arm.summary.tobytes()) for arm in now.arms],
         }
         for arm in now.arms:
-            arm_rows(rows, now.generation, arm, earlier[arm.index] if arm.index < len(earlier) else None)
+            arm_rows(
+                rows, now.generation, arm, earlier[arm.index] if arm.index < len(earlier) else None
+            )
         self.writer.add(rows)
         self.snapshot, self._unsaved = now, True
         if time.monotonic() > self._checkpoint.next:

@@ -45,7 +45,9 @@ def run_batch(
     setup: Setup, batch: Batch, generations: int, release: str, stop: Event | None = None
 ) -> Rows:
     if release != version("mwm-tui"):
-        raise UserError(f"A worker has mwm-tui {version('mwm-tui')}, and the study needs {release}.")
+        raise UserError(
+            f"A worker has mwm-tui {version('mwm-tui')}, and the study needs {release}."
+        )
     experiment = Experiment(setup, 1, batch)
     rows: Rows = {}
     before, needed = None, generations
@@ -60,7 +62,9 @@ def run_batch(
 
 
 @contextmanager
-def workers(scheduler: str | None, threads: int | None) -> Iterator[tuple[Executor, Callable[[], int]]]:
+def workers(
+    scheduler: str | None, threads: int | None
+) -> Iterator[tuple[Executor, Callable[[], int]]]:
     """Threads here or a Dask cluster, and a way to ask how many batches it runs at once."""
     if scheduler is None:
         count = threads or default_threads()
@@ -151,7 +155,9 @@ class Study:
             evaluations = sum(int(summary["evaluations"]) for summary in summaries)
             self.writer.add(
                 {
-                    "summaries": [(arm, generation, s.tobytes()) for arm, s in enumerate(summaries)],
+                    "summaries": [
+                        (arm, generation, s.tobytes()) for arm, s in enumerate(summaries)
+                    ],
                     "generations": [(generation, self.seconds * generation / last, evaluations)],
                 }
             )

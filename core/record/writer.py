@@ -32,7 +32,9 @@ def refuse_existing(path: Path) -> None:
         raise UserError(f"{path} exists already. Choose another name, or remove it first.")
 
 
-def _insert(database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]], width: int) -> None:
+def _insert(
+    database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]], width: int
+) -> None:
     database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({','.join('?' * width)})", rows)
 
 
@@ -66,7 +68,9 @@ class Writer:
         with self._writing():
             path.parent.mkdir(parents=True, exist_ok=True)
             # The system drops this lock when its process dies, so a crash leaves nothing stuck.
-            self._lock = filelock.FileLock(f"{path.resolve()}.lock", blocking=False, thread_local=False)
+            self._lock = filelock.FileLock(
+                f"{path.resolve()}.lock", blocking=False, thread_local=False
+            )
             try:
                 self._lock.acquire()
             except filelock.Timeout:

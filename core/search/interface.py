@@ -5,7 +5,17 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Generic, Literal, NamedTuple, TypeVar, cast
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    Generic,
+    Literal,
+    NamedTuple,
+    TypeVar,
+    cast,
+)
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -77,9 +87,10 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
         return self.algorithm
 
     def gamma_text(self) -> str:
-        return f"γ {self.gamma:.3g}" + {"fixed": "", "rising": "↗1", "adaptive": "±"}[
-            self.gamma_schedule
-        ]
+        return (
+            f"γ {self.gamma:.3g}"
+            + {"fixed": "", "rising": "↗1", "adaptive": "±"}[self.gamma_schedule]
+        )
 
     def engine(self) -> type[Search[Any]]:
         raise NotImplementedError

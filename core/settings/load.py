@@ -124,7 +124,9 @@ def load(
     if preset is None and not own_problem and "target" not in overrides:
         raise UserError("Say what to run: --preset NAME, or --data TABLE --target COLUMN.")
     if preset is None and not own_problem and str(overrides["target"]).lower() not in TARGETS:
-        raise UserError(f"--target {overrides['target']} names a column. Give its table with --data.")
+        raise UserError(
+            f"--target {overrides['target']} names a column. Give its table with --data."
+        )
     table = presets.read(preset or ("fit" if own_problem else str(overrides["target"])))
     _shape(table)
     if own_problem and not table["problem"].get("data"):
@@ -143,7 +145,9 @@ def load(
         problem=validated(ProblemSettings, table["problem"], " in [problem]"),
         monitor=validated(MonitorSettings, table["monitor"], " in [monitor]"),
         arms=tuple(map(_arm, arms)),
-        schedule=tuple(validated(Scheduled, each, " in [[schedule]]") for each in table["schedule"]),
+        schedule=tuple(
+            validated(Scheduled, each, " in [[schedule]]") for each in table["schedule"]
+        ),
     )
     _cross_check(settings)
     return settings

@@ -52,5 +52,5 @@ def read(preset: str) -> dict[str, Any]:
         raise UserError(f"{path.name} is not TOML in UTF-8: {error}.") from None
     match table:
         case {"problem": {"data": str(data)} as problem}:
-            problem["data"] = str(path.parent / Path(data).expanduser())  # type: ignore[index]
+            problem["data"] = str(path.parent / Path(data).expanduser())
     return {"name": path.stem} | table

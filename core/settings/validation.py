@@ -38,7 +38,9 @@ def choices_of(kind: Any) -> list[str]:
     """The words that a setting may take, if it is such a setting."""
     if get_origin(kind) is Literal:
         return list(get_args(kind))
-    return [word for part in get_args(kind) if get_origin(part) is Literal for word in get_args(part)]
+    return [
+        word for part in get_args(kind) if get_origin(part) is Literal for word in get_args(part)
+    ]
 
 
 def as_list(value: Any) -> Any:
@@ -94,5 +96,7 @@ def steered(settings: A, changes: Mapping[str, Any]) -> A:
     kind = type(settings)
     for key in changes:
         if key not in kind.steerable:
-            raise unknown(f"setting that a running {settings.algorithm} arm can change:", key, kind.steerable)
+            raise unknown(
+                f"setting that a running {settings.algorithm} arm can change:", key, kind.steerable
+            )
     return validated(kind, changes, f" in arm '{settings.name}'", **structs.asdict(settings))

@@ -16,7 +16,7 @@ from mwm.core.machine.jit import when_compiling
 from mwm.core.problems.problem import LOSS_NAMES
 from mwm.core.record.reader import Record
 from mwm.core.record.runner import INTERRUPTED, Outcome, Runner, Step
-from mwm.tui.text import SIGNALS, compact, duration
+from mwm.tui.text import SIGNALS, compact, duration, r_squared
 
 MOST_ARMS_SHOWN = 40
 
@@ -39,7 +39,13 @@ class _Progress:
             from rich.progress import BarColumn, Progress, TextColumn
 
             text = TextColumn("{task.description}", markup=False)
-            self.bar = Progress(BarColumn(16), text, console=Console(stderr=True), auto_refresh=False, transient=True)
+            self.bar = Progress(
+                BarColumn(16),
+                text,
+                console=Console(stderr=True),
+                auto_refresh=False,
+                transient=True,
+            )
             self.task = self.bar.add_task("")
 
     def __call__(self, step: Step) -> None:
@@ -61,7 +67,9 @@ class _Progress:
             return
         with suppress(OSError):
             self.bar.start()
-            self.bar.update(self.task, description=text, completed=step.done, total=step.total, refresh=True)
+            self.bar.update(
+                self.task, description=text, completed=step.done, total=step.total, refresh=True
+            )
 
     def close(self) -> None:
         if self.bar:
@@ -81,9 +89,8 @@ def headless(threads: int | None, scheduler: str | None = None) -> Iterator[Runn
         if progress.first is None:  # still reading or compiling, with nothing to save
             raise KeyboardInterrupt
 
-    for number in SIGNALS:
-        if signal.getsignal(number) != signal.SIG_IGN:  # as under nohup
-            signal.signal(number, on_signal)
+    heard = [each for each in SIGNALS if signal.getsignal(each) != signal.SIG_IGN]  # as by nohup
+    usual = {number: signal.signal(number, on_signal) for number in heard}
     try:
         with when_compiling(lambda: say("Compiling kernels. Only a first run has to.")):
             yield runner
@@ -92,6 +99,8 @@ def headless(threads: int | None, scheduler: str | None = None) -> Iterator[Runn
             raise
     finally:
         progress.close()
+        for number, handler in usual.items():
+            signal.signal(number, handler)
     if received:
         sys.exit(128 + received[0])
 
@@ -124,23 +133,26 @@ def formula_lines(result: dict[str, Any]) -> list[str]:
         result["readable"],
         f"{result['operations']} operations; {LOSS_NAMES[result['loss']]} {result['error']:.4g}"
         + (f" ({held_out:.4g} on held-out rows)" if held_out is not None else "")
-        + f"; R2 {'undefined, since the target is constant' if r2 is None else f'{r2:.6g}'}",
+        + f"; R2 {r_squared(r2)}",
     ]
 
 
 def show(outcome: Outcome, as_json: bool) -> None:
     with Record(outcome.path) as record:
-        result = summary(record) if record.last else {"record": str(outcome.path)}
+        result: dict[str, Any] = summary(record) if record.last else {"record": str(outcome.path)}
     if as_json:
         print_json(result | {"ending": outcome.ending})
         return
     if "arms" in result:
-        lines = [] if "formula" in result and len(result["arms"]) == 1 else arms_table(result["arms"])
+        lines = (
+            [] if "formula" in result and len(result["arms"]) == 1 else arms_table(result["arms"])
+        )
         lines += formula_lines(result) if "formula" in result else []
         click.echo("\n".join(lines))
         click.echo(
             f"Stopped at generation {result['generation']:,}: {outcome.ending}. "
-            f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, seed {result['seed']}."
+            f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, seed "
+            f"{result['seed']}."
         )
     click.echo(f"Record: {outcome.path}")
     if outcome.ending == INTERRUPTED:

@@ -30,7 +30,7 @@ record_argument = click.argument("record", type=PATH)
 @experiment_options
 @click.version_option(package_name="mwm-tui")
 @click.pass_context
-def cli(context: click.Context, **given: Any) -> None:
+def cli(context: click.Context, /, **given: Any) -> None:
     """Watch genetic programming evolve, and steer it. With no command, opens the monitor.
 
     \b
@@ -189,9 +189,7 @@ def report(record: Path, out: Path | None, figures: Path | None, kind: str, forc
 @threads_option
 @scheduler_option
 @json_option
-def reproduce(
-    paper: str, runs: int | None, seed: int | None, out: Path | None, **how: Any
-) -> None:
+def reproduce(paper: str, runs: int | None, seed: int | None, out: Path | None, **how: Any) -> None:
     """Run a paper's whole study, and judge its claims."""
     from mwm.tui.cli.reproduce import reproduce_paper
 
@@ -216,9 +214,15 @@ def predict(record: Path, table: Path, arm: str | None, size: int | None, **how:
     try:
         empty = write_predictions(model, table, sys.stdout.buffer, **how)
     except UserError as error:  # here those two settings are options
-        raise UserError(str(error).replace("--set decimal=", "--decimal=").replace("--set sheet=", "--sheet=")) from None
+        raise UserError(
+            str(error).replace("--set decimal=", "--decimal=").replace("--set sheet=", "--sheet=")
+        ) from None
     if empty:
-        click.echo(f"No prediction for {empty:,} row(s): an input is missing or outside the formula's domain.", err=True)
+        click.echo(
+            f"No prediction for {empty:,} row(s): an input is missing or outside the formula's "
+            "domain.",
+            err=True,
+        )
 
 
 def main() -> None:

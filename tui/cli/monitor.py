@@ -43,20 +43,29 @@ async def _watch(app: Monitor, received: list[int]) -> None:
 
 def _run(launch: Launch | None, launcher: Launcher) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
-        raise UserError("The monitor needs a terminal. `mwm-tui run` and `resume --headless` do not.")
+        raise UserError(
+            "The monitor needs a terminal. `mwm-tui run` and `resume --headless` do not."
+        )
     # Engine threads need the interpreter for moments between kernels, and must not wait 5 ms each.
     sys.setswitchinterval(0.0005)
     app = Monitor(launch, launcher)
     received: list[int] = []
     asyncio.run(_watch(app, received))
     for feed in app.feeds:
-        if feed.path and feed.frame and not feed.done.exception() and feed.frame.snapshot.arms[0].front:
+        if (
+            feed.path
+            and feed.frame
+            and not feed.done.exception()
+            and feed.frame.snapshot.arms[0].front
+        ):
             from mwm.core.export.model import Model
 
             click.echo(Model.best_of(feed.frame.setup, feed.frame.snapshot.arms[0]).readable)
         if feed.path and feed.frame:
             click.echo(f"Record: {feed.path}")
-    if failure := app.failure or next((e for f in app.feeds if f.frame and (e := f.done.exception())), None):
+    if failure := app.failure or next(
+        (e for f in app.feeds if f.frame and (e := f.done.exception())), None
+    ):
         raise failure
     status = 128 + received[0] if received else app.return_code or 0
     if not all(feed.done.done() for feed in app.feeds):

@@ -23,23 +23,36 @@ threads_option = click.option(
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
 force_option = click.option("--force", is_flag=True, help="Replace files that exist.")
-arm_option = click.option("--arm", metavar="NAME", help="Take this arm's program, not the best arm's.")
+arm_option = click.option(
+    "--arm", metavar="NAME", help="Take this arm's program, not the best arm's."
+)
 size_option = click.option(
-    "--size", type=click.IntRange(0), metavar="N", help="Of a fit, the best formula of at most N operations."
+    "--size",
+    type=click.IntRange(0),
+    metavar="N",
+    help="Of a fit, the best formula of at most N operations.",
 )
 
 _EXPERIMENT = [
     click.option("--preset", metavar="NAME|FILE", help="See `mwm-tui presets`."),
     click.option("--data", metavar="TABLE", help="Find a formula for this table."),
     click.option("--target", metavar="COLUMN", help="The column to predict, or a named target."),
-    click.option("--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."),
+    click.option(
+        "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."
+    ),
     click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
     click.option("--gamma", type=float, metavar="G", help="The first arm's γ, from 0 to 1."),
     click.option("--runs", type=int, metavar="N", help="Runs in each arm."),
     click.option("--generations", type=int, metavar="N", help="Stop after this generation."),
     click.option("--seed", type=int, metavar="N", help="Default: a fresh one, which is recorded."),
     threads_option,
-    click.option("--set", "changes", metavar="KEY=VALUE", multiple=True, help="Any setting; ARM.KEY for one arm."),
+    click.option(
+        "--set",
+        "changes",
+        metavar="KEY=VALUE",
+        multiple=True,
+        help="Any setting; ARM.KEY for one arm.",
+    ),
     click.option("--out", type=PATH, metavar="RECORD", help="Default: a new file under mwm-runs/."),
 ]
 

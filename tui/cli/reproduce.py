@@ -33,7 +33,11 @@ def reproduce_paper(
             with Record(path) as record:
                 if record.settings != settings:
                     raise UserError(f"{path} is a different study. Choose another --out.")
-        outcome = runner.resume(path, None, None) if path.exists() else runner.start(Setup.prepare(settings), path)
+        outcome = (
+            runner.resume(path, None, None)
+            if path.exists()
+            else runner.start(Setup.prepare(settings), path)
+        )
         if outcome.ending == INTERRUPTED:
             say(f"Saved. To go on, run the same command with --out {folder}")
     with Record(path) as record:
@@ -47,5 +51,7 @@ def reproduce_paper(
             print_json(summary(record, found.arms) | {"report": str(report), "claims": claims})
             return
     for claim in found.claims:
-        click.echo(f"{claim.verdict:15}{claim.claim}\n{'':15}  paper: {claim.paper}; ours: {claim.ours}")
+        click.echo(
+            f"{claim.verdict:15}{claim.claim}\n{'':15}  paper: {claim.paper}; ours: {claim.ours}"
+        )
     click.echo(f"Report: {report}")

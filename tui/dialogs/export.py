@@ -24,7 +24,9 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
 
         def write() -> None:
             with Record(source) as record:
-                formats.export(record, path, arm.settings.name, size, scene.frame.snapshot.generation)
+                formats.export(
+                    record, path, arm.settings.name, size, scene.frame.snapshot.generation
+                )
 
         begin(path, write)
 
@@ -35,4 +37,6 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
         ".svg .pdf .png    the fitness chart\n"
         ".html             a report"
     )
-    return Form("Export", hint, {"File": str(source.with_suffix(".py" if arm.front else ".csv"))}, submit)
+    return Form(
+        "Export", hint, {"File": str(source.with_suffix(".py" if arm.front else ".csv"))}, submit
+    )

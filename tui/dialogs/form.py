@@ -23,7 +23,11 @@ class Form(ModalScreen[None]):
     AUTO_FOCUS = "Input"
 
     def __init__(
-        self, heading: str, hint: str, fields: Mapping[str, str], submit: Callable[[dict[str, str]], None]
+        self,
+        heading: str,
+        hint: str,
+        fields: Mapping[str, str],
+        submit: Callable[[dict[str, str]], None],
     ) -> None:
         super().__init__()
         self.heading, self.hint, self.submit = heading, hint, submit

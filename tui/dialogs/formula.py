@@ -11,7 +11,7 @@ from mwm.core.export.model import Model, thinned
 from mwm.core.problems.problem import LOSS_NAMES, Problem
 from mwm.core.search.interface import ArmSettings
 from mwm.tui.dialogs.form import Form
-from mwm.tui.text import number
+from mwm.tui.text import number, r_squared
 
 
 class _Lines(Input):
@@ -32,7 +32,10 @@ class FormulaDialog(Form):
 
         first = problem.variables[0]
         example = "R2 := X; R1 := R1 * R2" if arm.algorithm == "linear" else f"2*{first}^2 + 1"
-        hint = f"For example {example}. Variables: {', '.join(problem.variables[:40])}. Enter seeds '{arm.name}' with it."
+        hint = (
+            f"For example {example}. Variables: {', '.join(problem.variables[:40])}. Enter seeds "
+            f"'{arm.name}' with it."
+        )
         super().__init__("Try a formula or a listing", hint, {"Program": ""}, submit)
 
     def make_input(self, value: str) -> Input:
@@ -43,8 +46,8 @@ class FormulaDialog(Form):
             model = Model.typed(text, self.arm, self.problem)
         except UserError as error:
             return str(error) if text.strip() else ""
-        r2 = "undefined" if model.r_squared is None else number(model.r_squared, 6)
-        return f"{LOSS_NAMES[self.problem.loss]} {number(model.error, 6)} · R² {r2} · {model.operations} operations"
+        error = f"{LOSS_NAMES[self.problem.loss]} {number(model.error, 6)}"
+        return f"{error} · R² {r_squared(model.r_squared)} · {model.operations} operations"
 
     async def on_input_changed(self, event: Input.Changed) -> None:
         if event.value == event.input.value:  # otherwise a later key has outdated it

@@ -23,7 +23,9 @@ INTRODUCTION = (
 )
 
 
-def _section(title: str, rows: list[tuple[str, str]], colour: str, gap: int = 0) -> list[RenderableType]:
+def _section(
+    title: str, rows: list[tuple[str, str]], colour: str, gap: int = 0
+) -> list[RenderableType]:
     table = Table.grid(padding=(0, 2, gap, 0))
     table.add_column(style=f"bold {colour}", width=12)
     for row in rows:
@@ -42,7 +44,12 @@ class Help(ModalScreen[None]):
         parts: list[RenderableType] = [Text(INTRODUCTION)]
         for title, group in GROUPS.items():
             parts += _section(title, [(keys.shown, keys.meaning) for keys in group], self.colour)
-        panes = [(f"{digit} {pane.heading}", pane.explanation) for digit, pane in enumerate(PANES, 1)]
+        panes = [
+            (f"{digit} {pane.heading}", pane.explanation) for digit, pane in enumerate(PANES, 1)
+        ]
         with VerticalScroll(classes="dialog wide") as box:
-            box.border_title, box.border_subtitle = "Help", "↓ for more keys and the panes · esc closes"
+            box.border_title, box.border_subtitle = (
+                "Help",
+                "↓ for more keys and the panes · esc closes",
+            )
             yield Static(Group(*parts, *_section("Panes", panes, self.colour, 1)))

@@ -79,7 +79,10 @@ def ticks(low: float, high: float, most: int, log: bool, whole: bool = False) ->
     unit = 10.0 ** math.floor(math.log10((high - low) / most))
     for step in (unit, 2 * unit, 5 * unit, 10 * unit, 20 * unit):
         step = max(step, 1.0) if whole else step
-        found = [n * step for n in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)]
+        found = [
+            n * step
+            for n in range(math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9) + 1)
+        ]
         if len(found) <= most:
             break
     return found
@@ -165,14 +168,18 @@ def _labels(grid: _Grid, row: int, labels: Sequence[tuple[int, str, int]]) -> No
             grid.write(row, start, text, ink)
 
 
-def draw(plot: Plot, width: int, height: int, palette: Palette, braille: bool = True) -> list[Strip]:
+def draw(
+    plot: Plot, width: int, height: int, palette: Palette, braille: bool = True
+) -> list[Strip]:
     rows, bits = height - 1, _BRAILLE if braille else _BLOCKS
-    y_ticks = {tick: plot.y_label(tick) for tick in ticks(*plot.y_range, max(rows // 2 + 1, 2), plot.log_y)}
+    y_ticks = {
+        tick: plot.y_label(tick) for tick in ticks(*plot.y_range, max(rows // 2 + 1, 2), plot.log_y)
+    }
     left = max(map(len, [*y_ticks.values(), "000"])) + 1
     columns = width - left
     if rows < 1 or columns < 4:
         return []
-    grid, (down, across) = _Grid(width, height, palette), bits.shape
+    grid, down, across = _Grid(width, height, palette), len(bits), len(bits[0])
     x_axis = _Axis(*plot.x_range, plot.log_x, columns * across)
     y_axis = _Axis(*plot.y_range, plot.log_y, rows * down)
     codes, ink, paper = (each[:rows, left:] for each in (grid.codes, grid.ink, grid.paper))
@@ -188,29 +195,40 @@ def draw(plot: Plot, width: int, height: int, palette: Palette, braille: bool = 
         grid.write(row_of(tick), 0, label.rjust(left - 1) + "┤")
     for band in plot.bands if palette.shades else ():
         x, centres = x_axis.place(band.x), (np.arange(columns) + 0.5) * across - 0.5
-        low, high = (np.interp(centres, x, y_axis.place(y), np.nan, np.nan) / down for y in (band.low, band.high))
+        low, high = (
+            np.interp(centres, x, y_axis.place(y), np.nan, np.nan) / down
+            for y in (band.low, band.high)
+        )
         up = np.arange(rows)[::-1, None]
         paper[(up >= low - 0.75) & (up <= high)] = grid.colour(palette.tint(band.colour, 0.18))
-    for mark in plot.levels:
-        if 0 <= (row := row_of(mark.at)) < rows:
-            label = f" {mark.label} " if mark.label else ""
-            grid.write(row, left, (mark.sign + label).ljust(columns, mark.sign), grid.colour(mark.colour))
-    uprights = [(c, m, grid.colour(m.colour)) for m in plot.uprights[-200:] if 0 <= (c := column_of(m.at)) < columns]
+    levels = [(r, m, grid.colour(m.colour)) for m in plot.levels if 0 <= (r := row_of(m.at)) < rows]
+    for row, mark, colour in levels:
+        codes[row], ink[row] = ord(mark.sign), colour
+    uprights = [
+        (c, m, grid.colour(m.colour))
+        for m in plot.uprights[-200:]
+        if 0 <= (c := column_of(m.at)) < columns
+    ]
     for column, mark, colour in uprights:
         codes[:, column], ink[:, column] = ord(mark.sign), colour
     for trace in plot.traces:
         dots = _dots(trace, x_axis, y_axis).reshape(rows, down, columns, across)
         cells = (dots * bits[:, None, :]).sum(axis=(1, 3))
         drawn = cells > 0
-        codes[drawn] = 0x2800 + cells[drawn] if braille else np.array([0, *map(ord, "▀▄█")])[cells[drawn]]
-        if trace.kind == "points" and len(trace.x) <= columns:
-            codes[drawn] = ord("•")
-        elif not braille and trace.kind != "line":
-            codes[drawn] = ord("·")
+        if braille:  # points join the dots that are there, so that a curve stays whole
+            cells |= np.where((trace.kind == "points") & (codes >> 8 == 0x28), codes & 255, 0)
+            codes[drawn] = 0x2800 + cells[drawn]
+        else:
+            signs = " ▀▄█" if trace.kind == "line" else " ···"
+            codes[drawn] = np.array(list(map(ord, signs)))[cells[drawn]]
         ink[drawn] = grid.colour(trace.colour)
+    for row, mark, colour in levels:
+        grid.write(row, left, mark.label, colour)
 
     x_label = compact if plot.whole_x else number
     x_ticks = ticks(*plot.x_range, max(columns // 8, 2), plot.log_x, plot.whole_x)
-    _labels(grid, rows, [(left + c, m.label, colour) for c, m, colour in reversed(uprights) if m.label])
+    _labels(
+        grid, rows, [(left + c, m.label, colour) for c, m, colour in reversed(uprights) if m.label]
+    )
     _labels(grid, rows, [(left + column_of(tick), x_label(tick), 0) for tick in x_ticks])
     return grid.strips()

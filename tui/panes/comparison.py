@@ -21,13 +21,25 @@ class ComparisonPane(Pane):
 
         faint = scene.palette.faint
         if scene.arm.front:
-            return Picture(self.heading, wrapped("A fit's runs share their formulas, so they are no sample to test.", width, faint))
+            return Picture(
+                self.heading,
+                wrapped(
+                    "A fit's runs share their formulas, so they are no sample to test.",
+                    width,
+                    faint,
+                ),
+            )
         room = max(min(max(len(arm.settings.name) for arm in scene.arms) + 3, width - 27), 6)
         lines = [line((f"{'':{room}}{'solved (95%)':16}evals/solve", faint))]
         for arm, solved, _, expected in map(standing, scene.arms):
             rate = f"{solved.value:.0%} ({solved.low * 100:.0f}–{solved.high * 100:.0f})"
             cost = compact(expected) if math.isfinite(expected) else "–"
-            lines.append(line((fitted(arm.settings.name, room - 1), scene.colour(arm)), (f" {rate:16}{cost}", "")))
+            lines.append(
+                line(
+                    (fitted(arm.settings.name, room - 1), scene.colour(arm)),
+                    (f" {rate:16}{cost}", ""),
+                )
+            )
         others = [(scene.arm, arm) for arm in scene.arms if arm is not scene.arm]
         if others:
             name = fitted(scene.arm.settings.name, room - 1), f"bold {scene.colour(scene.arm)}"

@@ -3,7 +3,7 @@ import numpy as np
 from mwm.tui.panes.chart import Plot, Trace, draw, extent
 from mwm.tui.panes.inspection import model_of
 from mwm.tui.panes.pane import Pane, Picture
-from mwm.tui.text import number
+from mwm.tui.text import r_squared
 from mwm.tui.view import Scene
 
 
@@ -22,12 +22,20 @@ class CurvePane(Pane):
         if len(problem.variables) == 1:
             plot = Plot(extent([problem.inputs]), y_range)
             x = np.linspace(*plot.x_range, 2 * width)
-            plot.traces = [Trace(x, model.predict(x), colour), Trace(problem.inputs[0], problem.targets, scene.palette.text, "points")]
+            plot.traces = [
+                Trace(x, model.predict(x), colour),
+                Trace(problem.inputs[0], problem.targets, scene.palette.text, "points"),
+            ]
             axes = f"{problem.target} against {problem.variables[0]}"
         else:
             plot, ends = Plot(y_range, y_range), np.array(y_range)
-            plot.traces = [Trace(ends, ends, scene.palette.faint), Trace(problem.targets, model.fitted, colour, "dots")]
+            plot.traces = [
+                Trace(ends, ends, scene.palette.faint),
+                Trace(problem.targets, model.fitted, colour, "dots"),
+            ]
             axes = f"predicted against actual {problem.target}"
         r2 = model.r_squared
-        title = f"{self.heading} · {scene.arm.settings.name} · R² {'undefined' if r2 is None else number(r2, 5)}"
-        return Picture(title, draw(plot, width, height, scene.palette, scene.view.braille), subtitle=axes)
+        title = f"{self.heading} · {scene.arm.settings.name} · R² {r_squared(r2)}"
+        return Picture(
+            title, draw(plot, width, height, scene.palette, scene.view.braille), subtitle=axes
+        )

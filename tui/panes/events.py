@@ -4,7 +4,9 @@ from mwm.tui.view import Scene
 
 class EventsPane(Pane):
     key, heading, follows_end = "events", "Events", True
-    explanation = "Every change, with the generation after which it was made. The record keeps them."
+    explanation = (
+        "Every change, with the generation after which it was made. The record keeps them."
+    )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         frame, faint = scene.frame, scene.palette.faint

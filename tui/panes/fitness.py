@@ -17,16 +17,26 @@ class FitnessPane(Pane):
         if view.statistic == "solved":
             plot = timeline(scene, (0, 1))
             plot.y_label = percent
-            plot.traces = [Trace(x_of(scene, s), s["solved"] / s["runs"], scene.colour(arm)) for arm, s in shown]
+            plot.traces = [
+                Trace(x_of(scene, s), s["solved"] / s["runs"], scene.colour(arm))
+                for arm, s in shown
+            ]
         else:
-            problem, names = scene.problem(scene.arm), ("lower", "upper") if view.statistic == "median" else ("mean",)
+            problem, names = (
+                scene.problem(scene.arm),
+                ("lower", "upper") if view.statistic == "median" else ("mean",),
+            )
             level = [problem.solved_below] if problem.solved_below and not scene.arm.front else []
-            low, high = extent([*(s[name] for _, s in shown for name in names), *level], view.log_axis)
+            low, high = extent(
+                [*(s[name] for _, s in shown for name in names), *level], view.log_axis
+            )
             if view.statistic == "median":
                 # One exact run would squeeze all the others into a line, so it stays on the floor.
                 least = extent([*(s["least"] for _, s in shown), low], view.log_axis)[0]
                 low = max(least, low / 3) if view.log_axis else least
-            plot = timeline(scene, (max(low, high * 1e-16) if view.log_axis else 0.0, high), view.log_axis)
+            plot = timeline(
+                scene, (max(low, high * 1e-16) if view.log_axis else 0.0, high), view.log_axis
+            )
             plot.levels = [Mark(value, "solved", scene.palette.good, "╌") for value in level]
             for arm, series in shown:
                 x, colour = x_of(scene, series), scene.colour(arm)
@@ -34,6 +44,12 @@ class FitnessPane(Pane):
                 if view.statistic == "median":
                     plot.bands.append(Band(x, series["lower"], series["upper"], colour))
                     plot.traces.insert(0, Trace(x, series["least"], colour, "dashes"))
-        title = {"median": self.heading, "mean": "Mean best cost", "solved": "Runs solved"}[view.statistic]
+        title = {"median": self.heading, "mean": "Mean best cost", "solved": "Runs solved"}[
+            view.statistic
+        ]
         axis = " · log" if plot.log_y else ""
-        return Picture(f"{title}{axis}", draw(plot, width, height, scene.palette, view.braille), subtitle=view.x_axis)
+        return Picture(
+            f"{title}{axis}",
+            draw(plot, width, height, scene.palette, view.braille),
+            subtitle=view.x_axis,
+        )

@@ -18,6 +18,12 @@ class FormulaPane(Pane):
         lines = wrapped(readable(model), width, f"bold {scene.colour(arm)}")
         for note in model.problem.notes:
             style = scene.palette.warning if note.startswith("Left out") else scene.palette.faint
-            lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(note, width, style)
+            lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(
+                note, width, style
+            )
         which = "" if not arm.front else " · recommended" if shown == arm.best else " · picked"
-        return Picture(self.heading + which, lines, subtitle=f"{model.operations} operations · error {number(shown.error)}")
+        return Picture(
+            self.heading + which,
+            lines,
+            subtitle=f"{model.operations} operations · error {number(shown.error)}",
+        )

@@ -18,7 +18,10 @@ class FrontPane(Pane):
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         arm, faint = scene.arm, scene.palette.faint
         if not arm.front:
-            return Picture(self.heading, wrapped("Only a fit keeps a front: mwm-tui --data TABLE", width, faint))
+            return Picture(
+                self.heading,
+                wrapped("Only a fit keeps a front: mwm-tui --data TABLE", width, faint),
+            )
         shown, colour = scene.candidate(arm), scene.colour(arm)
         front = scene.front(arm)
         logs = [math.log(min(max(each.held_out or 0, 1e-300), 1e300)) for each in front]
@@ -28,10 +31,27 @@ class FrontPane(Pane):
         bars, lines = min(max(width - 25, 0), 12), []
         for each, log in list(zip(front, logs, strict=True))[first : first + max(height - 1, 1)]:
             style = f"bold {colour}" if each == shown else ""
-            text = f"{'▶' if each == shown else ' '}{'★' if each == arm.best else ' '}{each.size:>3}"
+            text = (
+                f"{'▶' if each == shown else ' '}{'★' if each == arm.best else ' '}{each.size:>3}"
+            )
             text += f"{number(each.error):>9} {number(each.held_out or 0):>9} "
             room = width - 26 - bars
-            formula = readable(model_of(scene, arm, each)).partition(" = ")[2].replace("\n", "; ") if room > 12 else ""
-            lines.append(line((text, style), (bar(0.05 + 0.95 * (log - low) / (high - low), bars), scene.palette.tint(colour, 0.6)), (" " + fitted(formula, room), style or faint)))
+            formula = (
+                readable(model_of(scene, arm, each)).partition(" = ")[2].replace("\n", "; ")
+                if room > 12
+                else ""
+            )
+            lines.append(
+                line(
+                    (text, style),
+                    (
+                        bar(0.05 + 0.95 * (log - low) / (high - low), bars),
+                        scene.palette.tint(colour, 0.6),
+                    ),
+                    (" " + fitted(formula, room), style or faint),
+                )
+            )
         head = line((f"{'ops':>5}{'training':>9} {'held out':>9}", faint))
-        return Picture(self.heading, lines, [head], f"{LOSS_NAMES[scene.problem(arm).loss]} · [ ] pick")
+        return Picture(
+            self.heading, lines, [head], f"{LOSS_NAMES[scene.problem(arm).loss]} · [ ] pick"
+        )

@@ -19,7 +19,9 @@ class ImprovingPane(Pane):
             dots.append(Trace(x, shares, scene.palette.tint(scene.colour(arm), 0.5), "dots"))
             lines.append(Trace(x, smooth, scene.colour(arm)))
         top = extent([0.0, 0.05, *(trace.y for trace in dots)])[1]
-        plot = timeline(scene, (0, next(each for each in (0.1, 0.2, 0.5, 1.0) if top <= each + 1e-6)))
+        plot = timeline(
+            scene, (0, next(each for each in (0.1, 0.2, 0.5, 1.0) if top <= each + 1e-6))
+        )
         plot.y_label, plot.traces = percent, dots + lines
         lines_drawn = draw(plot, width, height, scene.palette, scene.view.braille)
         return Picture(f"{self.heading} · share of runs", lines_drawn, subtitle=scene.view.x_axis)

@@ -30,7 +30,7 @@ def model_of(scene: Scene, arm: ArmSnapshot, candidate: Candidate | None = None)
 
 
 @lru_cache(16)
-def annotated(model: Model) -> tuple[list[Annotated], float]:
+def annotated(model: Model) -> list[Annotated]:
     from mwm.core.export.listing import annotate
 
     return annotate(model)

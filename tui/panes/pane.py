@@ -40,8 +40,14 @@ def fitted(text: str, width: int) -> str:
 
 
 def wrapped(text: str, width: int, style: str = "") -> list[Strip]:
-    parts = (p for each in text.split("\n") for p in textwrap.wrap(each, max(width, 4), break_on_hyphens=False) or [""])
-    return [line((piece, style)) for part in parts for piece in chop_cells(part, max(width, 4)) or [""]]
+    parts = (
+        p
+        for each in text.split("\n")
+        for p in textwrap.wrap(each, max(width, 4), break_on_hyphens=False) or [""]
+    )
+    return [
+        line((piece, style)) for part in parts for piece in chop_cells(part, max(width, 4)) or [""]
+    ]
 
 
 def bar(share: float, width: int) -> str:
@@ -96,7 +102,9 @@ class Pane(ScrollView, inherit_bindings=False):
         if height != self.virtual_size.height:
             self.virtual_size = Size(0, height)
         if self.follows_end and at_end:
-            self.scroll_to(y=max(height - self.size.height, 0), animate=False, immediate=True, force=True)
+            self.scroll_to(
+                y=max(height - self.size.height, 0), animate=False, immediate=True, force=True
+            )
         if picture is not before:
             self.refresh()
 

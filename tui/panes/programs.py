@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 _LEVELS, _SHADES = " ▁▂▃▄▅▆▇█", "░░▒▒▓▓█"
 _SIGNS = {"soft": "~", "hard": "!", "dead": "·"}
 _WORDS = {"soft": "soft", "hard": "HARD", "dead": "dead"}
+_NODES = {"soft": "soft    ", "hard": "active  ", "dead": "inactive"}
 # A program of at most this many lines has its formula written under it.
 _SHORT = 40
 
@@ -36,40 +37,46 @@ class _Lazy(Sequence[Strip]):
         return self.make(index)
 
 
-def _level(effect: float, error: float) -> str:
-    """A step for each half decade of change, from a thousandth of the error to thrice it."""
+def _level(effect: float, typical: float) -> str:
+    """A step for each factor of 3 below the program's large effects."""
     if not effect > 0:
-        return "?" if effect != effect else " "
-    steps = 2 * math.log10(min(max(effect / max(error, 1e-9), 1e-9), 1e9)) + 7
-    return _LEVELS[min(max(round(steps), 1), 8)] if steps == steps else "?"
+        return "?" if math.isnan(effect) else " "
+    return _LEVELS[max(7 + round(math.log(min(max(effect / typical, 1e-9), 1), 3)), 1)]
 
 
 def _column(scene: Scene, arm: ArmSnapshot, width: int) -> _Lazy:
     model, palette, colour = model_of(scene, arm), scene.palette, scene.colour(arm)
-    lines, error = annotated(model)
+    lines = annotated(model)
+    effects = sorted(each.effect for each in lines if 0 < each.effect < math.inf) or [1.0]
     digits, roomy = len(str(len(lines))), width >= 27
     evolved = getattr(arm.settings, "blend", "") == "evolved"
+    tags = (_NODES if arm.settings.algorithm == "cartesian" else _WORDS) if roomy else _SIGNS
+    room = width - digits - len(tags["dead"]) - 3 - roomy
+    texts = [each.text.partition(" (γ")[0] for each in lines]
+    tight = max(map(len, texts), default=0) > room
     tail = wrapped(readable(model), width, colour) if len(lines) <= _SHORT else []
+    dim = palette.tint(palette.faint, 0.8)
+    styles = {
+        "soft": (colour, palette.text),
+        "hard": (f"bold {palette.warning}", f"bold {palette.text}"),
+        "dead": (dim, dim),
+    }
 
     def make(index: int) -> Strip:
         if index >= len(lines):
             return tail[index - len(lines)]
-        text, kind, gamma, effect = lines[index]
-        style = {"soft": palette.text, "hard": f"bold {palette.text}", "dead": palette.tint(palette.faint, 0.75)}[kind]
-        tag = _WORDS[kind] if roomy else _SIGNS[kind]
-        tag_style = {"soft": colour, "hard": f"bold {palette.warning}", "dead": style}[kind]
-        if evolved:
-            text = text.partition(" (γ")[0]
-            if kind == "soft":
-                tag = _SHADES[int(gamma * 6)] + (f"{gamma:.2f}"[1:] if roomy else "")
-        room = width - digits - len(tag) - 3 - roomy
-        if len(text) > room:
-            text = text.replace(" := ", ":=").replace(" ", "") if ":=" in text else text
+        _, kind, gamma, effect = lines[index]
+        tag, text = tags[kind], texts[index]
+        if evolved and kind == "soft":
+            tag = _SHADES[int(gamma * 6)] + (f"{gamma:.2f}"[1:] if roomy else "")
         return line(
             (f"{index + 1:>{digits}}{' ' * roomy}", palette.faint),
-            (f"{tag} ", tag_style),
-            (fitted(text, room) + " ", style),
-            (_level(effect, error), colour),
+            (f"{tag} ", styles[kind][0]),
+            (
+                fitted(text.replace(" ", "") if tight and ":=" in text else text, room),
+                styles[kind][1],
+            ),
+            (" " + _level(effect, effects[len(effects) * 9 // 10]), colour),
         )
 
     return _Lazy(len(lines) + len(tail), make)
@@ -81,7 +88,8 @@ class ProgramsPane(Pane):
         "The best program of each arm's leading run, or of the run chosen with [ and ]. A soft "
         "line (~) blends into its register, a HARD one (!) overwrites it, and a dead one (·) never "
         "reaches the result; so too an inactive Cartesian node. The bar is how much the error "
-        "changes without the line: ▁ a thousandth of it or less, ▇ about as much again. The "
+        "changes without the line: ▇ for the program's largest changes, and a step less for each "
+        "factor of 3. The "
         "programs are aligned at their ends, where the result is made."
     )
 
@@ -91,16 +99,34 @@ class ProgramsPane(Pane):
         columns, titles = [_column(scene, arm, each) for arm in arms], []
         for arm in arms:
             shown = scene.candidate(arm)
-            tail = number(shown.error) if arm.front else f"run {shown.run + 1} · {number(shown.error)}"
-            tail = f" · {tail}" if each > 24 else " " + tail.replace("run ", "#").replace(" ·", "")
+            tail = (
+                number(shown.error) if arm.front else f"run {shown.run + 1} · {number(shown.error)}"
+            )
+            tails = [
+                f" · {tail}",
+                " " + tail.replace("run ", "#").replace(" ·", ""),
+                f" {number(shown.error, 2)}",
+                "",
+            ]
+            tail = next((t for t in tails if len(arm.settings.name + t) <= each), "")
             name = fitted(arm.settings.name, each - len(tail)).rstrip()
             titles.append(line((name, f"bold {scene.colour(arm)}"), (tail, scene.colour(arm))))
         length = max(map(len, columns))
 
         def make(index: int) -> Strip:
             places = [(column, index - length + len(column)) for column in columns]
-            return beside((c[place] if place >= 0 else Strip([]) for c, place in places), each, faint)
+            return beside(
+                (c[place] if place >= 0 else Strip([]) for c, place in places), each, faint
+            )
 
-        which = "" if scene.arm.front else " · leading runs" if scene.view.run is None else f" · run {scene.view.run + 1}"
+        which = (
+            ""
+            if scene.arm.front
+            else " · leading runs"
+            if scene.view.run is None
+            else f" · run {scene.view.run + 1}"
+        )
         legend = "~ soft  ! hard  · dead" if each < 27 else ""
-        return Picture(self.heading + which, _Lazy(length, make), [beside(titles, each, faint)], legend)
+        return Picture(
+            self.heading + which, _Lazy(length, make), [beside(titles, each, faint)], legend
+        )

@@ -31,11 +31,16 @@ def _marks(scene: Scene) -> Iterator[Mark]:
     for generation, command, _ in frame.events[-200:]:
         if isinstance(command, Extend):
             continue
-        label, owner = "fork" if isinstance(command, Fork) else "seed", getattr(command, "name", command.arm)
+        label, owner = (
+            "fork" if isinstance(command, Fork) else "seed",
+            getattr(command, "name", command.arm),
+        )
         if isinstance(command, Change):
             gamma = command.changes.get("gamma")
             label = f"γ{float(gamma):g}" if gamma is not None else "set"
-        yield Mark(generation, label, palette.arm(indices[owner]) if owner in indices else palette.warning)
+        yield Mark(
+            generation, label, palette.arm(indices[owner]) if owner in indices else palette.warning
+        )
     if frame.snapshot.generation != frame.newest:
         yield Mark(frame.snapshot.generation, f"▲{frame.snapshot.generation}", palette.text, "│")
 
@@ -47,13 +52,20 @@ def timeline(scene: Scene, y_range: tuple[float, float], log_y: bool = False) ->
     marks, shown = list(_marks(scene)), histories(scene)
     if by_evaluations and shown:
         own = shown[-1][1]
-        places = np.interp([m.at for m in marks], own["generation"], x_of(scene, own), np.nan, np.nan)
+        places = np.interp(
+            [m.at for m in marks], own["generation"], x_of(scene, own), np.nan, np.nan
+        )
         marks = [mark._replace(at=x) for mark, x in zip(marks, places, strict=True) if x == x]
         x_range = extent((x_of(scene, series) for _, series in shown), log=True)
     else:
         if (first, last) == (1, frame.newest):  # room to grow into, so that the axis rarely moves
-            room = next(n for power in range(1, 11) for f in (1, 2, 5) if (n := f * 10**power) >= last)
-            first, last = 0, max(min(room, frame.plan.generations), last) if not frame.ending else last
+            room = next(
+                n for power in range(1, 11) for f in (1, 2, 5) if (n := f * 10**power) >= last
+            )
+            first, last = (
+                0,
+                max(min(room, frame.plan.generations), last) if not frame.ending else last,
+            )
         x_range = first, max(last, first + 1)
     return Plot(x_range, y_range, by_evaluations, log_y, whole_x=True, uprights=marks)
 

@@ -6,7 +6,7 @@ import numpy as np
 from textual.strip import Strip
 
 from mwm.core.arrays import Floats
-from mwm.tui.panes.pane import Pane, Picture, Run, bar, beside, fitted, line, wrapped
+from mwm.tui.panes.pane import Pane, Picture, Run, bar, fitted, line, wrapped
 from mwm.tui.text import number
 from mwm.tui.view import Scene
 
@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
     from mwm.core.search.interface import Gene
 
-_LEVELS = "▁▂▃▄▅▆▇█"
+_LEVELS = "▁▂▃▄▅▆▇"
 _MODES = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
 
 
@@ -41,7 +41,11 @@ def _instructions(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], s
     (gene,), (own,) = _read(scene, scene.arm)
     label, faint = max(map(len, gene.choices)) + 1, scene.palette.faint
     arms = [arm for arm in scene.around((width - label) // 11) if arm.umda is not None]
-    columns = [(arm, rows[0]) for arm in arms if len(rows := _read(scene, arm)[1]) == 1 and len(rows[0]) == len(own)]
+    columns = [
+        (arm, rows[0])
+        for arm in arms
+        if len(rows := _read(scene, arm)[1]) == 1 and len(rows[0]) == len(own)
+    ]
     each, even = (width - label) // len(columns) - 6, 1 / len(own)
     top = max(2 * even, *(row.max() for _, row in columns))
     reach = max(1e-9, *(np.abs(row - even).max() for _, row in columns))
@@ -54,45 +58,83 @@ def _instructions(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], s
                 runs += [(_signed_bar((row[choice] - even) / reach, each), scene.colour(arm))]
             else:
                 drawn, colour = bar(row[choice] / top, each), scene.colour(arm)
-                rule = ("┊", faint) if drawn[level] == " " else ("┊", f"reverse {colour}") if drawn[level] == "█" else (drawn[level], colour)
+                rule = (
+                    ("┊", faint)
+                    if drawn[level] == " "
+                    else ("┊", f"reverse {colour}")
+                    if drawn[level] == "█"
+                    else (drawn[level], colour)
+                )
                 runs += [(drawn[:level], colour), rule, (drawn[level + 1 :], colour)]
             runs += [(f"{row[choice] * 100:4.1f}% "[:6], faint)]
         lines.append(line(*runs))
-    names = [(fitted(arm.settings.name, each + 6), f"bold {scene.colour(arm)}") for arm, _ in columns]
-    scale = f"│ uniform, bars to ±{number(reach * 100, 2)}%" if deviation else f"┊ uniform {even:.1%}"
-    return [line((" " * label, ""), *names)], lines, f"{scale} · {_entropy([own])}" if width > 56 else scale
+    names = [
+        (fitted(arm.settings.name, each + 6), f"bold {scene.colour(arm)}") for arm, _ in columns
+    ]
+    scale = (
+        f"│ uniform, bars to ±{number(reach * 100, 2)}%" if deviation else f"┊ uniform {even:.1%}"
+    )
+    return (
+        [line((" " * label, ""), *names)],
+        lines,
+        f"{scale} · {_entropy([own])}" if width > 56 else scale,
+    )
 
 
 def _genes(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
     """Many distributions: for each gene a small bar for each choice, with its label beneath."""
     arm, palette, colour = scene.arm, scene.palette, scene.colour(scene.arm)
     (genes, rows), shown = _read(scene, arm), scene.candidate(arm)
-    active = arm.settings.engine().choices(arm.settings, scene.problem(arm), shown.genome, shown.gamma)
+    active = arm.settings.engine().choices(
+        arm.settings, scene.problem(arm), shown.genome, shown.gamma
+    )
     deviation = scene.view.umda_view == "deviation"
     heights = [row - 1 / len(row) for row in rows] if deviation else rows
     reach = max(1e-9, *(np.abs(row).max() for row in heights))
     cell = min(max(len(label) for gene in genes for label in gene.choices[:-1]), 4) + 1
-    lines, blocks = [], []
+    lines: list[Strip] = []
+    blocks = []
     for index, (gene, row) in enumerate(zip(genes[:600], heights, strict=False)):
         shares = (row / reach + 1) / 2 if deviation else row / reach
-        name = ("● " if index in active else "  ") + gene.name.replace("function", "f").replace("input ", "in")
+        name = ("● " if index in active else "  ") + gene.name.replace("function", "f").replace(
+            "input ", "in"
+        )
+        indent = len(name) + 1
         style = colour if index in active else palette.tint(colour, 0.55)
-        for first in range(0, len(row), per_line := max((width - 9) // cell, 1)):
+        for first in range(0, len(row), per_line := max((width - indent) // cell, 1)):
             some = range(first, min(first + per_line, len(row)))
-            bars = "".join((_LEVELS[min(int(shares[c] * 8), 7)] * (cell - 1)).ljust(cell) for c in some)
+            bars = "".join(
+                (_LEVELS[min(int(shares[c] * 7), 6)] * (cell - 1)).ljust(cell) for c in some
+            )
             labels: list[Run] = [
                 run
                 for c in some
-                for run in ((gene.choices[c][: cell - 1].ljust(cell - 1), f"reverse {colour}" if active.get(index) == c else palette.faint), (" ", ""))
+                for run in (
+                    (
+                        gene.choices[c][: cell - 1].ljust(cell - 1),
+                        f"reverse {colour}" if active.get(index) == c else palette.faint,
+                    ),
+                    (" ", ""),
+                )
             ]
-            title = (fitted(name if first == 0 else "", 9), "bold" if index in active else palette.faint)
-            blocks.append((line(title, (bars, style)), line((" " * 9, ""), *labels)))
-    across = max((width + 1) // (max(block[0].cell_length for block in blocks) + 1), 1)
-    for first in range(0, len(blocks), across):
-        lines += [beside(row, (width + 1) // across - 1, palette.faint) for row in zip(*blocks[first : first + across], strict=True)]
-    scale = f"▁ to █ is uniform ±{number(reach * 100, 2)}%" if deviation else f"█ is {reach:.0%}"
-    name = fitted(arm.settings.name, max(width - 29, 4)).rstrip()
-    return [line((name, f"bold {colour}"), (f" {_entropy(rows)}", palette.faint))], lines, f"● active · {scale}"
+            title = (
+                fitted(name if first == 0 else "", indent),
+                "bold" if index in active else palette.faint,
+            )
+            blocks.append((line(title, (bars, style)), line((" " * indent, ""), *labels)))
+    used = width
+    for block in blocks:  # as many to a row as fit
+        if used + block[0].cell_length > width:
+            lines, used = [*lines, line(), line()], 0
+        lines[-2:] = [Strip.join(pair) for pair in zip(lines[-2:], block, strict=True)]
+        used += block[0].cell_length
+    scale = f"▁ to ▇ is uniform ±{number(reach * 100, 2)}%" if deviation else f"▇ is {reach:.0%}"
+    entropy = _entropy(rows) if width > 48 else _entropy(rows).partition(" of")[0] + " bits"
+    return (
+        [line((arm.settings.name, f"bold {colour}"), (f" {entropy}", palette.faint))],
+        lines,
+        f"● active · {scale}",
+    )
 
 
 class UmdaPane(Pane):
@@ -106,9 +148,15 @@ class UmdaPane(Pane):
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         if scene.arm.umda is None:
-            return Picture(self.heading, wrapped("This algorithm has no UMDA.", width, scene.palette.faint))
+            return Picture(
+                self.heading, wrapped("This algorithm has no UMDA.", width, scene.palette.faint)
+            )
         frame = scene.frame
-        now = frame.arms[scene.arm.index] if frame.snapshot.generation == frame.newest else scene.arm.settings
+        now = (
+            frame.arms[scene.arm.index]
+            if frame.snapshot.generation == frame.newest
+            else scene.arm.settings
+        )
         single = len(_read(scene, scene.arm)[0]) == 1
         head, lines, scale = (_instructions if single else _genes)(scene, width)
         mode, rate = _MODES[getattr(now, "umda", "observe")], getattr(now, "umda_rate", 0.0)

@@ -3,7 +3,19 @@
 import numpy as np
 
 from mwm.core.machine.expression import Node, apply, constant
-from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, EXP, LOG, MUL, POW, SQRT, SQUARE, SUB
+from mwm.core.machine.operators import (
+    ADD,
+    CONSTANT,
+    COPY,
+    DIV,
+    EXP,
+    LOG,
+    MUL,
+    POW,
+    SQRT,
+    SQUARE,
+    SUB,
+)
 
 Factors = list[tuple[Node, float]]
 MOST_MONOMIALS = 200
@@ -37,7 +49,8 @@ def _factors(node: Node) -> Factors:
 
 def _collect(factors: Factors) -> tuple[float, Factors]:
     """One number, and like factors as powers, in a standard order."""
-    number, bases, powers = np.float64(1), {}, {}
+    number, bases = np.float64(1), {}
+    powers: dict[tuple[object, ...], float] = {}
     for base, exponent in factors:
         if base.op == CONSTANT:
             with np.errstate(all="ignore"):

@@ -30,6 +30,11 @@ def _copy(model: Struct, source: Struct) -> None:
 
 
 @helper
+def _score(walker: Struct, model: Struct) -> float:
+    return float(math.log(model.loss) + walker.parsimony * model.size)
+
+
+@helper
 def _drop(model: Struct, index: int) -> None:
     model.count -= 1
     assign(model.terms[index], model.terms[model.count])
@@ -103,9 +108,11 @@ def _add_term(run: Struct, bench: Bench, walker: Struct, dropped: int, brood: in
         if term.size > room or term.constants > spare:
             continue
         run.evaluations += 1
-        score = math.log(screen(bench, trial, term)) + walker.parsimony * term.size
-        if dropped >= 0 and abs(score - walker.parsimony * term.size - math.log(model.squares)) < 1e-7 and term.size >= model.terms[dropped].size:
-            continue  # the dropped term again, in effect
+        squares = screen(bench, trial, term)
+        again = dropped >= 0 and abs(squares - model.squares) < 1e-7 * squares
+        if again and term.size >= model.terms[dropped].size:
+            continue  # in effect the term that was dropped
+        score = math.log(squares) + walker.parsimony * term.size
         if term.constants and score < best_tunable:
             best_tunable = score
             assign(finalists[1], term)
@@ -120,7 +127,7 @@ def _add_term(run: Struct, bench: Bench, walker: Struct, dropped: int, brood: in
         assign(trial.terms[count], finalists[which])
         if solve(bench, trial, count):
             tune(bench, trial, count, 2)
-            score = math.log(trial.loss) + walker.parsimony * trial.size
+            score = _score(walker, trial)
             if score < least:
                 least = score
                 _copy(space.winner, trial)
@@ -143,17 +150,18 @@ def _step(run: Struct, bench: Bench, walker: Struct, brood: int, archive: Array)
     if not solve(bench, trial, 0):
         return
     _offer(archive, trial)
-    present = math.log(model.loss) + walker.parsimony * model.size
-    if math.log(trial.loss) + walker.parsimony * trial.size >= present:
-        if not _add_term(run, bench, walker, dropped, brood):
-            return
-    allowance = -walker.temperature * math.log(1.0 - uniform(run))
-    rise = math.log(trial.loss) + walker.parsimony * trial.size - present
-    if trial.parameters > trial.count + 1 and trial.count > 1 and uniform(run) < (0.5 if rise < allowance else 0.03) and solve(bench, trial, 0):
+    present = _score(walker, model)
+    if _score(walker, trial) >= present and not _add_term(run, bench, walker, dropped, brood):
+        return
+    limit = present - walker.temperature * math.log(1.0 - uniform(run))
+    # Now and then all constants are tuned together, mostly when the model is going to be kept.
+    chance = 0.5 if _score(walker, trial) < limit else 0.03
+    tunable = trial.parameters > trial.count + 1 and trial.count > 1
+    if tunable and uniform(run) < chance and solve(bench, trial, 0):
         tune(bench, trial, 0, 2)
-        rise = math.log(trial.loss) + walker.parsimony * trial.size - present
+    rise = _score(walker, trial) - present
     _offer(archive, trial)
-    accepted = rise < allowance
+    accepted = rise < limit - present
     if accepted:
         _copy(model, trial)
     # Errors fall by orders of magnitude on exact data and by hairs on noisy data, so temperature

@@ -34,7 +34,10 @@ END = 255
 def genome_of(model: Struct, unit: float) -> bytes:
     genes = []
     for term in model["terms"][: model["count"]]:
-        genes += [*term["nodes"][: term["length"]].tolist(), (END, float(term["coefficient"]) * unit)]
+        genes += [
+            *term["nodes"][: term["length"]].tolist(),
+            (END, float(term["coefficient"]) * unit),
+        ]
     return np.array([*genes, (END, float(model["intercept"]) * unit)], GENE).tobytes()
 
 

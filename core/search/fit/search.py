@@ -51,11 +51,19 @@ class FitSearch(Search[FitSettings]):
         self.training, self.held_out = rows.split(problem)
         both = np.concatenate([self.training, self.held_out])
         trains = np.arange(len(both)) < len(self.training)
-        self.shares = np.array([rows.shares(problem, both, each) for each in (trains, ~trains, True)])
+        self.shares = np.array(
+            [rows.shares(problem, both, each) for each in (trains, ~trains, True)]
+        )
         self.ranges = rows.ranges(problem)
         y = problem.targets[both] / problem.unit
         self.floor = float(1e-11 * y.std() + 1e-15 * np.abs(y).max()) ** 2 + 1e-60
-        self.court = (self.shares, len(both), rows.file_for(problem, both), self.ranges, self._space())
+        self.court = (
+            self.shares,
+            len(both),
+            rows.file_for(problem, both),
+            self.ranges,
+            self._space(),
+        )
 
     def _space(self) -> Array:
         space = aligned((1,), SPACE)
@@ -106,7 +114,9 @@ class FitSearch(Search[FitSettings]):
     def warm_up(self) -> None:
         super().warm_up()
         judge(np.zeros(1, MODEL), self.front[:1].copy(), self.finished[:1].copy(), *self.court)
-        self.problem.error(to_program(constant(0), self.problem.variables).predict(self.problem.inputs))
+        self.problem.error(
+            to_program(constant(0), self.problem.variables).predict(self.problem.inputs)
+        )
 
     def _error(self, loss: Floats) -> Floats:
         """The kernels' loss in the problem's own units."""
@@ -148,14 +158,17 @@ class FitSearch(Search[FitSettings]):
 
         fresh = np.where(self.archives["fresh"] > 0, losses, math.inf)
         self.archives["fresh"] = 0
-        for slot in np.flatnonzero(fresh.min(axis=0) <= np.minimum.accumulate(losses.min(axis=0))):
+        leading = fresh.min(axis=0) <= np.minimum.accumulate(losses.min(axis=0))
+        for slot in np.flatnonzero(leading).tolist():
             if fresh[:, slot].min() < math.inf:
                 found = self.archives[fresh[:, slot].argmin(), slot : slot + 1]
                 if judge(found, self.front, self.finished, *self.court):
                     self.candidates.pop(slot, None)
 
         losses = self.front["loss"]
-        slots = np.flatnonzero(losses < np.minimum.accumulate(np.r_[math.inf, losses[:-1]])).tolist()
+        slots = np.flatnonzero(
+            losses < np.minimum.accumulate(np.r_[math.inf, losses[:-1]])
+        ).tolist()
         for slot in set(slots) - set(self.candidates):
             self.candidates[slot] = self._candidate(slot)
         figures = self.front[["loss", "held_out", "size", "parameters"]]
@@ -188,7 +201,9 @@ class FitSearch(Search[FitSettings]):
     @classmethod
     def footprint(cls, settings: FitSettings, problem: Problem) -> int:
         if len(problem.targets) < FEWEST_ROWS:
-            raise UserError(f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}.")
+            raise UserError(
+                f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}."
+            )
         return (settings.population + settings.max_operations + 1) * WALKER.itemsize
 
     @classmethod

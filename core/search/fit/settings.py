@@ -11,7 +11,18 @@ from mwm.core.search.interface import ArmSettings, Functions, Search, check_func
 class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
     steerable: ClassVar[tuple[str, ...]] = ("gamma", "brood")
 
-    functions: Functions = ("add", "sub", "mul", "div", "square", "sqrt", "exp", "log", "sin", "cos")
+    functions: Functions = (
+        "add",
+        "sub",
+        "mul",
+        "div",
+        "square",
+        "sqrt",
+        "exp",
+        "log",
+        "sin",
+        "cos",
+    )
     max_operations: Annotated[int, Meta(ge=2, le=150)] = 50
     population: Annotated[int, Meta(ge=1, le=1000)] = 2
     brood: Annotated[int, Meta(ge=1, le=1000)] = 32

@@ -20,7 +20,9 @@ def _dispatch(choices: list[tuple[int, Bounds]]) -> _Dispatch:
         return inlined(lambda op, a, b, c, d: only(a, b, c, d))
     half = len(choices) // 2
     middle, low, high = choices[half][0], _dispatch(choices[:half]), _dispatch(choices[half:])
-    return inlined(lambda op, a, b, c, d: low(op, a, b, c, d) if op < middle else high(op, a, b, c, d))
+    return inlined(
+        lambda op, a, b, c, d: low(op, a, b, c, d) if op < middle else high(op, a, b, c, d)
+    )
 
 
 _bounds = _dispatch([(op, each.bounds) for op, each in enumerate(OPERATORS) if each.bounds])

@@ -48,7 +48,9 @@ def _with_constant(run: Struct, bench: Bench, term: Struct, first: int, op: int)
     elif uniform(run) < 0.4:
         value = -(low + (high - low) * uniform(run))
     else:  # just past one end, where a logarithm or a divisor bends most
-        value = sign * (high - low) * math.exp(1.0 - 4.0 * uniform(run)) - (low if sign > 0 else high)
+        value = sign * (high - low) * math.exp(1.0 - 4.0 * uniform(run)) - (
+            low if sign > 0 else high
+        )
     _push(term, CONSTANT, value)
     _push(term, op, 0.0)
 
@@ -91,8 +93,12 @@ def _combine(run: Struct, bench: Bench, term: Struct, first: int, model: Struct)
     space, second = bench.space, term.length
     if space.binaries == 0:
         return
-    op = MUL if space.allowed[MUL] and uniform(run) < 0.35 else space.binary[below(run, space.binaries)]
-    summing = (op == ADD or op == SUB) and second < MAX_NODES
+    op = (
+        MUL
+        if space.allowed[MUL] and uniform(run) < 0.35
+        else space.binary[below(run, space.binaries)]
+    )
+    summing = op in (ADD, SUB) and second < MAX_NODES
     inverse = summing and space.allowed[DIV] and uniform(run) < 0.2
     if inverse:
         _push(term, CONSTANT, 1.0)
@@ -110,7 +116,7 @@ def _combine(run: Struct, bench: Bench, term: Struct, first: int, model: Struct)
         factor = (high - low) / (most - least) * math.exp(1.0 - 5.0 * uniform(run))
         factor *= 1.0 if uniform(run) < 0.5 else -1.0
         term.nodes[second if inverse else term.length - 2].value = factor
-    if (op == SUB or op == DIV) and uniform(run) < 0.35 and term.length <= MAX_NODES:
+    if op in (SUB, DIV) and uniform(run) < 0.35 and term.length <= MAX_NODES:
         piece, last = space.piece, term.length
         piece.length, term.length = 0, first
         _append(piece, term, first, last)

@@ -15,7 +15,17 @@ from mwm.core.machine.instructions import (
     ZERO,
     effective,
 )
-from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, OPCODES, PDIV, PDIV_LITERAL, SUB
+from mwm.core.machine.operators import (
+    ADD,
+    CONSTANT,
+    COPY,
+    DIV,
+    MUL,
+    OPCODES,
+    PDIV,
+    PDIV_LITERAL,
+    SUB,
+)
 from mwm.core.machine.program import Line, Program, Write, assemble
 from mwm.core.search.linear.settings import LinearSettings
 

@@ -40,9 +40,9 @@ def _observe(rules: Rules, index: int, runs: Populations, scratch: Scratch) -> N
 def _is_clone(child: Row, length: int, genes: Row, their_length: int, reach: int) -> bool:
     """Whether a child has all that matters of another program, so that its error is the same."""
     if reach > their_length:
-        return length == their_length and same(child, genes, length)  # type: ignore[no-any-return]
+        return length == their_length and same(child, genes, length)
     ends = pointer(child, length - reach), pointer(genes, their_length - reach)
-    return reach <= length and same(ends[0], ends[1], reach)  # type: ignore[no-any-return]
+    return reach <= length and same(ends[0], ends[1], reach)
 
 
 @inlined

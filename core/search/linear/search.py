@@ -85,7 +85,9 @@ class LinearSearch(Search[LinearSettings]):
 
     def inject(self, text: str) -> None:
         if not genes.is_listing(text):
-            raise UserError("A linear arm is seeded with a listing, such as: R2 := X; R1 := R1 * R2")
+            raise UserError(
+                "A linear arm is seeded with a listing, such as: R2 := X; R1 := R1 * R2"
+            )
         genome, runs = genes.parse(text, self.settings), np.arange(len(self.runs))
         worst = self.populations.errors.argmax(axis=1)  # before generation 1, the first member
         self.populations.genomes[runs, worst, : len(genome)] = genome

@@ -44,7 +44,9 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
         if self.initial_length > self.max_length:
             raise ValueError("initial_length is above max_length")
         if self.blend == "evolved" and (self.gamma != 1 or self.gamma_schedule != "fixed"):
-            raise ValueError("with blend 'evolved' each instruction has its own γ; leave gamma at 1")
+            raise ValueError(
+                "with blend 'evolved' each instruction has its own γ; leave gamma at 1"
+            )
 
     @property
     def caption(self) -> str:

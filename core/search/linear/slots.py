@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from mwm.core.arrays import Array, Row, Struct
+from mwm.core.arrays import Array, Row
 from mwm.core.machine.evaluator import fill, quick_step, step, swap
 from mwm.core.machine.jit import copy, helper, inlined, pointer
 from mwm.core.machine.operators import MUL
@@ -41,7 +41,7 @@ def load(slot: int, genes: Row, length: int, hard: bool, code: Code, scratch: Sc
         for i in range(length - 1, -1, -1):
             entry = np.uint64(pointer(code.live_sets, genes[i] * NEEDED)[live])
             tape[first - 1] = genes[i]
-            first -= entry >= NEEDED
+            first -= 1 if entry >= NEEDED else 0
             live = entry & np.uint64(NEEDED - 1)
             if live == 0:
                 reach = length - i
@@ -62,7 +62,7 @@ def _tape(scratch: Scratch, slot: int) -> Row:
 
 
 @inlined
-def advance(table: Array, scratch: Scratch, together: bool) -> Struct:
+def advance(table: Array, scratch: Scratch, together: bool) -> int:
     """Run until a program ends, and give its slot. `together` needs every slot to be loaded."""
     slots, files, width = scratch.slots, scratch.files, scratch.files.shape[2]
     done, steps = 0, 1 << 30

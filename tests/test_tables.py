@@ -1,0 +1,134 @@
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from mwm.core.errors import UserError
+from mwm.core.problems.columns import from_file
+from mwm.core.problems.settings import ProblemSettings
+
+CLEAN = "a,b,y\n0.5,2,1.25\n1.5,-3,2000.5\n2.5,7,0.001\n3.5,4,4\n"
+EUROPEAN = CLEAN.replace(",", ";").replace(".", ",")
+LINES = CLEAN.splitlines()
+SAME = {
+    "semicolons and decimal commas": EUROPEAN,
+    "tabs": CLEAN.replace(",", "\t"),
+    "tabs and decimal commas": EUROPEAN.replace(";", "\t"),
+    "aligned spaces": "".join(f"  {line.replace(',', '   ')} \n" for line in LINES),
+    "spaces after commas": CLEAN.replace(",", ", "),
+    "quoted decimal commas": "\n".join(
+        '"' + line.replace(";", '","') + '"' for line in EUROPEAN.split()
+    ),
+    "thousands": CLEAN.replace("2000.5", '"2,000.5"'),
+    "European thousands": EUROPEAN.replace("2000", "2.000"),
+    "typographic minus": CLEAN.replace("-", "−"),
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "byte-order mark": CLEAN.encode("utf-8-sig"),
+    "UTF-16": CLEAN.encode("utf-16"),
+    "Windows": f"Mesures d'été\n{EUROPEAN}".encode("cp1252"),
+    "title": f"Run 7, 2026\n\n{CLEAN}",
+    "padded title": f"Results;;\nTemperature;20;\n;;\n{EUROPEAN};;\n;;\n",
+    "comments": f"# made by 2 people\n{CLEAN}# the end\n",
+    "commented header": "# " + CLEAN.replace(",", " "),
+    "units": CLEAN.replace("y\n", "y\nm,m,kg\n"),
+    "empty rows": CLEAN.replace("\n", "\n\n,,\n"),
+    "empty column": CLEAN.replace("\n", ",\n"),
+    "capitals": CLEAN.replace("y", "Y"),
+    "index": "\n".join(f"{i or ''},{line}" for i, line in enumerate(LINES)),
+    "row names from R": "\n".join(
+        f'"{i}" ' * bool(i) + line.replace(",", " ") for i, line in enumerate(LINES)
+    ),
+    "text and dates": "\n".join(
+        f"{line},{f'site {i},2026-01-0{i}' if i else 'site,day'}" for i, line in enumerate(LINES)
+    ),
+}
+
+
+def read(content, name="table.csv", **settings):
+    if content is not None:
+        Path(name).write_bytes(content if isinstance(content, bytes) else content.encode())
+    return from_file(ProblemSettings(data=name, **{"target": "y"} | settings))
+
+
+def assert_clean(problem):
+    assert problem.variables == ("a", "b")
+    np.testing.assert_array_equal(problem.inputs, [[0.5, 1.5, 2.5, 3.5], [2, -3, 7, 4]])
+    np.testing.assert_array_equal(problem.targets, [1.25, 2000.5, 0.001, 4])
+
+
+@pytest.mark.parametrize("name", SAME)
+def test_a_table_reads_the_same_however_it_was_saved(name):
+    assert_clean(read(SAME[name]))
+
+
+def test_spreadsheets():
+    book = openpyxl.Workbook()
+    rows = [[float(cell) for cell in line.split(",")] for line in LINES[1:]]
+    for row in (["My results"], [], [None, "a", "b", "y"], *([None, *row] for row in rows)):
+        book.active.append(row)
+    book.create_sheet("notes").append(["words only"])
+    book.save("book.xlsx")
+    assert_clean(read(None, "book.xlsx"))
+    for row in rows:
+        book["notes"].append(row)
+    book.save("book.xlsx")
+    with pytest.raises(UserError, match="sheet=NAME"):
+        read(None, "book.xlsx")
+    assert_clean(read(None, "book.xlsx", sheet="Sheet"))
+
+
+def test_what_is_left_out_is_in_plain_sight(mwm):
+    Path("t.csv").write_text(
+        "id,a,b,name,y\n1,2,,p,5\n2,1,2,q,3\n3,4,oops,r,1\n4,2,5,s,2\n5,3,1,t,7\n"
+    )
+    said = mwm.attempt("run", "--data", "t.csv", "--target", "y", "--generations", 1).err
+    assert "Read 3 rows" in said and "id (index), name (text)" in said
+    assert "2 rows that lack a number: line 2 (b), line 4 (b)" in said
+
+
+def test_a_column_that_counts_is_kept_unless_it_is_called_an_index():
+    assert read("day,y\n1,2\n2,4\n3,9\n").variables == ("day",)
+    assert read("1,2\n2,4\n3,9\n", target="column2").variables == ("column1",)
+
+
+@pytest.mark.parametrize(
+    ("content", "message"),
+    [
+        ("a;y\n1,234;5\n2,345;6\n", "Line 2 has 1,234"),
+        ("a,y\n1,2\n3,4,5\n6,7\n", "Line 3"),
+        ("a,y\n1,5,2,5\n3,5,4,5\n", "2 headings"),
+        ("a,yy\n1,2\n3,4\n", "Did you mean 'yy'"),
+        ("y,y\n1,2\n3,4\n", "2 columns called"),
+        ("a,y\n1,p\n3,q\n", "is text"),
+        ("y\n1\n2\n", "no column to predict from"),
+        ("", "no rows of numbers"),
+        ("just words\n", "no rows of numbers"),
+    ],
+)
+def test_what_is_ambiguous_or_unusable_is_named(content, message):
+    with pytest.raises(UserError, match=message):
+        read(content)
+
+
+def test_an_ambiguous_comma_can_be_settled():
+    content = "a;y\n1,234;5\n2,345;6\n"
+    assert read(content, decimal=",").inputs[0, 0] == 1.234
+    assert read(content, decimal=".").inputs[0, 0] == 1234
+
+
+@given(
+    st.one_of(
+        st.binary(max_size=80),
+        st.lists(st.sampled_from([*'12,;.\n\n\t "#-e', "y", "a,y\n"])).map("".join),
+    )
+)
+def test_any_file_reads_or_is_refused(content):
+    try:
+        problem = read(content)
+    except UserError:
+        return
+    assert np.isfinite(problem.inputs).all() and np.isfinite(problem.targets).all()
