@@ -56,17 +56,18 @@ def step(ins: Struct, file: Row, width: int) -> None:
 
 
 @inlined
-def quick_step(ins: Struct, file: Row, width: int) -> None:
-    """The same for few rows, where a mispredicted branch costs more than spare arithmetic."""
-    out, old = pointer(file, ins.dst * width), pointer(file, ins.old * width)
+def quick_step(ins: Struct, file: Row, width: int, stride: int) -> None:
+    """The same for few rows, where a mispredicted branch costs more than spare arithmetic.
+
+    Only for operators up to PDIV. `stride` is the width, or 1 if `ins` was multiplied by it.
+    """
+    out, old = pointer(file, ins.dst * stride), pointer(file, ins.old * stride)
     if ins.op <= MUL:
-        p, q = pointer(file, ins.p * width), pointer(file, ins.q * width)
-        _fused(out, width, (p, q, pointer(file, ins.r * width), old, ins.gamma, ins.number))
-    elif ins.op == PDIV:
-        a, b = pointer(file, ins.a * width), pointer(file, ins.b * width)
-        _divided(out, width, (a, b, old, ins.gamma, ins.number))
+        p, q = pointer(file, ins.p * stride), pointer(file, ins.q * stride)
+        _fused(out, width, (p, q, pointer(file, ins.r * stride), old, ins.gamma, ins.number))
     else:
-        step(ins, file, width)
+        a, b = pointer(file, ins.a * stride), pointer(file, ins.b * stride)
+        _divided(out, width, (a, b, old, ins.gamma, ins.number))
 
 
 @inlined

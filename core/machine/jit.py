@@ -89,6 +89,16 @@ def pointer(typing: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
+def element(typing: Any, structs: Any, index: Any) -> Any:
+    """`element(structs, index)`: for a pointer to structs, what indexing an array would give."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.gep(arguments[0], [arguments[1]])
+
+    return structs.dtype(structs, types.intp), generate
+
+
+@intrinsic
 def copy(typing: Any, target: Any, source: Any, count: Any) -> Any:
     """`copy(target, source, count)`: move `count` elements between two pointers."""
 

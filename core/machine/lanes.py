@@ -7,7 +7,8 @@ kernel compiles, and leaves vector instructions behind. LLVM fits them to the pr
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from llvmlite import ir
@@ -108,8 +109,17 @@ def _read(builder: Any, operand: Any, block: Any) -> Lanes:
     return Lanes(builder, builder.load(_vector_at(builder, operand, block), align=8))
 
 
-def _blocks(builder: Any, width: Any) -> Any:
-    return cgutils.for_range(builder, builder.udiv(width, width.type(LANES)))
+@contextmanager
+def _blocks(builder: Any, width: Any) -> Iterator[Any]:
+    with cgutils.for_range(builder, builder.udiv(width, width.type(LANES))) as loop:
+        yield loop
+        last = builder.block
+    # Unrolling a loop of unknown length gains nothing here, and takes long to compile.
+    module = builder.module
+    hint = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
+    identity = ir.MDValue(module, [], name=str(len(module.metadata)))
+    identity.operands = (identity, hint)
+    last.terminator.set_metadata("llvm.loop", identity)
 
 
 def _fill(builder: Any, formula: Callable[..., Lanes], out: Any, width: Any, operands: Any) -> None:

@@ -12,6 +12,7 @@ from mwm.core.errors import UserError, unknown
 Rows = Iterator[tuple[int, list[str]]]  # each with its line number
 
 SPREADSHEETS = {".xlsx", ".xlsm", ".xls", ".ods"}
+ENCODINGS = ["utf_8", "cp1252", "utf_16"]  # in order of preference
 MOST_BYTES = 2_000_000_000
 # How many lines are looked at to find the separator and the header.
 HEAD = 400
@@ -52,7 +53,8 @@ def _separator(lines: list[str]) -> str:
 def _text_rows(path: Path) -> Rows:
     from charset_normalizer import from_path
 
-    match = from_path(path, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0).best()
+    matches = from_path(path, cp_isolation=ENCODINGS, threshold=1.0)
+    match = min(matches, key=lambda each: ENCODINGS.index(each.encoding), default=None)
     if match is None:
         raise UserError(f"{path.name} is not a text table in UTF-8, UTF-16 or Windows-1252.")
     encoding = match.encoding.replace("utf_8", "utf_8_sig")
@@ -71,7 +73,12 @@ def _sheet_rows(path: Path, sheet: str | None) -> Rows:
         if sheet is not None and sheet not in book.sheet_names:
             raise unknown("sheet", sheet, book.sheet_names)
         names = book.sheet_names if sheet is None else [sheet]
-        sheets = {n: book.get_sheet_by_name(n).to_python(skip_empty_area=False) for n in names}
+        sheets = {
+            name: book.get_sheet_by_name(name, load_merged_cells=False).to_python(
+                skip_empty_area=False
+            )
+            for name in names
+        }
     except CalamineError as error:
         raise UserError(f"{path.name} cannot be read as a spreadsheet: {error}") from None
     tables = [

@@ -41,7 +41,7 @@ _EXPERIMENT = [
         "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."
     ),
     click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
-    click.option("--gamma", type=float, metavar="G", help="The first arm's γ, from 0 to 1."),
+    click.option("--gamma", type=float, metavar="G", help="The first arm's gamma, from 0 to 1."),
     click.option("--runs", type=int, metavar="N", help="Runs in each arm."),
     click.option("--generations", type=int, metavar="N", help="Stop after this generation."),
     click.option("--seed", type=int, metavar="N", help="Default: a fresh one, which is recorded."),

@@ -46,8 +46,8 @@ class FormulaDialog(Form):
             model = Model.typed(text, self.arm, self.problem)
         except UserError as error:
             return str(error) if text.strip() else ""
-        error = f"{LOSS_NAMES[self.problem.loss]} {number(model.error, 6)}"
-        return f"{error} · R² {r_squared(model.r_squared)} · {model.operations} operations"
+        loss = f"{LOSS_NAMES[self.problem.loss]} {number(model.error, 6)}"
+        return f"{loss} · R² {r_squared(model.r_squared)} · {model.operations} operations"
 
     async def on_input_changed(self, event: Input.Changed) -> None:
         if event.value == event.input.value:  # otherwise a later key has outdated it

@@ -34,6 +34,7 @@ def _section(
 
 
 class Help(ModalScreen[None]):
+    AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [("escape,question_mark,q", "dismiss")]
 
     def __init__(self, colour: str) -> None:

@@ -13,6 +13,7 @@ from mwm.core.settings.presets import descriptions
 
 
 class Picker(ModalScreen[str | None]):
+    AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("q", "app.quit")]
 
     def compose(self) -> ComposeResult:

@@ -9,9 +9,10 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, Row, Struct
-from mwm.core.machine.evaluator import Goal, error_of, is_solved, quick_step
+from mwm.core.machine.evaluator import Goal, error_of, is_solved, quick_step, step
 from mwm.core.machine.instructions import FIRST_INPUT, encode, sweep
 from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer
+from mwm.core.machine.operators import PDIV
 from mwm.core.search.runs import (
     HALF,
     IMPROVEMENT,
@@ -103,7 +104,11 @@ def _evaluate(
     scratch.live[output] = 1  # the sweep leaves every node's flag at 0 again
     start = sweep(code, scratch.live, scratch.kept)
     for i in range(start, nodes):
-        quick_step(code[scratch.kept[np.uint64(i)]], file, width)
+        ins = code[scratch.kept[np.uint64(i)]]
+        if ins.op <= PDIV:
+            quick_step(ins, file, width, width)
+        else:
+            step(ins, file, width)
     out = pointer(file, output * width)
     return error_of(out, goal, width), nodes - start, out
 

@@ -25,7 +25,7 @@ def _copy(model: Struct, source: Struct) -> None:
     """Only the terms in use are copied."""
     model.count, model.size, model.parameters = source.count, source.size, source.parameters
     model.gamma, model.intercept = source.gamma, source.intercept
-    model.squares, model.loss = source.squares, source.loss
+    model.squares, model.loss, model.risk = source.squares, source.loss, source.risk
     copy(pointer(model.terms, 0), pointer(source.terms, 0), source.count)
 
 

@@ -25,6 +25,8 @@ TERM = np.dtype(
         ("size", "<i8"),  # operations, with its coefficient and its plus sign
         ("constants", "<i8"),
         ("scale", "<f8"),  # brings its values near 1, so that their squares are in range
+        ("span", "<f8"),  # of its values over the inputs' ranges
+        ("unseen", "<f8"),  # how much of that span lies far beyond what the rows show
         ("coefficient", "<f8"),
         ("nodes", NODE, (MAX_NODES,)),
     ]
@@ -37,7 +39,8 @@ MODEL = np.dtype(
         ("gamma", "<f8"),
         ("intercept", "<f8"),
         ("squares", "<f8"),  # what least squares minimised
-        ("loss", "<f8"),  # the mean square error, or the square of the mean absolute error
+        ("loss", "<f8"),  # the mean square error, or the squared mean absolute one, times `risk`
+        ("risk", "<f8"),
         ("held_out", "<f8"),
         ("fresh", "<i8"),
         ("terms", TERM, (MAX_TERMS,)),
@@ -59,6 +62,7 @@ SPACE = np.dtype(
         ("inputs", "i8"),
         ("absolute", "i8"),
         ("floor", "f8"),  # a loss this small is exact
+        ("target_span", "f8"),
         ("max_parameters", "i8"),
         ("max_phase", "f8"),  # a wave that turns faster than the rows can show only fits noise
         ("with_intercept", "i8"),

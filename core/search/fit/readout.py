@@ -36,6 +36,8 @@ _mean_square = summed(lambda error, share: error * error * share)
 
 # A term adds nothing when less than this share of its square lies outside the others' span.
 _DEPENDENT = 1e-14
+# A term's span is seldom more than this many of its standard deviations.
+_USUAL_SPAN = 20.0
 
 
 @helper
@@ -70,6 +72,7 @@ def solve(bench: Bench, model: Struct, first: int) -> bool:
             amounts[i] = 0.0
         amounts[0] = offset * term.scale * triangle[0, 0]
         whole = _dot(width, (column, column))
+        term.unseen = max(term.span - _USUAL_SPAN * math.sqrt(whole) / term.scale, 0.0)
         left = _project_out(bench, column, j, amounts)
         if left < 1e-4 * whole:
             left = _project_out(bench, column, j, amounts)
@@ -85,8 +88,7 @@ def solve(bench: Bench, model: Struct, first: int) -> bool:
     model.squares = model.loss = _project_out(bench, residual, size, pointer(solution, 0))
     if space.absolute:
         model.loss = _absolute(width, (residual, weights, row(bench, SHARE))) ** 2
-    model.loss = max(model.loss, space.floor)
-    model.size, model.parameters = 0, size
+    model.size, model.parameters, reach = 0, size, 0.0
     for j in range(size - 1, -1, -1):
         for later in range(j + 1, size):
             solution[j] -= triangle[later, j] * solution[later]
@@ -94,9 +96,14 @@ def solve(bench: Bench, model: Struct, first: int) -> bool:
         if j:
             term = model.terms[j - 1]
             term.coefficient = solution[j] * term.scale
+            reach += abs(term.coefficient) * term.unseen / space.target_span
             model.size += term.size
             model.parameters += term.constants
     model.intercept = solution[0] * space.with_intercept
+    # A near-pole in a corner that no row visits would ruin the first prediction made there. It
+    # is a handicap and no ban, since a true law of several inputs can soar in corners too.
+    model.risk = 1.0 + min(0.002 * reach * reach, 1.0)
+    model.loss = max(model.loss * model.risk, space.floor)
     return bool(model.loss < math.inf)
 
 

@@ -24,15 +24,15 @@ def split(problem: Problem) -> tuple[Array, Array]:
 
 
 def ranges(problem: Problem) -> Floats:
-    """Each input's range, widened by as much as a few more rows would, but never across zero."""
+    """Each input's range, widened by about two more values at each end, but never across zero."""
     result = np.empty((len(problem.inputs), 2))
-    last = len(problem.targets) - 1
-    inner = min(2, last // 2)
-    for bounds, values in zip(result, problem.inputs, strict=True):
-        places = [0, inner, last - inner, last]
-        low, near_low, near_high, high = np.partition(values, places)[places].tolist()
-        bounds[0] = max(low - (near_low - low), low / 2 if low >= 0 else -1e304)
-        bounds[1] = min(high + (high - near_high), high / 2 if high <= 0 else 1e304)
+    for bounds, column in zip(result, problem.inputs, strict=True):
+        values = np.unique(column)
+        inner = min(2, len(values) - 1)
+        low, near_low, near_high, high = values[[0, inner, -1 - inner, -1]].tolist()
+        most = 0.25 * (high - low)
+        bounds[0] = max(low - min(near_low - low, most), low / 2 if low >= 0 else -1e304)
+        bounds[1] = min(high + min(high - near_high, most), high / 2 if high <= 0 else 1e304)
     return result
 
 

@@ -25,6 +25,11 @@ FEWEST_ROWS = 3
 FIRST_SAMPLE, FIRST_DOUBLING = 1024, 64
 
 
+def _measured(models: Array) -> Floats:
+    """The loss on the rows, without the handicap for risk."""
+    return np.asarray(models["loss"] / models["risk"])
+
+
 class FitSearch(Search[FitSettings]):
     stops_when_solved = True
     independent_runs = False
@@ -37,6 +42,7 @@ class FitSearch(Search[FitSettings]):
         # The front is fitted to the training rows. Its finished forms are refitted to all rows.
         self.front, self.finished = aligned((sizes,), MODEL), aligned((sizes,), MODEL)
         self.archives["loss"] = self.front["loss"] = math.inf
+        self.archives["risk"] = 1.0
         self.exact_since = np.zeros(2, np.int64)  # size and generation
         self.state |= {
             "walkers": self.walkers,
@@ -71,6 +77,7 @@ class FitSearch(Search[FitSettings]):
         space["absolute"], space["with_intercept"] = self.problem.loss != "squared", 1
         space["max_parameters"] = max(2, 2 * len(self.training) // 3)
         space["max_phase"] = math.tau * (1 + len(self.training) / 5)
+        space["target_span"] = np.ptp(self.problem.targets / self.problem.unit) + 1e-300
         ops = sorted({OPCODES[name] for name in self.settings.functions})
         space["allowed"][0, ops] = 1
         for arity, kind, count in ((1, "unary", "unaries"), (2, "binary", "binaries")):
@@ -126,9 +133,9 @@ class FitSearch(Search[FitSettings]):
     def _candidate(self, slot: int) -> Candidate:
         problem, model = self.problem, self.front[slot]
         genome, gamma = models.genome_of(self.finished[slot], problem.unit), float(model["gamma"])
-        error, held_out = self._error(np.array([model["loss"], model["held_out"]])).tolist()
+        error, held_out = self._error(np.array([_measured(model), model["held_out"]])).tolist()
         if model["loss"] <= self.floor:
-            genome = self._plainest(genome, gamma, error)
+            genome = self._plainest(genome, gamma, float(self._error(model["loss"])))
         return Candidate(genome, gamma, error, 0, self._size(genome, gamma), held_out)
 
     def _size(self, genome: bytes, gamma: float) -> int:
@@ -149,11 +156,11 @@ class FitSearch(Search[FitSettings]):
 
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
         runs, losses = self.runs, self.archives["loss"]
-        best, chains = self._error(losses.min(axis=1)), self.walkers["model"]
+        best, chains = self._error(_measured(self.archives).min(axis=1)), self.walkers["model"]
         runs["crowned"] = best != self.before
         runs["improved"], runs["best"] = best < self.before * (1 - 1e-9), best
-        runs["best_length"] = losses.argmin(axis=1)
-        runs["median"] = np.median(self._error(chains["loss"]), axis=1)
+        runs["best_length"] = _measured(self.archives).argmin(axis=1)
+        runs["median"] = np.median(self._error(_measured(chains)), axis=1)
         runs["mean_length"] = chains["size"].mean(axis=1)
 
         fresh = np.where(self.archives["fresh"] > 0, losses, math.inf)

@@ -61,6 +61,7 @@ def check(bench: Bench, term: Struct, gamma: float) -> bool:
     """Whether a term varies, and is finite all over the data's range. Fills in its figures."""
     low, high = bound(bench, term, 0, term.length, gamma)
     term.size, term.constants, term.scale = 2, 0, 1.0 / max(high, -low)
+    term.span = high - low
     for i in range(term.length):
         op = term.nodes[i].op
         term.size += (ARITY[op] > 0) * (1 if gamma == 1.0 else 4)

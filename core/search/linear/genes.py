@@ -80,7 +80,10 @@ def register_count(settings: LinearSettings) -> int:
 
 
 def _overwrite(write: Write, settings: LinearSettings) -> list[Write]:
-    return [write, *(Write(COPY, past, write.dst) for past in _history(write.dst, settings))]
+    return [
+        write._replace(old=write.dst),
+        *(Write(COPY, past, write.dst) for past in _history(write.dst, settings)),
+    ]
 
 
 def _assign(write: Write, settings: LinearSettings, gamma: float) -> list[Write]:
@@ -158,8 +161,11 @@ def program(settings: LinearSettings, genes: Array, gamma: float) -> Program:
 
 
 @lru_cache(256)
-def gene_code(settings: LinearSettings, gamma: float) -> Array:
-    """`code[gene]` is the gene's instruction, or a SWAP, or a CALL of `code[a:b]`."""
+def gene_code(settings: LinearSettings, gamma: float, stride: int) -> Array:
+    """`code[gene]` is the gene's instruction, or a SWAP, or a CALL of `code[a:b]`.
+
+    A gene's own instruction has its registers multiplied by `stride`, to save doing so each time.
+    """
     lines = gene_lines(settings, gamma)
     code = assemble([write for line in lines for write in line.writes])
     depth = max(len(line.writes) for line in gene_lines(settings, 0.5))
@@ -168,12 +174,14 @@ def gene_code(settings: LinearSettings, gamma: float) -> Array:
     first = len(lines)
     for gene, line in enumerate(lines):
         last = first + len(line.writes)
-        if len(line.writes) == 1:
+        if len(line.writes) == 1 and table["op"][first] <= PDIV:
             table[gene] = table[first]
         elif len(line.writes) == 3 and line.writes[0].dst == OTHER and gamma > 0:
             table[gene], table["op"][gene] = table[first + 1], SWAP
         else:
             table["op"][gene], table["a"][gene], table["b"][gene] = CALL, first, last
+        for field in () if table["op"][gene] == CALL else ("dst", "a", "b", "old", "p", "q", "r"):
+            table[field][gene] *= stride
         first = last
     return table
 

@@ -14,6 +14,7 @@ from mwm.core.search.linear import genes
 from mwm.core.search.linear.kernels import evolve
 from mwm.core.search.linear.layout import SLOT, SLOTS, Code, Populations, Rules, Scratch
 from mwm.core.search.linear.settings import LinearSettings
+from mwm.core.search.linear.slots import PAPER_WIDTH
 from mwm.core.search.umda import mean_probabilities
 
 
@@ -54,7 +55,8 @@ class LinearSearch(Search[LinearSettings]):
             s.blend in ("linear", "saturating"),
         )
         gammas, table_of_run = np.unique(self.runs["gamma"], return_inverse=True)
-        tables = np.array([genes.gene_code(s, gamma) for gamma in gammas.tolist()])
+        stride = PAPER_WIDTH if len(goal.targets) == PAPER_WIDTH else 1
+        tables = np.array([genes.gene_code(s, gamma, stride) for gamma in gammas.tolist()])
         code = Code(self.start, tables, table_of_run, genes.live_sets())
         state = (self.runs, rules, self.populations, code, goal)
         return lambda queue: evolve(queue, *state, self.scratch(self._scratch))

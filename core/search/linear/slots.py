@@ -4,9 +4,9 @@ import numpy as np
 
 from mwm.core.arrays import Array, Row
 from mwm.core.machine.evaluator import fill, quick_step, step, swap
-from mwm.core.machine.jit import copy, helper, inlined, pointer
-from mwm.core.machine.operators import MUL
-from mwm.core.search.linear.genes import CALL, NEEDED, R1, SWAP
+from mwm.core.machine.jit import copy, element, helper, inlined, pointer
+from mwm.core.machine.operators import PDIV
+from mwm.core.search.linear.genes import NEEDED, R1, SWAP
 from mwm.core.search.linear.layout import SLOTS, Code, Scratch
 
 # The paper's 21 points, padded. The inner loop is compiled a second time for just this width.
@@ -14,21 +14,36 @@ PAPER_WIDTH = 24
 
 
 @helper
-def _call(table: Array, first: int, last: int, file: Row, width: int) -> None:
+def _call(table: Row, first: int, last: int, file: Row, width: int) -> None:
     for i in range(first, last):
-        step(table[i], file, width)
+        step(element(table, i), file, width)
 
 
 @inlined
-def _gene(table: Array, gene: int, file: Row, width: int) -> None:
-    ins = table[gene]
-    if ins.op <= MUL or ins.op < SWAP:
-        quick_step(ins, file, width)
-    elif ins.op == CALL:
-        _call(table, ins.a, ins.b, file, width)
-    else:
-        one, other = pointer(file, ins.dst * width), pointer(file, ins.a * width)
+def _gene(table: Row, gene: int, file: Row, width: int, stride: int) -> None:
+    ins = element(table, gene)
+    if ins.op <= PDIV:
+        quick_step(ins, file, width, stride)
+    elif ins.op == SWAP:
+        one, other = pointer(file, ins.dst * stride), pointer(file, ins.a * stride)
         swap(one, other, width, (ins.gamma, ins.number))
+    else:
+        _call(table, ins.a, ins.b, file, width)
+
+
+@helper
+def _together(table: Row, tapes: Row, files: Row, steps: int) -> None:
+    for i in range(steps):
+        _gene(table, tapes[0][i], files[0], PAPER_WIDTH, 1)
+        _gene(table, tapes[1][i], files[1], PAPER_WIDTH, 1)
+        _gene(table, tapes[2][i], files[2], PAPER_WIDTH, 1)
+        _gene(table, tapes[3][i], files[3], PAPER_WIDTH, 1)
+
+
+@helper
+def _alone(table: Row, tape: Row, file: Row, steps: int, width: int) -> None:
+    for i in range(steps):
+        _gene(table, tape[i], file, width, 1 if width == PAPER_WIDTH else width)
 
 
 @inlined
@@ -52,7 +67,7 @@ def load(slot: int, genes: Row, length: int, hard: bool, code: Code, scratch: Sc
     registers, width = scratch.files.shape[1:]
     file = pointer(scratch.files[slot], 0)
     fill(pointer(file, R1 * width), (registers - R1) * width, (0.0,))
-    _call(code.start, 0, len(code.start), file, width)
+    _call(pointer(code.start, 0), 0, len(code.start), file, width)
     return reach
 
 
@@ -71,15 +86,15 @@ def advance(table: Array, scratch: Scratch, together: bool) -> int:
         done, steps = slot if left < steps else done, min(steps, left)
     if together and width == PAPER_WIDTH:
         tapes = _tape(scratch, 0), _tape(scratch, 1), _tape(scratch, 2), _tape(scratch, 3)
-        for i in range(steps):
-            _gene(table, tapes[0][i], pointer(files[0], 0), PAPER_WIDTH)
-            _gene(table, tapes[1][i], pointer(files[1], 0), PAPER_WIDTH)
-            _gene(table, tapes[2][i], pointer(files[2], 0), PAPER_WIDTH)
-            _gene(table, tapes[3][i], pointer(files[3], 0), PAPER_WIDTH)
+        rows = (
+            pointer(files[0], 0),
+            pointer(files[1], 0),
+            pointer(files[2], 0),
+            pointer(files[3], 0),
+        )
+        _together(pointer(table, 0), tapes, rows, steps)
         for slot in range(SLOTS):
             slots[slot].next += steps
     else:
-        tape = _tape(scratch, done)
-        for i in range(steps):
-            _gene(table, tape[i], pointer(files[done], 0), width)
+        _alone(pointer(table, 0), _tape(scratch, done), pointer(files[done], 0), steps, width)
     return done
