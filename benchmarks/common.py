@@ -1,7 +1,6 @@
 """What the benchmarks share. They time the installed command, as users run it."""
 
 import json
-import os
 import platform
 import re
 import subprocess
@@ -24,13 +23,18 @@ def measured(*arguments, cwd):
     started = time.perf_counter()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         child = subprocess.Popen([COMMAND, *map(str, arguments)], cwd=cwd, stdout=out, stderr=err)
-        _, status, usage = os.wait4(child.pid, 0)
-        seconds, child.returncode = time.perf_counter() - started, status
+        # The peak that wait() reports would include this process's own, from before the fork.
+        peak, status = 0, Path(f"/proc/{child.pid}/status")
+        while child.poll() is None:
+            found = re.search(r"VmHWM:\s*(\d+)", status.read_text())
+            peak = int(found[1]) if found else peak
+            time.sleep(0.01)
+        seconds = time.perf_counter() - started
         for file in (out, err):
             file.seek(0)
-        if status:
+        if child.returncode:
             sys.exit(err.read())
-        return out.read(), seconds, usage.ru_maxrss / 1024
+        return out.read(), seconds, peak / 1024
 
 
 def run(*options):

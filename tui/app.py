@@ -33,7 +33,7 @@ WAITING = {
     ),
 }
 # While the engine runs flat out, drawing gets about one part in this many of a core.
-DRAWING_SHARE = 9
+DRAWING_SHARE = 12
 
 
 class Monitor(Steering):

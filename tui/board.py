@@ -1,6 +1,7 @@
 """Lays the panes out for the terminal's size, and keeps them painted."""
 
 import asyncio
+import gc
 import time
 from collections.abc import Callable, Sequence
 
@@ -105,6 +106,9 @@ class Board(Container):
             }
             if scene := self.scene():
                 pictures, spent = await asyncio.to_thread(self._paint, scene, sizes)
+                if self._painted and not gc.get_freeze_count():
+                    # The libraries are loaded now, and a collection that walked them would stall keys.
+                    gc.freeze()
                 for pane, picture in pictures.items():
                     pane.present(picture)
                 spent, clock = spent + time.thread_time() - clock, time.thread_time()

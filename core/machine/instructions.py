@@ -20,25 +20,32 @@ INSTRUCTION = np.dtype(
 
 @inlined
 def encode(ins: Struct, op: int, dst: int, a: int, b: int, old: int, gamma: float) -> None:
-    """Operands that `op` lacks must be ZERO. For a constant, `gamma` is its value."""
-    constant = op == CONSTANT
-    if gamma == 0.0 and not constant:  # a write of weight 0 must not read the new value
+    """Operands that `op` lacks must be ZERO."""
+    if gamma == 0.0:  # a write of weight 0 must not read the new value
         op, a, b, gamma = COPY, old, ZERO, 1.0
     ins.op, ins.dst, ins.a, ins.b = op, dst, a, b
-    ins.gamma = 1.0 if constant else gamma
-    ins.number = gamma if constant else 1.0 - gamma
+    ins.gamma, ins.number = gamma, 1.0 - gamma
     # A hard write must not read the old value: 0·∞ is NaN.
-    ins.old = ZERO if ins.gamma == 1.0 else old
+    ins.old = ZERO if gamma == 1.0 else old
     ins.p = b
-    ins.q = a if op == MUL else MINUS_ONE if op == SUB else ONE if op == ADD else ZERO
-    ins.r = ZERO if op == MUL else a
+    ins.q = a * (op == MUL) + MINUS_ONE * (op == SUB) + ONE * (op == ADD)  # ZERO is 0
+    ins.r = a * (op != MUL)
+
+
+@inlined
+def encode_constant(ins: Struct, dst: int, value: float) -> None:
+    encode(ins, CONSTANT, dst, ZERO, ZERO, ZERO, 1.0)
+    ins.number = value
 
 
 @kernel
 def encode_all(code: Array, fields: Array, gammas: Array) -> None:
     for i in range(len(code)):
         op, dst, a, b, old = fields[i, 0], fields[i, 1], fields[i, 2], fields[i, 3], fields[i, 4]
-        encode(code[i], op, dst, a, b, old, gammas[i])
+        if op == CONSTANT:
+            encode_constant(code[i], dst, gammas[i])
+        else:
+            encode(code[i], op, dst, a, b, old, gammas[i])
 
 
 @inlined

@@ -135,6 +135,26 @@ def same(typing: Any, one: Any, other: Any, count: Any) -> Any:
 
 
 @intrinsic
+def prefetch(typing: Any, start: Any, count: Any) -> Any:
+    """`prefetch(start, count)`: have `count` elements brought into the cache, without waiting."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        size = context.get_abi_sizeof(context.get_data_type(start.dtype))
+        shape = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t] + [cgutils.int32_t] * 3)
+        fetch = cgutils.get_or_insert_function(builder.module, shape, "llvm.prefetch.p0")
+        span = (
+            cgutils.intp_t(0),
+            builder.mul(arguments[1], cgutils.intp_t(size)),
+            cgutils.intp_t(64),
+        )
+        with cgutils.for_range_slice(builder, *span) as (offset, _):
+            line = builder.gep(builder.bitcast(arguments[0], cgutils.voidptr_t), [offset])
+            builder.call(fetch, [line, *map(cgutils.int32_t, (0, 2, 1))])  # read, L2, data
+
+    return types.void(start, types.intp), generate
+
+
+@intrinsic
 def claim(typing: Any, counter: Any) -> Any:
     """`claim(counter)`: take the next number from a counter that threads share."""
 

@@ -10,7 +10,7 @@ from mwm.core.machine.jit import copy, helper, inlined, pointer
 # A fall in the best error counts as an improvement above this size.
 IMPROVEMENT = 1e-9
 STRIDE = np.uint64(0x9E3779B97F4A7C15)
-LOW_HALF, HALF = np.uint64(0xFFFFFFFF), np.uint64(32)
+HALF = np.uint64(32)
 
 
 @inlined
@@ -29,20 +29,17 @@ def streams(seed: int, arm: int, runs: range) -> Array:
 
 
 @inlined
-def bits(run: Struct) -> np.uint64:
-    run.stream += STRIDE
-    return scramble(run.stream)
-
-
-@inlined
 def uniform(run: Struct) -> float:
-    return float(np.int64(bits(run) >> np.uint64(11))) * 2.0**-53
+    run.stream += STRIDE
+    return float(np.int64(scramble(run.stream) >> np.uint64(11))) * 2.0**-53
 
 
 @inlined
 def below(run: Struct, count: int) -> int:
     """A whole number in [0, count)."""
-    return np.int64(((bits(run) >> HALF) * np.uint64(count)) >> HALF)  # type: ignore[return-value]
+    run.stream += STRIDE
+    word = scramble(run.stream) >> HALF
+    return np.int64((word * np.uint64(count)) >> HALF)  # type: ignore[return-value]
 
 
 @inlined

@@ -1,7 +1,7 @@
 import math
 
 from mwm.core.problems.problem import LOSS_NAMES
-from mwm.tui.panes.inspection import model_of, readable
+from mwm.tui.panes.inspection import glimpse, model_of
 from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line, wrapped
 from mwm.tui.text import number
 from mwm.tui.view import Scene
@@ -36,11 +36,7 @@ class FrontPane(Pane):
             )
             text += f"{number(each.error):>9} {number(each.held_out or 0):>9} "
             room = width - 26 - bars
-            formula = (
-                readable(model_of(scene, arm, each)).partition(" = ")[2].replace("\n", "; ")
-                if room > 12
-                else ""
-            )
+            formula = glimpse(model_of(scene, arm, each)) if room > 12 else ""
             lines.append(
                 line(
                     (text, style),

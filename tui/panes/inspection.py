@@ -37,5 +37,13 @@ def annotated(model: Model) -> list[Annotated]:
 
 
 @lru_cache(128)
+def glimpse(model: Model) -> str:
+    """On one line, and rounded hard: for where only its beginning fits."""
+    from mwm.core.machine.formula import Notation
+
+    return model.written(Notation(3)).text("; ")
+
+
+@lru_cache(16)
 def readable(model: Model) -> str:
     return model.readable

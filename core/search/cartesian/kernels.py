@@ -11,7 +11,7 @@ import numpy as np
 from mwm.core.arrays import Array, Floats, Row, Struct
 from mwm.core.machine.evaluator import Goal, error_of, is_solved, quick_step, step
 from mwm.core.machine.instructions import FIRST_INPUT, encode, sweep
-from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer
+from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, prefetch
 from mwm.core.machine.operators import PDIV
 from mwm.core.search.runs import (
     HALF,
@@ -121,14 +121,19 @@ def _select(
     errors, sizes, votes = members.errors[index], members.sizes[index], scratch.votes
     reals, decoded = members.reals[index], members.decoded[index]
     population, genes = reals.shape
+    # With thousands of runs none of this is in the cache. It arrives during the tournaments.
+    prefetch(pointer(memory.counts[index], 0), memory.counts[index].size)
     for child in range(rules.elites, population):
         parent = tournament(run, pointer(errors, 0), population, rules.tournament, 1.0)
         scratch.parents[child] = parent
         votes[parent] += 1
+        prefetch(pointer(reals[child], 0), genes)
+        prefetch(pointer(decoded[child], 0), genes)
     for member in range(population):
         if votes[member]:
+            counts, weight = pointer(memory.counts[index], 0), float(votes[member])
             for gene in range(genes):
-                memory.counts[index, decoded[member, gene], gene] += votes[member]
+                counts[decoded[member, gene] * genes + gene] += weight
             copy(pointer(scratch.reals[member], 0), pointer(reals[member], 0), genes)
             votes[member] = 0
     memory.totals[index] += population - rules.elites

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from mwm.core.arrays import Row, Struct
 from mwm.core.machine.evaluator import step
-from mwm.core.machine.instructions import FIRST_INPUT, ZERO, encode
+from mwm.core.machine.instructions import FIRST_INPUT, ZERO, encode, encode_constant
 from mwm.core.machine.jit import helper, inlined, pointer
 from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS, Bounds
 from mwm.core.search.fit.layout import ARITY, PERIODIC, STACK, Bench
@@ -82,9 +82,11 @@ def values(bench: Bench, term: Struct, gamma: float) -> Row:
             sources[top] = FIRST_INPUT + int(node.value)
             continue
         dst = FIRST_INPUT + space.inputs + STACK + top
-        a = sources[top] if arity else ZERO
-        b = sources[top + 1] if arity == 2 else ZERO
-        encode(ins, node.op, dst, a, b, a, gamma if arity else node.value)
+        if node.op == CONSTANT:
+            encode_constant(ins, dst, node.value)
+        else:
+            b = sources[top + 1] if arity == 2 else ZERO
+            encode(ins, node.op, dst, sources[top], b, sources[top], gamma)
         step(ins, bench.file, bench.width)
         sources[top] = dst
     return pointer(bench.file, sources[0] * bench.width)

@@ -4,7 +4,7 @@ import math
 
 from mwm.core.arrays import Array, Row, Struct
 from mwm.core.machine.evaluator import Goal, error_of, is_solved
-from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, same
+from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, prefetch, same
 from mwm.core.search.linear.breeding import breed, randomise
 from mwm.core.search.linear.genes import R1
 from mwm.core.search.linear.layout import SLOTS, Code, Populations, Rules, Scratch
@@ -121,6 +121,8 @@ def _generation(
         count = runs.counts[index, choice, 0]
         rung += probability(count, runs.totals[index], 1.0 / size, rules.umda_rate)
         ladder[choice] = rung
+    for member in range(len(lengths)):  # other runs have had the cache since the last generation
+        prefetch(pointer(runs.genomes[index, member], 0), lengths[member])
     newborn = run.evaluations == 0
     if newborn:
         for member in range(len(lengths)):
