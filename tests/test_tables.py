@@ -25,6 +25,9 @@ SAME = {
     "thousands": CLEAN.replace("2000.5", '"2,000.5"'),
     "European thousands": EUROPEAN.replace("2000", "2.000"),
     "typographic minus": CLEAN.replace("-", "−"),
+    "accountant's minus": CLEAN.replace("-3", "(3)"),
+    "total row": "\n".join(f"{n},{line}" for n, line in zip("npqrs", LINES, strict=True))
+    + "\nTotal,8,10,2005.751",
     "CRLF": CLEAN.replace("\n", "\r\n"),
     "CR": CLEAN.replace("\n", "\r"),
     "byte-order mark": CLEAN.encode("utf-8-sig"),

@@ -107,7 +107,7 @@ class Board(Container):
             if scene := self.scene():
                 pictures, spent = await asyncio.to_thread(self._paint, scene, sizes)
                 if self._painted and not gc.get_freeze_count():
-                    # The libraries are loaded now, and a collection that walked them would stall keys.
+                    # The libraries are in, and a collection that walked them would stall keys.
                     gc.freeze()
                 for pane, picture in pictures.items():
                     pane.present(picture)

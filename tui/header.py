@@ -6,7 +6,7 @@ from msgspec import structs
 from rich.text import Text
 
 from mwm.tui.panes.pane import fitted
-from mwm.tui.text import compact, number
+from mwm.tui.text import compact, number, operations
 from mwm.tui.view import Scene
 
 
@@ -72,7 +72,7 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         elif arm.front:
             error, held = number(arm.best.error), number(arm.best.held_out or 0)
             details = [
-                f"  {arm.best.size} operations  error {error}  held out {held}",
+                f"  {operations(arm.best.size)}  error {error}  held out {held}",
                 f" error {error}",
             ]
         else:

@@ -23,6 +23,10 @@ def number(value: float, digits: int = 3) -> str:
     return f"{value:.{digits}g}".replace("e+", "e").replace("e-0", "e-").replace("e0", "e")
 
 
+def operations(count: int) -> str:
+    return "1 operation" if count == 1 else f"{count} operations"
+
+
 def r_squared(value: float | None) -> str:
     return "undefined" if value is None else number(value, 6)
 

@@ -124,7 +124,7 @@ def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
 def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot) -> Section:
     model = Model.best_of(record.setup, arm)
     loss, r2 = LOSS_NAMES[model.problem.loss], model.r_squared
-    score = f"{model.operations} operations. On all rows: {loss} {model.error:.5g}, R² "
+    score = f"Operations: {model.operations}. On all rows: {loss} {model.error:.5g}, R² "
     score += "undefined." if r2 is None else f"{r2:.6g}."
     table = [["Operations", "Training", "Held out", "Formula"]]
     for each in arm.front:

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from mwm.core.errors import UserError, unknown
+from mwm.core.problems.numbers import is_number
 
 Rows = Iterator[tuple[int, list[str]]]  # each with its line number
 
@@ -16,12 +17,7 @@ ENCODINGS = ["utf_8", "cp1252", "utf_16"]  # in order of preference
 MOST_BYTES = 2_000_000_000
 # How many lines are looked at to find the separator and the header.
 HEAD = 400
-_NUMBER = re.compile(r"\s*[-+−]?[$€£]?[.,]?\d[\d.,'’\u00a0\u202f]*([eEdD][-+]?\d+)?\s*[%€]?\s*")
 _COMMENT = re.compile(r"\s*(#|%\s|//)")
-
-
-def looks_numeric(cell: str) -> bool:
-    return bool(_NUMBER.fullmatch(cell))
 
 
 def _split(lines: Iterable[str], separator: str) -> Rows:
@@ -39,10 +35,10 @@ def _separator(lines: list[str]) -> str:
 
     def merit(separator: str) -> int:
         rows = [row for _, row in _split(lines, separator) if len(row) > 1]
-        widths = Counter(len(row) for row in rows if any(map(looks_numeric, row)))
+        widths = Counter(len(row) for row in rows if any(map(is_number, row)))
         width, count = (widths.most_common(1) or [(0, 0)])[0]
         # A header of the same width speaks for the separator too.
-        return count + any(len(r) == width and not any(map(looks_numeric, r)) for r in rows)
+        return count + any(len(r) == width and not any(map(is_number, r)) for r in rows)
 
     merits = {separator: merit(separator) for separator in "\t;|, "}
     best = max(merits.values())

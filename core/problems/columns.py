@@ -56,7 +56,8 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
     for column in (target, *weight):
         if reason := _why_unusable(table, column):
             raise UserError(f"Column '{table.title(column)}' of {table.name} is {reason}.")
-    kept = ~np.isnan(table.columns[target])
+    totals = np.isin(table.lines, table.totals)
+    kept = ~np.isnan(table.columns[target]) & ~totals
     ignored = {table.find(title) for title in settings.ignore}
     reasons = {
         column: "ignored" if column in ignored else _why_left_out(table, column, kept)
@@ -93,7 +94,9 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
         f"{shown[-1]} from {', '.join(shown[:-1][:30])}{more}."
     ]
     notes += [f"Left out columns: {left_out}."] if left_out else []
-    notes += [] if kept.all() else [_left_out_rows(table, [target, *inputs, *weight], kept)]
+    notes += [f"Left out line {line}, a total or an average." for line in table.totals]
+    if not (kept | totals).all():
+        notes.append(_left_out_rows(table, [target, *inputs, *weight], kept | totals))
     values = np.empty((len(inputs), np.count_nonzero(kept)))
     for row, column in zip(values, inputs, strict=True):
         row[:] = table.columns[column][kept]

@@ -9,21 +9,35 @@ import numpy as np
 from mwm.core.arrays import Floats
 from mwm.core.errors import UserError
 
-_PLAIN = str.maketrans({"−": "-", "d": "e", "D": "e"} | dict.fromkeys("'’\u00a0\u202f$€£"))
+_PLAIN = str.maketrans(
+    dict(zip("−－．，dD", "--.,ee", strict=True)) | dict.fromkeys("'’\u00a0\u202f$€£")
+)
 # 1,234 and 1.234 may each be a fraction or a thousand and more.
 _AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
 _MARKED = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
+_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*( \d{3}[\d.,]*)*([eE][-+]?\d+)?\s*%?")
 _GROUPED = {
     ".": re.compile(r"[-+]?\d{1,3}([, ]\d{3})+(\.\d*)?"),
     ",": re.compile(r"[-+]?\d{1,3}([. ]\d{3})+(,\d*)?"),
 }
 
 
+def _plain(cell: str) -> str:
+    """Without currency signs and wide characters, and with an accountant's minus in front."""
+    text = cell.translate(_PLAIN).strip()
+    negative = re.fullmatch(r"\((.+)\)|(.+)-", text)
+    return f"-{negative[1] or negative[2]}" if negative else text
+
+
+def is_number(cell: str) -> bool:
+    return bool(_NUMERIC.fullmatch(_plain(cell)))
+
+
 def decimal_sign(cells: Iterable[tuple[int, str]]) -> str:
     """The decimal sign that a table's cells show. Each comes with its line number."""
     votes, doubtful = {".": 0, ",": 0}, None
     for line, cell in cells:
-        text = cell.strip().translate(_PLAIN)
+        text = _plain(cell)
         marks = [mark for mark in text if mark in ".,"]
         if not marks or not _MARKED.fullmatch(text):
             continue
@@ -40,7 +54,7 @@ def decimal_sign(cells: Iterable[tuple[int, str]]) -> str:
 
 
 def _number(cell: str, decimal: str) -> float:
-    text = cell.strip().translate(_PLAIN).strip()
+    text = _plain(cell)
     percent, text = text.endswith("%"), text.removesuffix("%").rstrip()
     if _GROUPED[decimal].fullmatch(text) and not text.lstrip("+-").startswith("0"):
         text = re.sub("[, ]" if decimal == "." else "[. ]", "", text)

@@ -1,6 +1,7 @@
 """A user's table as named columns of numbers."""
 
 import itertools
+import re
 from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
@@ -9,8 +10,8 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
-from mwm.core.problems.cells import HEAD, is_comment, looks_numeric, read_rows
-from mwm.core.problems.numbers import decimal_sign, to_numbers
+from mwm.core.problems.cells import HEAD, is_comment, read_rows
+from mwm.core.problems.numbers import decimal_sign, is_number, to_numbers
 
 MOST_COLUMNS, MOST_CELLS = 2000, 200_000_000
 _CELLS_AT_ONCE = 50_000
@@ -24,6 +25,8 @@ class Table:
     lines: Array
     # For each column, how many cells hold text and not a number or a sign for a missing value.
     words: list[int]
+    # The lines at the end that are labelled as a total or an average.
+    totals: list[int]
 
     def title(self, column: int) -> str:
         return self.headings[column] or f"column{column + 1}"
@@ -40,6 +43,7 @@ class Table:
         raise unknown(f"column of {self.name}:", title, titles)
 
 
+_TOTAL = re.compile(r"\s*(grand |sub)?(total|sum|summe|mean|average|avg)s?:?\s*", re.IGNORECASE)
 _MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", ".", "inf", "-inf"}
 
 
@@ -52,7 +56,7 @@ def _filled(row: list[str]) -> int:
 
 
 def _clean(heading: str) -> str:
-    if looks_numeric(heading) and heading.count("e") == 1 and len(heading) > 20:
+    if is_number(heading) and heading.count("e") == 1 and len(heading) > 20:
         return f"{float(heading):g}"  # a spreadsheet's number
     return " ".join("".join(c if c.isprintable() else " " for c in heading).split())
 
@@ -60,21 +64,19 @@ def _clean(heading: str) -> str:
 def _first_data_row(rows: list[list[str]], width: int) -> int:
     """Titles, notes and headings may hold numbers too, but also words where the data have none."""
     body = [row for row in rows if len(row) == width and not is_comment(row)]
-    body = [row for row in body if any(map(looks_numeric, row))][-20:]
-    numeric = [
-        i for i in range(width) if 2 * sum(looks_numeric(row[i]) for row in body) > len(body)
-    ]
+    body = [row for row in body if any(map(is_number, row))][-20:]
+    numeric = [i for i in range(width) if 2 * sum(is_number(row[i]) for row in body) > len(body)]
 
     def is_data(row: list[str]) -> bool:
         if len(row) != width or is_comment(row):
             return False
         cells = [row[i] for i in numeric if row[i].strip().lower() not in _MISSING]
-        return 2 * len(cells) > len(numeric) and all(map(looks_numeric, cells))
+        return 2 * len(cells) > len(numeric) and all(map(is_number, cells))
 
     first = next((i for i, row in enumerate(rows) if is_data(row)), len(rows) - 1)
     # A row with a gap or a slip in it is still data if the header stands above it.
     while first > 1 and len(rows[first - 1]) == len(rows[first - 2]) == width:
-        if 2 * sum(looks_numeric(rows[first - 1][i]) for i in numeric) < min(len(numeric), 2):
+        if 2 * sum(is_number(rows[first - 1][i]) for i in numeric) < min(len(numeric), 2):
             break
         if _filled(rows[first - 2]) < len(numeric):
             break
@@ -85,12 +87,12 @@ def _first_data_row(rows: list[list[str]], width: int) -> int:
 def _layout(head: list[tuple[int, list[str]]], name: str) -> tuple[list[str], int]:
     """The headings, and the index of the first row of data."""
     rows = [row for _, row in head]
-    widths = Counter(len(r) for r in rows if not is_comment(r) and any(map(looks_numeric, r)))
+    widths = Counter(len(r) for r in rows if not is_comment(r) and any(map(is_number, r)))
     if not widths:
         raise UserError(f"{name} has no rows of numbers.")
     width = max(widths, key=lambda each: (widths[each], each))
     first = _first_data_row(rows, width)
-    needed = max(sum(map(looks_numeric, rows[first])) - 1, min(2, _filled(rows[first])))
+    needed = max(sum(map(is_number, rows[first])) - 1, min(2, _filled(rows[first])))
 
     above = []
     for row in reversed(rows[max(first - 4, 0) : first]):
@@ -111,7 +113,7 @@ def _layout(head: list[tuple[int, list[str]]], name: str) -> tuple[list[str], in
     header = max(reversed(above), key=lambda row: len(set(row) - {""}), default=[])
     if len(header) == width - 1 and _width(rows[first]) == width:
         numbered = [row[0] for row in rows[first : first + 3]] == ["1", "2", "3"]
-        if not numbered and looks_numeric(rows[first][0]):
+        if not numbered and is_number(rows[first][0]):
             raise UserError(f"{name} has {width - 1} headings, but its rows have {width} cells.")
         header = ["", *header]  # R writes no heading over its row names
     return [_clean(cell) for cell in (header + [""] * width)[:width]], first
@@ -128,13 +130,14 @@ def read_table(path: Path, sheet: str | None = None, decimal: str | None = None)
     body = itertools.chain(head[first:], rows)
     parts: list[list[Floats]] = [[] for _ in headings]
     lines, words, total = [], [0] * width, 0
+    last_rows: list[tuple[int, list[str]]] = []
     while batch := list(itertools.islice(body, max(_CELLS_AT_ONCE // width, HEAD))):
         batch = [
             (line, row) for line, row in batch if row[0][:1] not in "#/%" or not is_comment(row)
         ]
         for line, row in batch:
             if len(row) != width:
-                if _width(row) > width and any(map(looks_numeric, row)):
+                if _width(row) > width and any(map(is_number, row)):
                     raise UserError(
                         f"Line {line} of {path.name} has {_width(row)} cells, and the others "
                         f"{width}."
@@ -142,6 +145,7 @@ def read_table(path: Path, sheet: str | None = None, decimal: str | None = None)
                 # With cells missing there is no telling which column the others belong to.
                 row[:] = row[:width] if len(row) >= least else []
                 row += [""] * (width - len(row))
+        last_rows = (last_rows + batch)[-6:]
         total += len(batch) * width
         if total > MOST_CELLS:
             raise UserError(f"{path.name} is past the limit of {MOST_CELLS:,} cells.")
@@ -154,4 +158,8 @@ def read_table(path: Path, sheet: str | None = None, decimal: str | None = None)
             words[column] += sum(cells[i].strip().lower() not in _MISSING for i in unread)
         lines.append(np.array([line for line, _ in batch], np.int64))
     joined = [np.concatenate(parts.pop(0)) for _ in headings]
-    return Table(path.name, headings, joined, np.concatenate(lines), words)
+    closing = itertools.takewhile(lambda each: any(map(_TOTAL.fullmatch, each[1])), last_rows[::-1])
+    totals = sorted(line for line, _ in closing)
+    # If they all say so, the word is just a value in a column of text.
+    totals = totals if len(totals) < len(last_rows) else []
+    return Table(path.name, headings, joined, np.concatenate(lines), words, totals)

@@ -16,7 +16,7 @@ from mwm.core.machine.jit import when_compiling
 from mwm.core.problems.problem import LOSS_NAMES
 from mwm.core.record.reader import Record
 from mwm.core.record.runner import INTERRUPTED, Outcome, Runner, Step
-from mwm.tui.text import SIGNALS, compact, duration, r_squared
+from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
 
 MOST_ARMS_SHOWN = 40
 
@@ -131,7 +131,7 @@ def formula_lines(result: dict[str, Any]) -> list[str]:
     r2, held_out = result["r2"], result["held_out_error"]
     return [
         result["readable"],
-        f"{result['operations']} operations; {LOSS_NAMES[result['loss']]} {result['error']:.4g}"
+        f"{operations(result['operations'])}; {LOSS_NAMES[result['loss']]} {result['error']:.4g}"
         + (f" ({held_out:.4g} on held-out rows)" if held_out is not None else "")
         + f"; R2 {r_squared(r2)}",
     ]

@@ -11,7 +11,7 @@ from mwm.core.export.model import Model, thinned
 from mwm.core.problems.problem import LOSS_NAMES, Problem
 from mwm.core.search.interface import ArmSettings
 from mwm.tui.dialogs.form import Form
-from mwm.tui.text import number, r_squared
+from mwm.tui.text import number, operations, r_squared
 
 
 class _Lines(Input):
@@ -47,7 +47,7 @@ class FormulaDialog(Form):
         except UserError as error:
             return str(error) if text.strip() else ""
         loss = f"{LOSS_NAMES[self.problem.loss]} {number(model.error, 6)}"
-        return f"{loss} · R² {r_squared(model.r_squared)} · {model.operations} operations"
+        return f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
 
     async def on_input_changed(self, event: Input.Changed) -> None:
         if event.value == event.input.value:  # otherwise a later key has outdated it

@@ -1,6 +1,6 @@
 from mwm.tui.panes.inspection import model_of, readable
 from mwm.tui.panes.pane import Pane, Picture, line, wrapped
-from mwm.tui.text import number
+from mwm.tui.text import number, operations
 from mwm.tui.view import Scene
 
 
@@ -25,5 +25,5 @@ class FormulaPane(Pane):
         return Picture(
             self.heading + which,
             lines,
-            subtitle=f"{model.operations} operations · error {number(shown.error)}",
+            subtitle=f"{operations(model.operations)} · error {number(shown.error)}",
         )

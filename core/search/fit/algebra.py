@@ -77,6 +77,11 @@ def tidy(op: int, *operands: Node) -> Node:
         if LOG in (a.op, b.op):
             base, exponent = (a, b) if a.op == LOG else (b, a)
             return apply(POW, base.operands[0], exponent)
+    if node.op in (ADD, SUB) and (inner := node.operands[0]).op in (ADD, SUB):
+        first, second = inner.operands[1], node.operands[1]
+        if first.op == second.op == CONSTANT:
+            shift = apply(node.op, apply(inner.op, constant(0), first), second)
+            return apply(ADD, inner.operands[0], shift)
     if op in (MUL, DIV, SQUARE):
         number, factors = _collect(_factors(node))
         # With huge or tiny values another order could overflow where this one does not.

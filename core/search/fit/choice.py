@@ -19,5 +19,7 @@ def recommend(models: Array, training: int, held_out: int) -> int:
     tested = held_out * np.log(np.maximum(models["held_out"], models["loss"]))
     # On few rows an operation can fit more noise. On many, it must still gain about 0.1%.
     cost = 0.5 + 15 / np.sqrt(rows) + 0.0005 * rows
-    # The first two, a straight line, are picked from too few formulas to overfit.
-    return int(np.argmin(trained + tested + cost * (sizes - 0.75 * np.minimum(sizes, 2))))
+    # The first two, a straight line, are picked from too few formulas to overfit. And past a dozen
+    # the search can try only a sliver of all formulas, so each has less power to.
+    counted = sizes - 0.75 * np.minimum(sizes, 2) - 0.5 * np.maximum(sizes - 11, 0)
+    return int(np.argmin(trained + tested + cost * counted))

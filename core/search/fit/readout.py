@@ -140,7 +140,9 @@ def _linearise(bench: Bench, model: Struct, first: int) -> int:
             node.value = value + nudge
             moved, node.value = values(bench, term, model.gamma), value
             _difference(slope, width, (moved, base, row(bench, WEIGHT), term.coefficient / nudge))
-            _project_out(bench, slope, model.count + 1, spare)
+            whole = _dot(width, (slope, slope))
+            if _project_out(bench, slope, model.count + 1, spare) < 1e-13 * whole:
+                _times(slope, width, (slope, 0.0))  # the readout undoes this constant
             for other in range(count + 1):
                 product = _dot(width, (slope, row(bench, SLOPES + other)))
                 space.normal[count, other] = space.normal[other, count] = product
@@ -169,7 +171,9 @@ def _move(bench: Bench, model: Struct, first: int, count: int, damping: float) -
         for i in range(term.length):
             if term.nodes[i].op == CONSTANT and done < count:
                 change = reduced[done, last] / reduced[done, done] if damping < math.inf else 0.0
-                term.nodes[i].value = bench.space.before[done] + change
+                before = bench.space.before[done]
+                most = 30.0 * abs(before) + 1e-3  # along a flat valley it would run off to 1e100
+                term.nodes[i].value = before + min(max(change, -most), most)
                 done += 1
         if term.constants:
             valid &= check(bench, term, model.gamma)

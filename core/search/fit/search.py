@@ -136,6 +136,9 @@ class FitSearch(Search[FitSettings]):
         error, held_out = self._error(np.array([_measured(model), model["held_out"]])).tolist()
         if model["loss"] <= self.floor:
             genome = self._plainest(genome, gamma, float(self._error(model["loss"])))
+            if model["held_out"] <= self.floor:  # the kernels do not tell such errors apart
+                program = self.program(self.settings, problem, genome, gamma)
+                error = held_out = problem.error(program.predict(problem.inputs))
         return Candidate(genome, gamma, error, 0, self._size(genome, gamma), held_out)
 
     def _size(self, genome: bytes, gamma: float) -> int:
