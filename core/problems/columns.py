@@ -95,6 +95,9 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
     ]
     notes += [f"Left out columns: {left_out}."] if left_out else []
     notes += [f"Left out line {line}, a total or an average." for line in table.totals]
+    if table.commented:
+        count, first = len(table.commented), table.commented[0]
+        notes.append(f"Left out {count:,} row(s) marked as a comment, the first on line {first}.")
     if not (kept | totals).all():
         notes.append(_left_out_rows(table, [target, *inputs, *weight], kept | totals))
     values = np.empty((len(inputs), np.count_nonzero(kept)))
