@@ -122,6 +122,12 @@ def test_a_seed_starts_the_search(mwm, random):
     )
 
 
+@pytest.mark.parametrize("seed", ["1/(x - 0.3)", "a = x; " + "a = a*a + a; " * 60, "x^63.5^2"])
+def test_a_seed_that_cannot_be_kept_is_refused(mwm, seed):
+    said = mwm.refusal("run", "--preset=nguyen-1", f"--set=start_from={seed}")
+    assert "pole" in said or "at most" in said
+
+
 def test_a_large_table_is_sampled_and_scored_whole(random):
     x = random.uniform(-2, 2, (60_000, 3))
     y = x[:, 0] * x[:, 1] + random.normal(0, 0.1, len(x))

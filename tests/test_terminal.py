@@ -47,7 +47,9 @@ def test_the_monitor_saves_and_restores_the_terminal(ending):
     terminal.shows("running")
     terminal.child.send(" ")
     terminal.shows("paused")
-    terminal.child.send("+")
+    terminal.child.send("g0.4\r")  # all at once, as over a slow link
+    terminal.shows(r"soft\*? γ 0.4")
+    terminal.child.send("+" * 7)
     terminal.shows(r"soft\*? γ 0.75")
     terminal.child.send(ending) if isinstance(ending, str) else terminal.child.kill(ending)
     assert terminal.finish() == (0 if isinstance(ending, str) else 143)

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
+from textual import events
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.message import Message
@@ -17,6 +18,7 @@ from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import choices_of, fields_of
 from mwm.tui import keys
 from mwm.tui.board import Board
+from mwm.tui.dialogs.form import Form
 from mwm.tui.feed import Feed, Frame, LiveFeed
 from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
@@ -67,12 +69,26 @@ class Monitor(Steering):
         yield from (self.heading, self.waiting, self.board, Footer(compact=True))
 
     def on_mount(self) -> None:
+        self.set_class(self.console.color_system not in ("truecolor", "256"), "few-colours")
         if self.launch:
             self._show_waiting(self.launch.title, "starting")
             # The engine's imports hold the interpreter, so the screen goes first.
             self.call_after_refresh(self.start, self.launch, True)
         else:
             self.action_pick()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """In a dialog the keys are the dialog's."""
+        return len(self.screen_stack) == 1 or action in ("quit", "focus_next", "focus_previous")
+
+    async def on_event(self, event: events.Event) -> None:
+        """Over a slow link `g0.4` arrives at once, so a form must be ready before the next key."""
+        await super().on_event(event)
+        if isinstance(event, events.Key) and self.screen_stack and isinstance(self.screen, Form):
+            await self.screen.ready.wait()
+
+    def action_leave(self) -> None:
+        self.exit()
 
     def _show_waiting(self, title: str, stage: str) -> None:
         self.heading.update(f" {title} · {stage}")
@@ -104,9 +120,8 @@ class Monitor(Steering):
                 self.failure = error
                 self.exit()
             else:
-                self._tell(str(error), True)
                 self.feed = None
-                self.action_pick()
+                self.action_pick(str(error))
 
     def _tell(self, text: str, refusal: bool) -> None:
         if refusal:
@@ -150,8 +165,8 @@ class Monitor(Steering):
         self.board.arrange_panes()
 
     def scene(self) -> Scene | None:
-        shades = self.console.color_system in ("truecolor", "256") and not self.no_color
-        palette = replace(THEMES[self.theme], shades=shades)
+        shades = not (self.has_class("few-colours") or self.no_color)
+        palette = replace(THEMES[self.theme], shades=shades, coloured=not self.no_color)
         return Scene(self.frame, self.view, palette) if self.frame else None
 
     def redraw(self) -> None:
@@ -231,8 +246,7 @@ class Monitor(Steering):
         if self.frame:  # not while starting, or a held key would make many records
             self.start(self.launcher.again(self.frame))
 
-    def action_pick(self) -> None:
-        from mwm.tui.dialogs.form import Form
+    def action_pick(self, problem: str = "") -> None:
         from mwm.tui.dialogs.picker import Picker
 
         def begin(preset: str, given: dict[str, str]) -> None:
@@ -248,11 +262,12 @@ class Monitor(Steering):
                 try:
                     begin(preset, {})
                 except UserError as error:
-                    self._tell(str(error), True)
+                    self.action_pick(str(error))
 
         if not self.feed:
+            self.heading.update(" mwm-tui")
             self.waiting.update("p picks a preset, and q quits.")
-        self.push_screen(Picker(), picked)
+        self.push_screen(Picker(problem), picked)
 
     def action_export(self) -> None:
         from mwm.tui.dialogs.export import export_form

@@ -65,12 +65,14 @@ GROUPS = {
     "Leave with": [
         Keys("e", "export the log, a program or a figure", {"e": "export"}, "export"),
         Keys("?", "this help", {"?": "help"}, "help"),
-        Keys("q", "save and quit", {"q": "quit"}, "quit"),
+        Keys("q", "save and quit", {"q": "leave"}, "quit"),
     ],
 }
 
 
 def bindings() -> list[Binding]:
+    rows = [keys for group in GROUPS.values() for keys in group]
+    rows.sort(key=lambda keys: keys.footer in ("fork", "rewind"))  # a narrow footer loses these
     return [
         Binding(
             "comma" if key == "," else key,
@@ -79,8 +81,8 @@ def bindings() -> list[Binding]:
             show=bool(keys.footer) and not place,
             key_display=keys.shown,
             tooltip=keys.meaning,
+            priority=True,  # acted on before the next key is read, which may be meant for a dialog
         )
-        for group in GROUPS.values()
-        for keys in group
+        for keys in rows
         for place, (key, action) in enumerate(keys.actions.items())
     ]

@@ -10,6 +10,7 @@ from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Fork, Seed
 from mwm.core.search.interface import ArmSettings
 from mwm.core.settings.validation import choices_of, fields_of, steered
+from mwm.tui.dialogs.form import Form
 from mwm.tui.feed import Feed, LiveFeed
 from mwm.tui.view import Scene
 
@@ -95,8 +96,6 @@ class Steering(App[None]):
     def _settings_form(
         self, heading: str, keys: tuple[str, ...] = (), forking: bool = False
     ) -> None:
-        from mwm.tui.dialogs.form import Form
-
         def show(feed: LiveFeed, scene: Scene) -> None:
             index, names = scene.view.arm, {each.name for each in scene.frame.arms}
             arm = scene.frame.arms[index]

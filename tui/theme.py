@@ -17,6 +17,7 @@ class Palette:
     arms: tuple[str, ...]
     # Tints need a full palette: 16 colours would round them to black or to glaring.
     shades: bool = True
+    coloured: bool = True
 
     def arm(self, index: int) -> str:
         return self.arms[index % len(self.arms)]

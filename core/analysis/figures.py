@@ -51,7 +51,16 @@ def _finish(axes: Axes, x: str, y: str, names: Sequence[str] = ()) -> None:
 
 
 def _logarithmic(axes: Axes) -> None:
-    axes.set_yscale("log", nonpositive="mask")
+    values = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines])
+    values = values[np.isfinite(values)]
+    if not (values > 0).any():
+        return
+    axes.set_yscale("log", nonpositive="clip")
+    # Exact solutions have only rounding errors, which would squeeze all else into a line.
+    floor = values[values > 1e-10 * values.max()].min() / 10
+    axes.set_ylim(max(axes.get_ylim()[0], floor), None)
+    if axes.get_ylim()[0] == floor:
+        axes.set_ylim(floor, min(axes.get_ylim()[1], 4 * values.max()))
     plain = mpl.ticker.FuncFormatter(lambda value, _: f"{value:g}")
     low, high = axes.get_ylim()
     axes.yaxis.set_major_formatter(plain)
@@ -95,9 +104,7 @@ def curves(
             axes.axhline(solved_below, color="grey", linestyle="--", linewidth=0.8)
         for generation in () if by_evaluations else {event.generation for event in events}:
             axes.axvline(generation, color="grey", linestyle=":", linewidth=0.8)
-        if statistic in ("median", "mean") and any(
-            (p[statistic] > 0).any() for p in series.values()
-        ):
+        if statistic in ("median", "mean"):
             _logarithmic(axes)
         _finish(
             axes, "Evaluations per run" if by_evaluations else "Generation", label, list(series)

@@ -80,7 +80,8 @@ class Formula(NamedTuple):
         return separator.join([*(f"{name} = {value}" for name, value in self.steps), self.result])
 
 
-def _written_out(nodes: Sequence[Node]) -> int:
+def written_out(nodes: Sequence[Node]) -> int:
+    """The operations of the last node as one expression, counted up to just past ONE_LINE."""
     sizes: dict[Node, int] = {}
     for node in nodes:
         size = bool(node.operands) + sum(sizes[operand] for operand in node.operands)
@@ -91,7 +92,7 @@ def _written_out(nodes: Sequence[Node]) -> int:
 def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> Formula:
     nodes = list(in_order(root))
     uses = Counter(operand for node in nodes for operand in node.operands)
-    size, prefix = _written_out(nodes), free_prefix("t", variables)
+    size, prefix = written_out(nodes), free_prefix("t", variables)
     texts: dict[Node, Text] = {}
     depths: dict[Node, int] = {}
     steps: list[tuple[str, str]] = []

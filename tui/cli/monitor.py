@@ -60,7 +60,8 @@ def _run(launch: Launch | None, launcher: Launcher) -> None:
         ):
             from mwm.core.export.model import Model
 
-            click.echo(Model.best_of(feed.frame.setup, feed.frame.snapshot.arms[0]).readable)
+            model = Model.best_of(feed.frame.setup, feed.frame.snapshot.arms[0])
+            click.echo("\n".join([*model.problem.notes, model.readable]))
         if feed.path and feed.frame:
             click.echo(f"Record: {feed.path}")
     if failure := app.failure or next(

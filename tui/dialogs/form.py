@@ -1,10 +1,11 @@
 """A dialog of labelled fields."""
 
+import asyncio
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from textual.app import ComposeResult
-from textual.binding import BindingType
+from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
@@ -17,10 +18,9 @@ class Form(ModalScreen[None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [
         ("escape", "dismiss"),
-        ("down", "app.focus_next"),
-        ("up", "app.focus_previous"),
+        Binding("down,tab", "app.focus_next", priority=True),
+        Binding("up,shift+tab", "app.focus_previous", priority=True),
     ]
-    AUTO_FOCUS = "Input"
 
     def __init__(
         self,
@@ -33,6 +33,11 @@ class Form(ModalScreen[None]):
         self.heading, self.hint, self.submit = heading, hint, submit
         self.inputs = {label: self.make_input(value) for label, value in fields.items()}
         self.message = Static(classes="message", markup=False)
+        self.ready = asyncio.Event()
+
+    def on_mount(self) -> None:
+        self.set_focus(next(iter(self.inputs.values())))
+        self.ready.set()
 
     def make_input(self, value: str) -> Input:
         return Input(value, compact=True)

@@ -23,6 +23,7 @@ class Trace(NamedTuple):
     y: Floats
     colour: str
     kind: Literal["line", "dashes", "dots", "points"] = "line"
+    name: str = ""  # written at its end when there are no colours to tell traces apart
 
 
 class Band(NamedTuple):
@@ -61,6 +62,8 @@ def extent(values: Iterable[Array | float], log: bool = False) -> tuple[float, f
     """The range of what can be drawn of some values. It is never empty."""
     every = np.concatenate([[], *map(np.ravel, values)])
     every = every[(np.abs(every) < 1e300) & ((every > 1e-300) | (not log))]
+    if log and len(every) and (exact := every < 1e-10 * every.max()).any():
+        every = np.r_[every[~exact], every[~exact].min() / 3]  # rounding errors lie on the floor
     low, high = (float(every.min()), float(every.max())) if len(every) else (1.0, 1.0)
     if high - low > 1e-9 * abs(high):
         return low, high
@@ -222,6 +225,11 @@ def draw(
             signs = " ▀▄█" if trace.kind == "line" else " ···"
             codes[drawn] = np.array(list(map(ord, signs)))[cells[drawn]]
         ink[drawn] = grid.colour(trace.colour)
+    for trace in () if palette.coloured else plot.traces:
+        if trace.name and len(trace.x):
+            column = min(column_of(trace.x[-1]) + 1, max(columns - len(trace.name), 0))
+            row = min(max(row_of(np.nan_to_num(trace.y[-1])), 0), rows - 1)
+            grid.write(row, left + max(column, 0), trace.name.encode("ascii", "replace").decode())
     for row, mark, colour in levels:
         grid.write(row, left, mark.label, colour)
 

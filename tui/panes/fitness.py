@@ -18,7 +18,12 @@ class FitnessPane(Pane):
             plot = timeline(scene, (0, 1))
             plot.y_label = percent
             plot.traces = [
-                Trace(x_of(scene, s), s["solved"] / s["runs"], scene.colour(arm))
+                Trace(
+                    x_of(scene, s),
+                    s["solved"] / s["runs"],
+                    scene.colour(arm),
+                    name=arm.settings.name,
+                )
                 for arm, s in shown
             ]
         else:
@@ -34,13 +39,11 @@ class FitnessPane(Pane):
                 # One exact run would squeeze all the others into a line, so it stays on the floor.
                 least = extent([*(s["least"] for _, s in shown), low], view.log_axis)[0]
                 low = max(least, low / 3) if view.log_axis else least
-            plot = timeline(
-                scene, (max(low, high * 1e-16) if view.log_axis else 0.0, high), view.log_axis
-            )
+            plot = timeline(scene, (low if view.log_axis else 0.0, high), view.log_axis)
             plot.levels = [Mark(value, "solved", scene.palette.good, "╌") for value in level]
             for arm, series in shown:
                 x, colour = x_of(scene, series), scene.colour(arm)
-                plot.traces.append(Trace(x, series[view.statistic], colour))
+                plot.traces.append(Trace(x, series[view.statistic], colour, name=arm.settings.name))
                 if view.statistic == "median":
                     plot.bands.append(Band(x, series["lower"], series["upper"], colour))
                     plot.traces.insert(0, Trace(x, series["least"], colour, "dashes"))

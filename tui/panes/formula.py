@@ -1,5 +1,5 @@
 from mwm.tui.panes.inspection import model_of, readable
-from mwm.tui.panes.pane import Pane, Picture, line, wrapped
+from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.text import number, operations
 from mwm.tui.view import Scene
 
@@ -21,9 +21,13 @@ class FormulaPane(Pane):
             lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(
                 note, width, style
             )
+        # What was left out of the table stays in sight, however long the formula.
+        left_out = " ".join(model.problem.notes[1:]) if len(lines) > height else ""
+        head = [line((fitted(left_out, width), scene.palette.warning))] if left_out else []
         which = "" if not arm.front else " · recommended" if shown == arm.best else " · picked"
         return Picture(
             self.heading + which,
             lines,
+            head,
             subtitle=f"{operations(model.operations)} · error {number(shown.error)}",
         )

@@ -17,7 +17,7 @@ class ImprovingPane(Pane):
         for arm, series in histories(scene):
             (shares, smooth), x = improving(series), x_of(scene, series)[1:]
             dots.append(Trace(x, shares, scene.palette.tint(scene.colour(arm), 0.5), "dots"))
-            lines.append(Trace(x, smooth, scene.colour(arm)))
+            lines.append(Trace(x, smooth, scene.colour(arm), name=arm.settings.name))
         top = extent([0.0, 0.05, *(trace.y for trace in dots)])[1]
         plot = timeline(
             scene, (0, next(each for each in (0.1, 0.2, 0.5, 1.0) if top <= each + 1e-6))

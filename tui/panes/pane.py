@@ -1,6 +1,6 @@
 """What every pane shares: it paints a scene into lines, off the event loop."""
 
-import textwrap
+import re
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, NamedTuple
 
@@ -40,14 +40,16 @@ def fitted(text: str, width: int) -> str:
 
 
 def wrapped(text: str, width: int, style: str = "") -> list[Strip]:
-    parts = (
-        p
-        for each in text.split("\n")
-        for p in textwrap.wrap(each, max(width, 4), break_on_hyphens=False) or [""]
-    )
-    return [
-        line((piece, style)) for part in parts for piece in chop_cells(part, max(width, 4)) or [""]
-    ]
+    """Broken after spaces, and in a formula after a sign or a bracket."""
+    rows = []
+    for paragraph in text.split("\n"):
+        rows.append("")
+        for word in re.findall(r"[^ */(]*[ */(]*", paragraph):
+            for piece in chop_cells(word, max(width, 4)):
+                if cell_len(rows[-1] + piece.rstrip()) > width:
+                    rows.append("")
+                rows[-1] += piece
+    return [line((row, style)) for row in rows]
 
 
 def bar(share: float, width: int) -> str:

@@ -210,6 +210,17 @@ def evolve(
         index = claim(queue)
 
 
+@kernel
+def usable(
+    models: Array, gamma: float, cap: int, file: Floats, ranges: Floats, spaces: Array
+) -> bool:
+    """Whether the search could keep every term of `models[0]`."""
+    bench, model, size = Bench(*rows_of(file, ranges), spaces[0]), models[0], 0
+    for j in range(model.count):
+        size += model.terms[j].size if check(bench, model.terms[j], gamma) else cap + 1
+    return size <= cap
+
+
 @helper
 def _settle(bench: Bench, model: Struct, shares: Floats, rounds: int) -> bool:
     """Fit a model in full to the rows that have a share."""

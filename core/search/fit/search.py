@@ -7,15 +7,15 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import constant, to_program
-from mwm.core.machine.formula import Notation, write_graph
+from mwm.core.machine.expression import constant, in_order, to_program
+from mwm.core.machine.formula import ONE_LINE, Notation, write_graph, written_out
 from mwm.core.machine.operators import OPCODES, OPERATORS
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.problem import Problem
 from mwm.core.search.fit import models, rows
 from mwm.core.search.fit.choice import recommend
-from mwm.core.search.fit.kernels import Rules, evolve, judge
+from mwm.core.search.fit.kernels import Rules, evolve, judge, usable
 from mwm.core.search.fit.layout import MODEL, SPACE, WALKER
 from mwm.core.search.fit.settings import FitSettings
 from mwm.core.search.interface import Candidate, Search
@@ -201,7 +201,15 @@ class FitSearch(Search[FitSettings]):
         return models.genome_of(model, self.problem.unit)
 
     def inject(self, text: str) -> None:
-        seed = models.model_of(parse(text, self.problem.variables))
+        graph = parse(text, self.problem.variables)
+        if written_out(list(in_order(graph))) > ONE_LINE:
+            raise UserError(f"A seed has at most {ONE_LINE} operations.")
+        seed = models.model_of(graph)
+        if not usable(seed, self.settings.gamma, self.settings.max_operations, *self.court[2:]):
+            raise UserError(
+                "The search cannot start from that formula. It may have a pole in the data's "
+                "range, a wave that is too fast for the rows, or more than max_operations."
+            )
         first = self.walkers[:, 0]
         first["model"], first["cap"] = seed[0], self.settings.max_operations
         first["age"], first["life"] = 0, 1000
