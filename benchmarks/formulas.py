@@ -1,7 +1,7 @@
 """Finding formulas, on one core: python benchmarks/formulas.py DATA [PART ...]
 
 DATA is a folder with the public tables that docs/performance.md lists.
-The parts are tables, laws, nguyen, degree13 and million; the default is all of them.
+The parts are tables, softness, laws, nguyen, degree13 and million; the default is all of them.
 """
 
 import sys
@@ -52,6 +52,31 @@ def r_squared(model, inputs, targets):
     return score if np.isfinite(score) else -np.inf
 
 
+def splits(data, source):
+    problem = read(data, *source) if source else None
+    x, y = (problem.inputs.T, problem.targets) if problem else friedman(10_000, 0)
+    for seed in SEEDS:
+        order = np.random.default_rng(seed).permutation(len(y))
+        yield seed, x, y, *np.split(order, [len(y) * 3 // 4])
+
+
+def softness(data):
+    heading("Table, 1 s", "γ 1", "γ 0.7")
+    for name, source in list(TABLES.items())[:4]:
+        scores = [
+            [
+                r_squared(
+                    api.fit(x[train], y[train], seconds=1, seed=seed, threads=1, gamma=gamma),
+                    x[test],
+                    y[test],
+                )
+                for gamma in (1, 0.7)
+            ]
+            for seed, x, y, train, test in splits(data, source)
+        ]
+        row(name, *(f"{score:.4f}" for score in np.median(scores, axis=0)))
+
+
 def tables(data):
     heading(
         "Table",
@@ -62,13 +87,8 @@ def tables(data):
         "Most operations",
     )
     for name, source in TABLES.items():
-        problem = read(data, *source) if source else None
-        x, y = (problem.inputs.T, problem.targets) if problem else friedman(10_000, 0)
         theirs, ours, sizes = [], [], []
-        for seed in SEEDS:
-            train, test = np.split(
-                np.random.default_rng(seed).permutation(len(y)), [len(y) * 3 // 4]
-            )
+        for seed, x, y, train, test in splits(data, source):
             common = {
                 "allowed_symbols": SYMBOLS,
                 "objectives": ["r2"],
@@ -167,6 +187,6 @@ if __name__ == "__main__":
     if len(sys.argv) < 2:
         sys.exit(__doc__)
     machine()
-    for part in (tables, laws, nguyen, degree13, million):
+    for part in (tables, softness, laws, nguyen, degree13, million):
         if part.__name__ in sys.argv[2:] or not sys.argv[2:]:
             part(Path(sys.argv[1]).resolve())

@@ -32,6 +32,14 @@ def test_small_noisy_tables_get_small_formulas(random):
     assert np.median(sizes) <= 2 and max(sizes) <= 6
 
 
+def test_outliers_are_not_fitted_with_spikes(random):
+    x = random.uniform(0, 5, 100)
+    y = 6 * x + 40 * (random.random(100) < 0.1) + random.normal(0, 0.1, 100)
+    assert (
+        np.median([api.fit(x, y, generations=15, seed=seed).operations for seed in range(7)]) <= 4
+    )
+
+
 def test_no_formula_of_the_front_has_a_pole_in_range(mwm, random):
     x = np.r_[random.uniform(-2, -0.2, 30), random.uniform(0.2, 2, 30)]
     result = api.Result(mwm.fit({"x": x, "y": 1 / x}, generations=20)["record"])

@@ -184,6 +184,17 @@ def test_a_full_disk_keeps_the_last_good_state(mwm):
     assert mwm.log("a.mwm") == mwm.log(mwm.json("run", *LINEAR, "--generations", 20)["record"])
 
 
+def test_nothing_is_written_after_a_failed_write():
+    session = Session.start(Setup.prepare(load("degree13", {"runs": 2, "population": 30})))
+    session.record.rows("PRAGMA max_page_count = 1")
+    with pytest.raises(UserError, match="full"):
+        for _ in range(1000):
+            session.step()
+    session.record.rows("PRAGMA max_page_count = 100000")
+    with pytest.raises(UserError, match="full"), session:
+        session.step()
+
+
 def test_files_that_are_not_good_records_are_refused_and_left_alone(mwm):
     mwm("run", *LINEAR, "--generations", 3, "--out", "good.mwm")
     good = Path("good.mwm").read_bytes()

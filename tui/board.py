@@ -10,7 +10,7 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from mwm.tui.panes.catalogue import PANES
-from mwm.tui.panes.pane import Pane, Picture
+from mwm.tui.panes.pane import Pane, Picture, wrapped
 from mwm.tui.view import Scene
 
 
@@ -88,7 +88,13 @@ class Board(Container):
             when, looks = self._painted.get(pane, (0.0, None))
             same = (scene.view, scene.palette, size)
             if scene.frame.state != "running" or now > when + pane.period or looks != same:
-                pictures[pane] = pane.paint(scene, *size)
+                try:
+                    pictures[pane] = pane.paint(scene, *size)
+                except (LookupError, ValueError):
+                    if scene.frame.state not in ("record", "following"):
+                        raise
+                    damage = wrapped("The record is damaged here.", size[0], scene.palette.warning)
+                    pictures[pane] = Picture(pane.heading, damage)
                 self._painted[pane] = now, same
         return pictures, time.thread_time() - started
 

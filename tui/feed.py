@@ -196,7 +196,8 @@ class LiveFeed(Feed):
         self.paused, self.single_steps = paused, 0
 
     def step_once(self) -> None:
-        self.single_steps, self.paused = self.single_steps + self.paused, True
+        # A held key must not leave a long queue behind.
+        self.single_steps, self.paused = min(self.single_steps + self.paused, 10), True
 
     def apply(self, command: Command) -> None:
         self.session.apply(command)

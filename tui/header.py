@@ -20,7 +20,7 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
         place = f"{snapshot.seconds:.1f}/{plan.seconds:.4g} s  gen {snapshot.generation}"
     else:
         place = f"gen {snapshot.generation}/{plan.generations}"
-    speed = f"{number(frame.rate, 2)} gen/s" if state == "running" else ""
+    speed = f"{number(frame.rate, 2)} gen/s" if state == "running" and frame.rate else ""
     speed += (
         "" if pace is None or state == "finished" else f" (≤{pace:g})" if pace else " (unpaced)"
     )

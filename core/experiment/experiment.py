@@ -69,7 +69,7 @@ class Experiment:
 
     def warm_up(self) -> None:
         """Compile or load the kernels, so that none of it counts as search."""
-        for arm in {arm.state.settings.algorithm: arm for arm in self.arms}.values():
+        for arm in self.arms:
             arm.search.warm_up()
 
     @property

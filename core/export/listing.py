@@ -23,13 +23,12 @@ class Annotated(NamedTuple):
 
 def annotate(model: Model) -> list[Annotated]:
     program, problem = model.program, thinned(model.problem, 256)
-    code, kept = program.live_code()
-    owners = np.repeat(np.arange(len(program.lines)), [len(line.writes) for line in program.lines])[
-        kept
-    ]
-    starts = np.searchsorted(owners, np.arange(len(program.lines) + 1))
-    idle = assemble([Write(COPY, write.dst, write.old) for write in program.writes])[kept]
-    live = np.flatnonzero(np.diff(starts))
+    # Dead code is run too: without the line that overwrites it, it may come alive.
+    code, kept = assemble(program.writes), program.live_code()[1]
+    starts = np.cumsum([0, *(len(line.writes) for line in program.lines)])
+    idle = assemble([Write(COPY, write.dst, write.old) for write in program.writes])
+    alive = np.diff(np.searchsorted(kept, starts)) > 0
+    live = np.flatnonzero(alive)
     measured = live[-MOST_MEASURED:]
     spans = np.array([(0, 0), *zip(starts[measured], starts[measured + 1], strict=True)])
     errors = evaluator.ablate(
@@ -39,15 +38,9 @@ def annotate(model: Model) -> list[Annotated]:
     effects[live] = np.nan
     with np.errstate(invalid="ignore"):
         effects[measured] = np.abs(errors[1:] - errors[0])
+    kinds = np.where(alive, ["soft" if line.soft else "hard" for line in program.lines], "dead")
     return [
-        Annotated(
-            line.text,
-            "dead" if first == last else "soft" if line.soft else "hard",
-            line.gamma,
-            effect,
-        )
-        for line, first, last, effect in zip(
-            program.lines, starts, starts[1:], effects.tolist(), strict=False
-        )
+        Annotated(line.text, kind, line.gamma, effect)
+        for line, kind, effect in zip(program.lines, kinds.tolist(), effects.tolist(), strict=True)
         if line.text
     ]

@@ -63,6 +63,7 @@ class Writer:
 
     def __init__(self, path: Path, setup: Setup | None = None, batched: bool = False) -> None:
         self.path = path
+        self._failure: UserError | None = None
         if setup is None:
             connect(path).close()
         with self._writing():
@@ -101,6 +102,8 @@ class Writer:
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
+        if self._failure:  # rows were rolled back, so later ones would leave a gap
+            raise self._failure
         try:
             yield
         except (sqlite3.Error, OSError) as error:
@@ -110,7 +113,8 @@ class Writer:
                 with suppress(sqlite3.Error):
                     self.record.database.rollback()
                 advice = " Is the disk full? What was saved before still opens and resumes."
-            raise UserError(f"Cannot write {self.path}: {reason}.{advice}") from None
+            self._failure = UserError(f"Cannot write {self.path}: {reason}.{advice}")
+            raise self._failure from None
 
     def execute(self, statement: str, *values: Any) -> None:
         with self._writing():

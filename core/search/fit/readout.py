@@ -76,7 +76,9 @@ def solve(bench: Bench, model: Struct, first: int) -> bool:
         left = _project_out(bench, column, j, amounts)
         if left < 1e-4 * whole:
             left = _project_out(bench, column, j, amounts)
-        if not left > _DEPENDENT * whole + 1e-26 * amounts[0] * amounts[0] + 1e-280:
+        # Nor may a constant bury a term's variation in its last digits.
+        buried = (1e-12 if term.constants else 1e-26) * amounts[0] * amounts[0]
+        if not left > _DEPENDENT * whole + buried + 1e-280:
             return False
         amounts[j] = math.sqrt(left)
         _times(column, width, (column, 1.0 / amounts[j]))

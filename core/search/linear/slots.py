@@ -16,7 +16,11 @@ PAPER_WIDTH = 24
 @helper
 def _call(table: Row, first: int, last: int, file: Row, width: int) -> None:
     for i in range(first, last):
-        step(element(table, i), file, width)
+        ins = element(table, i)
+        if ins.op <= PDIV and width == PAPER_WIDTH:
+            quick_step(ins, file, PAPER_WIDTH, PAPER_WIDTH)
+        else:
+            step(ins, file, width)
 
 
 @inlined
