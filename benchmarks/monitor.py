@@ -77,11 +77,12 @@ def first_frame(folder, *command, text="starting"):
 
 
 def unpaced(folder, name, *options):
-    """Generations are timed from the first to the last frame, and headless by its own clock."""
+    """Both are timed from the first generation to the last, with their recording."""
     terminal = Terminal(folder, COMMAND, *options, "--seed=1", "--set=pace=0")
     started = terminal.until("running")
     watched = terminal.until("finished") - started
-    memory, headless = terminal.close(), run(*options, "--seed=1")["seconds"]
+    memory = terminal.close()
+    headless = run(*options, "--seed=1")["wall"] - run(*options, "--generations=1")["wall"]
 
     terminal = Terminal(folder, COMMAND, *options, "--seed=1", "--set=pace=0")
     terminal.until("running")
@@ -125,7 +126,7 @@ def paint_times(path):
 def main(folder):
     machine()
     run(*TINY, "--generations=1")
-    heading("First frame", "Empty Textual app", "First chart")
+    heading("First frame", "Empty Textual app", "Panes appear")
     ours = [COMMAND, "--preset=degree13"]
     times = (
         first_frame(folder, *ours),
@@ -147,7 +148,7 @@ def main(folder):
         "--seconds=8",
     )
 
-    heading("Generations", "Peak memory of the run", "Record", "`open` to first chart")
+    heading("Generations", "Peak memory of the run", "Record", "`open` until panes appear")
     for generations in (1000, 100_000):
         path = Path(folder, f"{generations}.mwm")
         memory = measured("run", *TINY, "--generations", generations, "--out", path, cwd=folder)[2]

@@ -32,11 +32,11 @@ def operon_rate(preset, seed):
     )
 
 
-def overheads(preset, **settings):
+def overheads(preset, threads):
     """The shares of a whole experiment's time that go to its history and to checkpoints."""
     with (
         scratch() as folder,
-        Session.start(Setup.prepare(load(preset, settings)), Path(folder, "a"), 1) as session,
+        Session.start(Setup.prepare(load(preset)), Path(folder, "a"), threads) as session,
     ):
         save, saving = session.save, []
 
@@ -77,9 +77,10 @@ def main():
             spread,
             f"{median(b / a for a, b, _ in rounds):.2f}",
         )
-    heading("Preset", "Recording", "Checkpoints")
+    heading("Preset", "Threads", "Recording", "Checkpoints")
     for preset in ("degree13", "clegg-sextic"):
-        row(preset, *(f"{share:.1%}" for share in overheads(preset)))
+        for threads in (1, 2):
+            row(preset, threads, *(f"{share:.1%}" for share in overheads(preset, threads)))
 
 
 if __name__ == "__main__":

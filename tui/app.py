@@ -17,7 +17,7 @@ from mwm.core.errors import UserError
 from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import choices_of, fields_of
 from mwm.tui import keys
-from mwm.tui.board import Board
+from mwm.tui.board import ROOMY_WIDTH, Board
 from mwm.tui.dialogs.form import Form
 from mwm.tui.feed import Feed, Frame, LiveFeed
 from mwm.tui.header import header
@@ -114,7 +114,9 @@ class Monitor(Steering):
             await asyncio.wait([asyncio.wrap_future(earlier.done)])
         self.feeds.append(feed)
         try:
-            await asyncio.wrap_future(feed.launch())
+            # SciPy, for the statistics that a large terminal shows.
+            libraries = ["mwm.core.analysis.comparison"] * (self.size.width >= ROOMY_WIDTH)
+            await asyncio.wrap_future(feed.launch(libraries))
         except UserError as error:
             if essential or feed.frame:
                 self.failure = error

@@ -13,6 +13,8 @@ from mwm.tui.panes.catalogue import PANES
 from mwm.tui.panes.pane import Pane, Picture, wrapped
 from mwm.tui.view import Scene
 
+ROOMY_WIDTH = 120
+
 
 def columns(keys: Sequence[str], width: int, height: int) -> list[Sequence[str]]:
     """A preset's first two panes go on the left, the next two on the right, then one on each."""
@@ -20,7 +22,7 @@ def columns(keys: Sequence[str], width: int, height: int) -> list[Sequence[str]]
         return [[*keys[:1], *keys[2:3]][: 2 if height >= 14 else 1]]
     if height < 14:
         return [keys[:1], keys[2:3]]
-    roomy = width >= 120 and height >= 36
+    roomy = width >= ROOMY_WIDTH and height >= 36
     return [[*keys[:2], *keys[4 : 4 + roomy]], [*keys[2:4], *keys[5 : 5 + roomy]]]
 
 

@@ -8,9 +8,10 @@ from __future__ import annotations
 import queue
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from dataclasses import dataclass
+from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -67,11 +68,16 @@ class Feed:
     def ask(self, request: Callable[[], object]) -> None:
         self._requests.put(request)
 
-    def launch(self) -> Future[None]:
-        """A daemon thread, so that quitting need not wait for the compiler."""
+    def launch(self, libraries: Sequence[str] = ()) -> Future[None]:
+        """A daemon thread, so that quitting need not wait for the compiler.
+
+        `libraries` are imported first, since loading one later would hold up keys.
+        """
 
         def work() -> None:
             try:
+                for name in libraries:
+                    import_module(name)
                 self.serve()
             except BaseException as error:
                 self.done.set_exception(error)

@@ -1,9 +1,11 @@
 """The record's tables and encodings. docs/records.md describes them."""
 
+import operator
 import sqlite3
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import compress
 from pathlib import Path
 from typing import Any
 
@@ -80,13 +82,12 @@ def arm_rows(
         add("arms", generation, as_json(arm.settings), arm.steered)
     if before is None or (before.best, before.front) != (arm.best, arm.front):
         add("bests", first_run, generation, pack(msgspec.msgpack.encode([arm.best, *arm.front])))
-    if before is None or before.champions is not arm.champions:
-        earlier = before.champions if before else [None] * len(arm.champions)
-        rows.setdefault("champions", []).extend(
-            (arm.index, run, generation, genome)
-            for run, (genome, old) in enumerate(zip(arm.champions, earlier, strict=True), first_run)
-            if genome != old
-        )
+    runs: Iterable[int] = range(len(arm.champions))
+    if before:  # of thousands of runs only a few have a new champion
+        runs = compress(runs, map(operator.ne, arm.champions, before.champions))
+    rows.setdefault("champions", []).extend(
+        (arm.index, first_run + run, generation, arm.champions[run]) for run in runs
+    )
 
 
 def array_rows(owner: str, name: str, array: Array) -> Iterator[tuple[str, str, int, bytes]]:

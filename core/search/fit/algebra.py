@@ -1,5 +1,7 @@
 """Rewrite a formula as people would write it. Values may change in the last digits."""
 
+from functools import lru_cache
+
 import numpy as np
 
 from mwm.core.machine.expression import Node, apply, constant
@@ -21,6 +23,7 @@ Factors = list[tuple[Node, float]]
 MOST_MONOMIALS = 200
 
 
+@lru_cache(4096)
 def _key(node: Node) -> tuple[object, ...]:
     return node.op, node.value, *map(_key, node.operands)
 
