@@ -25,7 +25,8 @@ class Screen:
     @property
     def text(self):
         strips = self.app.screen._compositor.render_strips()
-        return "".join(strip.text.rstrip() + "\n" for strip in strips)
+        # The last column is the scroll bar, whose thumb Textual moves in its own time.
+        return "".join(re.sub("[▁-▇]│$", " │", strip.text.rstrip()) + "\n" for strip in strips)
 
     async def shows(self, pattern):
         for _ in range(6000):

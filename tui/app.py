@@ -204,7 +204,7 @@ class Monitor(Steering):
         if not (scene := self.scene()):
             return
         if scene.arm.front:
-            front = scene.front(scene.arm)
+            front = scene.arm.pareto
             place = sum(each.size < scene.candidate(scene.arm).size for each in front) + steps
             picked = front[min(max(place, 0), len(front) - 1)]
             self._look(size=None if picked == scene.arm.best else picked.size)

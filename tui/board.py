@@ -106,11 +106,10 @@ class Board(Container):
         while True:
             await self._stale.wait()
             self._stale.clear()
-            regions = {
-                pane: pane.scrollable_content_region for pane in self.panes.values() if pane.display
-            }
             sizes = {
-                pane: (r.width, r.height) for pane, r in regions.items() if r.width > 7 and r.height
+                pane: (pane.size.width - pane.scrolls, pane.size.height)
+                for pane in self.panes.values()
+                if pane.display and pane.size.width > 8 and pane.size.height
             }
             if scene := self.scene():
                 pictures, spent = await asyncio.to_thread(self._paint, scene, sizes)

@@ -56,16 +56,6 @@ class Scene:
     def problem(self, arm: ArmSnapshot) -> Problem:
         return self.frame.setup.problem(arm.settings, self.frame.snapshot.generation)
 
-    def front(self, arm: ArmSnapshot) -> list[Candidate]:
-        """By size. A formula that tidies into fewer operations than a worse one displaces it."""
-        kept = [
-            each
-            for each in arm.front
-            if each == arm.best
-            or not any(o.size <= each.size and o.error < each.error for o in arm.front)
-        ]
-        return sorted(kept, key=lambda each: each.size)
-
     def candidate(self, arm: ArmSnapshot) -> Candidate:
         """The program to show for an arm."""
         if arm.front:

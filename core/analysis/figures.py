@@ -106,6 +106,9 @@ def curves(
             axes.axvline(generation, color="grey", linestyle=":", linewidth=0.8)
         if statistic in ("median", "mean"):
             _logarithmic(axes)
+        else:
+            axes.set_ylim(-0.02, 1.02)
+        axes.locator_params(axis="x", integer=True)
         _finish(
             axes, "Evaluations per run" if by_evaluations else "Generation", label, list(series)
         )

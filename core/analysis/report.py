@@ -127,13 +127,13 @@ def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot) -> Section:
     score = f"Operations: {model.operations}. On all rows: {loss} {model.error:.5g}, R² "
     score += "undefined." if r2 is None else f"{r2:.6g}."
     table = [["Operations", "Training", "Held out", "Formula"]]
-    for each in arm.front:
+    for each in arm.pareto:
         size = f"{each.size}{' (recommended)' if each == arm.best else ''}"
         text = Model.of(record.setup, arm.settings, each, snapshot.generation).readable
         table += [[size, f"{each.error:.4g}", f"{each.held_out:.4g}", text]]
     charts = [
         Chart("fit", "The recommended formula against the data.", figures.agreement(model)),
-        Chart("front", "Error against size.", figures.front(arm.front, arm.best, loss)),
+        Chart("front", "Error against size.", figures.front(arm.pareto, arm.best, loss)),
     ]
     return Section(
         "Formula",

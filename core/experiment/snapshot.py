@@ -66,6 +66,17 @@ class ArmSnapshot:
     best: Candidate
     front: tuple[Candidate, ...]
 
+    @property
+    def pareto(self) -> list[Candidate]:
+        """The front by size. A formula that tidies into fewer operations displaces a worse one."""
+        kept = [
+            each
+            for each in self.front
+            if each == self.best
+            or not any(o.size <= each.size and o.error < each.error for o in self.front)
+        ]
+        return sorted(kept, key=lambda each: each.size)
+
     def sized(self, size: int | None) -> Candidate:
         """From the front, the most accurate of at most `size` operations. For None, `best`."""
         small = [each for each in self.front if size is not None and each.size <= size]

@@ -68,7 +68,7 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
                     "held_out_error": each.held_out,
                     "formula": Model.of(setup, leader.settings, each, snapshot.generation).formula,
                 }
-                for each in leader.front
+                for each in leader.pareto
             ],
         }
     return result

@@ -9,6 +9,7 @@ from mwm.tui.view import Scene
 
 class CurvePane(Pane):
     key, heading = "curve", "Fit"
+    scrolls = False
     explanation = (
         "The selected arm's program as a curve over the target's points. With several inputs it "
         "plots predicted against actual values, so a perfect fit lies on the diagonal."

@@ -6,6 +6,7 @@ from mwm.tui.view import Scene
 
 class FitnessPane(Pane):
     key, heading, weight = "fitness", "Best fitness", 3
+    scrolls = False
     explanation = (
         "Each run's best error so far; lower is better. For each arm the line is the median run, "
         "the band holds the middle half, and the dots are the best run. Runs under the dashed rule "

@@ -23,7 +23,7 @@ class FrontPane(Pane):
                 wrapped("Only a fit keeps a front: mwm-tui --data TABLE", width, faint),
             )
         shown, colour = scene.candidate(arm), scene.colour(arm)
-        front = scene.front(arm)
+        front = arm.pareto
         logs = [math.log(min(max(each.held_out or 0, 1e-300), 1e300)) for each in front]
         low, high = min(logs), max(logs[0], min(logs) + 1e-9)
         place = sum(each.size < shown.size for each in front)

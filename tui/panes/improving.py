@@ -7,6 +7,7 @@ from mwm.tui.view import Scene
 
 class ImprovingPane(Pane):
     key, heading = "improving", "Improving"
+    scrolls = False
     explanation = (
         "The share of an arm's runs whose best error fell in each generation, as dots and a "
         "moving average. Soft runs tend to keep creeping forward after hard ones have stalled."
