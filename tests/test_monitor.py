@@ -75,14 +75,14 @@ async def test_screens(preset, size):
 @pytest.mark.parametrize("preset", ["degree13", "clegg-sextic"])
 async def test_pausing_and_looking_around_leave_the_log_as_headless(mwm, preset):
     async with monitor(
-        preset, generations=30, changes=["pace=0.5"], out=Path("live.mwm")
+        preset, generations=30, changes=["pace=0.01"], out=Path("live.mwm")
     ) as screen:
         await screen.shows("gen 1/")
         await screen.press("space")
         generation = int((await screen.shows(r"paused +gen (\d+)/"))[1])
         await screen.press("n")
         await screen.shows(f"paused +gen {generation + 1}/")
-        await screen.press(*"a]y3md3l", *">" * 9, "space")
+        await screen.press(*"a]y3md3l", *">" * 10, "space")
         await screen.shows("finished +gen 30/30")
         await screen.enter("e", "")
         while not Path("live.csv").exists():

@@ -82,7 +82,8 @@ def test_a_cluster_gives_the_same_log_though_a_worker_is_killed(mwm):
         *SWEEP,
         "--set=population=1000",
         "--set=sweep.instructions=F1,F2,F3,F4",
-        "--generations=25",
+        "--generations=40",
+        "--runs=10",
     ]
     local = mwm.json("run", *options)
     dask = [sys.executable, "-m", "dask"]
