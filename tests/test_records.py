@@ -223,10 +223,9 @@ def test_files_that_are_not_good_records_are_refused_and_left_alone(mwm):
         assert Path(name).read_bytes() == before and not Path("out.csv").exists()
 
 
-@ALL
-def test_a_damaged_record_never_gives_a_traceback(mwm, preset, random):
-    mwm("run", *preset, "--generations", 3, "--out", "good.mwm")
-    good = Path("good.mwm").read_bytes()
+@pytest.mark.parametrize("name", ["papers", "table"])
+def test_a_damaged_record_never_gives_a_traceback(mwm, name, random):
+    good = (FIXTURES / f"format-1-{name}.mwm").read_bytes()
     used = [place for place, byte in enumerate(good) if byte]
     for trial in range(60):
         damaged = bytearray(good)
@@ -235,7 +234,7 @@ def test_a_damaged_record_never_gives_a_traceback(mwm, preset, random):
         Path(f"{trial}.mwm").write_bytes(damaged)
         for command in (
             ["export", f"{trial}.mwm", f"{trial}.py"],
-            ["resume", f"{trial}.mwm", "--json", "--generations", 4],
+            ["resume", f"{trial}.mwm", "--json", "--generations", 7],
         ):
             assert mwm.attempt(*command).status in (0, 2)
 

@@ -119,6 +119,8 @@ def reading(path: Path) -> Iterator[None]:
         ValueError,
         TypeError,
         LookupError,
+        AttributeError,
+        ArithmeticError,
         MemoryError,
     ) as error:
         if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":

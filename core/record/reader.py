@@ -62,14 +62,16 @@ class Record:
     @_guarded
     def setup(self) -> Setup:
         problems = {}
-        for key, entry in self.meta("problems").items():
+        for key, entry in self.meta("problems", dict[str, dict[str, Any]]).items():
             rows = entry.pop("rows")
             shapes = {"inputs": (len(entry["variables"]), rows), "targets": rows, "weights": rows}
             for name, shape in shapes.items():
                 entry[name] = np.empty(shape)
                 read_array(self.database, f"problem {key}", name, entry[name])
-            tuples = {name: tuple(value) for name, value in entry.items() if type(value) is list}
-            problems[key] = Problem(**entry | tuples)
+            # Only the arrays are not of a type that msgspec knows.
+            problems[key] = msgspec.convert(entry, Problem, dec_hook=lambda _, array: array)
+        if not {self.settings.target_of(arm) for arm in self.settings.arms} <= set(problems):
+            raise ValueError("a problem is missing")
         return Setup(self.settings, problems)
 
     @property
@@ -183,6 +185,8 @@ class Record:
                 f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it."
             )
         arms = [self._arm(i, generation, *arm) for i, arm in enumerate(self.arms(generation))]
+        if not arms:
+            raise ValueError("it has no arms")
         return Snapshot(generation, rows[0][1], rows[0][2], tuple(arms))
 
 
