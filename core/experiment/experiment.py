@@ -37,6 +37,11 @@ def default_threads() -> int:
     return len(allowed) if allowed else psutil.cpu_count() or 1
 
 
+def check_plan(plan: Extend) -> None:
+    """A new end has the same limits as a preset's."""
+    validated(Settings, structs.asdict(plan), seed=0, arms=())
+
+
 def ending(progress: Progress, solved: bool) -> str | None:
     """Why the experiment has finished, if it has."""
     if solved:
@@ -100,7 +105,7 @@ class Experiment:
     def apply(self, command: Command) -> None:
         """A command that is refused changes nothing."""
         if isinstance(command, Extend):
-            validated(Settings, structs.asdict(command), seed=0, arms=())
+            check_plan(command)
             self.progress.plan = command
             return
         arm = self._fork(command) if isinstance(command, Fork) else self._named(command.arm)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Extend
-from mwm.core.experiment.experiment import Batch, Experiment, default_threads
+from mwm.core.experiment.experiment import Batch, Experiment, check_plan, default_threads
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot
 from mwm.core.record.format import as_json
@@ -16,8 +16,6 @@ from mwm.core.record.reader import Record
 from mwm.core.record.session import Session, due, verify
 from mwm.core.record.study import IN_MEMORY, Study, check_memory, workers
 from mwm.core.record.writer import Writer, fresh_path, refuse_existing
-from mwm.core.settings.schema import Settings
-from mwm.core.settings.validation import validated
 
 INTERRUPTED = "interrupted"
 
@@ -39,7 +37,7 @@ def new_plan(record: Record, generations: int | None, seconds: float | None) -> 
     if generations is None and seconds is None:
         return None
     plan = Extend(generations if generations is not None else record.plan().generations, seconds)
-    validated(Settings, {"generations": plan.generations, "seconds": seconds}, seed=0, arms=())
+    check_plan(plan)
     if plan.generations < record.last:
         raise UserError(
             f"{record.path} is at generation {record.last} already. --generations is the total."
