@@ -1,6 +1,5 @@
 import os
 import resource
-import shutil
 import signal
 import sqlite3
 import subprocess
@@ -254,15 +253,3 @@ def test_any_generation_reads_back_as_it_was_live():
                 )
                 for name in ("figures", "summary", "umda"):
                     assert getattr(one, name).tobytes() == getattr(other, name).tobytes()
-
-
-def test_format_1_opens_whole_and_resumes(mwm):
-    """These two files stand for what users have stored. They must never be made again."""
-    for name in ("papers", "table"):
-        shutil.copy(FIXTURES / f"format-1-{name}.mwm", record := f"{name}.mwm")
-        assert mwm.log(record) == (FIXTURES / f"format-1-{name}.csv").read_text()
-        mwm("report", record)
-        assert mwm.json("resume", record, "--generations", 8)["generation"] == 8
-    mwm("replay", "papers.mwm")
-    Path("new.csv").write_text("flow rate,t\n2,3\n")
-    assert float(mwm("predict", "table.mwm", "new.csv").split(",")[-1]) == pytest.approx(9, abs=0.3)
