@@ -11,8 +11,8 @@ import pexpect
 import psutil
 from common import COMMAND, friedman, heading, machine, measured, row, run, save_table, scratch
 
+from mwm.tui import inspection
 from mwm.tui.feed import RecordFeed
-from mwm.tui.panes import inspection
 from mwm.tui.panes.catalogue import PANES
 from mwm.tui.theme import DARK
 from mwm.tui.view import Scene, View
@@ -110,7 +110,7 @@ def unpaced(folder, name, *options):
 def paint_times(path):
     """Milliseconds for each pane at 70×20, with nothing cached but the kernels."""
     feed = RecordFeed(print, path)
-    feed.on_frame = feed.stop
+    feed.on_frame = feed.controls.stop
     feed.serve()
     scene, times = Scene(feed.frame, View(), DARK), []
     for kind in PANES:

@@ -6,8 +6,8 @@ from statistics import median
 
 from common import heading, machine, operon, rate, row, run, scratch
 
+from mwm.core.driver import sessions
 from mwm.core.experiment.setup import Setup
-from mwm.core.record.session import Session
 from mwm.core.settings.load import load
 
 ROUNDS = 5
@@ -34,23 +34,20 @@ def operon_rate(preset, seed):
 
 def overheads(preset, threads):
     """The shares of a whole experiment's time that go to its history and to checkpoints."""
-    with (
-        scratch() as folder,
-        Session.start(Setup.prepare(load(preset)), Path(folder, "a"), threads) as session,
-    ):
-        save, saving = session.save, []
+    with scratch() as folder:
+        driver, recorder = sessions.start(Setup.prepare(load(preset)), Path(folder, "a"), threads)
+        save, saving = recorder.save, []
 
         def timed_save():
             began = time.perf_counter()
             save()
             saving.append(time.perf_counter() - began)
 
-        session.save, started = timed_save, time.perf_counter()
-        while not session.experiment.ending:
-            session.step()
-        session.save()
+        recorder.save, started = timed_save, time.perf_counter()
+        with driver:
+            driver.run()
         total = time.perf_counter() - started
-        return (total - sum(saving) - session.snapshot.seconds) / total, sum(saving) / total
+        return (total - sum(saving) - driver.snapshot.seconds) / total, sum(saving) / total
 
 
 def main():

@@ -1,58 +1,58 @@
 """The Python interface. docs/python.md shows it in use."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from mwm.core.analysis.formats import export
+from mwm.core.driver.runner import Runner, Step
 from mwm.core.errors import UserError
-from mwm.core.experiment.experiment import Experiment
 from mwm.core.experiment.setup import Setup
 from mwm.core.export import log
-from mwm.core.export.model import Model
-from mwm.core.export.summary import summary
+from mwm.core.formats import Selection, export
+from mwm.core.problems.arrays import from_arrays
 from mwm.core.problems.build import with_rules
-from mwm.core.problems.names import variable_names
-from mwm.core.problems.problem import Problem
-from mwm.core.record.reader import Record, chosen_arm
-from mwm.core.record.runner import Runner
+from mwm.core.record.format import MEMORY
+from mwm.core.record.reader import Image, Record
+from mwm.core.record.writer import save_copy
+from mwm.core.result.model import Model
+from mwm.core.result.summary import summary
 from mwm.core.settings.load import load
 
-__all__ = ["Model", "Result", "UserError", "fit", "resume", "run"]
+__all__ = ["Fit", "Model", "Progress", "Result", "UserError", "fit", "resume", "run"]
 
 
 class Result:
-    """An experiment's record."""
+    """An experiment's record. One that is only in memory has no `path`."""
 
-    def __init__(self, path: str | Path) -> None:
-        self.path = Path(path).absolute()
-        with Record(self.path) as record:
+    def __init__(self, path: str | Path | Image) -> None:
+        self._source = path if isinstance(path, Image) else Path(path).absolute()
+        self.path = self._source if isinstance(self._source, Path) else None
+        with Record(self._source) as record:
             self.settings = record.settings
 
     @cached_property
     def summary(self) -> dict[str, Any]:
         """What `mwm-tui run --json` prints."""
-        with Record(self.path) as record:
+        with Record(self._source) as record:
             return summary(record)
 
     def log(self) -> dict[str, list[Any]]:
         """The log as columns, ready for `pandas.DataFrame`."""
-        table: dict[str, list[Any]] = {name: [] for name in log.COLUMNS}
-        with Record(self.path) as record:
-            for name, columns, shared in log.blocks(record):
-                name_column, *repeated = ([value] * len(columns[0]) for value in (name, *shared))
-                for whole, part in zip(
-                    table.values(), (name_column, *columns, *repeated), strict=True
-                ):
-                    whole += part
-        return table
+        with Record(self._source) as record:
+            return log.as_columns(record)
 
     def best(self, arm: str | None = None, size: int | None = None) -> Model:
-        with Record(self.path) as record:
-            return Model.best_of(record.setup, chosen_arm(record.snapshot(), arm), size)
+        with Record(self._source) as record:
+            return Selection(record, arm, size).model()
+
+    def front(self, arm: str | None = None) -> list[Model]:
+        """The best formula of each size, smallest first."""
+        with Record(self._source) as record:
+            return Model.front_of(record.setup, record.snapshot().arm(arm))
 
     def export(
         self,
@@ -61,8 +61,67 @@ class Result:
         size: int | None = None,
         overwrite: bool = False,
     ) -> None:
-        with Record(self.path) as record:
-            export(record, Path(path), arm, size, overwrite=overwrite)
+        with Record(self._source) as record:
+            export(Selection(record, arm, size), Path(path), overwrite)
+
+    def save(self, path: str | Path) -> None:
+        """Write it as a record, which every command takes."""
+        with Record(self._source) as record:
+            save_copy(record, Path(path))
+
+    def __repr__(self) -> str:
+        return f"<Result of {self.settings.name}, in {self.path or 'memory'}>"
+
+    def _repr_html_(self) -> str:
+        from mwm.core.analysis.page import Page  # Matplotlib and SciPy are slow to load
+        from mwm.core.analysis.report import findings
+
+        with Record(self._source) as record:
+            return Page("", "", findings(record, record.snapshot())).html(whole=False)
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Fit(Model):
+    """The recommended formula, together with the search that found it."""
+
+    result: Result = field(kw_only=True)
+
+    @cached_property
+    def front(self) -> list[Model]:
+        return self.result.front()
+
+    def save(self, path: str | Path) -> None:
+        self.result.save(path)
+
+    def export(self, path: str | Path, overwrite: bool = False) -> None:
+        self.result.export(path, overwrite=overwrite)
+
+    def _repr_html_(self) -> str:
+        return self.result._repr_html_()
+
+
+class Progress:
+    """What a callback is given: `done` of `total`, counted in `unit`."""
+
+    def __init__(self, step: Step) -> None:
+        self.done, self.total, self.unit, self._setup, self._snapshot = step
+
+    def best(self, arm: str | None = None) -> Model | None:
+        """The best program so far. A study in batches has none until its end."""
+        return Model.best_of(self._setup, self._snapshot.arm(arm)) if self._snapshot else None
+
+
+Callback = Callable[[Progress], object]
+
+
+def _runner(threads: int | None, scheduler: str | None, progress: Callback | None) -> Runner:
+    def watch(step: Step) -> None:
+        answer = progress(Progress(step)) if progress else None
+        if isinstance(answer, bool | np.bool_) and answer:
+            runner.controls.stop()
+
+    runner = Runner(threads, scheduler, watch)
+    return runner
 
 
 def run(
@@ -71,12 +130,14 @@ def run(
     out: str | Path | None = None,
     threads: int | None = None,
     scheduler: str | None = None,
+    progress: Callback | None = None,
     **settings: Any,
 ) -> Result:
     """Run an experiment to its end. `settings` takes the keys that `--set` does."""
     given = {key: str(v) if isinstance(v, Path) else v for key, v in settings.items()}
     setup = Setup.prepare(load(None if preset is None else str(preset), given))
-    return Result(Runner(threads, scheduler).start(setup, None if out is None else Path(out)).path)
+    runner = _runner(threads, scheduler, progress)
+    return Result(runner.start(setup, None if out is None else Path(out)).record)
 
 
 def resume(
@@ -85,35 +146,9 @@ def resume(
     generations: int | None = None,
     seconds: float | None = None,
     threads: int | None = None,
+    progress: Callback | None = None,
 ) -> Result:
-    return Result(Runner(threads).resume(Path(path), generations, seconds).path)
-
-
-def _problem(inputs: Any, targets: Any, names: Sequence[str] | None, weights: Any) -> Problem:
-    if hasattr(inputs, "keys"):
-        names = names or [str(key) for key in inputs]
-        inputs = np.array([inputs[key] for key in inputs]).T
-    try:
-        y = np.array(targets, np.float64)
-        x = np.asarray(inputs, np.float64)
-        w = np.ones_like(y) if weights is None else np.array(weights, np.float64)
-    except (TypeError, ValueError) as error:
-        raise UserError(f"The inputs, targets and weights must be numbers: {error}.") from None
-    x = x[None] if x.ndim == 1 else x.T
-    if x.ndim != 2 or not x.size or not y.shape == w.shape == x.shape[1:]:
-        raise UserError("Give one target and one weight for each row of the inputs.")
-    if not all(np.isfinite(each).all() for each in (x, y, w)):
-        raise UserError("The inputs, targets and weights must be finite. Drop the rows with gaps.")
-    if w.min() < 0 or not w.any():
-        raise UserError("Weights must not be negative, nor all zero.")
-    headings = tuple(names or (f"x{i + 1}" for i in range(len(x))))
-    if len(headings) != len(x):
-        raise UserError(f"There are {len(x)} columns and {len(headings)} names.")
-    *variables, target = variable_names([*headings, "y"])
-    x = np.ascontiguousarray(x[:, w > 0])
-    return Problem(
-        "data", tuple(variables), target, x, y[w > 0], w[w > 0], "squared", headings=headings
-    )
+    return Result(_runner(threads, None, progress).resume(Path(path), generations, seconds).record)
 
 
 def fit(
@@ -122,15 +157,15 @@ def fit(
     *,
     names: Sequence[str] | None = None,
     weights: Any = None,
+    out: str | Path | None = None,
     threads: int | None = None,
+    progress: Callback | None = None,
     **settings: Any,
-) -> Model:
-    """Find a formula for arrays or a data frame. Nothing is written to disk."""
+) -> Fit:
+    """Find a formula for arrays or a data frame. Without `out` nothing is written to disk."""
     chosen = load("fit", settings)
-    problem = with_rules(_problem(inputs, targets, names, weights), chosen.problem)
-    experiment = Experiment(Setup(chosen, {"": problem}), threads)
-    experiment.warm_up()
-    snapshot = experiment.step()
-    while not experiment.ending:
-        snapshot = experiment.step()
-    return Model.best_of(experiment.setup, snapshot.arms[0])
+    problem = with_rules(from_arrays(inputs, targets, names, weights), chosen.problem)
+    setup, path = Setup(chosen, {"": problem}), MEMORY if out is None else Path(out)
+    result = Result(_runner(threads, None, progress).start(setup, path).record)
+    best = result.best()
+    return Fit(best.program, best.problem, best.found, result=result)

@@ -8,7 +8,7 @@ import numpy as np
 from mwm.core import api
 from mwm.core.arrays import Floats
 from mwm.core.errors import missing_extra
-from mwm.core.search.fit.search import FEWEST_ROWS
+from mwm.core.search.interface import FEWEST_ROWS
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin
@@ -41,7 +41,10 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Any, y: Any) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        optional = {"seconds": self.seconds, "functions": self.functions and list(self.functions)}
+        optional: dict[str, Any] = {
+            "seconds": self.seconds,
+            "functions": self.functions and list(self.functions),
+        }
         self.model_ = api.fit(
             X,
             y,

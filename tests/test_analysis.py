@@ -6,8 +6,9 @@ import pandas as pd
 import pytest
 from conftest import FIT, LINEAR
 
-from mwm.core.analysis import claims, statistics
+from mwm.core.analysis import statistics
 from mwm.core.analysis.statistics import Estimate
+from mwm.core.reproductions import claims
 from mwm.core.search.interface import FIGURES
 
 

@@ -1,3 +1,4 @@
+import pickle
 from pathlib import Path
 
 import numpy as np
@@ -33,6 +34,45 @@ def test_fit_takes_a_data_frame_and_writes_nothing(random):
     assert model.formula == "0.5*mass_kg*v**2"
     assert model.predict(pd.DataFrame({"v": [4], "mass kg": [3]})) == pytest.approx([24])
     assert not list(Path().iterdir())
+
+
+def test_a_fit_has_a_front_and_saves_as_the_record_that_it_would_have_written(mwm, random):
+    x = random.uniform(1, 2, (60, 2))
+    y = x[:, 0] / x[:, 1] + random.normal(0, 0.02, 60)
+    model = api.fit(x, y, seed=1, generations=8)
+    assert model.result.path is None and not list(Path().iterdir())
+    sizes = [each.operations for each in model.front]
+    assert sizes == sorted(set(sizes)) and model.formula in [each.formula for each in model.front]
+    pickle.loads(pickle.dumps(model)).save("saved.mwm")  # noqa: S301 (as joblib does)
+    with pytest.raises(api.UserError, match="exists already"):
+        model.save("saved.mwm")
+    assert api.Result("saved.mwm").summary == model.result.summary | {
+        "record": str(Path("saved.mwm").absolute())
+    }
+    api.fit(x, y, seed=1, generations=12, out="whole.mwm")
+    mwm("resume", "saved.mwm", "--headless", "--generations", 12)
+    assert mwm.log("saved.mwm") == mwm.log("whole.mwm")
+
+
+def test_progress_is_reported_and_can_stop_a_search(random):
+    x, seen = random.uniform(1, 2, 40), []
+
+    def progress(step):
+        seen.append((step.done, step.total, step.unit, step.best().formula))
+        return step.done == 3
+
+    model = api.fit(x, x + random.normal(0, 0.1, 40), generations=9, progress=progress)
+    assert [each[:3] for each in seen] == [(n, 9, "generations") for n in (1, 2, 3)]
+    assert seen[-1][3] == model.formula
+
+
+def test_results_show_themselves_in_a_notebook(random):
+    x = random.uniform(1, 2, 40)
+    model = api.fit({"<b>x": x}, 2 * x + random.normal(0, 0.01, 40), generations=5, seed=1)
+    page = model._repr_html_()
+    assert repr(model) == model.readable and model.readable in page and "<img" in page
+    assert "<style" not in page and "<b>" not in page
+    assert "<td>hard</td>" in api.run("degree13", runs=2, generations=1)._repr_html_()
 
 
 @pytest.mark.parametrize("y", [[1, 2], [1, 2, np.nan], ["a", "b", "c"]])

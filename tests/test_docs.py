@@ -10,7 +10,7 @@ from conftest import ROOT, write_table
 from test_terminal import Terminal
 
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.search.algorithms import ALGORITHMS
+from mwm.core.search.algorithms import SETTINGS
 from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import fields_of
 from mwm.tui.cli.main import cli
@@ -53,5 +53,5 @@ def test_the_examples_run_and_the_links_lead_somewhere(mwm, page, random):
 
 def test_every_setting_is_documented():
     text = (ROOT / "docs" / "presets.md").read_text("utf-8")
-    kinds = (ProblemSettings, MonitorSettings, *ALGORITHMS.values())
+    kinds = (ProblemSettings, MonitorSettings, *SETTINGS.values())
     assert not [key for kind in kinds for key in fields_of(kind) if f"`{key}`" not in text]

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mwm.core.experiment.setup import Setup
-from mwm.core.export.listing import annotate
-from mwm.core.export.model import Model
 from mwm.core.machine.expression import to_program
 from mwm.core.machine.operators import OPCODES, OPERATORS, ORDINARY
 from mwm.core.machine.parser import parse
 from mwm.core.problems.catalogue import POLYNOMIALS, TARGETS
+from mwm.core.result.listing import annotate
+from mwm.core.result.model import Model
 from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
 from mwm.core.settings.load import load
 

@@ -56,7 +56,7 @@ async def monitor(preset=None, size=(80, 24), launch=None, changes=(), **options
             yield Screen(app, pilot)
     finally:
         for feed in app.feeds:
-            feed.stop()
+            feed.controls.stop()
             feed.done.result()
 
 

@@ -10,12 +10,11 @@ from pathlib import Path
 import pytest
 from conftest import CARTESIAN, COMMAND, FIT, LINEAR, ROOT
 
+from mwm.core.driver import recording, sessions
 from mwm.core.errors import UserError
-from mwm.core.experiment.commands import Change, Fork, Seed
+from mwm.core.experiment.commands import Change, Event, Fork, Seed
 from mwm.core.experiment.setup import Setup
-from mwm.core.record import session as sessions
 from mwm.core.record.reader import Record
-from mwm.core.record.session import Session
 from mwm.core.settings.load import load
 
 ALL = pytest.mark.parametrize(
@@ -29,6 +28,10 @@ def last_generation(path):
         return 0
     with Record(path) as record:
         return record.last
+
+
+def small_session(preset="degree13"):
+    return sessions.start(Setup.prepare(load(preset, {"runs": 2, "population": 30})))
 
 
 def wait_for(process, path, generation):
@@ -75,22 +78,20 @@ STEERED = {
 def test_a_steered_experiment_resumes_and_replays(mwm, preset):
     setup = Setup.prepare(load(preset, {"runs": 3, "population": 30, "generations": 14}))
 
-    def advance(session, last):
-        while (generation := session.experiment.progress.generation) < last:
-            session.step()
-            if command := STEERED[preset].get(generation + 1):
-                session.apply(command)
+    def advance(driver, last):
+        due = [Event(*each) for each in STEERED[preset].items() if each[0] > driver.generation]
+        driver.run(due, until=last)
 
-    with Session.start(setup, Path("whole.mwm")) as session:
-        advance(session, 14)
-    with Session.start(setup, Path("parts.mwm")) as session:
-        advance(session, 3)
+    with sessions.start(setup, Path("whole.mwm")).driver as driver:
+        advance(driver, 14)
+    with sessions.start(setup, Path("parts.mwm")).driver as driver:
+        advance(driver, 3)
     for last in (5, 9, 11, 14):
-        session = Session.resume(Path("parts.mwm"))
-        advance(session, last)
+        driver, recorder = sessions.resume(Path("parts.mwm"))
+        advance(driver, last)
         # Every other stop leaves a history that runs ahead of its checkpoint.
-        session.save() if last in (5, 11) else session.commit()
-        session.writer.close()
+        recorder.save() if last in (5, 11) else recorder.writer.commit()
+        recorder.writer.close()
     result = mwm.json("replay", "whole.mwm")
     assert mwm.log("parts.mwm") == mwm.log("whole.mwm") == mwm.log(result["record"])
     flagged = {row["arm"] for row in mwm.rows("whole.mwm") if row["steered"] == "1"}
@@ -101,22 +102,21 @@ def test_a_steered_experiment_resumes_and_replays(mwm, preset):
 
 
 def test_a_fork_without_a_change_is_its_sources_twin():
-    with Session.start(Setup.prepare(load("degree13", {"runs": 2, "population": 30}))) as session:
-        session.step()
-        session.apply(Fork("soft", "twin", {}))
+    with small_session().driver as driver:
+        driver.run([Event(1, Fork("soft", "twin", {}))], until=2)
         with pytest.raises(UserError, match="gamma"):
-            session.apply(Fork("soft", "bad", {"gamma": 2}))
-        soft, _, twin = session.step().arms
+            driver.apply(Fork("soft", "bad", {"gamma": 2}))
+    soft, _, twin = driver.snapshot.arms
     assert soft.figures.tobytes() == twin.figures.tobytes()
-    assert session.snapshot.evaluations == 2 * 2 * 30 + 3 * 2 * 30
+    assert driver.snapshot.evaluations == 2 * 2 * 30 + 3 * 2 * 30
 
 
 @pytest.mark.parametrize("preset", ["gamma-adaptive", "clegg-septic"])
 def test_kill_9_at_random_moments_loses_nothing(mwm, preset, random):
     """The child saves all the time, so that many kills land inside a commit or a checkpoint."""
     eager = (
-        f"import {sessions.__name__} as s; s.COMMIT_SECONDS, s.CHECKPOINT_SECONDS, s.PATIENCE = 0, "
-        ".01, 0;"
+        f"import {recording.__name__} as r;"
+        "r.COMMIT_SECONDS, r.CHECKPOINT_SECONDS, r.PATIENCE = 0, .01, 0;"
         "from mwm.tui.cli.main import main; main()"
     )
     python = [str(Path(COMMAND).with_name("python")), "-c", eager]
@@ -184,14 +184,13 @@ def test_a_full_disk_keeps_the_last_good_state(mwm):
 
 
 def test_nothing_is_written_after_a_failed_write():
-    session = Session.start(Setup.prepare(load("degree13", {"runs": 2, "population": 30})))
+    session = small_session()
     session.record.rows("PRAGMA max_page_count = 1")
     with pytest.raises(UserError, match="full"):
-        for _ in range(1000):
-            session.step()
+        session.driver.run(until=1000)
     session.record.rows("PRAGMA max_page_count = 100000")
-    with pytest.raises(UserError, match="full"), session:
-        session.step()
+    with pytest.raises(UserError, match="full"), session.driver:
+        session.driver.run(until=1000)
 
 
 def test_files_that_are_not_good_records_are_refused_and_left_alone(mwm):
@@ -239,10 +238,9 @@ def test_a_damaged_record_never_gives_a_traceback(mwm, name, random):
 
 
 def test_any_generation_reads_back_as_it_was_live():
-    with Session.start(
-        Setup.prepare(load("linear-vs-cartesian", {"runs": 3, "population": 30}))
-    ) as session:
-        for live in [session.step() for _ in range(8)]:
+    session = small_session("linear-vs-cartesian")
+    with session.driver as driver:
+        for live in [driver.run(until=n) and driver.snapshot for n in range(1, 9)]:
             for one, other in zip(
                 live.arms, session.record.snapshot(live.generation).arms, strict=True
             ):

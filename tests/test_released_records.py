@@ -1,12 +1,25 @@
 """The files in records/ stand for what users have stored. They must never be made again."""
 
 import json
+import os
 import shutil
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pytest
 import stored
-from conftest import ROOT
+from conftest import COMMAND, FIT, LINEAR, ROOT
+
+from mwm.core import api
+from mwm.core.record.format import columns
+from mwm.core.record.reader import Record
+from mwm.core.search.fit.search import FitSearch
+from mwm.core.search.interface import FIGURES
+from mwm.core.search.linear.search import LinearSearch
 
 FIXTURES = ROOT / "tests" / "records"
 OPENABLE = ["papers", "study", "table", "soft-fit", "killed"]
@@ -19,9 +32,15 @@ def released(name):
     return path, json.loads(answers.read_text("utf-8"))
 
 
+def without_fit_caption(report):
+    """Over a fit's listing, release 0.1 gave the training error and not the one on all rows."""
+    return [text for text in report if not text.startswith("fit: error")]
+
+
 def assert_whole(path, expected):
     found = stored.outputs(path)
-    assert (found["log"], found["report"]) == (expected["log"], expected["report"])
+    assert found["log"] == expected["log"]
+    assert without_fit_caption(found["report"]) == without_fit_caption(expected["report"])
     for name, program in expected["programs"].items():
         predictions = pytest.approx(program["predictions"], rel=1e-12)
         assert found["programs"][name] == program | {"predictions": predictions}
@@ -43,3 +62,105 @@ def test_the_papers_records_resume_and_replay_to_the_same_history(mwm, name):
     assert mwm.log(mwm.json("replay", path)["record"]).splitlines() == expected["log"]
     mwm("resume", path, "--headless", "--generations", 9 if name == "papers" else 4)
     assert mwm.log(path).splitlines() == expected["log"] + expected["resumed"]
+
+
+def version_of(path):
+    with closing(sqlite3.connect(path)) as database:
+        return database.execute("PRAGMA user_version").fetchone()[0]
+
+
+def events(path):
+    with Record(path) as record:
+        return [str(event.command) for event in record.events()]
+
+
+@pytest.mark.parametrize("changed", ["revision", "behaviour"])
+@pytest.mark.parametrize("name", ["table", "soft-fit", "killed"])
+def test_a_fit_whose_search_has_changed_goes_on_from_its_front(mwm, monkeypatch, name, changed):
+    path, expected = released(name)
+    earlier = api.Result(path)
+    front, last = earlier.front(), earlier.summary["generation"]
+    if changed == "behaviour":  # as on another processor: only the history shows it
+        with closing(sqlite3.connect(path)) as database, database:
+            database.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
+    else:
+        monkeypatch.setattr(FitSearch, "revision", FitSearch.revision + 1)
+    monkeypatch.setattr("mwm.core.experiment.arm.streams", lambda s, a, runs: np.arange(len(runs)))
+    for total in (last + 1, last + 3):
+        assert mwm.json("resume", path, "--generations", total)["generation"] == total
+    assert mwm.log(path).splitlines()[: len(expected["log"])] == expected["log"]
+    assert sum("restarted from its front" in event for event in events(path)) == 1
+    now = api.Result(path)
+    for old in front:
+        assert now.best(size=old.operations).error <= old.error * 1.05
+    assert np.all(np.diff(now.log()["evaluations"][:: now.settings.runs]) > 0)
+    assert "cannot be replayed" in mwm.refusal("replay", path)
+
+
+def test_a_fit_goes_on_on_another_kind_of_processor(mwm):
+    mwm("run", *FIT, "--generations", 4, "--out", "a.mwm")
+    before = mwm.log("a.mwm")
+    with closing(sqlite3.connect("a.mwm")) as database, database:
+        database.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
+    command = [COMMAND, "resume", "a.mwm", "--headless", "--generations", "6"]
+    subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
+    assert mwm.log("a.mwm").startswith(before) and mwm.rows("a.mwm")[-1]["generation"] == "6"
+
+
+def test_a_papers_search_of_another_revision_is_worked_out_from_its_seed(mwm, monkeypatch):
+    path, expected = released("papers")
+    with closing(sqlite3.connect(path)) as database, database:
+        database.execute("DELETE FROM arrays WHERE owner = 'checkpoint' AND name = '0 genomes'")
+    monkeypatch.setattr(LinearSearch, "revision", 2)
+    mwm("resume", path, "--headless", "--generations", 9)
+    assert mwm.log(path).splitlines() == expected["log"] + expected["resumed"]
+
+
+def test_a_checkpoint_of_another_shape_is_never_loaded(mwm, monkeypatch):
+    mwm("run", *LINEAR, "--generations", 3, "--out", "a.mwm")
+    whole, make = mwm.json("run", *LINEAR, "--generations", 5), LinearSearch.__init__
+
+    def with_more_state(self, *arguments):
+        make(self, *arguments)
+        self.state["ages"] = np.zeros(7)
+
+    monkeypatch.setattr(LinearSearch, "__init__", with_more_state)
+    mwm("resume", "a.mwm", "--headless", "--generations", 5)
+    assert mwm.log("a.mwm") == mwm.log(whole["record"])
+
+
+KILLED_HALFWAY = """
+import os, sys
+from mwm.core import api
+from mwm.core.record import migration
+
+def halfway(database, in_file, step=migration._STEPS[1]):
+    step(database, in_file)
+    if in_file:  # so much that SQLite has to write to the file before it commits
+        database.execute("INSERT INTO arrays VALUES ('', '', 0, zeroblob(9000000))")
+        os.kill(os.getpid(), 9)
+
+migration._STEPS[1] = halfway
+api.resume(sys.argv[1])
+"""
+
+
+def test_a_migration_that_is_killed_halfway_loses_nothing(mwm):
+    path, expected = released("papers")
+    before = path.read_bytes()
+    assert subprocess.run([sys.executable, "-c", KILLED_HALFWAY, path]).returncode == -9
+    assert path.read_bytes() != before
+    assert_whole(path, expected)
+    assert version_of(path) == 1
+    mwm("resume", path, "--headless")
+    assert_whole(path, expected)
+    assert version_of(path) == 2
+
+
+def test_figures_that_were_stored_with_fewer_or_more_columns():
+    figures = np.zeros(2, FIGURES)
+    figures["best"] = [3, 4]
+    wider = np.dtype([*FIGURES.descr, ("later", "<f8")])
+    more = columns(figures.tobytes(), FIGURES.itemsize, wider)
+    assert more["best"].tolist() == [3, 4] and np.isnan(more["later"]).all()
+    assert columns(more.tobytes(), wider.itemsize, FIGURES).tobytes() == figures.tobytes()

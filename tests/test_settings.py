@@ -11,14 +11,14 @@ from mwm.core import api
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.search.algorithms import ALGORITHMS
+from mwm.core.search.algorithms import SETTINGS
 from mwm.core.settings.load import load
 from mwm.core.settings.presets import built_in
 from mwm.core.settings.schema import Settings
 from mwm.core.settings.validation import fields_of
 
 KEYS = sorted(
-    {key for kind in (Settings, ProblemSettings, *ALGORITHMS.values()) for key in fields_of(kind)}
+    {key for kind in (Settings, ProblemSettings, *SETTINGS.values()) for key in fields_of(kind)}
     - {"data"}
 )
 VALUES = [

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 from conftest import CARTESIAN, COMMAND, LINEAR
 
+from mwm.core.driver import runner, study
 from mwm.core.experiment.setup import Setup
-from mwm.core.record import runner, study
 from mwm.core.record.reader import Record
 from mwm.tui.cli.options import Options
 
@@ -66,7 +66,7 @@ def test_a_study_resumes_where_it_stopped_and_past_its_end(mwm, in_batches):
         changes=("population=60", "sweep.target=degree5,signed9"),
     )
     settings = options.settings()
-    stopping = runner.Runner(1, watch=lambda step: step.done and stopping.stop.set())
+    stopping = runner.Runner(1, watch=lambda step: step.done and stopping.controls.stop())
     assert stopping.start(Setup.prepare(settings), Path("a.mwm")).ending == "interrupted"
     assert finished_batches("a.mwm") > 0 and "resume" in mwm.refusal("export", "a.mwm", "a.csv")
     mwm("resume", "a.mwm", "--headless")

@@ -16,12 +16,12 @@ LEAVE_SCREEN = "\x1b[?1049l"
 
 
 class Terminal:
-    def __init__(self, *arguments, **environment):
+    def __init__(self, *arguments, command=COMMAND, **environment):
         self.screen, self.raw = pyte.Screen(80, 24), ""
         self.stream = pyte.Stream(self.screen)
         env = os.environ | {"TERM": "xterm-256color"} | environment
         self.child = pexpect.spawn(
-            COMMAND, list(arguments), dimensions=(24, 80), env=env, encoding="utf-8"
+            command, list(arguments), dimensions=(24, 80), env=env, encoding="utf-8"
         )
 
     def shows(self, pattern):

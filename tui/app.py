@@ -14,12 +14,13 @@ from textual.message import Message
 from textual.widgets import Footer, Static
 
 from mwm.core.errors import UserError
+from mwm.core.search.interface import Trait
 from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import choices_of, fields_of
 from mwm.tui import keys
-from mwm.tui.board import ROOMY_WIDTH, Board
+from mwm.tui.board import ROOMY_WIDTH, Board, opening
 from mwm.tui.dialogs.form import Form
-from mwm.tui.feed import Feed, Frame, LiveFeed
+from mwm.tui.feed import FRAME_SECONDS, Feed, Frame, LiveFeed
 from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
 from mwm.tui.panes.pane import Pane
@@ -58,6 +59,7 @@ class Monitor(Steering):
         self.failure: UserError | None = None
         self.frame: Frame | None = None
         self.view, self.gammas = View(), {}
+        self._offered: list[bool] = []
         self.heading = Static(id="header", markup=False)
         self.waiting = Static(id="waiting", markup=False)
         self.board = Board(self.scene)
@@ -71,14 +73,14 @@ class Monitor(Steering):
     def on_mount(self) -> None:
         self.set_class(self.console.color_system not in ("truecolor", "256"), "few-colours")
         if self.launch:
-            self._show_waiting(self.launch.title, "starting")
-            # The engine's imports hold the interpreter, so the screen goes first.
-            self.call_after_refresh(self.start, self.launch, True)
+            self.start(self.launch, essential=True)
         else:
             self.action_pick()
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """In a dialog the keys are the dialog's."""
+        if action == "footer" and not keys.FOOTER[str(parameters[0])].apply(self.scene()):
+            return False
         return len(self.screen_stack) == 1 or action in ("quit", "focus_next", "focus_previous")
 
     async def on_event(self, event: events.Event) -> None:
@@ -86,6 +88,9 @@ class Monitor(Steering):
         await super().on_event(event)
         if isinstance(event, events.Key) and self.screen_stack and isinstance(self.screen, Form):
             await self.screen.ready.wait()
+
+    async def action_footer(self, shown: str) -> None:
+        await self.run_action(next(iter(keys.FOOTER[shown].actions.values())))
 
     def action_leave(self) -> None:
         self.exit()
@@ -100,17 +105,17 @@ class Monitor(Steering):
         earlier, self.launch = self.feed, launch
         self.frame, self.gammas = None, {}
         self.feed = launch.feed(self._tell)
-        if isinstance(self.feed, LiveFeed) and essential:
-            self.feed.paused = self.paused
-        self.paused &= essential
         self.feed.on_frame = lambda: self.post_message(self.Fed())
         self._show_waiting(launch.title, "starting")
-        self.run_worker(self._serve(self.feed, earlier, essential))
+        # The engine's imports hold the interpreter, so the screen goes first.
+        self.call_after_refresh(
+            self.run_worker, partial(self._serve, self.feed, earlier, essential)
+        )
 
     async def _serve(self, feed: Feed, earlier: Feed | None, essential: bool) -> None:
         """The engine's worker. The feed's thread computes, mostly without the interpreter lock."""
         if earlier:
-            earlier.stop()
+            earlier.controls.stop()
             await asyncio.wait([asyncio.wrap_future(earlier.done)])
         self.feeds.append(feed)
         try:
@@ -139,7 +144,7 @@ class Monitor(Steering):
             return
         self.frame = frame
         self.gammas = {i: gamma for i, gamma in self.gammas.items() if frame.arms[i].gamma != gamma}
-        feed.frame_seconds = max(0.07, DRAWING_SHARE * self.board.cost)
+        feed.frame_seconds = max(FRAME_SECONDS, DRAWING_SHARE * self.board.cost)
         if before is None:
             self._open_view(frame)
         if frame.ending and not (before and before.ending):
@@ -160,9 +165,7 @@ class Monitor(Steering):
             self.view.braille,
         )
         self.action_arm(names.index(wanted.arm) if wanted.arm else 0)
-        self.board.keys = list(
-            dict.fromkeys(key for key in wanted.panes if key in self.board.panes)
-        )
+        self.board.keys = opening(wanted.panes, frame.arms)
         self.waiting.display, self.board.display = False, True
         self.board.arrange_panes()
 
@@ -175,13 +178,14 @@ class Monitor(Steering):
         if scene := self.scene():
             state, pace = scene.frame.state, None
             if isinstance(self.feed, LiveFeed):
-                state, pace = (
-                    state if state == "finished" else "paused" if self.paused else "running",
-                    self.feed.pace,
-                )
+                asked = "paused" if self.feed.controls.paused else "running"
+                state, pace = state if scene.frame.ending else asked, self.feed.controls.pace
             text = header(scene, state, pace, self.gammas, self.size.width)
             self.heading.update(text, layout=text.plain.count("\n") + 1 != self.heading.size.height)
             self.board.repaint()
+            if (offered := [row.apply(scene) for row in keys.FOOTER.values()]) != self._offered:
+                self._offered = offered
+                self.refresh_bindings()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.redraw)
@@ -203,7 +207,7 @@ class Monitor(Steering):
     def action_run(self, steps: int) -> None:
         if not (scene := self.scene()):
             return
-        if scene.arm.front:
+        if scene.arm.has(Trait.FRONT):
             front = scene.arm.pareto
             place = sum(each.size < scene.candidate(scene.arm).size for each in front) + steps
             picked = front[min(max(place, 0), len(front) - 1)]
@@ -230,8 +234,18 @@ class Monitor(Steering):
 
     def action_maximise(self, digit: int) -> None:
         key = next((key for key, pane in self.board.panes.items() if pane.digit == digit), None)
-        self.board.maximised = None if key == self.board.maximised else key
-        self.board.arrange_panes()
+        self.board.maximise(None if key == self.board.maximised else key)
+
+    def action_pick_pane(self) -> None:
+        from mwm.tui.dialogs.picker import Picker
+
+        if scene := self.scene():
+            panes = {
+                key: pane.explanation
+                for key, pane in self.board.panes.items()
+                if scene.arm.has(pane.needs)
+            }
+            self.push_screen(Picker("Pick a pane", panes), self.board.maximise)
 
     def action_scroll(self, steps: int, page: bool = False) -> None:
         if isinstance(pane := self.focused, Pane):
@@ -242,20 +256,21 @@ class Monitor(Steering):
     def action_help(self) -> None:
         from mwm.tui.dialogs.help import Help
 
-        self.push_screen(Help(THEMES[self.theme].arms[0]))
+        self.push_screen(Help(THEMES[self.theme].arms[0], self.scene()))
 
     def action_restart(self) -> None:
         if self.frame:  # not while starting, or a held key would make many records
             self.start(self.launcher.again(self.frame))
 
     def action_pick(self, problem: str = "") -> None:
+        from mwm.core.settings.presets import descriptions, needs_a_table
         from mwm.tui.dialogs.picker import Picker
 
         def begin(preset: str, given: dict[str, str]) -> None:
             self.start(self.launcher.preset(preset, **given))
 
         def picked(preset: str | None) -> None:
-            if preset == "fit":
+            if preset and needs_a_table(preset):
                 hint = "A CSV, text or spreadsheet file, and the column to predict."
                 self.push_screen(
                     Form("Find a formula", hint, {"data": "", "target": ""}, partial(begin, preset))
@@ -269,7 +284,8 @@ class Monitor(Steering):
         if not self.feed:
             self.heading.update(" mwm-tui")
             self.waiting.update("p picks a preset, and q quits.")
-        self.push_screen(Picker(problem), picked)
+        presets = {k: text for k, text in descriptions().items() if not k.startswith("study-")}
+        self.push_screen(Picker("Pick a preset", presets, problem), picked)
 
     def action_export(self) -> None:
         from mwm.tui.dialogs.export import export_form

@@ -9,7 +9,8 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from mwm.tui.panes.catalogue import PANES
+from mwm.core.search.interface import ArmSettings
+from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.panes.pane import Pane, Picture, wrapped
 from mwm.tui.view import Scene
 
@@ -26,11 +27,19 @@ def columns(keys: Sequence[str], width: int, height: int) -> list[Sequence[str]]
     return [[*keys[:2], *keys[4 : 4 + roomy]], [*keys[2:4], *keys[5 : 5 + roomy]]]
 
 
+def opening(wanted: Sequence[str], arms: Sequence[ArmSettings]) -> list[str]:
+    """The wanted panes. One that applies to no arm gives its place to one that does."""
+    usable = [kind for kind in PANES if any(arm.has(kind.needs) for arm in arms)]
+    spare = [kind.key for kind in sorted(usable, key=lambda kind: not kind.needs)]
+    kept = [key for key in wanted if key in spare]
+    return list(dict.fromkeys([*kept, *spare]))[: len(set(wanted))]
+
+
 class Board(Container):
     def __init__(self, scene: Callable[[], Scene | None]) -> None:
         super().__init__()
         self.scene = scene
-        self.panes = {kind.key: kind(digit) for digit, kind in enumerate(PANES, 1)}
+        self.panes = {kind.key: kind(DIGITS.get(kind)) for kind in PANES}
         self.keys: Sequence[str] = ()
         self.maximised: str | None = None
         # The processor time that a frame has lately cost this thread and the painter.
@@ -50,6 +59,10 @@ class Board(Container):
 
     def on_pane_resized(self) -> None:
         self.repaint()
+
+    def maximise(self, key: str | None) -> None:
+        self.maximised = key
+        self.arrange_panes()
 
     def arrange_panes(self) -> None:
         width, height = self.size
@@ -91,7 +104,7 @@ class Board(Container):
             same = (scene.view, scene.palette, size)
             if scene.frame.state != "running" or now > when + pane.period or looks != same:
                 try:
-                    pictures[pane] = pane.paint(scene, *size)
+                    pictures[pane] = pane.picture_of(scene, *size)
                 except (LookupError, ValueError):
                     if scene.frame.state not in ("record", "following"):
                         raise

@@ -5,7 +5,7 @@ A `LiveFeed` runs an experiment and a `RecordFeed` follows a file. Panes cannot 
 
 from __future__ import annotations
 
-import queue
+import math
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -15,19 +15,27 @@ from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from mwm.core.driver.controls import Controls
+from mwm.core.driver.driver import Receiver
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Extend
+from mwm.core.search.interface import ArmSettings, Trait
+from mwm.tui.inspection import model_of
 
 if TYPE_CHECKING:
     from mwm.core.arrays import Array
+    from mwm.core.driver.sessions import Session
     from mwm.core.experiment.setup import Setup
     from mwm.core.experiment.snapshot import Snapshot
     from mwm.core.record.reader import Record
-    from mwm.core.record.session import Session
-    from mwm.core.search.interface import ArmSettings
 
 # Charts and the header take the arms of a large study this many at a time.
 PAGE = 8
+FRAME_SECONDS = 0.07
+# Making frames takes at most one part in this many of the engine's time.
+FRAMING_SHARE = 6
+# How often a record is looked at, and for how long after it has grown it counts as followed.
+POLL_SECONDS, FOLLOWING_SECONDS = 0.25, 5.0
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +52,7 @@ class Frame:
     arms: tuple[ArmSettings, ...]  # as they are now, with changes that have yet to take effect
     window: tuple[int, int]
     series: dict[int, Array]
+    errors: dict[int, float]  # of each recommended formula: too slow to work out on screen
     events: list[Event]
     rate: float
 
@@ -57,16 +66,23 @@ class Feed:
         self.path: Path | None = None
         self.stage = "starting"  # until the first frame
         self.cursor: int | None = None
-        self.zoom, self.page, self.stopping = 0, 0, False
+        self.zoom, self.page, self.controls = 0, 0, Controls()
         # The screen raises this when frames take long to draw.
-        self.frame_seconds = 0.07
+        self.frame_seconds = FRAME_SECONDS
         self.on_frame: Callable[[], object] = lambda: None
         self.done: Future[None] = Future()
-        self._requests: queue.SimpleQueue[Callable[[], object]] = queue.SimpleQueue()
+        self._asked = True
         self._recalled: Snapshot | None = None
 
     def ask(self, request: Callable[[], object]) -> None:
-        self._requests.put(request)
+        def answer() -> None:
+            self._asked = True
+            try:
+                request()
+            except UserError as error:
+                self.notify(str(error), True)
+
+        self.controls.ask(answer)
 
     def launch(self, libraries: Sequence[str] = ()) -> Future[None]:
         """A daemon thread, so that quitting need not wait for the compiler.
@@ -88,31 +104,12 @@ class Feed:
         threading.Thread(target=work, name="feed", daemon=True).start()
         return self.done
 
-    def stop(self) -> None:
-        self.stopping = True
-        self.ask(lambda: None)
-
     def flush(self) -> None:
         """Wait until the record on disk has all that the screen has shown."""
 
     def serve(self) -> None:
         """Work until stopped."""
         raise NotImplementedError
-
-    def _answer(self, patience: float | None) -> bool:
-        """Wait for requests, at most `patience` seconds, and say whether there were any."""
-        try:
-            request = self._requests.get(timeout=patience)
-        except queue.Empty:
-            return False
-        while True:
-            try:
-                request()
-            except UserError as error:
-                self.notify(str(error), True)
-            if self._requests.empty():
-                return True
-            request = self._requests.get()
 
     def move_cursor(self, steps: int | None, coarse: bool = False) -> None:
         """None goes to the newest generation, and follows it."""
@@ -140,6 +137,8 @@ class Feed:
         arms: tuple[ArmSettings, ...] = (),
         rate: float = 0.0,
     ) -> None:
+        from mwm.core.record.format import reading
+
         last = newest.generation if newest else record.last
         wanted = self.cursor or last
         if newest is None or wanted != last:
@@ -152,6 +151,13 @@ class Feed:
         arms = arms or tuple(arm for arm, _ in record.arms(last))
         shown = range(len(arms))[self.page * PAGE : (self.page + 1) * PAGE]
         series = {index: record.series(index, *window) for index in shown}
+        with reading(record.path):
+            errors = {
+                arm.index: model_of(record.setup, arm, arm.best).error
+                for arm in newest.arms
+                if arm.index in shown and arm.has(Trait.FRONT)
+            }
+        self._asked = False
         self.frame = Frame(
             record.setup,
             record.path,
@@ -163,6 +169,7 @@ class Feed:
             arms,
             window,
             series,
+            errors,
             record.events(),
             rate,
         )
@@ -178,69 +185,56 @@ class RecordFeed(Feed):
         from mwm.core.record.reader import Record
 
         with Record(self.source) as record:
-            asked, seen, grew = True, 0, -1e9
-            while not self.stopping:
+            seen, grew = 0, -math.inf
+            while not self.controls.stopping:
                 last, now = record.last, time.monotonic()
                 grew = now if seen and last != seen else grew
-                state = "following" if now - grew < 5 else "record"
-                if last and (asked or last != seen or (self.frame and self.frame.state != state)):
+                state = "following" if now - grew < FOLLOWING_SECONDS else "record"
+                changed = last != seen or (self.frame and self.frame.state != state)
+                if last and (self._asked or changed):
                     self._publish(record, state)
-                seen, asked = last, self._answer(0.25)
+                seen = last
+                self.controls.answer(POLL_SECONDS)
 
 
-class LiveFeed(Feed):
+class LiveFeed(Feed, Receiver):
     session: Session
 
     def __init__(
-        self, notify: Callable[[str, bool], None], open_session: Callable[[], Session]
+        self, notify: Callable[[str, bool], None], open_session: Callable[[Controls], Session]
     ) -> None:
         super().__init__(notify)
-        self.open_session, self.pace = open_session, 0.0
-        self.paused, self.single_steps = False, 0
-
-    def pause(self, paused: bool) -> None:
-        self.paused, self.single_steps = paused, 0
-
-    def step_once(self) -> None:
-        # A held key must not leave a long queue behind.
-        self.single_steps, self.paused = min(self.single_steps + self.paused, 10), True
+        self.open_session, self._next_frame = open_session, 0.0
+        self._recent: list[tuple[float, int]] = []  # times and generations, for the rate
 
     def apply(self, command: Command) -> None:
-        self.session.apply(command)
+        self.session.driver.apply(command)
+
+    def command(self, event: Event) -> None:
         self.cursor = None
 
     def change(self, index: int, changes: Callable[[ArmSettings], dict[str, object]]) -> None:
         """The changes are worked out here, since keys may come faster than frames."""
-        settings = self.session.experiment.arms[index].state.settings
+        settings = self.session.driver.experiment.arms[index].state.settings
         wanted = {k: v for k, v in changes(settings).items() if getattr(settings, k, None) != v}
         if wanted:
             self.apply(Change(settings.name, wanted))
+
+    def go_on(self) -> None:
+        self.session.driver.go_on()
+        self.controls.pause(False)
 
     def flush(self) -> None:
         committed: Future[None] = Future()
 
         def commit() -> None:
             try:
-                self.session.commit()
+                self.session.recorder.writer.commit()
             finally:
                 committed.set_result(None)
 
         self.ask(commit)
         wait([committed, self.done], return_when=FIRST_COMPLETED)
-
-    def go_on(self) -> None:
-        """Past the end, by as much again as was first planned."""
-        experiment = self.session.experiment
-        first, progress = experiment.setup.settings, experiment.progress
-        if all(arm.stopped for arm in experiment.arms):
-            raise UserError("Every run is solved, so there is nothing to continue.")
-        generations, seconds = progress.plan.generations, progress.plan.seconds
-        if seconds and progress.generation < generations:
-            seconds = max(seconds, progress.seconds) + (first.seconds or seconds)
-        else:
-            generations += first.generations
-        self.apply(Extend(generations, seconds))
-        self.paused = False
 
     def serve(self) -> None:
         from mwm.core.machine.jit import when_compiling
@@ -250,44 +244,24 @@ class LiveFeed(Feed):
             self.on_frame()
 
         with when_compiling(compiling):
-            self.session = self.open_session()
-        with self.session:
+            self.session = self.open_session(self.controls)
+        with self.session.driver as driver:
             self.path = self.session.record.path
-            self.pace = self.session.experiment.setup.settings.monitor.pace
-            self._run(self.session)
+            self.controls.set_pace(driver.experiment.setup.settings.monitor.pace)
+            driver.receivers.append(self)
+            driver.run(stay=True)
 
-    def _run(self, session: Session) -> None:
-        experiment = session.experiment
-        next_step = next_frame = 0.0
-        stale = True
-        recent: list[tuple[float, int]] = []  # times and generations, for the rate
-        while not self.stopping:
-            now, ending = time.monotonic(), experiment.ending
-            active = not ending and (
-                not self.paused or self.single_steps > 0 or not session.snapshot
-            )
-            if active and (now >= next_step or self.single_steps):
-                next_step = max(next_step, now - 0.05) + 1 / self.pace if self.pace else 0.0
-                self.single_steps, stale = max(self.single_steps - 1, 0), True
-                session.step()
-                if experiment.ending or self.paused:
-                    continue
-            elif not active:
-                recent, self.single_steps = [], 0
-            now = time.monotonic()
-            if stale and (now >= next_frame or not active) and session.snapshot:
-                recent = [*recent[-9:], (now, session.snapshot.generation)]
-                rate = (recent[-1][1] - recent[0][1]) / (now - recent[0][0] or 1)
-                state = "finished" if ending else "paused" if self.paused else "running"
-                arms = tuple(arm.state.settings for arm in experiment.arms)
-                self._publish(session.record, state, ending, session.snapshot, arms, rate)
-                stale, next_frame = False, now + self.frame_seconds
-            if not active:  # at rest, all is safely on disk and the thread sleeps
-                session.commit()
-            wake = min(next_step, next_frame) if stale else next_step
-            if self._answer(max(wake - time.monotonic(), 0) if active else None):
-                stale, next_frame, next_step = (
-                    True,
-                    0.0,
-                    min(next_step, now + 1 / (self.pace or 1e9)),
-                )
+    def between(self, wait: float) -> None:
+        """A frame is made now if it would be due before the next generation is."""
+        driver, frame, now = self.session.driver, self.frame, time.monotonic()
+        ending, newest = driver.ending, driver.snapshot
+        state = "finished" if ending else "paused" if self.controls.paused else "running"
+        changed = frame is None or (frame.state, frame.newest) != (state, driver.generation)
+        if newest is None or not (self._asked or (changed and now + wait >= self._next_frame)):
+            return
+        recent = self._recent = [*self._recent[-9:], (now, newest.generation)] * (wait < math.inf)
+        rate = (recent[-1][1] - recent[0][1]) / (now - recent[0][0] or 1) if recent else 0.0
+        arms = tuple(arm.state.settings for arm in driver.experiment.arms)
+        self._publish(self.session.record, state, ending, newest, arms, rate)
+        pause = max(self.frame_seconds, FRAMING_SHARE * (time.monotonic() - now))
+        self._next_frame = max(now, min(self._next_frame, now + pause)) + pause

@@ -1,10 +1,12 @@
 """The lines above the panes: the experiment's state, and a line on each arm."""
 
+import math
 from collections.abc import Mapping
 
 from msgspec import structs
 from rich.text import Text
 
+from mwm.core.search.interface import Trait
 from mwm.tui.panes.pane import fitted
 from mwm.tui.text import compact, number, operations
 from mwm.tui.view import Scene
@@ -26,7 +28,9 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     )
     name, runs = frame.setup.settings.name, len(scene.arm.figures)
     left = [name, scene.arm.settings.caption, f"{len(frame.arms)} × {runs} runs"]
-    left = list(dict.fromkeys([name, scene.problem(scene.arm).name] if scene.arm.front else left))
+    if not scene.arm.has(Trait.INDEPENDENT_RUNS):
+        left = [name, scene.problem(scene.arm).name]
+    left = list(dict.fromkeys(left))
     right = (
         [place, f"{compact(snapshot.evaluations)} evals", speed.strip()]
         if speed
@@ -69,8 +73,8 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         )
         if arm is None:
             details = [" starts next generation"]
-        elif arm.front:
-            error, held = number(arm.best.error), number(arm.best.held_out or 0)
+        elif arm.has(Trait.FRONT):
+            error, held = number(frame.errors.get(index, math.nan)), number(arm.best.held_out or 0)
             details = [
                 f"  {operations(arm.best.size)}  error {error}  held out {held}",
                 f" error {error}",

@@ -4,14 +4,27 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 
+from mwm.core.search.interface import Trait
+from mwm.tui.view import Scene
+
 
 class Keys(NamedTuple):
     shown: str
     meaning: str
     actions: dict[str, str]
     footer: str = ""
+    needs: Trait = Trait.NONE
+    arms: int = 1
+
+    def apply(self, scene: Scene | None) -> bool:
+        """Whether to offer them. Keys that are not offered still work, or say why they cannot."""
+        if scene is None:
+            return not self.needs and self.arms == 1
+        arms = scene.frame.arms
+        return len(arms) >= self.arms and arms[min(scene.view.arm, len(arms) - 1)].has(self.needs)
 
 
+_TYPE, _PICK = {"t": "type_formula"}, {"[": "run(-1)", "]": "run(1)"}
 GROUPS = {
     "Run": [
         Keys("space", "pause, resume", {"space": "pause"}, "pause"),
@@ -20,18 +33,32 @@ GROUPS = {
         Keys("c", "continue past the end", {"c": "go_on"}),
         Keys("r p", "restart; pick a preset", {"r": "restart", "p": "pick"}),
     ],
-    "Steer the selected arm": [
-        Keys("+/-", "γ by 0.05", {"+": "nudge(1)", "=": "nudge(1)", "-": "nudge(-1)"}, "γ"),
-        Keys("g", "type a γ", {"g": "type_gamma"}),
-        Keys("u", "the UMDA observes or guides", {"u": "umda"}),
-        Keys("( )", "the UMDA's rate ÷10, ×10", {"(": "umda_rate(-1)", ")": "umda_rate(1)"}),
+    "Steer": [
+        Keys(
+            "+/-",
+            "γ by 0.05",
+            {"+": "nudge(1)", "=": "nudge(1)", "-": "nudge(-1)"},
+            "γ",
+            Trait.GAMMA,
+        ),
+        Keys("g", "type a γ", {"g": "type_gamma"}, "", Trait.GAMMA),
+        Keys("u", "the UMDA observes or guides", {"u": "umda"}, "", Trait.UMDA),
+        Keys(
+            "( )",
+            "the UMDA's rate ÷10, ×10",
+            {"(": "umda_rate(-1)", ")": "umda_rate(1)"},
+            "",
+            Trait.UMDA,
+        ),
         Keys("s", "change its settings", {"s": "steer"}),
-        Keys("f", "fork it, with a changed setting", {"f": "fork"}, "fork"),
-        Keys("t", "type a formula to score or seed", {"t": "type_formula"}),
+        Keys("f", "fork it, with a changed setting", {"f": "fork"}, "fork", Trait.POPULATION),
+        Keys("t", "type a program to score", _TYPE, "", Trait.POPULATION),
+        Keys("t", "type a formula to score or seed", _TYPE, "try", Trait.FRONT),
     ],
     "Look": [
-        Keys("a", "next arm; A the previous", {"a": "arm(1)", "A": "arm(-1)"}, "arm"),
-        Keys("[ ]", "previous, next run or formula", {"[": "run(-1)", "]": "run(1)"}),
+        Keys("a", "next arm; A the previous", {"a": "arm(1)", "A": "arm(-1)"}, "arm", arms=2),
+        Keys("[ ]", "previous, next run", _PICK, "", Trait.INDEPENDENT_RUNS),
+        Keys("[ ]", "a smaller, a larger formula", _PICK, "size", Trait.FRONT),
         Keys(
             "←/→",
             "a generation back, forward",
@@ -50,6 +77,7 @@ GROUPS = {
             "maximise a pane; again or 0 for all",
             {str(n): f"maximise({n})" for n in range(10)} | {"escape": "maximise(0)"},
         ),
+        Keys("v", "pick a pane from a list", {"v": "pick_pane"}),
         Keys("↑ ↓ tab", "scroll a pane; choose which", {"up": "scroll(-1)", "down": "scroll(1)"}),
         Keys(
             "pgup pgdn",
@@ -58,8 +86,14 @@ GROUPS = {
         ),
         Keys("y", "log or linear errors", {"y": "cycle('log_axis')"}),
         Keys("x", "generations or evaluations", {"x": "cycle('x_axis')"}),
-        Keys("m", "median, mean or share solved", {"m": "cycle('statistic')"}),
-        Keys("d", "probabilities or their deviation", {"d": "cycle('umda_view')"}),
+        Keys(
+            "m",
+            "median, mean or share solved",
+            {"m": "cycle('statistic')"},
+            "",
+            Trait.INDEPENDENT_RUNS,
+        ),
+        Keys("d", "probabilities or their deviation", {"d": "cycle('umda_view')"}, "", Trait.UMDA),
         Keys("l b", "light or dark; braille or blocks", {"l": "light", "b": "cycle('braille')"}),
     ],
     "Leave with": [
@@ -70,19 +104,28 @@ GROUPS = {
 }
 
 
+_ROWS = [keys for group in GROUPS.values() for keys in group]
+# A narrow footer loses the last ones.
+_ROWS.sort(key=lambda keys: keys.footer in ("fork", "rewind"))
+FOOTER = {keys.footer: keys for keys in _ROWS if keys.footer}
+
+
 def bindings() -> list[Binding]:
-    rows = [keys for group in GROUPS.values() for keys in group]
-    rows.sort(key=lambda keys: keys.footer in ("fork", "rewind"))  # a narrow footer loses these
-    return [
+    """A footer's entry is a binding of its own, so that hiding it leaves the key working.
+
+    All have priority: they are acted on before the next key is read, which may be for a dialog.
+    """
+    shown = [
         Binding(
-            "comma" if key == "," else key,
-            action,
-            keys.footer,
-            show=bool(keys.footer) and not place,
+            next(iter(keys.actions)),
+            f"footer({word!r})",
+            word,
             key_display=keys.shown,
             tooltip=keys.meaning,
-            priority=True,  # acted on before the next key is read, which may be meant for a dialog
+            priority=True,
         )
-        for keys in rows
-        for place, (key, action) in enumerate(keys.actions.items())
+        for word, keys in FOOTER.items()
     ]
+    actions = {key: action for keys in _ROWS for key, action in keys.actions.items()}
+    actions["comma"] = actions.pop(",")
+    return shown + [Binding(*each, show=False, priority=True) for each in actions.items()]

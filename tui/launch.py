@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec import structs
 
+from mwm.core.driver.controls import Controls
 from mwm.core.errors import unknown
 from mwm.core.experiment.setup import Setup
 from mwm.tui.cli.options import Options
@@ -17,7 +18,7 @@ from mwm.tui.feed import Feed, Frame, LiveFeed, RecordFeed
 from mwm.tui.panes.catalogue import PANES
 
 if TYPE_CHECKING:
-    from mwm.core.record.session import Session
+    from mwm.core.driver.sessions import Session
 
 
 class Launch(NamedTuple):
@@ -32,10 +33,10 @@ class Launcher:
     options: Options
 
     def _live(self, title: str, setup: Callable[[], Setup], out: Path | None = None) -> Launch:
-        def open_session() -> Session:
-            from mwm.core.record.session import Session
+        def open_session(controls: Controls) -> Session:
+            from mwm.core.driver import sessions
 
-            return Session.start(setup(), out, self.options.threads)
+            return sessions.start(setup(), out, self.options.threads, controls)
 
         return Launch(title, lambda tell: LiveFeed(tell, open_session))
 
@@ -57,15 +58,16 @@ class Launcher:
         settings = structs.replace(
             setup.settings, seed=secrets.randbelow(10**9) if seed is None else seed
         )
-        if settings.problem.data:
+        if "" in setup.problems and not settings.problem.formula:  # its table may be gone
             return self._live(settings.name, lambda: Setup(settings, setup.problems))
         return self._live(settings.name, lambda: Setup.prepare(settings))
 
     def resumed(self, path: Path, generations: int | None, seconds: float | None) -> Launch:
-        def open_session() -> Session:
-            from mwm.core.record.runner import resume_session
+        def open_session(controls: Controls) -> Session:
+            from mwm.core.driver import sessions
 
-            return resume_session(path, self.options.threads, generations, seconds)
+            plan = sessions.new_plan(path, generations, seconds)
+            return sessions.resume(path, plan, self.options.threads, controls)
 
         return Launch(path.name, lambda tell: LiveFeed(tell, open_session))
 

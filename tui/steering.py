@@ -6,6 +6,7 @@ from typing import Any
 
 from textual.app import App
 
+from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Fork, Seed
 from mwm.core.search.interface import ArmSettings
@@ -35,7 +36,6 @@ class Steering(App[None]):
     """A generation can take longer than a key should, so the header shows what was asked for."""
 
     feed: Feed | None = None
-    paused = False
     gammas: dict[int, float]
 
     def scene(self) -> Scene | None:
@@ -54,29 +54,28 @@ class Steering(App[None]):
     def _change(self, changes: Callable[[ArmSettings], dict[str, Any]]) -> None:
         self._live(lambda feed, scene: feed.ask(partial(feed.change, scene.view.arm, changes)))
 
-    def action_pause(self) -> None:
-        if isinstance(self.feed, LiveFeed):  # also while it is starting
-            self.paused = not self.paused
-            self.feed.ask(partial(self.feed.pause, self.paused))
+    def _control(self, do: Callable[[Controls], None]) -> None:
+        """These keys also work while the experiment is starting."""
+        if isinstance(self.feed, LiveFeed):
+            do(self.feed.controls)
         self._live(lambda feed, scene: None)
 
+    def action_pause(self) -> None:
+        self._control(lambda controls: controls.pause(not controls.paused))
+
     def action_step(self) -> None:
-        self.paused = True
-        self._live(lambda feed, _: feed.ask(feed.step_once))
+        self._control(Controls.step_once)
 
     def action_go_on(self) -> None:
-        self.paused = False
         self._live(lambda feed, _: feed.ask(feed.go_on))
 
     def action_pace(self, steps: int) -> None:
-        def change(feed: LiveFeed, _: Scene) -> None:
-            place = next(
-                (i for i, pace in enumerate(PACES) if 0 < feed.pace <= pace), len(PACES) - 1
-            )
-            feed.pace = PACES[min(max(place + steps, 0), len(PACES) - 1)]
-            feed.ask(lambda: None)
+        def change(controls: Controls) -> None:
+            faster = (i for i, pace in enumerate(PACES) if 0 < controls.pace <= pace)
+            place = next(faster, len(PACES) - 1) + steps
+            controls.set_pace(PACES[min(max(place, 0), len(PACES) - 1)])
 
-        self._live(change)
+        self._control(change)
 
     def action_nudge(self, steps: int) -> None:
         def nudge(_: LiveFeed, scene: Scene) -> None:
@@ -120,7 +119,7 @@ class Steering(App[None]):
                     feed.ask(partial(feed.change, index, lambda _: changes))
 
             kinds = fields_of(type(arm))
-            hints = ["gamma runs from 0 to 1; 1 is hard assignment."]
+            hints = ["gamma runs from 0 to 1; 1 is hard assignment."] * ("gamma" in fields)
             hints += [
                 f"{key} is {' or '.join(words)}."
                 for key in fields

@@ -5,13 +5,15 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from mwm.core.search.interface import Candidate, Trait
 from mwm.tui.feed import PAGE, Frame
+from mwm.tui.inspection import model_of
 from mwm.tui.theme import Palette
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
     from mwm.core.problems.problem import Problem
-    from mwm.core.search.interface import Candidate
+    from mwm.core.result.model import Model
 
 
 @dataclass(frozen=True)
@@ -58,7 +60,10 @@ class Scene:
 
     def candidate(self, arm: ArmSnapshot) -> Candidate:
         """The program to show for an arm."""
-        if arm.front:
+        if arm.has(Trait.FRONT):
             return arm.sized(self.view.size)
         run = self.view.run
         return arm.champion(int(arm.figures["best"].argmin()) if run is None else run)
+
+    def model(self, arm: ArmSnapshot, candidate: Candidate | None = None) -> Model:
+        return model_of(self.frame.setup, arm, candidate or self.candidate(arm))

@@ -12,7 +12,8 @@ from matplotlib.figure import Figure
 from mwm.core.arrays import Array, Floats
 from mwm.core.experiment.commands import Event
 from mwm.core.experiment.snapshot import improving
-from mwm.core.export.model import Model, thinned
+from mwm.core.problems.problem import SHOWN_ROWS
+from mwm.core.result.model import Model
 from mwm.core.search.interface import Candidate
 
 Draw = Callable[[Axes], None]
@@ -157,7 +158,7 @@ def lines(groups: Mapping[str, Mapping[str, float]], x: str, y: str) -> Draw:
 
 def agreement(model: Model) -> Draw:
     def draw(axes: Axes) -> None:
-        problem = thinned(model.problem)
+        problem = model.problem.thinned(SHOWN_ROWS)
         if len(problem.variables) == 1:
             x = np.linspace(problem.inputs.min(), problem.inputs.max(), 400)
             axes.plot(problem.inputs[0], problem.targets, ".", label="data")

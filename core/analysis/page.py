@@ -8,7 +8,7 @@ from pathlib import Path
 import jinja2
 
 from mwm.core.analysis.figures import Chart
-from mwm.core.export.files import new_file
+from mwm.core.files import write_new
 
 
 @dataclass
@@ -30,15 +30,16 @@ class Page:
     def charts(self) -> list[Chart]:
         return [chart for section in self.sections for chart in section.charts]
 
-    def html(self) -> bytes:
+    def html(self, whole: bool = True) -> str:
+        """Unless `whole`, only the sections, for a notebook."""
+
         def embedded(chart: Chart) -> str:
             return "data:image/svg+xml;base64," + base64.b64encode(chart.render("svg")).decode()
 
         source = (files(__package__) / "page.html").read_text("utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-        return template.render(page=self, embedded=embedded).encode()
+        return template.render(page=self, embedded=embedded, whole=whole)
 
     def save_charts(self, folder: Path, kind: str, overwrite: bool = False) -> None:
         for chart in self.charts:
-            with new_file(folder / f"{chart.name}.{kind}", overwrite) as file:
-                file.write(chart.render(kind))
+            write_new(folder / f"{chart.name}.{kind}", chart.render(kind), overwrite)

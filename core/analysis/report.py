@@ -9,17 +9,12 @@ import msgspec
 from mwm.core.analysis import figures
 from mwm.core.analysis.comparison import contrasts, p_text, standing
 from mwm.core.analysis.figures import Chart
+from mwm.core.analysis.history import MOST_CURVES, arm_name, history_charts
 from mwm.core.analysis.page import Page, Section
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
-from mwm.core.export.model import Model
-from mwm.core.problems.problem import LOSS_NAMES
-from mwm.core.record.reader import Record, chosen_arm
-
-MOST_CURVES = len(figures.COLOURS)
-
-
-def _name(arm: ArmSnapshot) -> str:
-    return arm.settings.name + (" (steered)" if arm.steered else "")
+from mwm.core.record.reader import Record
+from mwm.core.result.model import Model
+from mwm.core.search.interface import Trait
 
 
 def lead(record: Record, snapshot: Snapshot) -> str:
@@ -30,39 +25,6 @@ def lead(record: Record, snapshot: Snapshot) -> str:
         f"{record.meta('created')} "
         f"with mwm-tui {record.meta('versions')['mwm-tui']}. Intervals are 95%."
     )
-
-
-def history_charts(record: Record, snapshot: Snapshot) -> list[Chart]:
-    arms = snapshot.arms[:MOST_CURVES]
-    series = {_name(arm): record.series(arm.index, 1, snapshot.generation) for arm in arms}
-    problem, events = record.setup.problem(arms[0].settings), record.events()
-    loss, view = LOSS_NAMES[problem.loss], record.settings.monitor
-    some = (
-        f" The first {len(arms)} of {len(snapshot.arms)} arms."
-        if len(arms) < len(snapshot.arms)
-        else ""
-    )
-    some += " Dotted lines mark changes." if events else ""
-    line = 0.0 if arms[0].front else problem.solved_below
-
-    def chart(name: str, statistic: str, label: str, caption: str, solved: float = 0.0) -> Chart:
-        draw = figures.curves(
-            series, statistic, label, events, solved, view.x_axis == "evaluations"
-        )
-        return Chart(name, caption + some, draw)
-
-    return [
-        chart(
-            "fitness",
-            "median",
-            f"Best {loss}",
-            "Median of the runs' best, and the middle half.",
-            line,
-        ),
-        chart("mean-fitness", "mean", f"Mean best {loss}", "Mean of the runs' best."),
-        chart("solved", "solved", "Share of runs solved", "Runs solved."),
-        chart("improving", "improving", "Share of runs improving", "Runs whose best improved."),
-    ][: 1 if arms[0].front else None]
 
 
 def _results(arms: Sequence[ArmSnapshot]) -> Section:
@@ -80,7 +42,7 @@ def _results(arms: Sequence[ArmSnapshot]) -> Section:
         cost = f"{expected:,.0f}" if math.isfinite(expected) else "none solved"
         table += [
             [
-                _name(arm),
+                arm_name(arm),
                 f"{len(arm.figures):,}",
                 solved.text(".1%"),
                 median.text(),
@@ -106,7 +68,7 @@ def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
     ]
     table = [["First", "Second", "A12", "Rank-sum p (Holm)", "Equal spread p (Fligner-Killeen)"]]
     table += [
-        [_name(a), _name(b), a12.text(".2f"), p_text(p), p_text(spread)]
+        [arm_name(a), arm_name(b), a12.text(".2f"), p_text(p), p_text(spread)]
         for a, b, a12, p, spread in contrasts(pairs)
     ]
     text = [
@@ -121,16 +83,15 @@ def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
     return [Section("Comparisons", text, table)] if pairs else []
 
 
-def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot) -> Section:
+def _formula(record: Record, arm: ArmSnapshot) -> Section:
     model = Model.best_of(record.setup, arm)
-    loss, r2 = LOSS_NAMES[model.problem.loss], model.r_squared
+    loss, r2 = model.problem.measure.title, model.r_squared
     score = f"Operations: {model.operations}. On all rows: {loss} {model.error:.5g}, R² "
     score += "undefined." if r2 is None else f"{r2:.6g}."
     table = [["Operations", "Training", "Held out", "Formula"]]
-    for each in arm.pareto:
-        size = f"{each.size}{' (recommended)' if each == arm.best else ''}"
-        text = Model.of(record.setup, arm.settings, each, snapshot.generation).readable
-        table += [[size, f"{each.error:.4g}", f"{each.held_out:.4g}", text]]
+    for each in Model.front_of(record.setup, arm):
+        size = f"{each.operations}{' (recommended)' if each.found == arm.best else ''}"
+        table += [[size, f"{each.training_error:.4g}", f"{each.held_out_error:.4g}", each.readable]]
     charts = [
         Chart("fit", "The recommended formula against the data.", figures.agreement(model)),
         Chart("front", "Error against size.", figures.front(arm.pareto, arm.best, loss)),
@@ -147,14 +108,12 @@ def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot) -> Section:
 def _programs(record: Record, snapshot: Snapshot) -> Section:
     section = Section("Best programs")
     for arm in sorted(snapshot.arms, key=lambda arm: arm.best.error)[:32]:
-        best = arm.best
-        caption = f"{_name(arm)}: error {best.error:.6g} at γ {best.gamma:g}, run {best.run + 1}"
-        section.code[caption] = "\n".join(record.setup.program(arm.settings, best).listing)
-    leader = chosen_arm(snapshot, None)
-    draw = figures.agreement(Model.best_of(record.setup, leader))
-    section.charts = (
-        [] if leader.front else [Chart("fit", f"The best program, from {_name(leader)}.", draw)]
-    )
+        model, run = Model.best_of(record.setup, arm), arm.best.run + 1
+        caption = f"{arm_name(arm)}: error {model.error:.6g} at γ {model.gamma:g}, run {run}"
+        section.code[caption] = "\n".join(model.program.listing)
+    if not (leader := snapshot.arm()).has(Trait.FRONT):
+        draw = figures.agreement(Model.best_of(record.setup, leader))
+        section.charts = [Chart("fit", f"The best program, from {arm_name(leader)}.", draw)]
     return section
 
 
@@ -166,19 +125,23 @@ def settings_section(record: Record) -> Section:
     )
 
 
+def findings(record: Record, snapshot: Snapshot) -> list[Section]:
+    """What the experiment found, without how it went."""
+    leader = snapshot.arm()
+    samples = [arm for arm in snapshot.arms if arm.has(Trait.INDEPENDENT_RUNS)]
+    sections = [_formula(record, leader)] if leader.has(Trait.FRONT) else []
+    return sections + ([_results(samples), *_comparisons(record, samples)] if samples else [])
+
+
 def report(record: Record) -> Page:
     snapshot, events = record.snapshot(), record.events()
-    leader = chosen_arm(snapshot, None)
     table = [["After generation", "Change", "By"]] if events else []
     table += [
         [str(when), str(what), "schedule" if planned else "user"] for when, what, planned in events
     ]
-    # A fit's runs share their formulas, so they are no sample for statistics.
-    independent = [arm for arm in snapshot.arms if not arm.front]
     sections = [
-        *([_formula(record, snapshot, leader)] if leader.front else []),
-        *([_results(independent), *_comparisons(record, independent)] if independent else []),
-        Section("History", charts=history_charts(record, snapshot)),
+        *findings(record, snapshot),
+        Section("History", charts=list(history_charts(record, snapshot).values())),
         _programs(record, snapshot),
         Section("Commands", [] if events else ["Nothing was changed while it ran."], table),
         settings_section(record),

@@ -9,7 +9,7 @@ from msgspec import Struct
 from mwm.core.arrays import Array
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, summarise
-from mwm.core.search.algorithms import AnyArm
+from mwm.core.search.algorithms import AnyArm, search_of
 from mwm.core.search.interface import FIGURES, Candidate
 from mwm.core.search.runs import streams
 from mwm.core.settings.validation import steered
@@ -22,6 +22,7 @@ class ArmState(Struct):
     steered: bool = False
     improvements: float = 0.0
     best: Candidate | None = None
+    inherited: tuple[Candidate, ...] = ()
 
 
 class Arm:
@@ -30,9 +31,12 @@ class Arm:
         self.epoch = setup.epoch(generation)
         problem = setup.problem(state.settings, generation)
         seeds = streams(setup.settings.seed, index, runs)
-        self.search = state.settings.engine()(state.settings, problem, seeds)
+        self.search = search_of(state.settings)(state.settings, problem, seeds)
         self.search.runs["gamma"], self.search.runs["stale"] = state.settings.gamma, True
+        self.search.inherited = state.inherited
         self.champions: tuple[bytes, ...] = ()
+        # Why its search cannot go on as it was recorded. Such an arm rests until it is restarted.
+        self.lost = ""
 
     @property
     def stopped(self) -> bool:
@@ -82,10 +86,10 @@ class Arm:
         np.copyto(runs["solved_after"], runs["evaluations"], where=first_time)
         figures = np.empty(len(runs), FIGURES)
         figures[:] = runs[list(FIGURES.names or ())]
-        crowned = np.flatnonzero(runs["crowned"]).tolist() if self.champions else range(len(runs))
-        if crowned:
+        changed = np.flatnonzero(runs["new_champion"] | (not self.champions)).tolist()
+        if changed:
             champions = list(self.champions) or [b""] * len(runs)
-            for run in crowned:
+            for run in changed:
                 champions[run] = search.champion(run)
             self.champions = tuple(champions)
         run = int(figures["best"].argmin())

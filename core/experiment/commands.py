@@ -47,7 +47,17 @@ class Extend(Struct, frozen=True, tag="extend"):
         return f"continued to {end}"
 
 
-Command = Change | Fork | Seed | Extend
+class Restart(Struct, frozen=True, tag="restart"):
+    """A note that a new search took over from the arm's stored front."""
+
+    arm: str
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.arm}: restarted from its front, since {self.reason}"
+
+
+Command = Change | Fork | Seed | Restart | Extend
 
 
 class Event(NamedTuple):

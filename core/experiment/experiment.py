@@ -10,11 +10,10 @@ from msgspec import Struct, structs
 
 from mwm.core.errors import UserError, unknown
 from mwm.core.experiment.arm import Arm, ArmState
-from mwm.core.experiment.commands import Change, Command, Extend, Fork, Seed
+from mwm.core.experiment.commands import Change, Fork, Restart, Seed
 from mwm.core.experiment.setup import Setup, require_memory
-from mwm.core.experiment.snapshot import Snapshot
-from mwm.core.settings.schema import Settings
-from mwm.core.settings.validation import steered, validated
+from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+from mwm.core.settings.validation import steered
 
 
 class Batch(NamedTuple):
@@ -25,7 +24,6 @@ class Batch(NamedTuple):
 
 
 class Progress(Struct):
-    plan: Extend
     generation: int = 0
     seconds: float = 0.0
     evaluations: int = 0
@@ -37,27 +35,11 @@ def default_threads() -> int:
     return len(allowed) if allowed else psutil.cpu_count() or 1
 
 
-def check_plan(plan: Extend) -> None:
-    """A new end has the same limits as a preset's."""
-    validated(Settings, structs.asdict(plan), seed=0, arms=())
-
-
-def ending(progress: Progress, solved: bool) -> str | None:
-    """Why the experiment has finished, if it has."""
-    if solved:
-        return "every run is solved"
-    if progress.generation >= progress.plan.generations:
-        return "last generation reached"
-    if progress.generation and progress.seconds >= (progress.plan.seconds or np.inf):
-        return "time limit reached"
-    return None
-
-
 class Experiment:
     def __init__(self, setup: Setup, threads: int | None = None, batch: Batch | None = None):
         settings = setup.settings
         self.setup, self.runs = setup, batch.runs if batch else range(settings.runs)
-        self.progress = Progress(Extend(settings.generations, settings.seconds))
+        self.progress = Progress()
         if not batch:
             advice = "`mwm-tui run` takes many runs in batches, unless it has a time limit."
             require_memory(setup.memory(), "This experiment", advice)
@@ -78,8 +60,8 @@ class Experiment:
             arm.search.warm_up()
 
     @property
-    def ending(self) -> str | None:
-        return ending(self.progress, all(arm.stopped for arm in self.arms))
+    def solved(self) -> bool:
+        return all(arm.stopped for arm in self.arms)
 
     def _named(self, name: str) -> Arm:
         arms = {arm.state.settings.name: arm for arm in self.arms}
@@ -99,35 +81,42 @@ class Experiment:
         fork = self.new_arm(len(self.arms), structs.replace(source.state, settings=settings))
         for key, array in source.search.state.items():
             fork.search.state[key][...] = array
+        fork.lost = source.lost
         self.arms.append(fork)
         return fork
 
-    def apply(self, command: Command) -> None:
+    def restart(self, index: int, stored: ArmSnapshot) -> None:
+        """Give an arm a new search, which goes on from its stored results."""
+        earlier = self.arms[index].state
+        improvements = float(stored.summary["improvements"])
+        state = ArmState(earlier.settings, earlier.steered, improvements, inherited=stored.front)
+        self.arms[index] = arm = self.new_arm(index, state)
+        arm.search.runs["evaluations"] = stored.figures["evaluations"]
+        arm.search.start_from_inherited()
+
+    def apply(self, command: Change | Fork | Seed | Restart) -> None:
         """A command that is refused changes nothing."""
-        if isinstance(command, Extend):
-            check_plan(command)
-            self.progress.plan = command
+        if isinstance(command, Restart):  # met while catching up: `restart` has to be done again
+            self._named(command.arm).lost = command.reason
             return
         arm = self._fork(command) if isinstance(command, Fork) else self._named(command.arm)
         if isinstance(command, Seed):
             arm.search.inject(command.text)
-        elif isinstance(command, Change | Fork):
+        else:
             arm.change(command.changes)
         arm.state.steered = True
 
     def step(self) -> Snapshot:
         started, progress = time.perf_counter(), self.progress
         for entry in self.setup.settings.schedule:
-            for arm in self.arms:
-                if entry.generation == progress.generation and entry.arm in (
-                    None,
-                    arm.state.settings.name,
-                ):
+            for arm in self.arms if entry.generation == progress.generation else ():
+                if entry.arm in (None, arm.state.settings.name):
                     arm.change(entry.set)
         progress.generation += 1
-        before = sum(int(arm.search.runs["evaluations"].sum()) for arm in self.arms)
+        active = [arm for arm in self.arms if not arm.lost]
+        before = sum(int(arm.search.runs["evaluations"].sum()) for arm in active)
         # A run's random stream is its own, so it does not matter which thread claims it.
-        jobs = [(arm.prepare(progress.generation), np.zeros(1, np.int64)) for arm in self.arms]
+        jobs = [(arm.prepare(progress.generation), np.zeros(1, np.int64)) for arm in active]
 
         def work() -> None:
             for job, queue in jobs:
@@ -137,7 +126,7 @@ class Experiment:
         work()
         for other in others:
             other.result()
-        arms = tuple(arm.conclude(progress.generation) for arm in self.arms)
+        arms = tuple(arm.conclude(progress.generation) for arm in active)
         progress.evaluations += sum(int(arm.summary["evaluations"]) for arm in arms) - before
         progress.seconds += time.perf_counter() - started
         return Snapshot(progress.generation, progress.seconds, progress.evaluations, arms)

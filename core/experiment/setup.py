@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from mwm.core.errors import UserError
 from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import ArmSettings, Candidate
+from mwm.core.search.algorithms import search_of
+from mwm.core.search.interface import ArmSettings, Candidate, Trait
 from mwm.core.settings.schema import Settings
 
 if TYPE_CHECKING:
@@ -47,13 +48,13 @@ class Setup:
         return with_noise(problem, settings.problem.noise, settings.seed, epoch)
 
     def program(self, arm: ArmSettings, candidate: Candidate) -> Program:
-        return arm.engine().program(arm, self.problem(arm), candidate.genome, candidate.gamma)
+        return search_of(arm).program(arm, self.problem(arm), candidate.genome, candidate.gamma)
 
     def footprint(self, arm: ArmSettings) -> int:
         """Bytes for one of the arm's runs."""
-        if self.settings.problem.period and not arm.engine().independent_runs:
+        if self.settings.problem.period and not arm.has(Trait.INDEPENDENT_RUNS):
             raise UserError(f"The {arm.algorithm} algorithm needs a target that stays the same.")
-        return arm.engine().footprint(arm, self.problem(arm))
+        return search_of(arm).footprint(arm, self.problem(arm))
 
     def memory(self) -> int:
         return self.settings.runs * sum(map(self.footprint, self.settings.arms))

@@ -5,9 +5,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from mwm.core.arrays import Array
-from mwm.core.search.interface import ArmSettings, Candidate
+from mwm.core.errors import unknown
+from mwm.core.search.interface import ArmSettings, Candidate, Trait
 
-# One point of an arm's charts. The errors are quantiles of the runs' best.
+# One point of an arm's charts. The errors are quantiles of the runs' best. Records hold these rows
+# as they are, so a new column goes at the end.
 SUMMARY = np.dtype(
     [
         (name, "<f8")
@@ -62,9 +64,16 @@ class ArmSnapshot:
     summary: Array
     champions: tuple[bytes, ...]
     umda: Array | None  # each gene's probabilities in turn, padded to the same number
-    # The best program ever, or for `fit` the recommended one of the front.
+    # The best program ever, or with a front the recommended one.
     best: Candidate
     front: tuple[Candidate, ...]
+
+    def has(self, trait: Trait) -> bool:
+        return self.settings.has(trait)
+
+    @property
+    def generation(self) -> int:
+        return int(self.summary["generation"])
 
     @property
     def pareto(self) -> list[Candidate]:
@@ -93,6 +102,15 @@ class Snapshot:
     seconds: float
     evaluations: int
     arms: tuple[ArmSnapshot, ...]
+
+    def arm(self, name: str | None = None) -> ArmSnapshot:
+        """An arm by name, or else the one with the best program."""
+        arms = {arm.settings.name: arm for arm in self.arms}
+        if name is None:
+            return min(self.arms, key=lambda arm: arm.best.error)
+        if name not in arms:
+            raise unknown("arm", name, arms)
+        return arms[name]
 
 
 def improving(series: Array) -> tuple[Array, Array]:

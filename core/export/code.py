@@ -4,10 +4,9 @@ import json
 import re
 from collections.abc import Sequence
 
-from mwm.core.export.model import Model
 from mwm.core.machine.formula import Notation, Text
 from mwm.core.machine.operators import POWER, PRODUCT, Operator
-from mwm.core.problems.problem import LOSS_NAMES
+from mwm.core.result.model import Model
 
 
 def _remarks(model: Model) -> list[str]:
@@ -19,12 +18,16 @@ def _remarks(model: Model) -> list[str]:
     problem = model.problem
     remarks = [
         f"{problem.target} for {quoted(problem.name)}, found by mwm-tui.",
-        f"{LOSS_NAMES[problem.loss]} {model.error!r} on {len(problem.targets)} rows.",
+        f"{problem.measure.title} {model.error!r} on {len(problem.targets)} rows.",
     ]
     columns = zip(problem.variables, problem.headings, strict=False)
     return remarks + [
         f"{name} is the column {quoted(title)}." for name, title in columns if name != title
     ]
+
+
+def _signature(operator: Operator, kind: str = "") -> str:
+    return f"{operator.name}({', '.join(kind + name for name in 'ab'[: operator.arity])})"
 
 
 class _NumPy(Notation):
@@ -45,7 +48,7 @@ def python(model: Model) -> str:
     lines = [*(f"# {remark}" for remark in _remarks(model)), "", "import numpy as np", "", ""]
     for operator in written.operators:
         if operator.python:
-            lines += [f"def {operator.name}(a, b):", f"    return {operator.python}", "", ""]
+            lines += [f"def {_signature(operator)}:", f"    return {operator.python}", "", ""]
     lines += [
         f"def predict({names}):",
         f"    {names}, = np.broadcast_arrays(",
@@ -77,8 +80,8 @@ def c(model: Model) -> str:
     lines = [*(f"// {remark}" for remark in remarks), "", "#include <math.h>", ""]
     for operator in written.operators:
         if operator.c:
-            parameters = ", ".join(["double a", "double b"][: operator.arity])
-            lines += [f"static double {operator.name}({parameters}) {{ return {operator.c}; }}", ""]
+            signature = _signature(operator, "double ")
+            lines += [f"static double {signature} {{ return {operator.c}; }}", ""]
     lines += [
         f"double predict({', '.join(f'double {name}' for name in model.variables)})",
         "{",
@@ -125,7 +128,7 @@ def latex(model: Model) -> str:
     written = model.written(notation)
     equations = [*written.steps, (notation.name(model.problem.target), written.result)]
     lines = [f"% {remark}" for remark in (*_remarks(model), "It needs the package amsmath.")]
-    lines += [f"% {each.name}(a, b) is {each.c}" for each in written.operators if each.python]
+    lines += [f"% {_signature(each)} is {each.c}" for each in written.operators if each.python]
     body = " \\\\\n".join(f"  {name} &= {value}" for name, value in equations)
     return "\n".join([*lines, r"\begin{align*}", body, r"\end{align*}", ""])
 

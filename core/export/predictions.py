@@ -7,11 +7,11 @@ import msgspec
 import numpy as np
 
 from mwm.core.errors import UserError
-from mwm.core.export.files import csv_cell
-from mwm.core.export.model import Model
+from mwm.core.export.log import csv_cell
 from mwm.core.machine.expression import from_program, in_order
 from mwm.core.machine.operators import COPY
 from mwm.core.problems.table import Table, read_table
+from mwm.core.result.model import Model
 
 _AT_ONCE = 50_000
 

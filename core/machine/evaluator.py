@@ -4,6 +4,7 @@ A register file is a contiguous array with one row of `width` numbers for each r
 """
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,8 @@ import numpy as np
 from mwm.core.arrays import Array, Floats, Row, Struct, aligned, padded
 from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE
 from mwm.core.machine.jit import copy, helper, inlined, kernel, pointer
-from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed, switch
+from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed_switch, switch
+from mwm.core.machine.losses import LOSSES, Loss
 from mwm.core.machine.operators import CONSTANT, MUL, OPERATORS, PDIV
 
 
@@ -25,10 +27,15 @@ _blend = rowwise(_soft)
 _fused = rowwise(lambda p, q, r, *how: _soft(p * q + r, *how))
 _divided = rowwise(lambda a, b, *how: _soft(OPERATORS[PDIV].compute(a, b), *how))
 swap = exchanged(lambda new, old, gamma, rest: (rest > 0).pick(_soft(new, old, gamma, rest), new))
+
+
+def _missed(loss: Loss) -> Callable[[Lanes, Lanes, Lanes], Lanes]:
+    return lambda out, target, factor: loss.term(target - out, target, factor)
+
+
 # The order decides how often equivalent programs tie, and Cartesian GP drifts across ties: summed
-# lane by lane, crossover solves 91% of sextics, not 96%. So it is the order that anyone would use.
-_absolute = summed(lambda out, y, weight: abs(out - y) * weight, point_by_point=True)
-_squared = summed(lambda out, y, weight: ((out - y) * weight) * ((out - y) * weight))
+# lane by lane, crossover solves 91% of sextics, not 96%. So the papers' sums are in plain order.
+_total = summed_switch([(_missed(loss), loss.power == 1) for loss in LOSSES])
 
 
 class Goal(NamedTuple):
@@ -36,6 +43,7 @@ class Goal(NamedTuple):
 
     targets: Floats
     weights: Floats
+    loss: int  # its position in LOSSES
     squared: bool
     unit: float
     solved_below: float
@@ -50,7 +58,7 @@ def step(ins: Struct, file: Row, width: int) -> None:
         fill(out, width, (ins.number,))
         return
     new = out if ins.gamma == 1.0 else pointer(file, SPARE * width)
-    _operate(ins.op, new, width, pointer(file, ins.a * width), pointer(file, ins.b * width))
+    _operate(ins.op, new, width, (pointer(file, ins.a * width), pointer(file, ins.b * width)))
     if ins.gamma != 1.0:
         _blend(out, width, (new, pointer(file, ins.old * width), ins.gamma, ins.number))
 
@@ -74,8 +82,8 @@ def quick_step(ins: Struct, file: Row, width: int, stride: int) -> None:
 def error_of(out: Row, goal: Goal, width: int) -> float:
     """NaN becomes infinity, so that it ranks last."""
     rows = (out, pointer(goal.targets, 0), pointer(goal.weights, 0))
-    error: float
-    error = math.sqrt(_squared(width, rows)) * goal.unit if goal.squared else _absolute(width, rows)
+    total: float = _total(goal.loss, width, rows)
+    error = math.sqrt(total) * goal.unit if goal.squared else total
     return error if error == error else math.inf
 
 

@@ -5,9 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
+import numpy as np
+
 from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, ZERO
 from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, OPERATORS, SQUARE, SUB
 from mwm.core.machine.program import Program, Write, describe, register_names
+
+_NODE = np.dtype([("op", "u1"), ("operands", "<u2", 2), ("value", "<f8")])
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -113,3 +117,21 @@ def to_program(root: Node, variables: Sequence[str]) -> Program:
             writes.append(Write(node.op, dst, a, b, old=a))
     names = register_names(variables, "R", top - first)
     return Program(tuple(describe(write, names) for write in writes), len(variables), place[root])
+
+
+def encode(root: Node) -> bytes:
+    """A graph as records keep it: each node once, operands first."""
+    places = {node: place for place, node in enumerate(in_order(root))}
+    rows = [
+        (node.op, [*(places[each] for each in node.operands), 0, 0][:2], node.value)
+        for node in places
+    ]
+    return np.array(rows, _NODE).tobytes()
+
+
+def decode(data: bytes) -> Node:
+    nodes: list[Node] = []
+    for op, places, value in np.frombuffer(data, _NODE).tolist():
+        arity = 0 if op == COPY else OPERATORS[op].arity
+        nodes.append(Node(op, tuple(nodes[place] for place in places[:arity]), value))
+    return nodes[-1]

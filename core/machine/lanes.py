@@ -9,7 +9,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from llvmlite import ir
 from numba import types
@@ -18,6 +18,7 @@ from numba.core import cgutils
 from mwm.core.arrays import LANES
 from mwm.core.machine.jit import intrinsic
 
+T = TypeVar("T")
 _REALS = ir.VectorType(ir.DoubleType(), LANES)
 _WORDS = ir.VectorType(ir.IntType(64), LANES)
 _INDEX = ir.IntType(32)
@@ -157,45 +158,71 @@ def exchanged(formula: Callable[..., Lanes]) -> Callable[..., Any]:
     return intrinsic(definition)
 
 
+def _cases(builder: Any, index: Any, items: Sequence[T]) -> Iterator[T]:
+    """Each item in turn, with the builder in the branch that runs if `index` is its position."""
+    done = builder.append_basic_block()
+    cases = builder.switch(index, done)
+    for number, item in enumerate(items):
+        block = builder.append_basic_block()
+        cases.add_case(number, block)
+        builder.position_at_end(block)
+        yield item
+        builder.branch(done)
+    builder.position_at_end(done)
+
+
 def switch(formulas: Sequence[Callable[..., Lanes]]) -> Callable[..., Any]:
-    """`f(index, out, width, a, b)` is `rowwise` for the formula with that index."""
+    """`f(index, out, width, (operands...))` is `rowwise` for the formula with that index."""
 
-    def definition(typing: Any, index: Any, out: Any, width: Any, a: Any, b: Any) -> Any:
+    def definition(typing: Any, index: Any, out: Any, width: Any, operands: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-            done = builder.append_basic_block()
-            cases = builder.switch(given[0], done)
-            for number, formula in enumerate(formulas):
-                block = builder.append_basic_block()
-                cases.add_case(number, block)
-                builder.position_at_end(block)
-                _fill(builder, formula, given[1], given[2], given[3:])
-                builder.branch(done)
-            builder.position_at_end(done)
+            rows = cgutils.unpack_tuple(builder, given[3])
+            for formula in _cases(builder, given[0], formulas):
+                _fill(builder, formula, given[1], given[2], rows)
 
-        return types.void(types.intp, out, types.intp, a, b), generate
+        return types.void(types.intp, out, types.intp, operands), generate
 
     return intrinsic(definition)
 
 
-def summed(formula: Callable[..., Lanes], point_by_point: bool = False) -> Callable[..., Any]:
-    """`f(width, (operands...))` sums the formula along rows: lane by lane, or else in order."""
+def _sum(builder: Any, formula: Callable[..., Lanes], width: Any, rows: Any, in_order: bool) -> Any:
+    def add_lanes(total: Any, vector: Any) -> Any:
+        for lane in range(LANES):
+            total = builder.fadd(total, builder.extract_element(vector, _INDEX(lane)))
+        return total
+
+    zero = ir.DoubleType()(0.0)
+    total = cgutils.alloca_once_value(builder, zero if in_order else _REALS(None))
+    add = add_lanes if in_order else builder.fadd
+    with _blocks(builder, width) as loop:
+        term = formula(*(_read(builder, row, loop.index) for row in rows))
+        builder.store(add(builder.load(total), term.value), total)
+    return builder.load(total) if in_order else add_lanes(zero, builder.load(total))
+
+
+def summed(formula: Callable[..., Lanes]) -> Callable[..., Any]:
+    """`f(width, (operands...))` sums the formula along rows, lane by lane."""
 
     def definition(typing: Any, width: Any, operands: Any) -> Any:
         def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-            def add_lanes(total: Any, vector: Any) -> Any:
-                for lane in range(LANES):
-                    total = builder.fadd(total, builder.extract_element(vector, _INDEX(lane)))
-                return total
-
-            zero = ir.DoubleType()(0.0)
-            total = cgutils.alloca_once_value(builder, zero if point_by_point else _REALS(None))
-            add = add_lanes if point_by_point else builder.fadd
-            rows = cgutils.unpack_tuple(builder, given[1])
-            with _blocks(builder, given[0]) as loop:
-                term = formula(*(_read(builder, row, loop.index) for row in rows))
-                builder.store(add(builder.load(total), term.value), total)
-            return builder.load(total) if point_by_point else add_lanes(zero, builder.load(total))
+            return _sum(builder, formula, given[0], cgutils.unpack_tuple(builder, given[1]), False)
 
         return types.float64(types.intp, operands), generate
+
+    return intrinsic(definition)
+
+
+def summed_switch(formulas: Sequence[tuple[Callable[..., Lanes], bool]]) -> Callable[..., Any]:
+    """`f(index, width, (operands...))` sums that formula: in order, if it is paired with True."""
+
+    def definition(typing: Any, index: Any, width: Any, operands: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
+            rows = cgutils.unpack_tuple(builder, given[2])
+            total = cgutils.alloca_once_value(builder, ir.DoubleType()(0.0))
+            for formula, in_order in _cases(builder, given[0], formulas):
+                builder.store(_sum(builder, formula, given[1], rows, in_order), total)
+            return builder.load(total)
+
+        return types.float64(types.intp, types.intp, operands), generate
 
     return intrinsic(definition)

@@ -60,7 +60,8 @@ def describe(write: Write, names: Sequence[str]) -> Line:
     if operator.sign:
         value = f"{a} {operator.sign} {names[write.b]}"
     else:
-        value = a if write.op == COPY else f"{operator.name}({a})"
+        arguments = ", ".join([a, names[write.b]][: operator.arity])
+        value = a if write.op == COPY else f"{operator.name}({arguments})"
     return Line(f"{names[write.dst]} := {value}", (write,), write.gamma, write.gamma < 1)
 
 

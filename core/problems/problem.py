@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
 from mwm.core.arrays import Floats
+from mwm.core.machine.losses import LOSS_CODES, LOSSES, Loss
 
 if TYPE_CHECKING:
     from mwm.core.machine.evaluator import Goal
 
-Loss = Literal["sum", "absolute", "squared"]
-LOSS_NAMES = {
-    "sum": "sum of absolute errors",
-    "absolute": "mean absolute error",
-    "squared": "RMS error",
-}
+    LossName = str
+else:
+    LossName = Literal[*LOSS_CODES]
+
+# How many rows are drawn in a plot, and how many are enough to tell how much something matters.
+SHOWN_ROWS, SAMPLE_ROWS = 2000, 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,13 +30,25 @@ class Problem:
     inputs: Floats  # a row for each variable
     targets: Floats
     weights: Floats
-    loss: Loss
+    loss: LossName
     solved_below: float = 0.0
     solved_within: float = 0.0
     # For a table, the heading of each variable's column.
     headings: tuple[str, ...] = ()
     # What was read from a table and what was left out, as sentences.
     notes: tuple[str, ...] = ()
+
+    @property
+    def measure(self) -> Loss:
+        return LOSSES[LOSS_CODES[self.loss]]
+
+    def thinned(self, rows: int) -> Problem:
+        """An even sample of a large problem, for what is only looked at."""
+        if len(self.targets) <= rows:
+            return self
+        some = np.linspace(0, len(self.targets) - 1, rows).astype(int)
+        parts = {name: getattr(self, name)[..., some] for name in ("inputs", "targets", "weights")}
+        return replace(self, **parts)
 
     @cached_property
     def unit(self) -> float:
@@ -52,13 +65,12 @@ class Problem:
     def goal(self) -> Goal:
         from mwm.core.machine.evaluator import Goal, pad
 
-        squared = self.loss == "squared"
-        weights = self.weights if self.loss == "sum" else self.shares
+        squared = self.measure.power == 2
+        weights = self.weights if self.measure.summed else self.shares
         weights = pad(np.sqrt(weights) / self.unit if squared else weights)
         weights[len(self.targets) :] = 0.0
-        return Goal(
-            pad(self.targets), weights, squared, self.unit, self.solved_below, self.solved_within
-        )
+        rules = self.solved_below, self.solved_within
+        return Goal(pad(self.targets), weights, LOSS_CODES[self.loss], squared, self.unit, *rules)
 
     def error(self, predictions: Floats) -> float:
         from mwm.core.machine.evaluator import score

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from mwm.core.problems.problem import Loss
+from mwm.core.problems.problem import LossName
 
 Tolerance = Annotated[float, Meta(ge=0, le=1e308)]
 
@@ -12,7 +12,7 @@ Tolerance = Annotated[float, Meta(ge=0, le=1e308)]
 class ProblemSettings(Struct, frozen=True, kw_only=True):
     # A named target, or with `data` the column to predict.
     target: str | None = None
-    loss: Loss | None = None
+    loss: LossName | None = None
     solved_below: Tolerance | None = None
     solved_within: Tolerance | None = None
 

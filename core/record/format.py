@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import msgspec
 import numpy as np
@@ -18,7 +18,9 @@ from mwm.core.errors import UserError
 from mwm.core.experiment.snapshot import ArmSnapshot
 
 APPLICATION_ID = int.from_bytes(b"MWM1")
-VERSION = 1
+VERSION = 2
+# Stands for no file at all. It is told by identity, since a file may have this name.
+MEMORY = Path(":memory:")
 _PART = 1 << 23
 
 SCHEMA = f"""
@@ -38,7 +40,7 @@ CREATE TABLE arms (
 CREATE TABLE summaries (
     arm INTEGER, generation INTEGER, summary BLOB, PRIMARY KEY (arm, generation)) WITHOUT ROWID;
 CREATE TABLE figures (
-    arm INTEGER, generation INTEGER, first_run INTEGER, figures BLOB, umda BLOB,
+    arm INTEGER, generation INTEGER, first_run INTEGER, figures BLOB, umda BLOB, width INTEGER,
     PRIMARY KEY (arm, generation, first_run));
 CREATE TABLE champions (
     arm INTEGER, run INTEGER, generation INTEGER, genome BLOB, PRIMARY KEY (arm, run, generation));
@@ -77,7 +79,7 @@ def arm_rows(
         rows.setdefault(table, []).append((arm.index, *row))
 
     umda = None if arm.umda is None else pack(arm.umda.tobytes())
-    add("figures", generation, first_run, pack(arm.figures.data), umda)
+    add("figures", generation, first_run, pack(arm.figures.data), umda, arm.figures.itemsize)
     if before is None or (before.settings, before.steered) != (arm.settings, arm.steered):
         add("arms", generation, as_json(arm.settings), arm.steered)
     if before is None or (before.best, before.front) != (arm.best, arm.front):
@@ -88,6 +90,29 @@ def arm_rows(
     rows.setdefault("champions", []).extend(
         (arm.index, first_run + run, generation, arm.champions[run]) for run in runs
     )
+
+
+def columns(data: bytes, width: int, kind: np.dtype[Any]) -> Array:
+    """Rows of `width` bytes as `kind`. Columns that were added since they were stored are empty."""
+    if width == kind.itemsize:
+        return np.frombuffer(data, kind)
+    stored = np.frombuffer(data, np.uint8).reshape(-1, width)[:, : kind.itemsize]
+    rows = np.zeros(len(stored), kind)
+    for name in kind.names or ():
+        rows[name] = np.nan if kind[name].kind == "f" else 0
+    rows.view(np.uint8).reshape(len(rows), -1)[:, : stored.shape[1]] = stored
+    return rows
+
+
+class Layout(msgspec.Struct, frozen=True):
+    """What a stored array's bytes mean."""
+
+    type: str  # as NumPy writes it
+    shape: tuple[int, ...]
+
+    @classmethod
+    def of(cls, array: Array) -> Self:
+        return cls(str(array.dtype.descr) if array.dtype.names else array.dtype.str, array.shape)
 
 
 def array_rows(owner: str, name: str, array: Array) -> Iterator[tuple[str, str, int, bytes]]:
@@ -133,7 +158,7 @@ def reading(path: Path) -> Iterator[None]:
 
 
 def connect(path: Path) -> sqlite3.Connection:
-    """Open an existing record of this version. Nothing is written to any other file."""
+    """Open an existing record of any released version, and change nothing in it."""
     if not path.is_file():
         raise UserError(f"There is no record at {path}.")
     with reading(path):
@@ -145,9 +170,9 @@ def connect(path: Path) -> sqlite3.Connection:
             kind, version = (database.execute(f"PRAGMA {mark}").fetchone()[0] for mark in marks)
             if kind != APPLICATION_ID:
                 raise UserError(f"{path} is not an mwm-tui record.")
-            if version != VERSION:
+            if not 1 <= version <= VERSION:
                 raise UserError(
-                    f"{path} has record format {version}, and this mwm-tui reads format {VERSION}. "
+                    f"{path} has record format {version}, and this mwm-tui reads up to {VERSION}. "
                     "Upgrade mwm-tui to open it."
                 )
             if path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:

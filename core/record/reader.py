@@ -3,26 +3,31 @@
 import json
 import sqlite3
 from collections.abc import Callable
+from contextlib import ExitStack
 from functools import cached_property, wraps
+from itertools import groupby
 from pathlib import Path
-from typing import Any, Self, TypeVar, cast
+from typing import Any, NamedTuple, Self, TypeVar, cast
 
 import msgspec
 import numpy as np
 
 from mwm.core.arrays import Array
-from mwm.core.errors import UserError, unknown
+from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Extend
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot
 from mwm.core.problems.problem import Problem
-from mwm.core.record.format import connect, read_array, reading, unpack
+from mwm.core.record.format import MEMORY, Layout, columns, connect, read_array, reading, unpack
+from mwm.core.record.migration import upgrade
 from mwm.core.search.algorithms import AnyArm
-from mwm.core.search.interface import FIGURES, ArmSettings, Candidate
+from mwm.core.search.interface import FIGURES, ArmSettings, Candidate, Trait
 from mwm.core.settings.schema import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 CHART_POINTS = 400
+# Raw bytes must never become Python objects.
+_NUMBERS = {"<f8": np.float64, "<i8": np.int64}
 
 
 def _guarded(method: F) -> F:
@@ -34,10 +39,28 @@ def _guarded(method: F) -> F:
     return cast(F, guarded)
 
 
+class Image(NamedTuple):
+    """A record that is only in memory. Its table is not packed, since the setup holds that."""
+
+    pages: bytes
+    setup: Setup
+
+
 class Record:
-    def __init__(self, path: Path | str, database: sqlite3.Connection | None = None) -> None:
-        self.path = Path(path)
+    def __init__(
+        self, source: Path | str | Image, database: sqlite3.Connection | None = None
+    ) -> None:
+        """A writer gives its own `database`."""
+        if isinstance(source, Image):
+            self.path, self.database, self.setup = MEMORY, sqlite3.connect(MEMORY), source.setup
+            self.database.deserialize(source.pages)
+            return
+        self.path = Path(source) if isinstance(source, str) else source
         self.database = database or connect(self.path)
+        with ExitStack() as on_failure, reading(self.path):
+            on_failure.push(self)
+            upgrade(self.database, in_file=False)
+            on_failure.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -63,10 +86,8 @@ class Record:
     def setup(self) -> Setup:
         problems = {}
         for key, entry in self.meta("problems", dict[str, dict[str, Any]]).items():
-            rows = entry.pop("rows")
-            shapes = {"inputs": (len(entry["variables"]), rows), "targets": rows, "weights": rows}
-            for name, shape in shapes.items():
-                entry[name] = np.empty(shape)
+            for name, layout in msgspec.convert(entry["arrays"], dict[str, Layout]).items():
+                entry[name] = np.empty(layout.shape, _NUMBERS[layout.type])
                 read_array(self.database, f"problem {key}", name, entry[name])
             # Only the arrays are not of a type that msgspec knows.
             problems[key] = msgspec.convert(entry, Problem, dec_hook=lambda _, array: array)
@@ -94,6 +115,16 @@ class Record:
         ]
         return sorted(self.commands() + due, key=lambda event: event.generation)
 
+    def batches(self) -> list[tuple[int, range, int]]:
+        """A study's finished batches: each one's arm, its runs, and how many generations it has."""
+        query = """SELECT arm, first_run, batches.generations, figures, width
+            FROM batches JOIN figures USING (arm, first_run) WHERE generation = 1"""
+        with reading(self.path):
+            return [
+                (arm, range(first, first + len(unpack(blob)) // width), generations)
+                for arm, first, generations, blob, width in self.database.execute(query)
+            ]
+
     def plan(self) -> Extend:
         plans = [event.command for event in self.commands() if isinstance(event.command, Extend)]
         return plans[-1] if plans else Extend(self.settings.generations, self.settings.seconds)
@@ -111,16 +142,24 @@ class Record:
     @_guarded
     def _parts(self, arm: int, generation: int) -> list[tuple[int, Array, bytes | None]]:
         query = (
-            "SELECT first_run, figures, umda FROM figures WHERE arm = ? AND generation = ? ORDER "
-            "BY first_run"
+            "SELECT first_run, figures, width, umda FROM figures WHERE arm = ? AND generation = ? "
+            "ORDER BY first_run"
         )
         rows = self.rows(query, arm, generation)
-        return [(first, np.frombuffer(unpack(blob), FIGURES), umda) for first, blob, umda in rows]
+        return [(i, columns(unpack(blob), width, FIGURES), umda) for i, blob, width, umda in rows]
 
     def figures(self, arm: int, generation: int) -> Array:
         """Every run's figures. Empty before a fork was made."""
         parts = [figures for _, figures, _ in self._parts(arm, generation)]
         return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, FIGURES), *parts])
+
+    def agrees(self, arm: ArmSnapshot) -> bool:
+        """Whether an arm's figures are the recorded ones, in the columns that were recorded."""
+        query = "SELECT min(width) FROM figures WHERE arm = ? AND generation = ?"
+        ((width,),) = self.rows(query, arm.index, arm.generation)
+        both = arm.figures, self.figures(arm.index, arm.generation)
+        new, old = (each.view(np.uint8).reshape(-1, FIGURES.itemsize)[:, :width] for each in both)
+        return np.array_equal(new, old)
 
     @_guarded
     def series(self, arm: int, first: int, last: int, points: int = CHART_POINTS) -> Array:
@@ -131,8 +170,9 @@ class Record:
             "SELECT summary FROM summaries WHERE arm = ? AND generation IN (SELECT value FROM "
             "json_each(?)) ORDER BY generation"
         )
-        rows = self.rows(query, arm, json.dumps(wanted))
-        return np.frombuffer(b"".join(blob for (blob,) in rows), SUMMARY)
+        blobs = [blob for (blob,) in self.rows(query, arm, json.dumps(wanted))]
+        parts = [columns(b"".join(alike), width, SUMMARY) for width, alike in groupby(blobs, len)]
+        return np.concatenate([np.empty(0, SUMMARY), *parts])
 
     def _candidates(self, arm: int, first_run: int, generation: int) -> tuple[int, list[Candidate]]:
         query = (
@@ -161,6 +201,8 @@ class Record:
         ]
         found = [self._candidates(index, first, generation) for first, _, _ in parts]
         _, (best, *front) = min(found, key=lambda each: (each[1][0].error, each[0]))
+        if settings.has(Trait.FRONT) and best not in front:
+            raise ValueError("a front lacks its recommended formula")
         return ArmSnapshot(
             index,
             settings,
@@ -188,13 +230,3 @@ class Record:
         if not arms:
             raise ValueError("it has no arms")
         return Snapshot(generation, rows[0][1], rows[0][2], tuple(arms))
-
-
-def chosen_arm(snapshot: Snapshot, name: str | None) -> ArmSnapshot:
-    """An arm by name, or else the one with the best program."""
-    arms = {arm.settings.name: arm for arm in snapshot.arms}
-    if name is None:
-        return min(snapshot.arms, key=lambda arm: arm.best.error)
-    if name not in arms:
-        raise unknown("arm", name, arms)
-    return arms[name]

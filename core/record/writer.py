@@ -6,18 +6,32 @@ import platform
 import re
 import sqlite3
 from collections.abc import Iterable, Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import datetime
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import filelock
+import numpy as np
 
+from mwm.core.arrays import Array
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
-from mwm.core.record.format import SCHEMA, Rows, array_rows, as_json, connect
-from mwm.core.record.reader import Record
+from mwm.core.files import drafted
+from mwm.core.problems.problem import Problem
+from mwm.core.record.format import (
+    MEMORY,
+    SCHEMA,
+    Layout,
+    Rows,
+    array_rows,
+    as_json,
+    connect,
+    reading,
+)
+from mwm.core.record.migration import upgrade
+from mwm.core.record.reader import Image, Record
 
 FOLDER = Path("mwm-runs")
 
@@ -27,78 +41,93 @@ def fresh_path(name: str) -> Path:
     return FOLDER / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.mwm"
 
 
-def refuse_existing(path: Path) -> None:
-    if os.path.lexists(path):
-        raise UserError(f"{path} exists already. Choose another name, or remove it first.")
-
-
 def _insert(
     database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]], width: int
 ) -> None:
     database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({','.join('?' * width)})", rows)
 
 
-def _initialise(path: Path, setup: Setup, batched: bool) -> None:
-    problems = {}
-    with closing(sqlite3.connect(path)) as database, database:
+def _arrays(problem: Problem) -> dict[str, Array]:
+    fields = {field.name: getattr(problem, field.name) for field in dataclasses.fields(problem)}
+    return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
+
+
+def _describe(problem: Problem) -> dict[str, Any]:
+    layouts = {name: Layout.of(array) for name, array in _arrays(problem).items()}
+    names = [field.name for field in dataclasses.fields(problem) if field.name not in layouts]
+    return {name: getattr(problem, name) for name in names} | {"arrays": layouts}
+
+
+def _initialise(database: sqlite3.Connection, setup: Setup, batched: bool) -> None:
+    versions = {name: version(name) for name in ("mwm-tui", "numpy", "numba")}
+    meta = {
+        "settings": setup.settings,
+        "problems": {key: _describe(problem) for key, problem in setup.problems.items()},
+        "batched": batched,
+        "created": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "versions": versions | {"python": platform.python_version()},
+    }
+    with database:
         database.executescript(f"BEGIN; {SCHEMA}")
-        for key, problem in setup.problems.items():
-            entry = {f.name: getattr(problem, f.name) for f in dataclasses.fields(problem)}
-            for name in ("inputs", "targets", "weights"):
-                _insert(database, "arrays", array_rows(f"problem {key}", name, entry.pop(name)), 4)
-            problems[key] = entry | {"rows": len(problem.targets)}
-        versions = {name: version(name) for name in ("mwm-tui", "numpy", "numba")}
-        meta = {
-            "settings": setup.settings,
-            "problems": problems,
-            "batched": batched,
-            "created": datetime.now().astimezone().isoformat(timespec="seconds"),
-            "versions": versions | {"python": platform.python_version()},
-        }
         _insert(database, "meta", [(key, as_json(value)) for key, value in meta.items()], 2)
 
 
+def save_copy(record: Record, path: Path, overwrite: bool = False) -> None:
+    """Write a record to a new file, together with its problems' arrays."""
+    with drafted(path, overwrite) as draft:
+        try:
+            with closing(sqlite3.connect(draft)) as database, database:
+                record.database.backup(database)
+                for key, problem in record.setup.problems.items() if record.path is MEMORY else ():
+                    for name, array in _arrays(problem).items():
+                        _insert(database, "arrays", array_rows(f"problem {key}", name, array), 4)
+        except sqlite3.Error as error:
+            raise UserError(f"Cannot write {path}: {error}.") from None
+
+
 class Writer:
-    """The one writer of a record. Given a setup it creates the file, and otherwise opens it."""
+    """The one writer of a record. Given a setup it creates the record, and otherwise opens it.
+
+    With the path MEMORY nothing reaches the disk.
+    """
 
     def __init__(self, path: Path, setup: Setup | None = None, batched: bool = False) -> None:
         self.path = path
         self._failure: UserError | None = None
-        if setup is None:
-            connect(path).close()
-        with self._writing():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            # The system drops this lock when its process dies, so a crash leaves nothing stuck.
-            self._lock = filelock.FileLock(
-                f"{path.resolve()}.lock", blocking=False, thread_local=False
-            )
-            try:
-                self._lock.acquire()
-            except filelock.Timeout:
-                raise UserError(
-                    f"Another process is writing {path}. `mwm-tui open` can follow it."
-                ) from None
-        try:
-            if setup:
-                self._create(setup, batched)
-            self.record = Record(path)
-        except BaseException:
-            self._unlock()
-            raise
+        with ExitStack() as held:
+            if setup is None:
+                connect(path).close()
+            else:
+                database = held.enter_context(closing(sqlite3.connect(MEMORY)))
+                _initialise(database, setup, batched)
+                draft = Record(MEMORY, database)
+                draft.setup = setup
+            if path is not MEMORY:
+                self._lock(held)
+                if setup:
+                    save_copy(draft, path)
+                database = held.enter_context(closing(connect(path)))
+                with reading(path), self._writing():
+                    upgrade(database, in_file=True)
+            self.record = Record(path, database)
+            self._held = held.pop_all()
         # A transaction that outgrew the cache would lock readers out until its commit.
         self.record.rows("PRAGMA cache_size = -16000")
         if setup:
             self.record.setup = setup
 
-    def _create(self, setup: Setup, batched: bool) -> None:
-        refuse_existing(self.path)
-        draft = self.path.with_name(f".{self.path.name}.{os.urandom(4).hex()}.draft")
-        try:
-            with self._writing():
-                _initialise(draft, setup, batched)
-                draft.rename(self.path)  # the record appears whole or not at all
-        finally:
-            draft.unlink(missing_ok=True)
+    def _lock(self, held: ExitStack) -> None:
+        """The system drops this lock when its process dies, so a crash leaves nothing stuck."""
+        name = Path(f"{self.path.resolve()}.lock")
+        with self._writing():
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            try:
+                held.enter_context(filelock.FileLock(name, blocking=False, thread_local=False))
+            except filelock.Timeout:
+                raise UserError(
+                    f"Another process is writing {self.path}. `mwm-tui open` can follow it."
+                ) from None
+        held.callback(_remove, name)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
@@ -133,12 +162,17 @@ class Writer:
         with self._writing():
             self.record.database.commit()
 
-    def _unlock(self) -> None:
-        with suppress(OSError):
-            Path(self._lock.lock_file).unlink()
-        self._lock.release()
+    def source(self) -> Path | Image:
+        """What a reader opens, once this writer is closed."""
+        if self.path is not MEMORY:
+            return self.path
+        return Image(self.record.database.serialize(), self.record.setup)
 
     def close(self) -> None:
         """What was not committed is dropped."""
-        self.record.database.close()
-        self._unlock()
+        self._held.close()
+
+
+def _remove(path: Path) -> None:
+    with suppress(OSError):
+        path.unlink()

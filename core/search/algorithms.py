@@ -1,14 +1,28 @@
-"""The algorithms that presets can name. A new one is a folder, and an entry in this union."""
+"""The algorithms that presets can name. A new one is a row of `ALGORITHMS`."""
 
-from typing import get_args
+import operator
+from functools import reduce
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any, cast
 
-from mwm.core.search.cartesian.settings import CartesianSettings
-from mwm.core.search.fit.settings import FitSettings
-from mwm.core.search.interface import ArmSettings
-from mwm.core.search.linear.settings import LinearSettings
+from mwm.core.search.interface import ArmSettings, Search
 
-AnyArm = LinearSettings | CartesianSettings | FitSettings
+# Each one's settings and its search. The search is imported when it is first needed, since Numba
+# is slow to load.
+ALGORITHMS = (
+    ("linear.settings:LinearSettings", "linear.search:LinearSearch"),
+    ("cartesian.settings:CartesianSettings", "cartesian.search:CartesianSearch"),
+    ("fit.settings:FitSettings", "fit.search:FitSearch"),
+)
 
-ALGORITHMS: dict[str, type[ArmSettings]] = {
-    kind.__struct_config__.tag: kind for kind in get_args(AnyArm)
-}
+_SEARCHES = {resolve_name(f"{__package__}.{kind}"): search for kind, search in ALGORITHMS}
+SETTINGS: dict[str, type[ArmSettings]] = {kind.__struct_config__.tag: kind for kind in _SEARCHES}
+
+if TYPE_CHECKING:
+    AnyArm = ArmSettings
+else:
+    AnyArm = reduce(operator.or_, _SEARCHES)
+
+
+def search_of(settings: ArmSettings) -> type[Search[Any]]:
+    return cast(type[Search[Any]], resolve_name(f"{__package__}.{_SEARCHES[type(settings)]}"))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from enum import Flag, auto
 from typing import (
     TYPE_CHECKING,
     Annotated,
-    Any,
     ClassVar,
     Generic,
     Literal,
@@ -34,9 +34,11 @@ Population = Annotated[int, Meta(ge=2, le=10_000_000)]
 Tournament = Annotated[int, Meta(ge=1, le=1000)]
 Generations = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 
-MOST_ROWS = 100_000
+# The fewest rows that a fit takes, and the most that the papers' algorithms do.
+FEWEST_ROWS, MOST_ROWS = 3, 100_000
 
-# What a run reports each generation: the columns of the log.
+# What a run reports each generation: the columns of the log. Records hold these rows as they are,
+# so a new column goes at the end.
 FIGURES = np.dtype(
     [
         ("evaluations", "<i8"),
@@ -54,7 +56,7 @@ _RUN = np.dtype(
     [
         *FIGURES.descr,
         ("stale", "?"),  # γ or the target has changed since the population was scored
-        ("crowned", "?"),  # the run has a new champion in this generation
+        ("new_champion", "?"),  # in this generation
         ("stream", "<u8"),
         ("stalled", "<i8"),
     ]
@@ -63,11 +65,32 @@ _RUN = np.dtype(
 RUN = np.dtype({"names": _RUN.names, "formats": [f[1] for f in _RUN.descr], "itemsize": 128})  # type: ignore[call-overload]
 
 
+class Trait(Flag):
+    """What a search has. Panes, keys, the footer, the help and the report follow from it."""
+
+    NONE = 0
+    # Its runs share nothing, so they are a sample for statistics and can go in batches.
+    INDEPENDENT_RUNS = auto()
+    # It keeps the best formula of each size, and recommends one.
+    FRONT = auto()
+    # It has the settings `umda` and `umda_rate`, and gives `probabilities` for its `genes`.
+    UMDA = auto()
+    # Its runs are populations, which a fork can take a different way.
+    POPULATION = auto()
+    GAMMA = auto()
+    # It takes a typed program into its runs.
+    SEEDS = auto()
+
+
 class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     """The settings that arms of every algorithm have."""
 
     # Settings that may change while the arm runs.
     steerable: ClassVar[tuple[str, ...]] = ("gamma",)
+    # What a listing calls its soft, hard and dead lines.
+    line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "HARD", "dead")
+    # A program as a user would type it. VARIABLE stands for the first input.
+    example: ClassVar[str] = "2*VARIABLE^2 + 1"
 
     name: Annotated[str, Meta(min_length=1, max_length=100)]
     target: str | None = None
@@ -83,6 +106,13 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
         return str(self.__struct_config__.tag)
 
     @property
+    def traits(self) -> Trait:
+        return Trait.INDEPENDENT_RUNS
+
+    def has(self, trait: Trait) -> bool:
+        return trait in self.traits
+
+    @property
     def caption(self) -> str:
         return self.algorithm
 
@@ -91,9 +121,6 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
             f"γ {self.gamma:.3g}"
             + {"fixed": "", "rising": "↗1", "adaptive": "±"}[self.gamma_schedule]
         )
-
-    def engine(self) -> type[Search[Any]]:
-        raise NotImplementedError
 
 
 def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
@@ -112,7 +139,7 @@ def check_rows(problem: Problem) -> None:
 
 
 class Candidate(Struct, frozen=True, array_like=True):
-    """A program that a run found, in its algorithm's own encoding."""
+    """A program that a run found. Records keep it, so its search must always read its genome."""
 
     genome: bytes
     gamma: float
@@ -137,7 +164,8 @@ class Search(ABC, Generic[S]):
     """The runs of one arm. Each generation calls `prepare`, then its result on every thread."""
 
     stops_when_solved: ClassVar[bool] = False
-    independent_runs: ClassVar[bool] = True
+    # Raise this when `state` changes its meaning. A checkpoint of another revision is not loaded.
+    revision: ClassVar[int] = 1
 
     def __init__(self, settings: S, problem: Problem, streams: Array) -> None:
         self.settings, self.problem = settings, problem
@@ -145,6 +173,8 @@ class Search(ABC, Generic[S]):
         self.runs["stream"] = streams
         # Everything that a checkpoint needs; the rest can be derived.
         self.state: dict[str, Array] = {"runs": self.runs}
+        # With Trait.FRONT: the formulas that an earlier search left, which stay until beaten.
+        self.inherited: tuple[Candidate, ...] = ()
         self._scratch_of_thread = threading.local()
 
     def scratch(self, make: Callable[[], T]) -> T:
@@ -153,9 +183,23 @@ class Search(ABC, Generic[S]):
             self._scratch_of_thread.value = make()
         return cast(T, self._scratch_of_thread.value)
 
-    @abstractmethod
+    def advance(self, run: int, generation: int) -> None:
+        """Take one run through a generation, and fill in its FIGURES and `new_champion`."""
+        raise NotImplementedError
+
     def prepare(self, generation: int) -> Callable[[Array], None]:
-        """A job that advances runs until the shared counter that it is given has none left."""
+        """A job that advances runs until the shared counter that it is given has none left.
+
+        A search with kernels gives its own job, and needs no `advance`.
+        """
+        waiting = iter(range(len(self.runs) if generation else 0))
+
+        def job(_: Array) -> None:
+            for run in waiting:
+                self.advance(run, generation)
+                self.runs["stale"][run] = False
+
+        return job
 
     @abstractmethod
     def champion(self, run: int) -> bytes:
@@ -178,6 +222,9 @@ class Search(ABC, Generic[S]):
         """Put a program that the user typed into every run."""
         raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
 
+    def start_from_inherited(self) -> None:
+        """Take up what can be used of `inherited`, in a search that has just been made."""
+
     @classmethod
     @abstractmethod
     def footprint(cls, settings: S, problem: Problem) -> int:
@@ -186,6 +233,14 @@ class Search(ABC, Generic[S]):
     @classmethod
     @abstractmethod
     def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
+
+    @classmethod
+    def typed(cls, settings: S, problem: Problem, text: str) -> Program:
+        """The program that a user typed."""
+        from mwm.core.machine.expression import to_program
+        from mwm.core.machine.parser import parse
+
+        return to_program(parse(text, problem.variables), problem.variables)
 
     @classmethod
     def genes(cls, settings: S, problem: Problem) -> list[Gene]:

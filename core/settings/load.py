@@ -10,7 +10,7 @@ from typing import Any
 from mwm.core.errors import UserError, unknown
 from mwm.core.problems.catalogue import TARGETS
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.search.algorithms import ALGORITHMS
+from mwm.core.search.algorithms import SETTINGS
 from mwm.core.search.interface import ArmSettings
 from mwm.core.settings import presets
 from mwm.core.settings.schema import MOST_ARMS, MOST_RUNS, MonitorSettings, Scheduled, Settings
@@ -23,15 +23,15 @@ _PLAIN = [key for key in fields_of(Settings) if key not in _TABLES + _LISTS]
 
 def _kind(arm: Table) -> type[ArmSettings]:
     name = str(arm.get("algorithm", "linear")).lower()
-    if name not in ALGORITHMS:
-        raise unknown("algorithm", name, ALGORITHMS)
-    return ALGORITHMS[name]
+    if name not in SETTINGS:
+        raise unknown("algorithm", name, SETTINGS)
+    return SETTINGS[name]
 
 
 def _shape(preset: Table) -> None:
     for key in preset:
         if key not in (*_PLAIN, *_TABLES, *_LISTS):
-            if any(key in fields_of(kind) for kind in ALGORITHMS.values()):
+            if any(key in fields_of(kind) for kind in SETTINGS.values()):
                 raise UserError(f"'{key}' belongs under [defaults], [[arms]] or [problem].")
             raise unknown("setting", key, (*_PLAIN, *_TABLES, *_LISTS))
     for key in _TABLES:

@@ -23,6 +23,10 @@ def descriptions() -> dict[str, str]:
     return {name: tomllib.loads(text)["description"] for name, text in built_in().items()}
 
 
+def needs_a_table(name: str) -> bool:
+    return "target" not in read(name)["problem"]
+
+
 def text_of(name: str) -> str:
     """A built-in preset, or a target's name as the preset that suits it."""
     presets, key = built_in(), name.lower()

@@ -4,18 +4,19 @@ import json
 import signal
 import sys
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
 import msgspec
 
-from mwm.core.export.summary import summary
+from mwm.core.driver.driver import INTERRUPTED
+from mwm.core.driver.runner import Outcome, Runner, Step
 from mwm.core.machine.jit import when_compiling
-from mwm.core.problems.problem import LOSS_NAMES
+from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.record.reader import Record
-from mwm.core.record.runner import INTERRUPTED, Outcome, Runner, Step
+from mwm.core.result.summary import summary
 from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
 
 MOST_ARMS_SHOWN = 40
@@ -77,15 +78,19 @@ class _Progress:
                 self.bar.stop()
 
 
-@contextmanager
-def headless(threads: int | None, scheduler: str | None = None) -> Iterator[Runner]:
-    """A runner that saves and stops on a signal. The process then exits with that signal's code."""
+def headless(
+    job: Callable[[Runner], Outcome],
+    conclude: Callable[[Outcome], None],
+    threads: int | None,
+    scheduler: str | None = None,
+) -> None:
+    """A signal saves and stops the job. The process then exits with that signal's code."""
     progress, received = _Progress(), []
-    runner = Runner(threads, scheduler, progress, finished=progress.close)
+    runner = Runner(threads, scheduler, progress)
 
     def on_signal(number: int, _: object) -> None:
         received.append(number)
-        runner.stop.set()
+        runner.controls.stop()
         if progress.first is None:  # still reading or compiling, with nothing to save
             raise KeyboardInterrupt
 
@@ -93,7 +98,9 @@ def headless(threads: int | None, scheduler: str | None = None) -> Iterator[Runn
     usual = {number: signal.signal(number, on_signal) for number in heard}
     try:
         with when_compiling(lambda: say("Compiling kernels. Only a first run has to.")):
-            yield runner
+            outcome = job(runner)
+        progress.close()
+        conclude(outcome)
     except (KeyboardInterrupt, OSError):
         if not received:
             raise
@@ -129,17 +136,18 @@ def arms_table(arms: list[dict[str, Any]]) -> list[str]:
 
 def formula_lines(result: dict[str, Any]) -> list[str]:
     r2, held_out = result["r2"], result["held_out_error"]
+    loss = LOSSES[LOSS_CODES[result["loss"]]].title
     return [
         result["readable"],
-        f"{operations(result['operations'])}; {LOSS_NAMES[result['loss']]} {result['error']:.4g}"
+        f"{operations(result['operations'])}; {loss} {result['error']:.4g}"
         + (f" ({held_out:.4g} on held-out rows)" if held_out is not None else "")
         + f"; R2 {r_squared(r2)}",
     ]
 
 
-def show(outcome: Outcome, as_json: bool) -> None:
-    with Record(outcome.path) as record:
-        result: dict[str, Any] = summary(record) if record.last else {"record": str(outcome.path)}
+def show(as_json: bool, outcome: Outcome) -> None:
+    with Record(outcome.record) as record:
+        result: dict[str, Any] = summary(record) if record.last else {"record": str(record.path)}
     if as_json:
         print_json(result | {"ending": outcome.ending})
         return
@@ -154,6 +162,6 @@ def show(outcome: Outcome, as_json: bool) -> None:
             f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, seed "
             f"{result['seed']}."
         )
-    click.echo(f"Record: {outcome.path}")
+    click.echo(f"Record: {record.path}")
     if outcome.ending == INTERRUPTED:
-        say(f"To go on: mwm-tui resume {outcome.path} --headless")
+        say(f"To go on: mwm-tui resume {record.path} --headless")

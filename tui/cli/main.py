@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that the others start quickly."""
 
 import sys
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -55,14 +56,17 @@ def run(scheduler: str | None, as_json: bool, **given: Any) -> None:
     options = Options(**given)
     settings = options.settings()
 
+    from mwm.core.driver.runner import Outcome, Runner
     from mwm.core.experiment.setup import Setup
     from mwm.tui.cli.headless import headless, say, show
 
-    with headless(options.threads, scheduler) as runner:
+    def job(runner: Runner) -> Outcome:
         setup = Setup.prepare(settings)
         for problem in setup.problems.values():
             say(*problem.notes)
-        show(runner.start(setup, options.out), as_json)
+        return runner.start(setup, options.out)
+
+    headless(job, partial(show, as_json), options.threads, scheduler)
 
 
 @cli.command()
@@ -117,8 +121,8 @@ def resume(
         return
     from mwm.tui.cli.headless import headless, show
 
-    with headless(threads, scheduler) as runner:
-        show(runner.resume(record, generations, seconds), as_json)
+    shown = partial(show, as_json)
+    headless(lambda runner: runner.resume(record, generations, seconds), shown, threads, scheduler)
 
 
 @cli.command()
@@ -131,31 +135,31 @@ def replay(record: Path, out: Path | None, threads: int | None, as_json: bool) -
     from mwm.core.record.reader import Record
     from mwm.tui.cli.headless import headless, show
 
-    with Record(record) as original, headless(threads) as runner:
-        show(runner.replay(original, out), as_json)
+    with Record(record) as original:
+        headless(lambda runner: runner.replay(original, out), partial(show, as_json), threads)
 
 
-@cli.command()
+class _Export(click.Command):
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        from mwm.core.formats import overview  # only when asked for, since it is slow to load
+
+        with formatter.section("OUT's extension gives the format"):
+            formatter.write_text(f"\b\n{overview()}")
+
+
+@cli.command(cls=_Export)
 @record_argument
 @click.argument("out", type=PATH)
 @arm_option
 @size_option
 @force_option
 def export(record: Path, out: Path, arm: str | None, size: int | None, force: bool) -> None:
-    """Write the log, the best program or a figure.
-
-    \b
-    OUT's extension gives the format:
-      .csv .jsonl       the log
-      .py .c .tex .txt  the best program: NumPy, C, LaTeX, listing
-      .svg .pdf .png    the fitness chart
-      .html             the report
-    """
-    from mwm.core.analysis import formats
+    """Write the log, the best program or a figure."""
+    from mwm.core import formats
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        formats.export(opened, out, arm, size, overwrite=force)
+        formats.export(formats.Selection(opened, arm, size), out, force)
     click.echo(f"Wrote {out}")
 
 
@@ -167,17 +171,20 @@ def export(record: Path, out: Path, arm: str | None, size: int | None, force: bo
 @force_option
 def report(record: Path, out: Path | None, figures: Path | None, kind: str, force: bool) -> None:
     """Write one self-contained HTML page."""
-    from mwm.core.analysis import formats
     from mwm.core.analysis.report import report as page_for
+    from mwm.core.files import write_new
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
         out = out or record.with_suffix(".html")
         if out.suffix.lower() != ".html":
             raise UserError(f"A report is HTML, so {out.name} should end in .html.")
-        formats.export(opened, out, overwrite=force)
+        if out.exists() and out.samefile(record):
+            raise UserError("A report cannot take the place of its record.")
+        page = page_for(opened)
+        write_new(out, page.html().encode(), force)
         if figures:
-            page_for(opened).save_charts(figures, kind, force)
+            page.save_charts(figures, kind, force)
     click.echo(f"Wrote {out}" + (f" and the figures in {figures}" if figures else ""))
 
 
@@ -205,12 +212,12 @@ def reproduce(paper: str, runs: int | None, seed: int | None, out: Path | None, 
 @click.option("--decimal", type=click.Choice([".", ","]), help="The sign, if it is ambiguous.")
 def predict(record: Path, table: Path, arm: str | None, size: int | None, **how: Any) -> None:
     """Apply the best program to a table, and print CSV."""
-    from mwm.core.export.model import Model
     from mwm.core.export.predictions import write_predictions
-    from mwm.core.record.reader import Record, chosen_arm
+    from mwm.core.formats import Selection
+    from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        model = Model.best_of(opened.setup, chosen_arm(opened.snapshot(), arm), size)
+        model = Selection(opened, arm, size).model()
     try:
         empty = write_predictions(model, table, sys.stdout.buffer, **how)
     except UserError as error:  # here those two settings are options

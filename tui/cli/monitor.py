@@ -11,6 +11,7 @@ from pathlib import Path
 import click
 
 from mwm.core.errors import UserError
+from mwm.core.search.interface import Trait
 from mwm.tui.app import Monitor
 from mwm.tui.cli.options import Options
 from mwm.tui.launch import Launch, Launcher
@@ -20,7 +21,7 @@ from mwm.tui.text import SIGNALS
 def _save(app: Monitor) -> None:
     """A feed without a path is still reading or compiling, and has nothing to save."""
     for feed in app.feeds:
-        feed.stop()
+        feed.controls.stop()
     wait([feed.done for feed in app.feeds if feed.path])
 
 
@@ -41,6 +42,16 @@ async def _watch(app: Monitor, received: list[int]) -> None:
         await asyncio.to_thread(_save, app)
 
 
+def _print_formula(path: Path) -> None:
+    from mwm.core.formats import Selection
+    from mwm.core.record.reader import Record
+
+    with Record(path) as record:
+        if record.snapshot().arm().has(Trait.FRONT):
+            model = Selection(record).model()
+            click.echo("\n".join([*model.problem.notes, model.readable]))
+
+
 def _run(launch: Launch | None, launcher: Launcher) -> None:
     if not (sys.stdin.isatty() and sys.stdout.isatty()):
         raise UserError(
@@ -52,17 +63,9 @@ def _run(launch: Launch | None, launcher: Launcher) -> None:
     received: list[int] = []
     asyncio.run(_watch(app, received))
     for feed in app.feeds:
-        if (
-            feed.path
-            and feed.frame
-            and not feed.done.exception()
-            and feed.frame.snapshot.arms[0].front
-        ):
-            from mwm.core.export.model import Model
-
-            model = Model.best_of(feed.frame.setup, feed.frame.snapshot.arms[0])
-            click.echo("\n".join([*model.problem.notes, model.readable]))
         if feed.path and feed.frame:
+            if not feed.done.exception() and any(arm.has(Trait.FRONT) for arm in feed.frame.arms):
+                _print_formula(feed.path)
             click.echo(f"Record: {feed.path}")
     if failure := app.failure or next(
         (e for f in app.feeds if f.frame and (e := f.done.exception())), None

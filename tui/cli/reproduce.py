@@ -5,13 +5,14 @@ from pathlib import Path
 
 import click
 
+from mwm.core.driver.driver import INTERRUPTED
+from mwm.core.driver.runner import Outcome, Runner
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
-from mwm.core.export.files import new_file
-from mwm.core.export.summary import summary
+from mwm.core.files import refuse_existing, write_new
 from mwm.core.record.reader import Record
-from mwm.core.record.runner import INTERRUPTED
-from mwm.core.record.writer import fresh_path, refuse_existing
+from mwm.core.record.writer import fresh_path
+from mwm.core.result.summary import summary
 from mwm.core.settings.schema import Settings
 from mwm.tui.cli.headless import headless, print_json, say
 
@@ -28,22 +29,23 @@ def reproduce_paper(
     path, report, figures = folder / "study.mwm", folder / "report.html", folder / "figures"
     refuse_existing(report)
     refuse_existing(figures)
-    with headless(threads, scheduler) as runner:
-        if path.exists():
-            with Record(path) as record:
-                if record.settings != settings:
-                    raise UserError(f"{path} is a different study. Choose another --out.")
-        outcome = (
-            runner.resume(path, None, None)
-            if path.exists()
-            else runner.start(Setup.prepare(settings), path)
-        )
+
+    def job(runner: Runner) -> Outcome:
+        if not path.exists():
+            return runner.start(Setup.prepare(settings), path)
+        with Record(path) as record:
+            if record.settings != settings:
+                raise UserError(f"{path} is a different study. Choose another --out.")
+        return runner.resume(path, None, None)
+
+    def conclude(outcome: Outcome) -> None:
         if outcome.ending == INTERRUPTED:
             say(f"Saved. To go on, run the same command with --out {folder}")
+
+    headless(job, conclude, threads, scheduler)
     with Record(path) as record:
-        found = import_module(f"mwm.core.analysis.{paper.replace('-', '_')}").reproduce(record)
-        with new_file(report) as file:
-            file.write(found.page.html())
+        found = import_module(f"mwm.core.reproductions.{paper.replace('-', '_')}").reproduce(record)
+        write_new(report, found.page.html().encode())
         for kind in ("svg", "pdf"):
             found.page.save_charts(figures, kind)
         if as_json:

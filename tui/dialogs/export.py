@@ -3,40 +3,32 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from mwm.core.analysis import formats
-from mwm.core.errors import unknown
+from mwm.core import formats
+from mwm.core.files import refuse_existing
 from mwm.core.record.reader import Record
-from mwm.core.record.writer import refuse_existing
+from mwm.core.search.interface import Trait
 from mwm.tui.dialogs.form import Form
 from mwm.tui.view import Scene
 
 
 def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None]) -> Form:
     """`begin` gets the path and the job that writes it."""
-    arm, source = scene.arm, scene.frame.path
-    size = scene.view.size if arm.front else None
+    name, source, front = scene.arm.settings.name, scene.frame.path, scene.arm.has(Trait.FRONT)
+    size, generation = scene.view.size if front else None, scene.frame.snapshot.generation
 
     def submit(fields: dict[str, str]) -> None:
         path = Path(fields["File"]).expanduser()
-        if path.suffix.lower() not in formats.EXTENSIONS:
-            raise unknown("export format", path.suffix, formats.EXTENSIONS)
+        formats.format_of(path)
         refuse_existing(path)
 
         def write() -> None:
             with Record(source) as record:
-                formats.export(
-                    record, path, arm.settings.name, size, scene.frame.snapshot.generation
-                )
+                formats.export(formats.Selection(record, name, size, generation), path)
 
         begin(path, write)
 
-    program = "the formula shown" if arm.front else f"the best program of '{arm.settings.name}'"
-    hint = (
-        ".csv .jsonl       the log\n"
-        f".py .c .tex .txt  {program}\n"
-        ".svg .pdf .png    the fitness chart\n"
-        ".html             a report"
-    )
+    program = "the formula shown" if front else f"the best program of '{name}'"
+    hint = formats.overview().replace("the program", program)
     return Form(
-        "Export", hint, {"File": str(source.with_suffix(".py" if arm.front else ".csv"))}, submit
+        "Export", hint, {"File": str(source.with_suffix(".py" if front else ".csv"))}, submit
     )

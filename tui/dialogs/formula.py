@@ -7,11 +7,14 @@ from textual import events
 from textual.widgets import Input
 
 from mwm.core.errors import UserError
-from mwm.core.export.model import Model, thinned
-from mwm.core.problems.problem import LOSS_NAMES, Problem
-from mwm.core.search.interface import ArmSettings
+from mwm.core.problems.problem import Problem
+from mwm.core.result.model import Model
+from mwm.core.search.interface import ArmSettings, Trait
 from mwm.tui.dialogs.form import Form
 from mwm.tui.text import number, operations, r_squared
+
+# A formula is scored at each key, so on a sample of a table that is larger than this.
+SCORED_ROWS = 50_000
 
 
 class _Lines(Input):
@@ -24,18 +27,16 @@ class _Lines(Input):
 
 class FormulaDialog(Form):
     def __init__(self, arm: ArmSettings, problem: Problem, seed: Callable[[str], None]) -> None:
-        self.arm, self.problem = arm, thinned(problem, 50_000)
+        self.arm, self.problem = arm, problem.thinned(SCORED_ROWS)
 
         def submit(fields: dict[str, str]) -> None:
             Model.typed(fields["Program"], arm, self.problem)
-            seed(fields["Program"])
+            if arm.has(Trait.SEEDS):
+                seed(fields["Program"])
 
-        first = problem.variables[0]
-        example = "R2 := X; R1 := R1 * R2" if arm.algorithm == "linear" else f"2*{first}^2 + 1"
-        hint = (
-            f"For example {example}. Variables: {', '.join(problem.variables[:40])}. Enter seeds "
-            f"'{arm.name}' with it."
-        )
+        example = arm.example.replace("VARIABLE", problem.variables[0])
+        hint = f"For example {example}. Variables: {', '.join(problem.variables[:40])}."
+        hint += f" Enter seeds '{arm.name}' with it." * arm.has(Trait.SEEDS)
         super().__init__("Try a formula or a listing", hint, {"Program": ""}, submit)
 
     def make_input(self, value: str) -> Input:
@@ -46,7 +47,7 @@ class FormulaDialog(Form):
             model = Model.typed(text, self.arm, self.problem)
         except UserError as error:
             return str(error) if text.strip() else ""
-        loss = f"{LOSS_NAMES[self.problem.loss]} {number(model.error, 6)}"
+        loss = f"{self.problem.measure.title} {number(model.error, 6)}"
         return f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
 
     async def on_input_changed(self, event: Input.Changed) -> None:

@@ -11,16 +11,27 @@ from textual.containers import VerticalScroll
 from textual.screen import ModalScreen
 from textual.widgets import Static
 
+from mwm.core.search.interface import Trait
 from mwm.tui.keys import GROUPS
-from mwm.tui.panes.catalogue import PANES
+from mwm.tui.panes.catalogue import DIGITS, PANES
+from mwm.tui.view import Scene
 
-INTRODUCTION = (
-    "Genetic programming breeds small programs until one fits a target. An arm is one setting of "
-    "one algorithm, and has many independent runs; * marks one that you have steered.\n\n"
-    "γ is how hard an assignment is: a register becomes γ·new + (1−γ)·old. At 1 that is ordinary "
-    "overwriting. Below 1 a register remembers, so a small change to a program makes a small "
-    "change to its result, and evolution can refine a solution step by step."
-)
+INTRODUCTION = {
+    Trait.NONE: "Genetic programming breeds small programs until one fits a target.",
+    Trait.INDEPENDENT_RUNS: (
+        "An arm is one setting of one algorithm, and has many independent runs; * marks one that "
+        "you have steered."
+    ),
+    Trait.FRONT: (
+        "A fit keeps the best formula of each size, and recommends the simplest that the data "
+        "support. t scores a formula of your own."
+    ),
+    Trait.GAMMA: (
+        "\n\nγ is how hard an assignment is: a register becomes γ·new + (1−γ)·old. At 1 that is "
+        "ordinary overwriting. Below 1 a register remembers, so a small change to a program makes "
+        "a small change to its result, and evolution can refine a solution step by step."
+    ),
+}
 
 
 def _section(
@@ -37,16 +48,23 @@ class Help(ModalScreen[None]):
     AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [("escape,question_mark,q", "dismiss")]
 
-    def __init__(self, colour: str) -> None:
+    def __init__(self, colour: str, scene: Scene | None) -> None:
         super().__init__()
-        self.colour = colour
+        self.colour, self.scene = colour, scene
+
+    def _has(self, trait: Trait) -> bool:
+        return self.scene.arm.has(trait) if self.scene else not trait
 
     def compose(self) -> ComposeResult:
-        parts: list[RenderableType] = [Text(INTRODUCTION)]
+        introduction = " ".join(text for trait, text in INTRODUCTION.items() if self._has(trait))
+        parts: list[RenderableType] = [Text(introduction)]
         for title, group in GROUPS.items():
-            parts += _section(title, [(keys.shown, keys.meaning) for keys in group], self.colour)
+            rows = [(keys.shown, keys.meaning) for keys in group if keys.apply(self.scene)]
+            parts += _section(title, rows, self.colour)
         panes = [
-            (f"{digit} {pane.heading}", pane.explanation) for digit, pane in enumerate(PANES, 1)
+            (f"{DIGITS.get(pane, 'v')} {pane.heading}", pane.explanation)
+            for pane in PANES
+            if self._has(pane.needs)
         ]
         with VerticalScroll(classes="dialog wide") as box:
             box.border_title, box.border_subtitle = (

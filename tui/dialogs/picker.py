@@ -1,5 +1,6 @@
-"""The list of presets to pick from."""
+"""A list to pick from: presets or panes."""
 
+from collections.abc import Mapping
 from typing import ClassVar
 
 from rich.text import Text
@@ -9,28 +10,25 @@ from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
-from mwm.core.settings.presets import descriptions
-
 
 class Picker(ModalScreen[str | None]):
     AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("q", "app.quit")]
 
-    def __init__(self, problem: str) -> None:
-        """`problem` says why the last choice could not start."""
+    def __init__(self, heading: str, choices: Mapping[str, str], problem: str = "") -> None:
+        """`choices` describes each name. `problem` says why the last choice could not start."""
         super().__init__()
-        self.problem = problem
+        self.heading, self.choices, self.problem = heading, choices, problem
 
     def compose(self) -> ComposeResult:
         options = OptionList(
             *(
                 Option(Text.assemble((f"{name:20}", "bold"), description), id=name)
-                for name, description in descriptions().items()
-                if not name.startswith("study-")
+                for name, description in self.choices.items()
             ),
             classes="dialog wide",
         )
-        options.border_title, options.border_subtitle = "Pick a preset", "enter starts · q quits"
+        options.border_title, options.border_subtitle = self.heading, "enter picks · esc closes"
         if self.problem:
             yield Static(self.problem, classes="dialog wide message", markup=False)
         yield options

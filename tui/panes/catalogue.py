@@ -1,4 +1,4 @@
-"""Every pane. Its place in this list is the digit that maximises it."""
+"""Every pane. `v` lists them, and the first nine have a digit too."""
 
 from mwm.tui.panes.comparison import ComparisonPane
 from mwm.tui.panes.curve import CurvePane
@@ -22,3 +22,4 @@ PANES: list[type[Pane]] = [
     FrontPane,
     FormulaPane,
 ]
+DIGITS = {kind: digit for digit, kind in enumerate(PANES[:9], 1)}

@@ -1,5 +1,6 @@
 import math
 
+from mwm.core.search.interface import Trait
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.text import compact
 from mwm.tui.view import Scene
@@ -9,6 +10,8 @@ WARNING = "Repeated looks at a running test overstate significance."
 
 class ComparisonPane(Pane):
     key, heading, period = "comparison", "Comparison", 1.0
+    needs = Trait.INDEPENDENT_RUNS
+    otherwise = "These runs share their formulas, so they are no sample to test."
     explanation = (
         "Each arm's solved rate with its 95% Wilson interval, and the expected evaluations to a "
         "solution. Then the selected arm against each other one: A12, the chance that its run is "
@@ -20,18 +23,10 @@ class ComparisonPane(Pane):
         from mwm.core.analysis.comparison import contrasts, p_text, standing
 
         faint = scene.palette.faint
-        if scene.arm.front:
-            return Picture(
-                self.heading,
-                wrapped(
-                    "A fit's runs share their formulas, so they are no sample to test.",
-                    width,
-                    faint,
-                ),
-            )
-        room = max(min(max(len(arm.settings.name) for arm in scene.arms) + 3, width - 27), 6)
+        arms = [arm for arm in scene.arms if arm.has(self.needs)]
+        room = max(min(max(len(arm.settings.name) for arm in arms) + 3, width - 27), 6)
         lines = [line((f"{'':{room}}{'solved (95%)':16}evals/solve", faint))]
-        for arm, solved, _, expected in map(standing, scene.arms):
+        for arm, solved, _, expected in map(standing, arms):
             rate = f"{solved.value:.0%} ({solved.low * 100:.0f}–{solved.high * 100:.0f})"
             cost = compact(expected) if math.isfinite(expected) else "–"
             lines.append(
@@ -40,7 +35,7 @@ class ComparisonPane(Pane):
                     (f" {rate:16}{cost}", ""),
                 )
             )
-        others = [(scene.arm, arm) for arm in scene.arms if arm is not scene.arm]
+        others = [(scene.arm, arm) for arm in arms if arm is not scene.arm]
         if others:
             name = fitted(scene.arm.settings.name, room - 1), f"bold {scene.colour(scene.arm)}"
             lines.append(line(name, (f" {'A12':6}{'rank p':10}spread p", faint)))

@@ -1,7 +1,7 @@
 import numpy as np
 
+from mwm.core.problems.problem import SHOWN_ROWS
 from mwm.tui.panes.chart import Plot, Trace, draw, extent
-from mwm.tui.panes.inspection import model_of
 from mwm.tui.panes.pane import Pane, Picture
 from mwm.tui.text import r_squared
 from mwm.tui.view import Scene
@@ -16,8 +16,8 @@ class CurvePane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        model, colour = model_of(scene, scene.arm), scene.colour(scene.arm)
-        problem = model.problem
+        model, colour = scene.model(scene.arm), scene.colour(scene.arm)
+        problem = model.problem.thinned(SHOWN_ROWS)
         low, high = extent([problem.targets])
         y_range = low - 0.05 * (high - low), high + 0.05 * (high - low)
         if len(problem.variables) == 1:
@@ -32,7 +32,7 @@ class CurvePane(Pane):
             plot, ends = Plot(y_range, y_range), np.array(y_range)
             plot.traces = [
                 Trace(ends, ends, scene.palette.faint),
-                Trace(problem.targets, model.fitted, colour, "dots"),
+                Trace(problem.targets, model.program.predict(problem.inputs), colour, "dots"),
             ]
             axes = f"predicted against actual {problem.target}"
         r2 = model.r_squared

@@ -1,3 +1,4 @@
+from mwm.core.search.interface import Trait
 from mwm.tui.panes.chart import Band, Mark, Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture
 from mwm.tui.panes.timeline import histories, percent, timeline, x_of
@@ -32,7 +33,8 @@ class FitnessPane(Pane):
                 scene.problem(scene.arm),
                 ("lower", "upper") if view.statistic == "median" else ("mean",),
             )
-            level = [problem.solved_below] if problem.solved_below and not scene.arm.front else []
+            sample = scene.arm.has(Trait.INDEPENDENT_RUNS)
+            level = [problem.solved_below] if problem.solved_below and sample else []
             low, high = extent(
                 [*(s[name] for _, s in shown for name in names), *level], view.log_axis
             )

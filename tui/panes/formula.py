@@ -1,4 +1,4 @@
-from mwm.tui.panes.inspection import model_of, readable
+from mwm.core.search.interface import Trait
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.text import number, operations
 from mwm.tui.view import Scene
@@ -14,8 +14,8 @@ class FormulaPane(Pane):
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         arm, shown = scene.arm, scene.candidate(scene.arm)
-        model = model_of(scene, arm)
-        lines = wrapped(readable(model), width, f"bold {scene.colour(arm)}")
+        model = scene.model(arm)
+        lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
         for note in model.problem.notes:
             style = scene.palette.warning if note.startswith("Left out") else scene.palette.faint
             lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(
@@ -24,10 +24,10 @@ class FormulaPane(Pane):
         # What was left out of the table stays in sight, however long the formula.
         left_out = " ".join(model.problem.notes[1:]) if len(lines) > height else ""
         head = [line((fitted(left_out, width), scene.palette.warning))] if left_out else []
-        which = "" if not arm.front else " · recommended" if shown == arm.best else " · picked"
+        which = " · recommended" if shown == arm.best else " · picked"
         return Picture(
-            self.heading + which,
+            self.heading + which * arm.has(Trait.FRONT),
             lines,
             head,
-            subtitle=f"{operations(model.operations)} · error {number(shown.error)}",
+            subtitle=f"{operations(model.operations)} · error {number(model.error)}",
         )

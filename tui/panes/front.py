@@ -1,14 +1,14 @@
 import math
 
-from mwm.core.problems.problem import LOSS_NAMES
-from mwm.tui.panes.inspection import glimpse, model_of
-from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line, wrapped
+from mwm.core.search.interface import Trait
+from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line
 from mwm.tui.text import number
 from mwm.tui.view import Scene
 
 
 class FrontPane(Pane):
     key, heading, weight = "front", "Error against size", 3
+    needs, otherwise = Trait.FRONT, "Only a fit keeps a front: mwm-tui --data TABLE"
     explanation = (
         "For a fit: the best formula of each size, with its error on the training rows and on rows "
         "that the search never saw. ★ is the recommended one, the simplest that the data support. "
@@ -17,11 +17,6 @@ class FrontPane(Pane):
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         arm, faint = scene.arm, scene.palette.faint
-        if not arm.front:
-            return Picture(
-                self.heading,
-                wrapped("Only a fit keeps a front: mwm-tui --data TABLE", width, faint),
-            )
         shown, colour = scene.candidate(arm), scene.colour(arm)
         front = arm.pareto
         logs = [math.log(min(max(each.held_out or 0, 1e-300), 1e300)) for each in front]
@@ -36,7 +31,7 @@ class FrontPane(Pane):
             )
             text += f"{number(each.error):>9} {number(each.held_out or 0):>9} "
             room = width - 26 - bars
-            formula = glimpse(model_of(scene, arm, each)) if room > 12 else ""
+            formula = scene.model(arm, each).rounded.text("; ") if room > 12 else ""
             lines.append(
                 line(
                     (text, style),
@@ -49,5 +44,5 @@ class FrontPane(Pane):
             )
         head = line((f"{'ops':>5}{'training':>9} {'held out':>9}", faint))
         return Picture(
-            self.heading, lines, [head], f"{LOSS_NAMES[scene.problem(arm).loss]} · [ ] pick"
+            self.heading, lines, [head], f"{scene.problem(arm).measure.title} · [ ] pick"
         )

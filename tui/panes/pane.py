@@ -14,6 +14,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
+from mwm.core.search.interface import Trait
 from mwm.tui.view import Scene
 
 # A piece of text and its style. Users' text is never read as markup.
@@ -72,6 +73,9 @@ class Pane(ScrollView, inherit_bindings=False):
     key: ClassVar[str]
     heading: ClassVar[str]
     explanation: ClassVar[str]
+    # What an arm's search must have for the pane to apply, and what it says of one without.
+    needs: ClassVar[Trait] = Trait.NONE
+    otherwise: ClassVar[str] = "This pane does not apply to the selected arm."
     # Whether the last lines matter most, and how its height compares with other panes'.
     follows_end: ClassVar[bool] = False
     weight: ClassVar[int] = 2
@@ -85,21 +89,26 @@ class Pane(ScrollView, inherit_bindings=False):
     class Resized(Message):
         pass
 
-    def __init__(self, digit: int) -> None:
+    def __init__(self, digit: int | None) -> None:
         super().__init__(id=self.key)
-        self.digit = digit
+        self.digit, self._prefix = digit, f"{digit} " if digit else ""
         self.picture = Picture(self.heading, [])
-        self.border_title = f"{digit} {self.heading}"
+        self.border_title = self._prefix + self.heading
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         """Runs on a thread, so it must not touch the widget's state on screen."""
         raise NotImplementedError
 
+    def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
+        if scene.arm.has(self.needs):
+            return self.paint(scene, width, height)
+        return Picture(self.heading, wrapped(self.otherwise, width, scene.palette.faint))
+
     def present(self, picture: Picture) -> None:
         at_end, before = self.scroll_y >= self.max_scroll_y, self.picture
         self.picture = picture
         if picture.title != before.title:
-            self.border_title = Content(f"{self.digit} {picture.title}")
+            self.border_title = Content(self._prefix + picture.title)
         if picture.subtitle != before.subtitle:
             self.border_subtitle = Content(picture.subtitle)
         height = len(picture.head) + len(picture.lines)

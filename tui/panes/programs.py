@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from textual.strip import Strip
 
-from mwm.tui.panes.inspection import annotated, model_of, readable
+from mwm.core.search.interface import Trait
+from mwm.tui.inspection import annotated
 from mwm.tui.panes.pane import Pane, Picture, beside, fitted, line, wrapped
 from mwm.tui.text import number
 from mwm.tui.view import Scene
@@ -16,8 +17,6 @@ if TYPE_CHECKING:
 
 _LEVELS, _SHADES = " ▁▂▃▄▅▆▇█", "░░▒▒▓▓█"
 _SIGNS = {"soft": "~", "hard": "!", "dead": "·"}
-_WORDS = {"soft": "soft", "hard": "HARD", "dead": "dead"}
-_NODES = {"soft": "soft    ", "hard": "active  ", "dead": "inactive"}
 # A program of at most this many lines has its formula written under it.
 _SHORT = 40
 
@@ -45,16 +44,17 @@ def _level(effect: float, typical: float) -> str:
 
 
 def _column(scene: Scene, arm: ArmSnapshot, width: int) -> _Lazy:
-    model, palette, colour = model_of(scene, arm), scene.palette, scene.colour(arm)
+    model, palette, colour = scene.model(arm), scene.palette, scene.colour(arm)
     lines = annotated(model)
     effects = sorted(each.effect for each in lines if 0 < each.effect < math.inf) or [1.0]
     digits, roomy = len(str(len(lines))), width >= 27
-    evolved = getattr(arm.settings, "blend", "") == "evolved"
-    tags = (_NODES if arm.settings.algorithm == "cartesian" else _WORDS) if roomy else _SIGNS
+    kinds = arm.settings.line_kinds
+    words = (kind.ljust(max(map(len, kinds))) for kind in kinds)
+    tags = dict(zip(_SIGNS, words, strict=True)) if roomy else _SIGNS
     room = width - digits - len(tags["dead"]) - 3 - roomy
     texts = [each.text.partition(" (γ")[0] for each in lines]
     tight = max(map(len, texts), default=0) > room
-    tail = wrapped(readable(model), width, colour) if len(lines) <= _SHORT else []
+    tail = wrapped(model.readable, width, colour) if len(lines) <= _SHORT else []
     dim = palette.tint(palette.faint, 0.8)
     styles = {
         "soft": (colour, palette.text),
@@ -67,7 +67,7 @@ def _column(scene: Scene, arm: ArmSnapshot, width: int) -> _Lazy:
             return tail[index - len(lines)]
         _, kind, gamma, effect = lines[index]
         tag, text = tags[kind], texts[index]
-        if evolved and kind == "soft":
+        if kind == "soft" and gamma != model.gamma:  # the line has a γ of its own
             tag = _SHADES[int(gamma * 6)] + (f"{gamma:.2f}"[1:] if roomy else "")
         return line(
             (f"{index + 1:>{digits}}{' ' * roomy}", palette.faint),
@@ -98,14 +98,12 @@ class ProgramsPane(Pane):
         each, faint = (width + 1) // len(arms) - 1, scene.palette.faint
         columns, titles = [_column(scene, arm, each) for arm in arms], []
         for arm in arms:
-            shown = scene.candidate(arm)
-            tail = (
-                number(shown.error) if arm.front else f"run {shown.run + 1} · {number(shown.error)}"
-            )
+            run, error = scene.candidate(arm).run + 1, scene.model(arm).error
+            tail = f"run {run} · " * arm.has(Trait.INDEPENDENT_RUNS) + number(error)
             tails = [
                 f" · {tail}",
                 " " + tail.replace("run ", "#").replace(" ·", ""),
-                f" {number(shown.error, 2)}",
+                f" {number(error, 2)}",
                 "",
             ]
             tail = next((t for t in tails if len(arm.settings.name + t) <= each), "")
@@ -119,13 +117,8 @@ class ProgramsPane(Pane):
                 (c[place] if place >= 0 else Strip([]) for c, place in places), each, faint
             )
 
-        which = (
-            ""
-            if scene.arm.front
-            else " · leading runs"
-            if scene.view.run is None
-            else f" · run {scene.view.run + 1}"
-        )
+        which = " · leading runs" if scene.view.run is None else f" · run {scene.view.run + 1}"
+        which *= scene.arm.has(Trait.INDEPENDENT_RUNS)
         legend = "~ soft  ! hard  · dead" if each < 27 else ""
         return Picture(
             self.heading + which, _Lazy(length, make), [beside(titles, each, faint)], legend

@@ -6,7 +6,9 @@ import numpy as np
 from textual.strip import Strip
 
 from mwm.core.arrays import Floats
-from mwm.tui.panes.pane import Pane, Picture, Run, bar, fitted, line, wrapped
+from mwm.core.search.algorithms import search_of
+from mwm.core.search.interface import Trait
+from mwm.tui.panes.pane import Pane, Picture, Run, bar, fitted, line
 from mwm.tui.text import number
 from mwm.tui.view import Scene
 
@@ -19,7 +21,7 @@ _MODES = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
 
 
 def _read(scene: Scene, arm: ArmSnapshot) -> tuple[list[Gene], list[Floats]]:
-    genes = arm.settings.engine().genes(arm.settings, scene.problem(arm))
+    genes = search_of(arm.settings).genes(arm.settings, scene.problem(arm))
     rows = np.reshape(arm.umda, (len(genes), -1)).astype(float)  # type: ignore[arg-type]
     return genes, [row[: len(gene.choices)] for gene, row in zip(genes, rows, strict=True)]
 
@@ -40,7 +42,7 @@ def _instructions(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], s
     """One distribution: a row for each instruction, and a column for each arm."""
     (gene,), (own,) = _read(scene, scene.arm)
     label, faint = max(map(len, gene.choices)) + 1, scene.palette.faint
-    arms = [arm for arm in scene.around((width - label) // 11) if arm.umda is not None]
+    arms = [arm for arm in scene.around((width - label) // 11) if arm.has(Trait.UMDA)]
     columns = [
         (arm, rows[0])
         for arm in arms
@@ -85,7 +87,7 @@ def _genes(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
     """Many distributions: for each gene a small bar for each choice, with its label beneath."""
     arm, palette, colour = scene.arm, scene.palette, scene.colour(scene.arm)
     (genes, rows), shown = _read(scene, arm), scene.candidate(arm)
-    active = arm.settings.engine().choices(
+    active = search_of(arm.settings).choices(
         arm.settings, scene.problem(arm), shown.genome, shown.gamma
     )
     deviation = scene.view.umda_view == "deviation"
@@ -139,6 +141,7 @@ def _genes(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
 
 class UmdaPane(Pane):
     key, heading = "umda", "UMDA"
+    needs, otherwise = Trait.UMDA, "This algorithm has no UMDA."
     explanation = (
         "How often the fitter programs use each instruction, or each choice of each Cartesian "
         "gene, as a mean over the runs. While it observes it changes nothing; u lets it guide new "
@@ -147,10 +150,6 @@ class UmdaPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        if scene.arm.umda is None:
-            return Picture(
-                self.heading, wrapped("This algorithm has no UMDA.", width, scene.palette.faint)
-            )
         frame = scene.frame
         now = (
             frame.arms[scene.arm.index]

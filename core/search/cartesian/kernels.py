@@ -210,7 +210,7 @@ def _generation(
     reals, decoded = members.reals[index], members.decoded[index]
     errors, sizes = members.errors[index], members.sizes[index]
     population, newborn, before = len(errors), run.evaluations == 0, run.best
-    run.improved = run.crowned = False
+    run.improved = run.new_champion = False
     # The first pass scores the population as it stands, and the second breeds the next.
     for breeding in range(0 if run.stale else 1, 1 if newborn else 2):
         if breeding and run.solved:
@@ -232,7 +232,7 @@ def _generation(
             error, size, values = _evaluate(genome, run.gamma, wiring, goal, scratch, width)
             errors[member], sizes[member] = error, size
             if error < run.best or (member == 0 and not breeding):
-                run.best, run.best_length, run.crowned = error, size, True
+                run.best, run.best_length, run.new_champion = error, size, True
                 run.solved = is_solved(values, goal, error)
                 copy(pointer(memory.champions, index * genes), genome, genes)
         run.improved = breeding == 1 and run.best < before - IMPROVEMENT

@@ -74,7 +74,7 @@ class CartesianSearch(Search[CartesianSettings]):
         rates = (0.0, 1.0) if s.umda == "alone" else (s.crossover_rate, s.mutation_rate)
         rules = Rules(s.elites, s.tournament, *rates, s.umda != "observe", s.umda_rate)
         if generation:
-            runs["improved"] = runs["crowned"] = False
+            runs["improved"] = runs["new_champion"] = False
         active = np.flatnonzero(runs["stale"] | ~runs["solved"])
 
         state = (runs, active, rules, self.wiring, self.members, self.memory, goal)

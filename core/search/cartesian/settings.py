@@ -1,6 +1,6 @@
 """The settings of a Cartesian arm. The defaults are the paper's, with crossover and no UMDA."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
@@ -10,9 +10,9 @@ from mwm.core.search.interface import (
     Functions,
     Population,
     Rate,
-    Search,
     Share,
     Tournament,
+    Trait,
     check_functions,
 )
 
@@ -26,6 +26,7 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
         "umda",
         "umda_rate",
     )
+    line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "active", "inactive")
 
     nodes: Annotated[int, Meta(ge=1, le=2000)] = 10
     functions: Functions = ("add", "sub", "mul", "pdiv")
@@ -43,10 +44,9 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
             raise ValueError("elites must be fewer than population")
 
     @property
+    def traits(self) -> Trait:
+        return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.GAMMA
+
+    @property
     def caption(self) -> str:
         return "Cartesian"
-
-    def engine(self) -> type[Search[Any]]:
-        from mwm.core.search.cartesian.search import CartesianSearch
-
-        return CartesianSearch

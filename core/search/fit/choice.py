@@ -5,6 +5,7 @@ import numpy as np
 from mwm.core.arrays import Array
 
 _TOO_SMALL_TO_OVERFIT = 4
+STANDING = np.dtype([("loss", "f8"), ("held_out", "f8"), ("size", "i8"), ("parameters", "i8")])
 
 
 def recommend(models: Array, training: int, held_out: int) -> int:

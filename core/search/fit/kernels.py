@@ -225,7 +225,7 @@ def usable(
 def _settle(bench: Bench, model: Struct, shares: Floats, rounds: int) -> bool:
     """Fit a model in full to the rows that have a share."""
     copy(row(bench, SHARE), pointer(shares, 0), bench.width)
-    for turn in range(30 if bench.space.absolute else 1):
+    for turn in range(30 if bench.space.reweighted else 1):
         weigh(bench, model, 0.6**turn if turn else math.inf)
         if not solve(bench, model, 0):
             return False

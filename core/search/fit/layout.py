@@ -39,7 +39,7 @@ MODEL = np.dtype(
         ("gamma", "<f8"),
         ("intercept", "<f8"),
         ("squares", "<f8"),  # what least squares minimised
-        ("loss", "<f8"),  # the mean square error, or the squared mean absolute one, times `risk`
+        ("loss", "<f8"),  # the square of the error, times `risk`
         ("risk", "<f8"),
         ("held_out", "<f8"),
         ("fresh", "<i8"),
@@ -60,7 +60,10 @@ WALKER = np.dtype(
 SPACE = np.dtype(
     [
         ("inputs", "i8"),
-        ("absolute", "i8"),
+        ("loss", "i8"),  # its position in LOSSES
+        ("reweighted", "i8"),  # unless the loss is least squares
+        ("exponent", "f8"),  # 2 over its power, so that every loss is on the scale of a square
+        ("unit", "f8"),
         ("floor", "f8"),  # a loss this small is exact
         ("target_span", "f8"),
         ("max_parameters", "i8"),
@@ -90,7 +93,7 @@ SPACE = np.dtype(
 )
 
 # Rows that follow the inputs in the register file.
-TARGET, SHARE, WEIGHT, RESIDUAL, COLUMN, BASIS = range(6)
+TARGET, SHARE, WEIGHT, RESIDUAL, COLUMN, SPARE, BASIS = range(7)
 SLOPES = BASIS + MAX_TERMS + 1
 STACK = SLOPES + MAX_CONSTANTS
 OWN_ROWS = STACK + MAX_NODES // 2 + 1

@@ -6,7 +6,16 @@ import numpy as np
 
 from mwm.core.arrays import Array, Struct
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import Node, apply, blend, constant, to_program, variable
+from mwm.core.machine.expression import (
+    Node,
+    apply,
+    blend,
+    constant,
+    decode,
+    encode,
+    to_program,
+    variable,
+)
 from mwm.core.machine.operators import (
     ADD,
     CONSTANT,
@@ -25,13 +34,23 @@ from mwm.core.machine.operators import (
 from mwm.core.search.fit.algebra import add_up, expand, power, tidy
 from mwm.core.search.fit.layout import ARITY, MAX_NODES, MAX_TERMS, MODEL
 
-# A genome is each term's nodes and an END that carries its coefficient. The intercept comes last,
-# as an END with no nodes.
+# A sum is each term's nodes and an END that carries its coefficient. The intercept comes last, as
+# an END with no nodes. Record format 1 kept these as genomes, so its formulas depend on `graph_of`.
 GENE = np.dtype([("op", "u1"), ("value", "<f8")])
 END = 255
+# A genome is this mark and then the formula's graph, which no later search or simplifier can alter.
+_GRAPH = b"\xfe"
 
 
-def genome_of(model: Struct, unit: float) -> bytes:
+def genome_of(formula: Node) -> bytes:
+    return _GRAPH + encode(formula)
+
+
+def formula_of(genome: bytes, gamma: float) -> Node:
+    return decode(genome[1:]) if genome.startswith(_GRAPH) else graph_of(genome, gamma)
+
+
+def sum_of(model: Struct, unit: float) -> bytes:
     genes = []
     for term in model["terms"][: model["count"]]:
         genes += [
@@ -41,10 +60,10 @@ def genome_of(model: Struct, unit: float) -> bytes:
     return np.array([*genes, (END, float(model["intercept"]) * unit)], GENE).tobytes()
 
 
-def graph_of(genome: bytes, gamma: float) -> Node:
+def graph_of(terms: bytes, gamma: float) -> Node:
     stack: list[Node] = []
     parts = []
-    for op, value in np.frombuffer(genome, GENE).tolist():
+    for op, value in np.frombuffer(terms, GENE).tolist():
         if op == END and stack:
             parts.append(tidy(MUL, constant(value), stack.pop()))
         elif op == END:
@@ -57,18 +76,18 @@ def graph_of(genome: bytes, gamma: float) -> Node:
     return add_up(parts)
 
 
-def expanded(genome: bytes) -> bytes:
+def expanded(terms: bytes) -> bytes:
     """A hard model with its brackets multiplied out, as a single term."""
 
     def genes(node: Node) -> list[tuple[int, float]]:
         return [*(gene for each in node.operands for gene in genes(each)), (node.op, node.value)]
 
-    return np.array([*genes(expand(graph_of(genome, 1.0))), (END, 1.0)], GENE).tobytes()
+    return np.array([*genes(expand(graph_of(terms, 1.0))), (END, 1.0)], GENE).tobytes()
 
 
-def rounded(genome: bytes, tolerance: float) -> bytes:
+def rounded(terms: bytes, tolerance: float) -> bytes:
     """With each number that is within a relative tolerance of a short decimal set to that."""
-    genes = np.frombuffer(genome, GENE).copy()
+    genes = np.frombuffer(terms, GENE).copy()
     for i, value in enumerate(genes["value"].tolist()):
         short = float(f"{value:.6e}")
         if math.isclose(value, short, rel_tol=tolerance):

@@ -5,10 +5,12 @@ terms, made orthonormal, so a further term is scored by a few dot products.
 """
 
 import math
+from collections.abc import Callable
 
 from mwm.core.arrays import Row, Struct
 from mwm.core.machine.jit import helper, inlined, pointer
-from mwm.core.machine.lanes import rowwise, summed
+from mwm.core.machine.lanes import Lanes, rowwise, summed, summed_switch, switch
+from mwm.core.machine.losses import LOSSES, Loss
 from mwm.core.machine.operators import CONSTANT
 from mwm.core.search.fit.layout import (
     BASIS,
@@ -17,6 +19,7 @@ from mwm.core.search.fit.layout import (
     RESIDUAL,
     SHARE,
     SLOPES,
+    SPARE,
     TARGET,
     WEIGHT,
     Bench,
@@ -28,11 +31,32 @@ _dot = summed(lambda a, b: a * b)
 _take = rowwise(lambda a, b, amount: b.muladd(amount, a))
 _times = rowwise(lambda a, b: a * b)
 _difference = rowwise(lambda a, b, weight, factor: (a - b) * factor * weight)
-_absolute = summed(lambda residual, weight, share: abs(residual) * share / (weight + 1e-300))
+_ratio = rowwise(lambda residual, weight: residual / (weight + 1e-300))
 _root = rowwise(lambda share: share.call("sqrt"))
-_reweighted = rowwise(lambda error, share, least: (share / (abs(error) + least)).call("sqrt"))
-_mean_absolute = summed(lambda error, share: abs(error) * share)
-_mean_square = summed(lambda error, share: error * error * share)
+
+
+def _penalty(loss: Loss) -> Callable[[Lanes, Lanes, Lanes, Lanes], Lanes]:
+    """A row's part of the loss. The kernels' errors and targets are in the problem's unit."""
+
+    def penalty(error: Lanes, target: Lanes, share: Lanes, unit: Lanes) -> Lanes:
+        size = loss.size(error * unit, target * unit) / unit
+        return (size * size if loss.power == 2 else size) * share
+
+    return penalty
+
+
+def _weight(loss: Loss) -> Callable[..., Lanes]:
+    """The factor that makes a row's squared error its part of the loss."""
+
+    def weight(error: Lanes, target: Lanes, share: Lanes, unit: Lanes, least: Lanes) -> Lanes:
+        error = (error < 0).pick(error - least, error + least)
+        return _penalty(loss)(error, target, share, unit).call("sqrt") / abs(error)
+
+    return weight
+
+
+_total = summed_switch([(_penalty(loss), False) for loss in LOSSES])
+_reweighted = switch([_weight(loss) for loss in LOSSES])
 
 # A term adds nothing when less than this share of its square lies outside the others' span.
 _DEPENDENT = 1e-14
@@ -88,8 +112,9 @@ def solve(bench: Bench, model: Struct, first: int) -> bool:
     for i in range(size):
         solution[i] = 0.0
     model.squares = model.loss = _project_out(bench, residual, size, pointer(solution, 0))
-    if space.absolute:
-        model.loss = _absolute(width, (residual, weights, row(bench, SHARE))) ** 2
+    if space.reweighted:
+        _ratio(row(bench, SPARE), width, (residual, weights))
+        model.loss = loss_of(bench, row(bench, SPARE), row(bench, SHARE))
     model.size, model.parameters, reach = 0, size, 0.0
     for j in range(size - 1, -1, -1):
         for later in range(j + 1, size):
@@ -215,22 +240,22 @@ def errors(bench: Bench, model: Struct) -> Row:
     return error
 
 
-@inlined
+@helper
 def loss_of(bench: Bench, error: Row, shares: Row) -> float:
-    rows = (error, shares)
-    if bench.space.absolute:
-        return float(max(_mean_absolute(bench.width, rows) ** 2, bench.space.floor))
-    return float(max(_mean_square(bench.width, rows), bench.space.floor))
+    space = bench.space
+    total = _total(space.loss, bench.width, (error, row(bench, TARGET), shares, space.unit))
+    return float(max(total**space.exponent, space.floor))
 
 
 @helper
 def weigh(bench: Bench, model: Struct, smoothing: float) -> None:
-    """Set the weights. For absolute error they make least squares a step towards its minimum."""
-    weights, shares = row(bench, WEIGHT), row(bench, SHARE)
-    if bench.space.absolute and smoothing < math.inf:
+    """Set the weights. They make least squares a step towards the minimum of another loss."""
+    space, weights, shares = bench.space, row(bench, WEIGHT), row(bench, SHARE)
+    if space.reweighted and smoothing < math.inf:
         error = errors(bench, model)
         typical = math.sqrt(loss_of(bench, error, shares))
-        _reweighted(weights, bench.width, (error, shares, smoothing * typical))
-        _times(weights, bench.width, (weights, math.sqrt(typical)))
+        operands = (error, row(bench, TARGET), shares, space.unit, smoothing * typical)
+        _reweighted(space.loss, weights, bench.width, operands)
+        _times(weights, bench.width, (weights, typical ** (1.0 - 1.0 / space.exponent)))
     else:
         _root(weights, bench.width, (shares,))

@@ -2,25 +2,26 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import constant, in_order, to_program
+from mwm.core.machine.expression import Node, constant, in_order, to_program
 from mwm.core.machine.formula import ONE_LINE, Notation, write_graph, written_out
-from mwm.core.machine.operators import OPCODES, OPERATORS
+from mwm.core.machine.losses import LOSS_CODES
+from mwm.core.machine.operators import CONSTANT, OPCODES, OPERATORS
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.problem import Problem
 from mwm.core.search.fit import models, rows
-from mwm.core.search.fit.choice import recommend
+from mwm.core.search.fit.choice import STANDING, recommend
 from mwm.core.search.fit.kernels import Rules, evolve, judge, usable
 from mwm.core.search.fit.layout import MODEL, SPACE, WALKER
 from mwm.core.search.fit.settings import FitSettings
-from mwm.core.search.interface import Candidate, Search
+from mwm.core.search.interface import FEWEST_ROWS, Candidate, Search
 
-FEWEST_ROWS = 3
 # The search starts on a sample this large, and doubles it each time the generation quadruples.
 FIRST_SAMPLE, FIRST_DOUBLING = 1024, 64
 
@@ -32,7 +33,6 @@ def _measured(models: Array) -> Floats:
 
 class FitSearch(Search[FitSettings]):
     stops_when_solved = True
-    independent_runs = False
 
     def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
@@ -74,7 +74,10 @@ class FitSearch(Search[FitSettings]):
     def _space(self) -> Array:
         space = aligned((1,), SPACE)
         space["inputs"], space["floor"] = len(self.problem.inputs), self.floor
-        space["absolute"], space["with_intercept"] = self.problem.loss != "squared", 1
+        loss = self.problem.measure
+        space["loss"], space["reweighted"] = LOSS_CODES[loss.name], not loss.is_least_squares
+        space["exponent"], space["unit"] = 2 / loss.power, self.problem.unit
+        space["with_intercept"] = 1
         space["max_parameters"] = max(2, 2 * len(self.training) // 3)
         space["max_phase"] = math.tau * (1 + len(self.training) / 5)
         space["target_span"] = np.ptp(self.problem.targets / self.problem.unit) + 1e-300
@@ -121,46 +124,47 @@ class FitSearch(Search[FitSettings]):
     def warm_up(self) -> None:
         super().warm_up()
         judge(np.zeros(1, MODEL), self.front[:1].copy(), self.finished[:1].copy(), *self.court)
-        self.problem.error(
-            to_program(constant(0), self.problem.variables).predict(self.problem.inputs)
-        )
+        self._error_of(constant(0))
 
     def _error(self, loss: Floats) -> Floats:
         """The kernels' loss in the problem's own units."""
-        rows_counted = self.problem.weights.sum() if self.problem.loss == "sum" else 1
+        measure = self.problem.measure
+        rows_counted = self.problem.weights.sum() ** (1 / measure.power) if measure.summed else 1
         return np.asarray(np.sqrt(loss) * self.problem.unit * rows_counted)
 
     def _candidate(self, slot: int) -> Candidate:
-        problem, model = self.problem, self.front[slot]
-        genome, gamma = models.genome_of(self.finished[slot], problem.unit), float(model["gamma"])
+        model = self.front[slot]
+        terms, gamma = models.sum_of(self.finished[slot], self.problem.unit), float(model["gamma"])
         error, held_out = self._error(np.array([_measured(model), model["held_out"]])).tolist()
+        formula = models.graph_of(terms, gamma)
         if model["loss"] <= self.floor:
-            genome = self._plainest(genome, gamma, float(self._error(model["loss"])))
+            formula = self._plainest(terms, gamma, float(self._error(model["loss"])))
             if model["held_out"] <= self.floor:  # the kernels do not tell such errors apart
-                program = self.program(self.settings, problem, genome, gamma)
-                error = held_out = problem.error(program.predict(problem.inputs))
-        return Candidate(genome, gamma, error, 0, self._size(genome, gamma), held_out)
+                error = held_out = self._error_of(formula)
+        return Candidate(models.genome_of(formula), gamma, error, 0, self._size(formula), held_out)
 
-    def _size(self, genome: bytes, gamma: float) -> int:
-        graph = models.graph_of(genome, gamma)
-        return write_graph(graph, self.problem.variables, Notation()).operations
+    def _size(self, formula: Node) -> int:
+        return write_graph(formula, self.problem.variables, Notation()).operations
 
-    def _plainest(self, genome: bytes, gamma: float, error: float) -> bytes:
+    def _error_of(self, formula: Node) -> float:
+        problem = self.problem
+        return problem.error(to_program(formula, problem.variables).predict(problem.inputs))
+
+    def _plainest(self, terms: bytes, gamma: float, error: float) -> Node:
         """An exact model may read 2.25 − (x − 1.4999999999)². Take a plainer one that is exact."""
-        s, problem = self.settings, self.problem
-        limit = min(s.max_operations, 2 * self._size(genome, gamma) + 2)
-        for form in [models.expanded(genome), genome] if gamma == 1 else [genome]:
+        given = models.graph_of(terms, gamma)
+        limit = min(self.settings.max_operations, 2 * self._size(given) + 2)
+        for form in [models.expanded(terms), terms] if gamma == 1 else [terms]:
             for tolerance in (1e-8, 1e-11, 1e-14, 0):
-                plain = models.rounded(form, tolerance)
-                predictions = self.program(s, problem, plain, gamma).predict(problem.inputs)
-                if self._size(plain, gamma) <= limit and problem.error(predictions) <= error:
+                plain = models.graph_of(models.rounded(form, tolerance), gamma)
+                if self._size(plain) <= limit and self._error_of(plain) <= error:
                     return plain
-        return genome
+        return given
 
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
         runs, losses = self.runs, self.archives["loss"]
         best, chains = self._error(_measured(self.archives).min(axis=1)), self.walkers["model"]
-        runs["crowned"] = best != self.before
+        runs["new_champion"] = best != self.before
         runs["improved"], runs["best"] = best < self.before * (1 - 1e-9), best
         runs["best_length"] = _measured(self.archives).argmin(axis=1)
         runs["median"] = np.median(self._error(_measured(chains)), axis=1)
@@ -181,15 +185,41 @@ class FitSearch(Search[FitSettings]):
         ).tolist()
         for slot in set(slots) - set(self.candidates):
             self.candidates[slot] = self._candidate(slot)
-        figures = self.front[["loss", "held_out", "size", "parameters"]]
-        chosen = slots[recommend(figures[slots], len(self.training), len(self.held_out))]
-        self._stop_if_exact(chosen)
-        return self.candidates[chosen], tuple(self.candidates[slot] for slot in slots)
+        figures = self.front[list(STANDING.names or ())][slots].tolist()
+        entries = list(zip(figures, (self.candidates[slot] for slot in slots), strict=True))
+        entries += [(self._standing(each), each) for each in self._unbeaten(slots)]
+        entries.sort(key=lambda entry: entry[0][2])
+        standings = np.array([standing for standing, _ in entries], STANDING)
+        chosen = recommend(standings, len(self.training), len(self.held_out))
+        self._stop_if_exact(*standings[chosen].tolist()[:3])
+        return entries[chosen][1], tuple(candidate for _, candidate in entries)
 
-    def _stop_if_exact(self, slot: int) -> None:
+    def _unbeaten(self, slots: list[int]) -> list[Candidate]:
+        own = [self.candidates[slot] for slot in slots]
+        return [
+            each
+            for each in self.inherited
+            if not any(o.size <= each.size and o.error <= each.error for o in own)
+        ]
+
+    def _standing(self, candidate: Candidate) -> tuple[float, float, int, int]:
+        """What the choice needs to know of an inherited formula."""
+        errors = np.array([candidate.error, candidate.held_out]) / self._error(np.ones(1))
+        nodes = in_order(models.formula_of(candidate.genome, candidate.gamma))
+        loss, held_out = np.maximum(errors**2, self.floor).tolist()
+        return loss, held_out, candidate.size, sum(node.op == CONSTANT for node in nodes)
+
+    def start_from_inherited(self) -> None:
+        for candidate in self.inherited:
+            with suppress(UserError):  # it stays on the front, though nothing is bred from it
+                found = self._model(models.formula_of(candidate.genome, candidate.gamma))
+                found["gamma"] = self.settings.gamma
+                judge(found, self.front, self.finished, *self.court)
+
+    def _stop_if_exact(self, loss: float, held_out: float, slot: int) -> None:
         """An exact formula ends the search, after a look for a shorter one."""
         size, since = self.exact_since.tolist()
-        if self.front["loss"][slot] > self.floor or self.front["held_out"][slot] > 100 * self.floor:
+        if loss > self.floor or held_out > 100 * self.floor:
             self.exact_since[:] = 0
         elif not since or slot != size:
             self.exact_since[:] = slot, self.generation
@@ -198,10 +228,10 @@ class FitSearch(Search[FitSettings]):
 
     def champion(self, run: int) -> bytes:
         model = self.archives[run, self.runs["best_length"][run]]
-        return models.genome_of(model, self.problem.unit)
+        terms = models.sum_of(model, self.problem.unit)
+        return models.genome_of(models.graph_of(terms, float(model["gamma"])))
 
-    def inject(self, text: str) -> None:
-        graph = parse(text, self.problem.variables)
+    def _model(self, graph: Node) -> Array:
         if written_out(list(in_order(graph))) > ONE_LINE:
             raise UserError(f"A seed has at most {ONE_LINE} operations.")
         seed = models.model_of(graph)
@@ -210,7 +240,10 @@ class FitSearch(Search[FitSettings]):
                 "The search cannot start from that formula. It may have a pole in the data's "
                 "range, a wave that is too fast for the rows, or more than max_operations."
             )
-        first = self.walkers[:, 0]
+        return seed
+
+    def inject(self, text: str) -> None:
+        seed, first = self._model(parse(text, self.problem.variables)), self.walkers[:, 0]
         first["model"], first["cap"] = seed[0], self.settings.max_operations
         first["age"], first["life"] = 0, 1000
         first["temperature"] = first["parsimony"] = 1e-3
@@ -228,4 +261,4 @@ class FitSearch(Search[FitSettings]):
     def program(
         cls, settings: FitSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
-        return to_program(models.graph_of(genome, gamma), problem.variables)
+        return to_program(models.formula_of(genome, gamma), problem.variables)

@@ -1,11 +1,11 @@
 """The settings of an arm that looks for a formula."""
 
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from mwm.core.machine.operators import ORDINARY
-from mwm.core.search.interface import ArmSettings, Functions, Search, check_functions
+from mwm.core.search.interface import ArmSettings, Functions, Trait, check_functions
 
 
 class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
@@ -30,7 +30,8 @@ class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
     def __post_init__(self) -> None:
         check_functions(self.functions, ORDINARY)
 
-    def engine(self) -> type[Search[Any]]:
-        from mwm.core.search.fit.search import FitSearch
-
-        return FitSearch
+    @property
+    def traits(self) -> Trait:
+        # Soft fits are worse, so γ is put forward only once someone has chosen it.
+        soft = self.gamma < 1 or self.gamma_schedule != "fixed"
+        return Trait.FRONT | Trait.SEEDS | (Trait.GAMMA if soft else Trait.NONE)

@@ -74,7 +74,7 @@ def _turns(
             member, out = slots[slot].member, pointer(scratch.files[slot, R1], 0)
             error = errors[member] = error_of(out, goal, scratch.files.shape[2])
             if error < run.best or run.best_length == 0:
-                run.best, run.best_length, run.crowned = error, lengths[member], True
+                run.best, run.best_length, run.new_champion = error, lengths[member], True
                 run.solved = is_solved(out, goal, error)
                 champion = pointer(runs.champions[index], 0)
                 copy(champion, pointer(genomes, member * longest), lengths[member])
@@ -132,7 +132,7 @@ def _generation(
                 randomise(run, genes, lengths[member], size, rules.levels, False, ladder)
     if run.stale:
         run.best_length = 0
-    before, run.crowned = run.best, False
+    before, run.new_champion = run.best, False
     for breeding in range(0 if run.stale else 1, 1 if newborn else 2):
         before = run.best
         _turns(run, index, breeding == 1, rules, runs, code, goal, scratch)

@@ -87,9 +87,8 @@ class LinearSearch(Search[LinearSettings]):
 
     def inject(self, text: str) -> None:
         if not genes.is_listing(text):
-            raise UserError(
-                "A linear arm is seeded with a listing, such as: R2 := X; R1 := R1 * R2"
-            )
+            example = self.settings.example
+            raise UserError(f"A linear arm is seeded with a listing, such as: {example}")
         genome, runs = genes.parse(text, self.settings), np.arange(len(self.runs))
         worst = self.populations.errors.argmax(axis=1)  # before generation 1, the first member
         self.populations.genomes[runs, worst, : len(genome)] = genome
@@ -113,6 +112,13 @@ class LinearSearch(Search[LinearSettings]):
         cls, settings: LinearSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
         return genes.program(settings, np.frombuffer(genome, genes.gene_type(settings)), gamma)
+
+    @classmethod
+    def typed(cls, settings: LinearSettings, problem: Problem, text: str) -> Program:
+        """A listing is read in the arm's instruction set, and at its γ."""
+        if not genes.is_listing(text):
+            return super().typed(settings, problem, text)
+        return genes.program(settings, genes.parse(text, settings), settings.gamma)
 
     @classmethod
     def genes(cls, settings: LinearSettings, problem: Problem) -> list[Gene]:

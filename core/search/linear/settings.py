@@ -1,10 +1,10 @@
 """The settings of a linear arm. The defaults are the paper's Table 1."""
 
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from mwm.core.search.interface import ArmSettings, Population, Rate, Search, Share, Tournament
+from mwm.core.search.interface import ArmSettings, Population, Rate, Share, Tournament, Trait
 
 Length = Annotated[int, Meta(ge=1, le=20_000)]
 
@@ -20,6 +20,7 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
         "umda",
         "umda_rate",
     )
+    example: ClassVar[str] = "R2 := X; R1 := R1 * R2"
 
     instructions: Literal["F1", "F2", "F3", "F4"] = "F2"
     population: Population = 1000
@@ -49,13 +50,13 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
             )
 
     @property
+    def traits(self) -> Trait:
+        traits = Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.SEEDS
+        return traits if self.blend == "evolved" else traits | Trait.GAMMA
+
+    @property
     def caption(self) -> str:
         return f"linear {self.instructions}"
 
     def gamma_text(self) -> str:
         return "γ evolved" if self.blend == "evolved" else super().gamma_text()
-
-    def engine(self) -> type[Search[Any]]:
-        from mwm.core.search.linear.search import LinearSearch
-
-        return LinearSearch

@@ -10,24 +10,26 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
 from importlib.metadata import version
-from threading import Event
 
+from mwm.core.driver.controls import Controls
+from mwm.core.driver.driver import INTERRUPTED, Driver
+from mwm.core.driver.recording import Collector
 from mwm.core.errors import UserError, missing_extra
 from mwm.core.experiment.experiment import Batch, Experiment, default_threads
 from mwm.core.experiment.setup import Setup, require_memory
-from mwm.core.experiment.snapshot import summarise
-from mwm.core.record.format import Rows, arm_rows
+from mwm.core.experiment.snapshot import Snapshot, summarise
+from mwm.core.record.format import Rows
 from mwm.core.record.writer import Writer
-from mwm.core.search.interface import FIGURES
+from mwm.core.search.interface import FIGURES, Trait
 
 # An experiment that needs more than this runs in batches, each of about the second size.
 IN_MEMORY, BATCH_BYTES = 400_000_000, 32_000_000
+REPORT_SECONDS, COMMIT_SECONDS = 0.25, 1.0
 
 
 def batch_size(setup: Setup, arm: int) -> int:
-    """It follows from the settings alone, so that any machine can resume the study."""
     settings = setup.settings
-    if not settings.arms[arm].engine().independent_runs:
+    if not settings.arms[arm].has(Trait.INDEPENDENT_RUNS):
         return settings.runs
     each = setup.footprint(settings.arms[arm]) + settings.generations * FIGURES.itemsize // 4
     batches = -(-settings.runs // max(BATCH_BYTES // each, 1))
@@ -41,24 +43,32 @@ def check_memory(setup: Setup, workers: int) -> None:
     require_memory(max(sizes) * workers, f"{workers} batches at once", "Try fewer --threads.")
 
 
+class _BatchRows(Collector):
+    """A batch that is solved goes on reporting, since the others may take longer."""
+
+    def __init__(self, experiment: Experiment) -> None:
+        super().__init__(experiment.runs.start)
+        self.experiment, self.busy_until = experiment, 0
+
+    def generation(self, snapshot: Snapshot) -> None:
+        super().generation(snapshot)
+        if not self.experiment.solved:
+            self.busy_until = snapshot.generation
+
+
 def run_batch(
-    setup: Setup, batch: Batch, generations: int, release: str, stop: Event | None = None
+    setup: Setup, batch: Batch, generations: int, release: str, controls: Controls | None = None
 ) -> Rows:
     if release != version("mwm-tui"):
         raise UserError(
             f"A worker has mwm-tui {version('mwm-tui')}, and the study needs {release}."
         )
     experiment = Experiment(setup, 1, batch)
-    rows: Rows = {}
-    before, needed = None, generations
-    for generation in range(1, generations + 1):
-        if stop and stop.is_set():
-            return {}
-        (arm,) = experiment.step().arms
-        arm_rows(rows, generation, arm, before, batch.runs.start)
-        before = arm
-        needed = min(needed, generation) if experiment.arms[0].stopped else generations
-    return rows | {"batches": [(batch.arm, batch.runs.start, generations, needed)]}
+    collector = _BatchRows(experiment)
+    if Driver(experiment, collector, controls=controls).run(until=generations) == INTERRUPTED:
+        return {}
+    needed = min(collector.busy_until + 1, generations)
+    return collector.rows | {"batches": [(batch.arm, batch.runs.start, generations, needed)]}
 
 
 @contextmanager
@@ -95,44 +105,50 @@ class Study:
     def __init__(self, writer: Writer) -> None:
         self.writer, self.record, self.setup = writer, writer.record, writer.record.setup
         self.generations = self.record.plan().generations
-        query = "SELECT arm, first_run FROM batches WHERE generations >= ?"
-        self.finished = set(self.record.rows(query, self.generations))
         self.seconds = float(self.record.meta("seconds") or 0.0)
-        settings = self.setup.settings
-        self.sizes = [batch_size(self.setup, arm) for arm in range(len(settings.arms))]
-        self.total = settings.runs * len(settings.arms)
-        self.done = sum(min(self.sizes[arm], settings.runs - first) for arm, first in self.finished)
+        self.total = self.setup.settings.runs * len(self.setup.settings.arms)
+        self.stored = {(arm, runs.start): (runs, n) for arm, runs, n in self.record.batches()}
+        self.done = sum(len(runs) for runs, n in self.stored.values() if n >= self.generations)
 
     def _pending(self) -> Iterator[Batch]:
-        runs = self.setup.settings.runs
-        for arm, size in enumerate(self.sizes):
-            for first in range(0, runs, size):
-                if (arm, first) not in self.finished:
-                    yield Batch(arm, range(first, min(first + size, runs)))
+        """Stored batches keep their runs, and new ones fill the gaps between them."""
+        settings = self.setup.settings
+        for arm in range(len(settings.arms)):
+            first, size = 0, batch_size(self.setup, arm)
+            while first < settings.runs:
+                end = min(first + size, settings.runs)
+                end = next((run for run in range(first, end) if (arm, run) in self.stored), end)
+                runs, generations = self.stored.get((arm, first), (range(first, end), 0))
+                if generations < self.generations:
+                    yield Batch(arm, runs)
+                first = runs.stop
 
-    def run(self, pool: Executor, capacity: Callable[[], int], stop: Event) -> Iterator[None]:
-        """Yields a few times a second. Sets `stop` when it ends, to call back local batches."""
-        local = stop if isinstance(pool, ThreadPoolExecutor) else None
+    def run(
+        self, pool: Executor, capacity: Callable[[], int], controls: Controls
+    ) -> Iterator[None]:
+        """Yields a few times a second."""
+        recall = Controls()  # it stops the batches that run here
+        local = recall if isinstance(pool, ThreadPoolExecutor) else None
         pending, release = self._pending(), version("mwm-tui")
         running: dict[Future[Rows], Batch] = {}
         started, committed, earlier = time.monotonic(), time.monotonic(), self.seconds
         try:
-            while not stop.is_set() and self.done < self.total:
+            while not controls.stopping and self.done < self.total:
                 for batch in itertools.islice(pending, max(2 * capacity() + 2 - len(running), 0)):
                     job = (self.setup, batch, self.generations, release, local)
                     running[pool.submit(run_batch, *job)] = batch
-                for future in wait(running, 0.25, FIRST_COMPLETED).done:
+                for future in wait(running, REPORT_SECONDS, FIRST_COMPLETED).done:
                     batch = running.pop(future)
                     if rows := future.result():
                         self.writer.add(rows)
                         self.done += len(batch.runs)
                 self.seconds = earlier + time.monotonic() - started
-                if time.monotonic() > committed + 1:
+                if time.monotonic() > committed + COMMIT_SECONDS:
                     self._commit()
                     committed = time.monotonic()
                 yield
         finally:
-            stop.set()
+            recall.stop()
             for future in running:
                 future.cancel()
         self._commit()
@@ -145,7 +161,7 @@ class Study:
 
     def _summarise(self) -> None:
         ((last,),) = self.record.rows("SELECT max(needed) FROM batches")
-        improvements = [0.0] * len(self.sizes)
+        improvements = [0.0] * len(self.setup.settings.arms)
         for generation in range(1, last + 1):
             summaries = [
                 summarise(generation, self.record.figures(arm, generation), earlier)

@@ -4,13 +4,16 @@ from typing import Any
 
 import numpy as np
 
-from mwm.core.analysis import claims, figures, statistics
-from mwm.core.analysis.claims import Reproduction
+from mwm.core.analysis import figures, statistics
 from mwm.core.analysis.figures import Chart
 from mwm.core.analysis.page import Page, Section
 from mwm.core.analysis.report import lead, settings_section
-from mwm.core.analysis.soft_claims import judge
-from mwm.core.analysis.soft_study import (
+from mwm.core.arrays import Floats
+from mwm.core.record.reader import Record
+from mwm.core.reproductions import claims
+from mwm.core.reproductions.claims import Reproduction
+from mwm.core.reproductions.soft_claims import judge
+from mwm.core.reproductions.soft_study import (
     DEGREES,
     DENOMINATOR,
     GAMMAS,
@@ -18,9 +21,7 @@ from mwm.core.analysis.soft_study import (
     PAPER_SUCCESSES,
     Study,
 )
-from mwm.core.arrays import Floats
-from mwm.core.export.summary import pooled
-from mwm.core.record.reader import Record
+from mwm.core.result.summary import pooled
 from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
 
 

@@ -5,14 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import stats
 
-from mwm.core.analysis import claims, figures, statistics
-from mwm.core.analysis.claims import Claim, Reproduction
+from mwm.core.analysis import figures, statistics
 from mwm.core.analysis.figures import Chart
 from mwm.core.analysis.page import Page, Section
 from mwm.core.analysis.report import lead, settings_section
 from mwm.core.analysis.statistics import Estimate
 from mwm.core.arrays import Floats
 from mwm.core.record.reader import Record
+from mwm.core.reproductions import claims
+from mwm.core.reproductions.claims import Claim, Reproduction
 
 TARGETS = ("sextic", "septic")
 RATES = [f"1e-{power}" for power in range(2, 9)]

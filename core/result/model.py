@@ -1,6 +1,6 @@
-"""One program of an experiment, together with its problem."""
+"""A program with its problem: the one place that gives its size, its error and its text."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Self
 
@@ -15,46 +15,60 @@ from mwm.core.machine.expression import to_program
 from mwm.core.machine.formula import Formula, Notation
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
-from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import ArmSettings, Candidate
-from mwm.core.search.linear import genes
-from mwm.core.search.linear.settings import LinearSettings
+from mwm.core.problems.problem import SAMPLE_ROWS, Problem
+from mwm.core.search.algorithms import search_of
+from mwm.core.search.interface import ArmSettings, Candidate, Search, Trait
 
-SHOWN_ROWS = 2000
-
-
-def thinned(problem: Problem, rows: int = SHOWN_ROWS) -> Problem:
-    """An even sample of a large problem, for what is only looked at."""
-    if len(problem.targets) <= rows:
-        return problem
-    some = np.linspace(0, len(problem.targets) - 1, rows).astype(int)
-    parts = {name: getattr(problem, name)[..., some] for name in ("inputs", "targets", "weights")}
-    return replace(problem, **parts)
+# Rounding for display may raise the error by this factor.
+ROUNDING_COST = 1.005
+# A program of more lines is not worth rounding: nobody reads it.
+LONGEST_ROUNDED = 200
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Model:
     program: Program
     problem: Problem
-    gamma: float = 1.0
+    # How its search came by it. A typed formula has none.
+    found: Candidate | None = None
 
     @classmethod
-    def of(cls, setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Self:
-        return cls(setup.program(arm, candidate), setup.problem(arm, generation), candidate.gamma)
+    def of(cls, setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Self:
+        problem = setup.problem(arm.settings, arm.generation)
+        return cls(setup.program(arm.settings, candidate), problem, candidate)
 
     @classmethod
     def best_of(cls, setup: Setup, arm: ArmSnapshot, size: int | None = None) -> Self:
         """The arm's best, or from its front the most accurate of at most `size` operations."""
-        if size is not None and not arm.front:
+        if size is not None and not arm.has(Trait.FRONT):
             raise UserError("Only a fit has a front of sizes to choose from.")
-        return cls.of(setup, arm.settings, arm.sized(size), int(arm.summary["generation"]))
+        return cls.of(setup, arm, arm.sized(size))
 
     @classmethod
-    def typed(cls, text: str, arm: ArmSettings, problem: Problem) -> Self:
-        """A formula, or a listing. For a linear arm, a listing is read in its set and at its γ."""
-        if isinstance(arm, LinearSettings) and genes.is_listing(text):
-            return cls(genes.program(arm, genes.parse(text, arm), arm.gamma), problem, arm.gamma)
-        return cls(to_program(parse(text, problem.variables), problem.variables), problem)
+    def front_of(cls, setup: Setup, arm: ArmSnapshot) -> list[Self]:
+        return [cls.of(setup, arm, candidate) for candidate in arm.pareto]
+
+    @classmethod
+    def typed(cls, text: str, arm: ArmSettings | None, problem: Problem) -> Self:
+        """A formula, or a program in the arm's own notation."""
+        search: type[Search[Any]] = search_of(arm) if arm else Search
+        return cls(search.typed(arm, problem, text), problem)
+
+    def __repr__(self) -> str:
+        return self.readable
+
+    @property
+    def gamma(self) -> float:
+        return self.found.gamma if self.found else 1.0
+
+    @property
+    def training_error(self) -> float | None:
+        """On the rows that the search saw, before it was refitted to all."""
+        return self.found.error if self.found else None
+
+    @property
+    def held_out_error(self) -> float | None:
+        return self.found.held_out if self.found else None
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -68,39 +82,50 @@ class Model:
         """With every digit, in Python's notation."""
         return self.written().text()
 
-    @property
+    @cached_property
     def operations(self) -> int:
         return self.written().operations
 
-    @cached_property
+    @property
     def fitted(self) -> Floats:
         return self.program.predict(self.problem.inputs)
+
+    @cached_property
+    def _scores(self) -> tuple[float, float | None]:
+        fitted = self.fitted
+        return self.problem.error(fitted), self.problem.r_squared(fitted)
 
     @property
     def error(self) -> float:
         """On all of the problem's rows."""
-        return self.problem.error(self.fitted)
+        return self._scores[0]
 
     @property
     def r_squared(self) -> float | None:
-        return self.problem.r_squared(self.fitted)
+        return self._scores[1]
 
     @cached_property
     def digits(self) -> int | None:
         """The fewest digits with which the formula, as read, is as good as it is in full."""
-        sample = thinned(self.problem, 256)
-        allowed = sample.error(self.program.predict(sample.inputs)) * 1.005
-        for digits in (4, 5, 6, 8, 11) if len(self.program.lines) < 200 else ():
+        if len(self.program.lines) >= LONGEST_ROUNDED:
+            return 15
+        sample = self.problem.thinned(SAMPLE_ROWS)
+        allowed = sample.error(self.program.predict(sample.inputs)) * ROUNDING_COST
+        for digits in (4, 5, 6, 8, 11):
             graph = parse(self.written(Notation(digits)).text(), self.variables)
             if sample.error(to_program(graph, self.variables).predict(sample.inputs)) <= allowed:
                 return digits
-        return None if len(self.program.lines) < 200 else 15
+        return None
+
+    @cached_property
+    def rounded(self) -> Formula:
+        """With its numbers rounded as far as does no harm."""
+        return self.written(Notation(self.digits))
 
     @property
     def readable(self) -> str:
-        """The formula as an equation, with its numbers rounded as far as does no harm."""
-        written = self.written(Notation(self.digits))
-        return written._replace(result=f"{self.problem.target} = {written.result}").text()
+        """The rounded formula as an equation."""
+        return self.rounded._replace(result=f"{self.problem.target} = {self.rounded.result}").text()
 
     def predict(self, table: Any) -> Floats:
         """For a 2-D array with a column for each variable, or columns by name."""

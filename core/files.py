@@ -4,22 +4,25 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import BinaryIO
 
 from mwm.core.errors import UserError
-from mwm.core.record.writer import refuse_existing
+
+
+def refuse_existing(path: Path) -> None:
+    if os.path.lexists(path):
+        raise UserError(f"{path} exists already. Choose another name, or remove it first.")
 
 
 @contextmanager
-def new_file(path: Path, overwrite: bool = False) -> Iterator[BinaryIO]:
+def drafted(path: Path, overwrite: bool = False) -> Iterator[Path]:
+    """A path to write to, which takes the real name if all goes well."""
     if not overwrite:
         refuse_existing(path)
     draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
-            with draft.open("wb") as file:
-                yield file
+            yield draft
             draft.replace(path)
         finally:
             draft.unlink(missing_ok=True)
@@ -27,7 +30,6 @@ def new_file(path: Path, overwrite: bool = False) -> Iterator[BinaryIO]:
         raise UserError(f"Cannot write {path}: {error.strerror}.") from None
 
 
-def csv_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    text = f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n;') else text
+def write_new(path: Path, content: bytes, overwrite: bool = False) -> None:
+    with drafted(path, overwrite) as draft:
+        draft.write_bytes(content)

@@ -4,10 +4,17 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mwm.core.analysis import claims, statistics
-from mwm.core.analysis.claims import Claim
+from mwm.core.analysis import statistics
 from mwm.core.analysis.comparison import p_text
-from mwm.core.analysis.soft_study import DEGREES, GAMMAS, PAPER_DIFFERENCES, PAPER_SUCCESSES, Study
+from mwm.core.reproductions import claims
+from mwm.core.reproductions.claims import Claim
+from mwm.core.reproductions.soft_study import (
+    DEGREES,
+    GAMMAS,
+    PAPER_DIFFERENCES,
+    PAPER_SUCCESSES,
+    Study,
+)
 from mwm.core.search.linear.genes import INSTRUCTIONS
 
 

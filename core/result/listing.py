@@ -4,10 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mwm.core.export.model import Model, thinned
 from mwm.core.machine import evaluator
 from mwm.core.machine.operators import COPY
 from mwm.core.machine.program import Write, assemble
+from mwm.core.problems.problem import SAMPLE_ROWS
+from mwm.core.result.model import Model
 
 # Scoring a program once for each of its lines grows with the square of its length.
 MOST_MEASURED = 1000
@@ -22,7 +23,7 @@ class Annotated(NamedTuple):
 
 
 def annotate(model: Model) -> list[Annotated]:
-    program, problem = model.program, thinned(model.problem, 256)
+    program, problem = model.program, model.problem.thinned(SAMPLE_ROWS)
     # Dead code is run too: without the line that overwrites it, it may come alive.
     code, kept = assemble(program.writes), program.live_code()[1]
     starts = np.cumsum([0, *(len(line.writes) for line in program.lines)])

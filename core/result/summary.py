@@ -7,8 +7,10 @@ import numpy as np
 
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
-from mwm.core.export.model import Model
-from mwm.core.record.reader import Record, chosen_arm
+from mwm.core.record.format import MEMORY
+from mwm.core.record.reader import Record
+from mwm.core.result.model import Model
+from mwm.core.search.interface import Trait
 
 
 def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, Any]:
@@ -35,8 +37,8 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
 
 def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[str, Any]:
     setup, snapshot = record.setup, record.snapshot()
-    result = {
-        "record": str(record.path),
+    result: dict[str, Any] = {
+        "record": None if record.path is MEMORY else str(record.path),
         "name": setup.settings.name,
         "seed": setup.settings.seed,
         "generation": snapshot.generation,
@@ -44,8 +46,8 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
         "seconds": snapshot.seconds,
         "arms": arms or [pooled(setup, arm.settings.name, [arm]) for arm in snapshot.arms],
     }
-    leader = chosen_arm(snapshot, None)
-    if leader.front or setup.settings.problem.data:
+    leader = snapshot.arm()
+    if leader.has(Trait.FRONT) or setup.settings.problem.data:
         model = Model.best_of(setup, leader)
         problem = model.problem
         result |= {
@@ -58,17 +60,17 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
             "rows": len(problem.targets),
             "loss": problem.loss,
             "error": model.error,
-            "held_out_error": leader.best.held_out,
+            "held_out_error": model.held_out_error,
             "r2": model.r_squared,
             "notes": list(problem.notes),
             "front": [
                 {
-                    "operations": each.size,
-                    "training_error": each.error,
-                    "held_out_error": each.held_out,
-                    "formula": Model.of(setup, leader.settings, each, snapshot.generation).formula,
+                    "operations": each.operations,
+                    "training_error": each.training_error,
+                    "held_out_error": each.held_out_error,
+                    "formula": each.formula,
                 }
-                for each in leader.pareto
+                for each in Model.front_of(setup, leader)
             ],
         }
     return result

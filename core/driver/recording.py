@@ -1,0 +1,110 @@
+"""What a driver makes, on its way into a record or checked against one."""
+
+import math
+import time
+
+from mwm.core.driver.driver import Receiver
+from mwm.core.errors import UserError
+from mwm.core.experiment.commands import Event
+from mwm.core.experiment.experiment import Experiment
+from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+from mwm.core.record import checkpoint
+from mwm.core.record.format import Rows, arm_rows, as_json
+from mwm.core.record.reader import Record
+from mwm.core.record.writer import Writer
+from mwm.core.search.interface import Trait
+
+COMMIT_SECONDS, CHECKPOINT_SECONDS = 0.5, 20.0
+# However slow the disk, saving takes at most one part in this many of the time.
+PATIENCE = 40
+
+
+class _Timer:
+    """Comes due after a period, or later if the last time took long."""
+
+    def __init__(self, period: float) -> None:
+        self.period, self.next = period, time.monotonic() + period
+
+    def done(self, started: float) -> None:
+        now = time.monotonic()
+        self.next = now + max(self.period, PATIENCE * (now - started))
+
+
+class Collector(Receiver):
+    """The arms' rows, which a batch sends back whole."""
+
+    def __init__(self, first_run: int = 0) -> None:
+        self.rows: Rows = {}
+        self.first_run = first_run
+        self.earlier: dict[int, ArmSnapshot] = {}
+
+    def generation(self, snapshot: Snapshot) -> None:
+        for arm in snapshot.arms:
+            before, self.earlier[arm.index] = self.earlier.get(arm.index), arm
+            arm_rows(self.rows, snapshot.generation, arm, before, self.first_run)
+
+
+class Recorder(Collector):
+    def __init__(self, writer: Writer, experiment: Experiment) -> None:
+        super().__init__()
+        self.writer, self.experiment, self.unsaved = writer, experiment, False
+        self._commands = len(writer.record.commands())
+        self._commit, self._checkpoint = _Timer(COMMIT_SECONDS), _Timer(CHECKPOINT_SECONDS)
+
+    def command(self, event: Event) -> None:
+        self._commands, self.unsaved = self._commands + 1, True
+        self.writer.add({"commands": [(self._commands, event.generation, as_json(event.command))]})
+
+    def generation(self, snapshot: Snapshot) -> None:
+        now = snapshot.generation
+        self.rows = {
+            "generations": [(now, snapshot.seconds, snapshot.evaluations)],
+            "summaries": [(arm.index, now, arm.summary.tobytes()) for arm in snapshot.arms],
+        }
+        super().generation(snapshot)
+        self.writer.add(self.rows)
+        self.unsaved = True
+
+    def between(self, wait: float) -> None:
+        started = time.monotonic()
+        if started > self._checkpoint.next:
+            self.save()
+        elif started > self._commit.next or wait == math.inf:  # at rest, all is safely on disk
+            self.writer.commit()
+            self._commit.done(started)
+
+    def save(self) -> None:
+        started = time.monotonic()
+        if self.unsaved:
+            checkpoint.save(self.writer, self.experiment, self._commands)
+        self.unsaved = False
+        self._checkpoint.done(started)
+
+    def close(self, cleanly: bool) -> None:
+        try:
+            if cleanly:
+                self.save()
+        finally:
+            self.writer.close()
+
+
+class Verifier(Receiver):
+    """Refuses a generation that is not as recorded. An arm of `experiment` with a front is only
+    marked as lost, since it can start again from there."""
+
+    def __init__(self, record: Record, experiment: Experiment | None = None) -> None:
+        self.record, self.experiment = record, experiment
+
+    def generation(self, snapshot: Snapshot) -> None:
+        for arm in snapshot.arms:
+            if self.record.agrees(arm):
+                continue
+            if self.experiment and arm.has(Trait.FRONT):
+                self.experiment.arms[arm.index].lost = "the search or the processor has changed"
+                continue
+            raise UserError(
+                f"Generation {snapshot.generation} of arm '{arm.settings.name}' comes out "
+                f"differently from {self.record.path}, which was made with mwm-tui "
+                f"{self.record.meta('versions')['mwm-tui']}. A fit repeats exactly only with the "
+                "same version on the same kind of processor."
+            )

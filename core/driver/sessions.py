@@ -1,0 +1,100 @@
+"""A driver together with the record that it fills: for a new experiment, or to go on with one."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from mwm.core.driver.controls import Controls
+from mwm.core.driver.driver import Driver, check_plan
+from mwm.core.driver.recording import Recorder, Verifier
+from mwm.core.errors import UserError
+from mwm.core.experiment.commands import Event, Extend, Fork, Restart
+from mwm.core.experiment.experiment import Experiment
+from mwm.core.experiment.setup import Setup
+from mwm.core.record import checkpoint
+from mwm.core.record.reader import Record
+from mwm.core.record.writer import Writer, fresh_path
+
+
+class Session(NamedTuple):
+    driver: Driver
+    recorder: Recorder
+
+    @property
+    def record(self) -> Record:
+        return self.recorder.writer.record
+
+
+def _session(writer: Writer, experiment: Experiment, controls: Controls | None) -> Session:
+    recorder = Recorder(writer, experiment)
+    return Session(Driver(experiment, recorder, controls=controls), recorder)
+
+
+def start(
+    setup: Setup,
+    path: Path | None = None,
+    threads: int | None = None,
+    controls: Controls | None = None,
+) -> Session:
+    experiment = Experiment(setup, threads)
+    experiment.warm_up()
+    return _session(Writer(path or fresh_path(setup.settings.name), setup), experiment, controls)
+
+
+def new_plan(path: Path, generations: int | None, seconds: float | None) -> Extend | None:
+    """The end that `resume` was given, if any. Both limits are totals."""
+    if generations is None and seconds is None:
+        return None
+    with Record(path) as record:
+        earlier, last = record.plan(), record.last
+    plan = Extend(earlier.generations if generations is None else generations, seconds)
+    check_plan(plan)
+    if plan.generations < last:
+        raise UserError(f"{path} is at generation {last} already. --generations is the total.")
+    return None if plan == earlier else plan
+
+
+def _caught_up(writer: Writer, threads: int | None, controls: Controls | None) -> Session:
+    """From the last checkpoint, the generations recorded after it are worked out again."""
+    record = writer.record
+    experiment, applied = checkpoint.load(record, threads)
+    experiment.warm_up()
+    driver, recorder = session = _session(writer, experiment, controls)
+    recorder.unsaved = experiment.progress.generation < record.last
+    Driver(experiment, Verifier(record, experiment)).run(record.commands()[applied:], record.last)
+    driver.plan = record.plan()
+    if not record.last:
+        return session
+    driver.snapshot = stored = record.snapshot()
+    recorder.earlier = dict(enumerate(stored.arms))
+    progress = experiment.progress
+    progress.seconds, progress.evaluations = stored.seconds, stored.evaluations
+    results = {arm.settings.name: arm for arm in stored.arms}
+    for _, command, _ in record.commands():
+        if isinstance(command, Fork):  # one that has yet to advance has its source's results
+            results.setdefault(command.name, results[command.arm])
+    for arm in [arm for arm in experiment.arms if arm.lost]:
+        name = arm.state.settings.name
+        experiment.restart(arm.index, results[name])
+        recorder.command(Event(stored.generation, Restart(name, arm.lost)))
+    recorder.save()
+    return session
+
+
+def resume(
+    path: Path,
+    plan: Extend | None = None,
+    threads: int | None = None,
+    controls: Controls | None = None,
+) -> Session:
+    with Record(path) as record:
+        if record.meta("batched"):
+            raise UserError(f"{path} is a study in batches. Resume it with --headless.")
+    writer = Writer(path)
+    try:
+        session = _caught_up(writer, threads, controls)
+        if plan:
+            session.driver.apply(plan)
+    except BaseException:
+        writer.close()
+        raise
+    return session

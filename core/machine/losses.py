@@ -1,0 +1,46 @@
+"""The one table of losses. The evaluator, the formula search, the settings and all labels read it.
+
+An error is (Σ weight · size(residual, target)^power)^(1/power), with weights that add up to 1.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Literal
+
+if TYPE_CHECKING:
+    from mwm.core.machine.lanes import Lanes
+
+
+def magnitude(residual: Lanes, target: Lanes) -> Lanes:
+    return abs(residual)
+
+
+@dataclass(frozen=True)
+class Loss:
+    name: str
+    title: str
+    # How much a row's miss counts. The residual is the target less the prediction.
+    size: Callable[[Lanes, Lanes], Lanes] = magnitude
+    power: Literal[1, 2] = 1
+    # Whether the rows' weights stay as they are given, which makes it a sum and not a mean.
+    summed: bool = False
+
+    @property
+    def is_least_squares(self) -> bool:
+        return self.size is magnitude and self.power == 2
+
+    def term(self, residual: Lanes, target: Lanes, factor: Lanes) -> Lanes:
+        """A row's part of the sum. `factor` is weight^(1/power), which keeps squares in range."""
+        weighted = self.size(residual, target) * factor
+        return weighted * weighted if self.power == 2 else weighted
+
+
+LOSSES = (
+    Loss("sum", "sum of absolute errors", summed=True),
+    Loss("absolute", "mean absolute error"),
+    Loss("squared", "RMS error", power=2),
+)
+
+LOSS_CODES = {loss.name: code for code, loss in enumerate(LOSSES)}

@@ -1,0 +1,1 @@
+"""The two papers' studies: their figures, their claims and our verdicts."""

@@ -1,0 +1,32 @@
+"""Programs worked out for display. A champion lasts many frames, so results are kept."""
+
+from __future__ import annotations
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from mwm.core.experiment.setup import Setup
+    from mwm.core.experiment.snapshot import ArmSnapshot
+    from mwm.core.result.listing import Annotated
+    from mwm.core.result.model import Model
+    from mwm.core.search.interface import ArmSettings, Candidate
+
+
+@lru_cache(256)
+def _model(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Model:
+    from mwm.core.result.model import Model
+
+    return Model(setup.program(arm, candidate), setup.problem(arm, generation), candidate)
+
+
+def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
+    since = setup.epoch(arm.generation) * (setup.settings.problem.period or 0) + 1
+    return _model(setup, arm.settings, candidate, since)
+
+
+@lru_cache(16)
+def annotated(model: Model) -> list[Annotated]:
+    from mwm.core.result.listing import annotate
+
+    return annotate(model)
