@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from mwm.core.driver.runner import Runner, Step
+from mwm.core.driver.runner import Progress, Runner
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.export import log
@@ -18,7 +18,7 @@ from mwm.core.problems.build import with_rules
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
-from mwm.core.result.model import Model
+from mwm.core.result.model import Model, best_arm
 from mwm.core.result.summary import summary
 from mwm.core.settings.load import load
 
@@ -52,7 +52,7 @@ class Result:
     def front(self, arm: str | None = None) -> list[Model]:
         """The best formula of each size, smallest first."""
         with Record(self._source) as record:
-            return Model.front_of(record.setup, record.snapshot().arm(arm))
+            return Model.front_of(record.setup, best_arm(record.setup, record.snapshot(), arm))
 
     def export(
         self,
@@ -93,30 +93,19 @@ class Fit(Model):
     def save(self, path: str | Path) -> None:
         self.result.save(path)
 
-    def export(self, path: str | Path, overwrite: bool = False) -> None:
-        self.result.export(path, overwrite=overwrite)
+    def export(self, path: str | Path, size: int | None = None, overwrite: bool = False) -> None:
+        self.result.export(path, size=size, overwrite=overwrite)
 
     def _repr_html_(self) -> str:
         return self.result._repr_html_()
-
-
-class Progress:
-    """What a callback is given: `done` of `total`, counted in `unit`."""
-
-    def __init__(self, step: Step) -> None:
-        self.done, self.total, self.unit, self._setup, self._snapshot = step
-
-    def best(self, arm: str | None = None) -> Model | None:
-        """The best program so far. A study in batches has none until its end."""
-        return Model.best_of(self._setup, self._snapshot.arm(arm)) if self._snapshot else None
 
 
 Callback = Callable[[Progress], object]
 
 
 def _runner(threads: int | None, scheduler: str | None, progress: Callback | None) -> Runner:
-    def watch(step: Step) -> None:
-        answer = progress(Progress(step)) if progress else None
+    def watch(step: Progress) -> None:
+        answer = progress(step) if progress else None
         if isinstance(answer, bool | np.bool_) and answer:
             runner.controls.stop()
 
@@ -166,6 +155,8 @@ def fit(
     chosen = load("fit", settings)
     problem = with_rules(from_arrays(inputs, targets, names, weights), chosen.problem)
     setup, path = Setup(chosen, {"": problem}), MEMORY if out is None else Path(out)
-    result = Result(_runner(threads, None, progress).start(setup, path).record)
+    with Record(_runner(threads, None, progress).start(setup, path).record) as record:
+        record.setup = setup
+        result = Result(record.image())  # it stays as it is, whatever becomes of the file
     best = result.best()
     return Fit(best.program, best.problem, best.found, result=result)

@@ -9,7 +9,7 @@ from mwm.core.errors import UserError, unknown
 from mwm.core.export import code, log
 from mwm.core.files import drafted
 from mwm.core.record.reader import Record
-from mwm.core.result.model import Model
+from mwm.core.result.model import Model, best_arm
 
 
 class Selection(NamedTuple):
@@ -21,7 +21,7 @@ class Selection(NamedTuple):
     generation: int | None = None
 
     def model(self) -> Model:
-        arm = self.record.snapshot(self.generation).arm(self.arm)
+        arm = best_arm(self.record.setup, self.record.snapshot(self.generation), self.arm)
         return Model.best_of(self.record.setup, arm, self.size)
 
 

@@ -45,7 +45,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             "seconds": self.seconds,
             "functions": self.functions and list(self.functions),
         }
-        self.model_ = api.fit(
+        found = api.fit(
             X,
             y,
             names=list(getattr(self, "feature_names_in_", [])),
@@ -56,6 +56,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
             loss=self.loss,
             **{key: value for key, value in optional.items() if value is not None},
         )
+        self.model_ = found.result.best()  # without the search's history, which is large
         self.formula_ = self.model_.formula
         return self
 

@@ -43,15 +43,28 @@ def test_a_fit_has_a_front_and_saves_as_the_record_that_it_would_have_written(mw
     assert model.result.path is None and not list(Path().iterdir())
     sizes = [each.operations for each in model.front]
     assert sizes == sorted(set(sizes)) and model.formula in [each.formula for each in model.front]
+    assert repr(model)  # which fills caches
     pickle.loads(pickle.dumps(model)).save("saved.mwm")  # noqa: S301 (as joblib does)
     with pytest.raises(api.UserError, match="exists already"):
         model.save("saved.mwm")
     assert api.Result("saved.mwm").summary == model.result.summary | {
         "record": str(Path("saved.mwm").absolute())
     }
-    api.fit(x, y, seed=1, generations=12, out="whole.mwm")
+    whole = api.fit(x, y, seed=1, generations=12, out="whole.mwm")
     mwm("resume", "saved.mwm", "--headless", "--generations", 12)
     assert mwm.log("saved.mwm") == mwm.log("whole.mwm")
+    Path("whole.mwm").unlink()
+    assert whole.result.summary["formula"] == whole.formula
+
+
+def test_an_interrupted_search_keeps_its_history(random):
+    def interrupt(progress):
+        if progress.done == 4:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        api.fit(*random.random((2, 30)), generations=9, progress=interrupt, out="a.mwm")
+    assert api.Result("a.mwm").summary["generation"] == 4
 
 
 def test_progress_is_reported_and_can_stop_a_search(random):

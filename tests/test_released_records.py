@@ -15,6 +15,8 @@ import stored
 from conftest import COMMAND, FIT, LINEAR, ROOT
 
 from mwm.core import api
+from mwm.core.driver import sessions
+from mwm.core.errors import UserError
 from mwm.core.record.format import columns
 from mwm.core.record.reader import Record
 from mwm.core.search.fit.search import FitSearch
@@ -97,6 +99,24 @@ def test_a_fit_whose_search_has_changed_goes_on_from_its_front(mwm, monkeypatch,
     assert "cannot be replayed" in mwm.refusal("replay", path)
 
 
+def test_a_seed_that_a_later_search_refuses_does_not_stop_a_resume(mwm, monkeypatch):
+    def refuse(self, text):
+        raise UserError("no")
+
+    mwm("run", *FIT, "--set=start_from=sin(x)", "--generations", 3, "--out", "a.mwm")
+    with closing(sqlite3.connect("a.mwm")) as database, database:
+        database.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
+    monkeypatch.setattr(FitSearch, "inject", refuse)
+    assert mwm.json("resume", "a.mwm", "--generations", 5)["generation"] == 5
+
+
+def test_resuming_a_finished_record_leaves_it_alone(mwm):
+    path, _ = released("table")
+    before = path.read_bytes()
+    assert mwm.json("resume", path)["ending"] == "last generation reached"
+    assert path.read_bytes() == before
+
+
 def test_a_fit_goes_on_on_another_kind_of_processor(mwm):
     mwm("run", *FIT, "--generations", 4, "--out", "a.mwm")
     before = mwm.log("a.mwm")
@@ -141,7 +161,7 @@ def halfway(database, in_file, step=migration._STEPS[1]):
         os.kill(os.getpid(), 9)
 
 migration._STEPS[1] = halfway
-api.resume(sys.argv[1])
+api.resume(sys.argv[1], generations=9)
 """
 
 
@@ -152,7 +172,7 @@ def test_a_migration_that_is_killed_halfway_loses_nothing(mwm):
     assert path.read_bytes() != before
     assert_whole(path, expected)
     assert version_of(path) == 1
-    mwm("resume", path, "--headless")
+    sessions.resume(path).recorder.close(cleanly=True)
     assert_whole(path, expected)
     assert version_of(path) == 2
 

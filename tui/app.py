@@ -245,7 +245,11 @@ class Monitor(Steering):
                 for key, pane in self.board.panes.items()
                 if scene.arm.has(pane.needs)
             }
-            self.push_screen(Picker("Pick a pane", panes), self.board.maximise)
+
+            def picked(key: str | None) -> None:
+                self.board.maximise(key or self.board.maximised)
+
+            self.push_screen(Picker("Pick a pane", panes), picked)
 
     def action_scroll(self, steps: int, page: bool = False) -> None:
         if isinstance(pane := self.focused, Pane):
@@ -285,7 +289,7 @@ class Monitor(Steering):
             self.heading.update(" mwm-tui")
             self.waiting.update("p picks a preset, and q quits.")
         presets = {k: text for k, text in descriptions().items() if not k.startswith("study-")}
-        self.push_screen(Picker("Pick a preset", presets, problem), picked)
+        self.push_screen(Picker("Pick a preset", presets, problem, q_quits=True), picked)
 
     def action_export(self) -> None:
         from mwm.tui.dialogs.export import export_form

@@ -259,8 +259,9 @@ class LiveFeed(Feed, Receiver):
         changed = frame is None or (frame.state, frame.newest) != (state, driver.generation)
         if newest is None or not (self._asked or (changed and now + wait >= self._next_frame)):
             return
-        recent = self._recent = [*self._recent[-9:], (now, newest.generation)] * (wait < math.inf)
-        rate = (recent[-1][1] - recent[0][1]) / (now - recent[0][0] or 1) if recent else 0.0
+        since, first = self._recent[0] if self._recent else (now, 0)
+        rate = (newest.generation - first) / (now - since) if now > since else 0.0
+        self._recent = [] if wait == math.inf else [*self._recent[-8:], (now, newest.generation)]
         arms = tuple(arm.state.settings for arm in driver.experiment.arms)
         self._publish(self.session.record, state, ending, newest, arms, rate)
         pause = max(self.frame_seconds, FRAMING_SHARE * (time.monotonic() - now))

@@ -71,6 +71,8 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
             if arm is None or settings.gamma_schedule == "fixed"
             else f"γ ≈{arm.summary['gamma']:.2f}"
         )
+        if settings.has(Trait.FRONT) and not gamma.has(Trait.GAMMA):
+            shown = ""
         if arm is None:
             details = [" starts next generation"]
         elif arm.has(Trait.FRONT):
@@ -97,7 +99,7 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         name = fitted(name, max(min(len(name), free - len(detail)), 4))
         chip = Text.assemble(
             (
-                f"{'●' if selected else '○'} {name} {shown}",
+                f"{'●' if selected else '○'} {name} {shown}".rstrip(),
                 f"bold {colour}" if selected else colour,
             ),
             detail,

@@ -52,7 +52,7 @@ GROUPS = {
         ),
         Keys("s", "change its settings", {"s": "steer"}),
         Keys("f", "fork it, with a changed setting", {"f": "fork"}, "fork", Trait.POPULATION),
-        Keys("t", "type a program to score", _TYPE, "", Trait.POPULATION),
+        Keys("t", "type a program to score or seed", _TYPE, "", Trait.INDEPENDENT_RUNS),
         Keys("t", "type a formula to score or seed", _TYPE, "try", Trait.FRONT),
     ],
     "Look": [

@@ -9,7 +9,7 @@ from textual.app import App
 from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Fork, Seed
-from mwm.core.search.interface import ArmSettings
+from mwm.core.search.interface import ArmSettings, Trait
 from mwm.core.settings.validation import choices_of, fields_of, steered
 from mwm.tui.dialogs.form import Form
 from mwm.tui.feed import Feed, LiveFeed
@@ -18,8 +18,14 @@ from mwm.tui.view import Scene
 PACES = (0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 0.0)
 
 
+def _umda_setting(arm: ArmSettings, name: str) -> Any:
+    if not arm.has(Trait.UMDA):
+        raise UserError(f"'{arm.name}' has no UMDA.")
+    return getattr(arm, name)
+
+
 def _switch_umda(arm: ArmSettings) -> dict[str, Any]:
-    mode = getattr(arm, "umda", None)
+    mode = _umda_setting(arm, "umda")
     if mode not in ("observe", "guide"):
         raise UserError(
             f"'{arm.name}' has no UMDA that could merely observe. s changes its settings."
@@ -28,7 +34,7 @@ def _switch_umda(arm: ArmSettings) -> dict[str, Any]:
 
 
 def _scale_rate(arm: ArmSettings, steps: int) -> dict[str, Any]:
-    rate = getattr(arm, "umda_rate", 1.0) * 10.0**steps
+    rate = _umda_setting(arm, "umda_rate") * 10.0**steps
     return {"umda_rate": float(f"{min(max(rate, 1e-12), 1.0):.12g}")}
 
 
@@ -75,7 +81,7 @@ class Steering(App[None]):
             place = next(faster, len(PACES) - 1) + steps
             controls.set_pace(PACES[min(max(place, 0), len(PACES) - 1)])
 
-        self._control(change)
+        self._live(lambda feed, _: change(feed.controls))
 
     def action_nudge(self, steps: int) -> None:
         def nudge(_: LiveFeed, scene: Scene) -> None:

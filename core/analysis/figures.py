@@ -52,7 +52,8 @@ def _finish(axes: Axes, x: str, y: str, names: Sequence[str] = ()) -> None:
 
 
 def _logarithmic(axes: Axes) -> None:
-    values = np.concatenate([np.ravel(line.get_ydata()) for line in axes.lines])
+    drawn = [line for line in axes.lines if line.get_transform() != axes.get_xaxis_transform()]
+    values = np.concatenate([np.ravel(line.get_ydata()) for line in drawn])
     values = values[np.isfinite(values)]
     if not (values > 0).any():
         return

@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Sequence
+from functools import partial
 
 import msgspec
 
@@ -11,9 +12,10 @@ from mwm.core.analysis.comparison import contrasts, p_text, standing
 from mwm.core.analysis.figures import Chart
 from mwm.core.analysis.history import MOST_CURVES, arm_name, history_charts
 from mwm.core.analysis.page import Page, Section
+from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
-from mwm.core.result.model import Model
+from mwm.core.result.model import Model, best_arm, error_of
 from mwm.core.search.interface import Trait
 
 
@@ -107,11 +109,11 @@ def _formula(record: Record, arm: ArmSnapshot) -> Section:
 
 def _programs(record: Record, snapshot: Snapshot) -> Section:
     section = Section("Best programs")
-    for arm in sorted(snapshot.arms, key=lambda arm: arm.best.error)[:32]:
+    for arm in sorted(snapshot.arms, key=partial(error_of, record.setup))[:32]:
         model, run = Model.best_of(record.setup, arm), arm.best.run + 1
         caption = f"{arm_name(arm)}: error {model.error:.6g} at γ {model.gamma:g}, run {run}"
         section.code[caption] = "\n".join(model.program.listing)
-    if not (leader := snapshot.arm()).has(Trait.FRONT):
+    if not (leader := best_arm(record.setup, snapshot)).has(Trait.FRONT):
         draw = figures.agreement(Model.best_of(record.setup, leader))
         section.charts = [Chart("fit", f"The best program, from {arm_name(leader)}.", draw)]
     return section
@@ -127,7 +129,7 @@ def settings_section(record: Record) -> Section:
 
 def findings(record: Record, snapshot: Snapshot) -> list[Section]:
     """What the experiment found, without how it went."""
-    leader = snapshot.arm()
+    leader = best_arm(record.setup, snapshot)
     samples = [arm for arm in snapshot.arms if arm.has(Trait.INDEPENDENT_RUNS)]
     sections = [_formula(record, leader)] if leader.has(Trait.FRONT) else []
     return sections + ([_results(samples), *_comparisons(record, samples)] if samples else [])
@@ -136,9 +138,9 @@ def findings(record: Record, snapshot: Snapshot) -> list[Section]:
 def report(record: Record) -> Page:
     snapshot, events = record.snapshot(), record.events()
     table = [["After generation", "Change", "By"]] if events else []
-    table += [
-        [str(when), str(what), "schedule" if planned else "user"] for when, what, planned in events
-    ]
+    for when, what, planned in events:
+        author = "mwm-tui" if isinstance(what, Restart) else "user"
+        table.append([str(when), str(what), "schedule" if planned else author])
     sections = [
         *findings(record, snapshot),
         Section("History", charts=list(history_charts(record, snapshot).values())),

@@ -27,6 +27,17 @@ def check_plan(plan: Extend) -> None:
     validated(Settings, structs.asdict(plan), seed=0, arms=())
 
 
+def ending_of(plan: Extend, generation: int, seconds: float, solved: bool) -> str | None:
+    """Why an experiment has finished, if it has."""
+    if solved:
+        return "every run is solved"
+    if generation >= plan.generations:
+        return "last generation reached"
+    if generation and seconds >= (plan.seconds or math.inf):
+        return "time limit reached"
+    return None
+
+
 class Receiver:
     """A record, a screen or a check. It is called on the driver's thread."""
 
@@ -65,14 +76,8 @@ class Driver:
 
     @property
     def ending(self) -> str | None:
-        """Why the experiment has finished, if it has."""
-        if self.experiment.solved:
-            return "every run is solved"
-        if self.generation >= self.plan.generations:
-            return "last generation reached"
-        if self.generation and self.experiment.progress.seconds >= (self.plan.seconds or math.inf):
-            return "time limit reached"
-        return None
+        progress = self.experiment.progress
+        return ending_of(self.plan, progress.generation, progress.seconds, self.experiment.solved)
 
     def apply(self, command: Command) -> None:
         """A command that is refused changes nothing."""
@@ -108,13 +113,16 @@ class Driver:
         while True:
             while waiting and waiting[0].generation <= self.generation:
                 self.apply(waiting.popleft().command)
-            ending = self.ending if until is None else "reached" * (self.generation >= until)
+            if until is not None and self.generation >= until:
+                return "last generation reached"
+            ending = self.ending if until is None else None
             if ending and not stay:
                 return ending
             if controls.stopping:
                 return INTERRUPTED
-            # Even a paused experiment has a first generation, so that there is something to see.
-            wait = math.inf if ending else controls.wait() if self.generation else 0.0
+            wait = math.inf if ending else controls.wait()
+            if not self.generation:  # even when paused, there must be something to see
+                wait = 0.0
             for receiver in self.receivers:
                 receiver.between(wait)
             if not wait:

@@ -2,6 +2,7 @@
 
 import math
 import time
+from contextlib import suppress
 
 from mwm.core.driver.driver import Receiver
 from mwm.core.errors import UserError
@@ -48,6 +49,7 @@ class Recorder(Collector):
     def __init__(self, writer: Writer, experiment: Experiment) -> None:
         super().__init__()
         self.writer, self.experiment, self.unsaved = writer, experiment, False
+        self._midway = False  # through a write that is of use only when whole
         self._commands = len(writer.record.commands())
         self._commit, self._checkpoint = _Timer(COMMIT_SECONDS), _Timer(CHECKPOINT_SECONDS)
 
@@ -62,8 +64,9 @@ class Recorder(Collector):
             "summaries": [(arm.index, now, arm.summary.tobytes()) for arm in snapshot.arms],
         }
         super().generation(snapshot)
+        self._midway = True
         self.writer.add(self.rows)
-        self.unsaved = True
+        self._midway, self.unsaved = False, True
 
     def between(self, wait: float) -> None:
         started = time.monotonic()
@@ -76,14 +79,18 @@ class Recorder(Collector):
     def save(self) -> None:
         started = time.monotonic()
         if self.unsaved:
+            self._midway = True
             checkpoint.save(self.writer, self.experiment, self._commands)
-        self.unsaved = False
+        self._midway = self.unsaved = False
         self._checkpoint.done(started)
 
     def close(self, cleanly: bool) -> None:
         try:
             if cleanly:
                 self.save()
+            elif not self._midway:  # the history so far is sound, whatever became of the searches
+                with suppress(UserError):
+                    self.writer.commit()
         finally:
             self.writer.close()
 

@@ -20,16 +20,23 @@ from mwm.core.files import refuse_existing
 from mwm.core.record.format import MEMORY, as_json
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import Writer, fresh_path
+from mwm.core.result.model import Model, best_arm
 
 
-class Step(NamedTuple):
+@dataclass(frozen=True)
+class Progress:
     """How far an experiment is. A study in batches counts runs, and has no snapshot."""
 
     done: float
     total: float
     unit: str
-    setup: Setup
-    snapshot: Snapshot | None = None
+    setup: Setup = field(repr=False)
+    snapshot: Snapshot | None = field(default=None, repr=False)
+
+    def best(self, arm: str | None = None) -> Model | None:
+        if self.snapshot is None:
+            return None
+        return Model.best_of(self.setup, best_arm(self.setup, self.snapshot, arm))
 
 
 class Outcome(NamedTuple):
@@ -40,7 +47,7 @@ class Outcome(NamedTuple):
 @dataclass
 class _Watcher(Receiver):
     driver: Driver
-    watch: Callable[[Step], None]
+    watch: Callable[[Progress], None]
     last: int | None = None
 
     def generation(self, snapshot: Snapshot) -> None:
@@ -49,17 +56,19 @@ class _Watcher(Receiver):
         share = snapshot.generation / plan.generations
         if plan.seconds and snapshot.seconds / plan.seconds > share:
             self.watch(
-                Step(min(snapshot.seconds, plan.seconds), plan.seconds, "s", setup, snapshot)
+                Progress(min(snapshot.seconds, plan.seconds), plan.seconds, "s", setup, snapshot)
             )
         else:
-            self.watch(Step(snapshot.generation, plan.generations, "generations", setup, snapshot))
+            self.watch(
+                Progress(snapshot.generation, plan.generations, "generations", setup, snapshot)
+            )
 
 
 @dataclass
 class Runner:
     threads: int | None = None
     scheduler: str | None = None
-    watch: Callable[[Step], None] = lambda step: None
+    watch: Callable[[Progress], None] = lambda step: None
     # Stopping these saves and returns after the current generation.
     controls: Controls = field(default_factory=Controls)
 
@@ -83,6 +92,8 @@ class Runner:
         plan = sessions.new_plan(path, generations, seconds)
         with Record(path) as record:
             batched = record.meta("batched")
+            if not (plan or batched) and (ending := sessions.stored_ending(record)):
+                return Outcome(path, ending)  # and the file stays as it is
         if batched and seconds:
             raise UserError("A study in batches has no time limit. Ctrl-C stops it safely.")
         if batched:
@@ -123,6 +134,6 @@ class Runner:
                 writer.add({"commands": [(None, writer.record.last, as_json(plan))]})
             study = Study(writer)
             for _ in study.run(pool, capacity, self.controls):
-                self.watch(Step(study.done, study.total, "runs", study.setup))
+                self.watch(Progress(study.done, study.total, "runs", study.setup))
             complete = study.done == study.total
             return Outcome(writer.source(), "every batch is done" if complete else INTERRUPTED)

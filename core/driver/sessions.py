@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mwm.core.driver.controls import Controls
-from mwm.core.driver.driver import Driver, check_plan
+from mwm.core.driver.driver import Driver, check_plan, ending_of
 from mwm.core.driver.recording import Recorder, Verifier
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Event, Extend, Fork, Restart
@@ -13,6 +13,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.record import checkpoint
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer, fresh_path
+from mwm.core.search.algorithms import search_of
 
 
 class Session(NamedTuple):
@@ -53,6 +54,18 @@ def new_plan(path: Path, generations: int | None, seconds: float | None) -> Exte
     return None if plan == earlier else plan
 
 
+def stored_ending(record: Record) -> str | None:
+    """Why a record has nothing left to do, if that can be told without its searches' state."""
+    if not record.last or any(event.generation == record.last for event in record.events()):
+        return None
+    snapshot, moving = record.snapshot(), record.settings.problem.period
+    solved = not moving and all(
+        search_of(arm.settings).stops_when_solved and arm.figures["solved"].all()
+        for arm in snapshot.arms
+    )
+    return ending_of(record.plan(), snapshot.generation, snapshot.seconds, solved)
+
+
 def _caught_up(writer: Writer, threads: int | None, controls: Controls | None) -> Session:
     """From the last checkpoint, the generations recorded after it are worked out again."""
     record = writer.record
@@ -61,8 +74,10 @@ def _caught_up(writer: Writer, threads: int | None, controls: Controls | None) -
     driver, recorder = session = _session(writer, experiment, controls)
     recorder.unsaved = experiment.progress.generation < record.last
     Driver(experiment, Verifier(record, experiment)).run(record.commands()[applied:], record.last)
-    driver.plan = record.plan()
+    driver.plan, experiment.catching_up = record.plan(), False
     if not record.last:
+        for arm in experiment.arms:
+            arm.lost = ""  # it has no results yet, so only a seed is lost
         return session
     driver.snapshot = stored = record.snapshot()
     recorder.earlier = dict(enumerate(stored.arms))

@@ -1,5 +1,6 @@
 """Arms that advance together, a generation at a time, on several threads."""
 
+import itertools
 import time
 from concurrent.futures import ThreadPoolExecutor
 from typing import NamedTuple
@@ -13,6 +14,7 @@ from mwm.core.experiment.arm import Arm, ArmState
 from mwm.core.experiment.commands import Change, Fork, Restart, Seed
 from mwm.core.experiment.setup import Setup, require_memory
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+from mwm.core.search.interface import Trait
 from mwm.core.settings.validation import steered
 
 
@@ -36,8 +38,14 @@ def default_threads() -> int:
 
 
 class Experiment:
-    def __init__(self, setup: Setup, threads: int | None = None, batch: Batch | None = None):
-        settings = setup.settings
+    def __init__(
+        self,
+        setup: Setup,
+        threads: int | None = None,
+        batch: Batch | None = None,
+        catching_up: bool = False,
+    ):
+        settings, self.catching_up = setup.settings, catching_up
         self.setup, self.runs = setup, batch.runs if batch else range(settings.runs)
         self.progress = Progress()
         if not batch:
@@ -49,7 +57,15 @@ class Experiment:
         self._helpers = ThreadPoolExecutor(self.threads)
         if settings.start_from:
             for arm in self.arms:
-                arm.search.inject(settings.start_from)
+                self._seed(arm, settings.start_from)
+
+    def _seed(self, arm: Arm, text: str) -> None:
+        try:
+            arm.search.inject(text)
+        except UserError:
+            if not (self.catching_up and arm.state.settings.has(Trait.FRONT)):
+                raise
+            arm.lost = "the search has changed"  # for the recorded one took this seed
 
     def new_arm(self, index: int, state: ArmState) -> Arm:
         return Arm(self.setup, index, state, self.runs, self.progress.generation)
@@ -91,7 +107,10 @@ class Experiment:
         improvements = float(stored.summary["improvements"])
         state = ArmState(earlier.settings, earlier.steered, improvements, inherited=stored.front)
         self.arms[index] = arm = self.new_arm(index, state)
-        arm.search.runs["evaluations"] = stored.figures["evaluations"]
+        runs = arm.search.runs
+        runs["evaluations"] = stored.figures["evaluations"]
+        if stored.figures["solved"].all() and stored.settings == earlier.settings:
+            runs["solved"], runs["stale"] = True, False
         arm.search.start_from_inherited()
 
     def apply(self, command: Change | Fork | Seed | Restart) -> None:
@@ -101,17 +120,17 @@ class Experiment:
             return
         arm = self._fork(command) if isinstance(command, Fork) else self._named(command.arm)
         if isinstance(command, Seed):
-            arm.search.inject(command.text)
+            self._seed(arm, command.text)
         else:
             arm.change(command.changes)
         arm.state.steered = True
 
     def step(self) -> Snapshot:
         started, progress = time.perf_counter(), self.progress
-        for entry in self.setup.settings.schedule:
-            for arm in self.arms if entry.generation == progress.generation else ():
-                if entry.arm in (None, arm.state.settings.name):
-                    arm.change(entry.set)
+        due = [e for e in self.setup.settings.schedule if e.generation == progress.generation]
+        for entry, arm in itertools.product(due, self.arms):
+            if entry.arm in (None, arm.state.settings.name):
+                arm.change(entry.set)
         progress.generation += 1
         active = [arm for arm in self.arms if not arm.lost]
         before = sum(int(arm.search.runs["evaluations"].sum()) for arm in active)

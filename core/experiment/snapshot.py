@@ -103,11 +103,8 @@ class Snapshot:
     evaluations: int
     arms: tuple[ArmSnapshot, ...]
 
-    def arm(self, name: str | None = None) -> ArmSnapshot:
-        """An arm by name, or else the one with the best program."""
+    def arm(self, name: str) -> ArmSnapshot:
         arms = {arm.settings.name: arm for arm in self.arms}
-        if name is None:
-            return min(self.arms, key=lambda arm: arm.best.error)
         if name not in arms:
             raise unknown("arm", name, arms)
         return arms[name]

@@ -50,7 +50,7 @@ def load(record: Record, threads: int | None) -> tuple[Experiment, int]:
     An arm of another revision is marked as lost if it has a front to start from. Any other search
     gives one history for one seed, so it is worked out again from the start.
     """
-    experiment = Experiment(record.setup, threads)
+    experiment = Experiment(record.setup, threads, catching_up=True)
     rows = record.rows("SELECT data FROM arrays WHERE owner = 'checkpoint' AND name = ''")
     if not rows:
         return experiment, 0
@@ -66,5 +66,5 @@ def load(record: Record, threads: int | None) -> tuple[Experiment, int]:
             elif state.settings.has(Trait.FRONT) and saved.progress.generation:
                 arm.lost = "the search has changed"
             else:
-                return Experiment(record.setup, threads), 0
+                return Experiment(record.setup, threads, catching_up=True), 0
     return experiment, saved.commands

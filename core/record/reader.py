@@ -40,7 +40,7 @@ def _guarded(method: F) -> F:
 
 
 class Image(NamedTuple):
-    """A record that is only in memory. Its table is not packed, since the setup holds that."""
+    """A record that is only in memory. Its pages may lack the table, which the setup holds."""
 
     pages: bytes
     setup: Setup
@@ -67,6 +67,9 @@ class Record:
 
     def __exit__(self, *_: object) -> None:
         self.database.close()
+
+    def image(self) -> Image:
+        return Image(self.database.serialize(), self.setup)
 
     @_guarded
     def rows(self, query: str, *values: Any) -> list[Any]:

@@ -52,6 +52,12 @@ def _arrays(problem: Problem) -> dict[str, Array]:
     return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
 
 
+def _problem_rows(setup: Setup) -> Iterator[tuple[Any, ...]]:
+    for key, problem in setup.problems.items():
+        for name, array in _arrays(problem).items():
+            yield from array_rows(f"problem {key}", name, array)
+
+
 def _describe(problem: Problem) -> dict[str, Any]:
     layouts = {name: Layout.of(array) for name, array in _arrays(problem).items()}
     names = [field.name for field in dataclasses.fields(problem) if field.name not in layouts]
@@ -78,9 +84,8 @@ def save_copy(record: Record, path: Path, overwrite: bool = False) -> None:
         try:
             with closing(sqlite3.connect(draft)) as database, database:
                 record.database.backup(database)
-                for key, problem in record.setup.problems.items() if record.path is MEMORY else ():
-                    for name, array in _arrays(problem).items():
-                        _insert(database, "arrays", array_rows(f"problem {key}", name, array), 4)
+                if record.path is MEMORY:
+                    _insert(database, "arrays", _problem_rows(record.setup), 4)
         except sqlite3.Error as error:
             raise UserError(f"Cannot write {path}: {error}.") from None
 
@@ -164,9 +169,7 @@ class Writer:
 
     def source(self) -> Path | Image:
         """What a reader opens, once this writer is closed."""
-        if self.path is not MEMORY:
-            return self.path
-        return Image(self.record.database.serialize(), self.record.setup)
+        return self.record.image() if self.path is MEMORY else self.path
 
     def close(self) -> None:
         """What was not committed is dropped."""

@@ -1,6 +1,6 @@
 """A program with its problem: the one place that gives its size, its error and its text."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
 
@@ -9,7 +9,7 @@ import numpy as np
 from mwm.core.arrays import Floats
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
-from mwm.core.experiment.snapshot import ArmSnapshot
+from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.machine import formula
 from mwm.core.machine.expression import to_program
 from mwm.core.machine.formula import Formula, Notation
@@ -53,6 +53,10 @@ class Model:
         """A formula, or a program in the arm's own notation."""
         search: type[Search[Any]] = search_of(arm) if arm else Search
         return cls(search.typed(arm, problem, text), problem)
+
+    def __getstate__(self) -> dict[str, Any]:
+        """Without what is cached, some of which cannot be pickled."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     def __repr__(self) -> str:
         return self.readable
@@ -141,3 +145,16 @@ class Model:
         if inputs.ndim != 2 or len(inputs) != len(self.variables):
             raise UserError(f"Expected rows of {len(self.variables)}: {', '.join(self.variables)}.")
         return self.program.predict(inputs)
+
+
+def error_of(setup: Setup, arm: ArmSnapshot) -> float:
+    """Of the arm's best, on all rows. A search that holds no rows out has worked it out already."""
+    return arm.best.error if arm.best.held_out is None else Model.best_of(setup, arm).error
+
+
+def best_arm(setup: Setup, snapshot: Snapshot, name: str | None = None) -> ArmSnapshot:
+    """An arm by name, or else the one with the best program."""
+    if name is not None:
+        return snapshot.arm(name)
+    arms = snapshot.arms
+    return arms[0] if len(arms) == 1 else min(arms, key=lambda arm: error_of(setup, arm))

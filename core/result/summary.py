@@ -9,7 +9,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
-from mwm.core.result.model import Model
+from mwm.core.result.model import Model, best_arm
 from mwm.core.search.interface import Trait
 
 
@@ -46,7 +46,7 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
         "seconds": snapshot.seconds,
         "arms": arms or [pooled(setup, arm.settings.name, [arm]) for arm in snapshot.arms],
     }
-    leader = snapshot.arm()
+    leader = best_arm(setup, snapshot)
     if leader.has(Trait.FRONT) or setup.settings.problem.data:
         model = Model.best_of(setup, leader)
         problem = model.problem

@@ -12,7 +12,7 @@ import click
 import msgspec
 
 from mwm.core.driver.driver import INTERRUPTED
-from mwm.core.driver.runner import Outcome, Runner, Step
+from mwm.core.driver.runner import Outcome, Progress, Runner
 from mwm.core.machine.jit import when_compiling
 from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.record.reader import Record
@@ -28,7 +28,7 @@ def say(*lines: str) -> None:
             click.echo(line, err=True)
 
 
-class _Progress:
+class _Reporter:
     """A bar on a terminal, and a plain line now and then anywhere else."""
 
     def __init__(self) -> None:
@@ -36,12 +36,12 @@ class _Progress:
         self.next = 0.0
         self.bar: Any = None
         if sys.stderr.isatty():
+            import rich.progress
             from rich.console import Console
-            from rich.progress import BarColumn, Progress, TextColumn
 
-            text = TextColumn("{task.description}", markup=False)
-            self.bar = Progress(
-                BarColumn(16),
+            text = rich.progress.TextColumn("{task.description}", markup=False)
+            self.bar = rich.progress.Progress(
+                rich.progress.BarColumn(16),
                 text,
                 console=Console(stderr=True),
                 auto_refresh=False,
@@ -49,7 +49,7 @@ class _Progress:
             )
             self.task = self.bar.add_task("")
 
-    def __call__(self, step: Step) -> None:
+    def __call__(self, step: Progress) -> None:
         now = time.monotonic()
         self.first = self.first or (now, step.done)
         if now < self.next:
@@ -85,7 +85,7 @@ def headless(
     scheduler: str | None = None,
 ) -> None:
     """A signal saves and stops the job. The process then exits with that signal's code."""
-    progress, received = _Progress(), []
+    progress, received = _Reporter(), []
     runner = Runner(threads, scheduler, progress)
 
     def on_signal(number: int, _: object) -> None:

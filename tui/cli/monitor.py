@@ -42,14 +42,13 @@ async def _watch(app: Monitor, received: list[int]) -> None:
         await asyncio.to_thread(_save, app)
 
 
-def _print_formula(path: Path) -> None:
+def _print_formula(path: Path, arm: str) -> None:
     from mwm.core.formats import Selection
     from mwm.core.record.reader import Record
 
     with Record(path) as record:
-        if record.snapshot().arm().has(Trait.FRONT):
-            model = Selection(record).model()
-            click.echo("\n".join([*model.problem.notes, model.readable]))
+        model = Selection(record, arm).model()
+    click.echo("\n".join([*model.problem.notes, model.readable]))
 
 
 def _run(launch: Launch | None, launcher: Launcher) -> None:
@@ -64,8 +63,8 @@ def _run(launch: Launch | None, launcher: Launcher) -> None:
     asyncio.run(_watch(app, received))
     for feed in app.feeds:
         if feed.path and feed.frame:
-            if not feed.done.exception() and any(arm.has(Trait.FRONT) for arm in feed.frame.arms):
-                _print_formula(feed.path)
+            if not feed.done.exception() and (first := feed.frame.arms[0]).has(Trait.FRONT):
+                _print_formula(feed.path, first.name)
             click.echo(f"Record: {feed.path}")
     if failure := app.failure or next(
         (e for f in app.feeds if f.frame and (e := f.done.exception())), None

@@ -13,12 +13,20 @@ from textual.widgets.option_list import Option
 
 class Picker(ModalScreen[str | None]):
     AUTO_FOCUS = "*"
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("q", "app.quit")]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("q", "leave")]
 
-    def __init__(self, heading: str, choices: Mapping[str, str], problem: str = "") -> None:
+    def __init__(
+        self, heading: str, choices: Mapping[str, str], problem: str = "", q_quits: bool = False
+    ) -> None:
         """`choices` describes each name. `problem` says why the last choice could not start."""
         super().__init__()
         self.heading, self.choices, self.problem = heading, choices, problem
+        self.q_quits = q_quits
+
+    def action_leave(self) -> None:
+        if self.q_quits:
+            self.app.exit()
+        self.dismiss()
 
     def compose(self) -> ComposeResult:
         options = OptionList(
@@ -28,7 +36,8 @@ class Picker(ModalScreen[str | None]):
             ),
             classes="dialog wide",
         )
-        options.border_title, options.border_subtitle = self.heading, "enter picks · esc closes"
+        options.border_title = self.heading
+        options.border_subtitle = "enter starts · q quits" if self.q_quits else "enter shows"
         if self.problem:
             yield Static(self.problem, classes="dialog wide message", markup=False)
         yield options

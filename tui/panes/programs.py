@@ -99,7 +99,9 @@ class ProgramsPane(Pane):
         columns, titles = [_column(scene, arm, each) for arm in arms], []
         for arm in arms:
             run, error = scene.candidate(arm).run + 1, scene.model(arm).error
-            tail = f"run {run} · " * arm.has(Trait.INDEPENDENT_RUNS) + number(error)
+            tail = number(error)
+            if arm.has(Trait.INDEPENDENT_RUNS):
+                tail = f"run {run} · {tail}"
             tails = [
                 f" · {tail}",
                 " " + tail.replace("run ", "#").replace(" ·", ""),
@@ -118,7 +120,8 @@ class ProgramsPane(Pane):
             )
 
         which = " · leading runs" if scene.view.run is None else f" · run {scene.view.run + 1}"
-        which *= scene.arm.has(Trait.INDEPENDENT_RUNS)
+        if not scene.arm.has(Trait.INDEPENDENT_RUNS):
+            which = ""
         legend = "~ soft  ! hard  · dead" if each < 27 else ""
         return Picture(
             self.heading + which, _Lazy(length, make), [beside(titles, each, faint)], legend
