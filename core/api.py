@@ -109,7 +109,9 @@ def _runner(threads: int | None, scheduler: str | None, progress: Callback | Non
         if isinstance(answer, bool | np.bool_) and answer:
             runner.controls.stop()
 
-    runner = Runner(threads, scheduler, watch)
+    if threads is not None and threads < 1:
+        raise UserError(f"threads = {threads} is not valid: expected at least 1.")
+    runner = Runner(None if threads is None else int(threads), scheduler, watch)
     return runner
 
 
@@ -123,8 +125,7 @@ def run(
     **settings: Any,
 ) -> Result:
     """Run an experiment to its end. `settings` takes the keys that `--set` does."""
-    given = {key: str(v) if isinstance(v, Path) else v for key, v in settings.items()}
-    setup = Setup.prepare(load(None if preset is None else str(preset), given))
+    setup = Setup.prepare(load(None if preset is None else str(preset), settings))
     runner = _runner(threads, scheduler, progress)
     return Result(runner.start(setup, None if out is None else Path(out)).record)
 
@@ -137,7 +138,8 @@ def resume(
     threads: int | None = None,
     progress: Callback | None = None,
 ) -> Result:
-    return Result(_runner(threads, None, progress).resume(Path(path), generations, seconds).record)
+    limits = (np.asarray(each).item() for each in (generations, seconds))  # NumPy's numbers too
+    return Result(_runner(threads, None, progress).resume(Path(path), *limits).record)
 
 
 def fit(

@@ -8,6 +8,13 @@ from pathlib import Path
 from mwm.core.errors import UserError
 
 
+def typed_path(text: str) -> Path:
+    """`~` is the home folder. A name such as `~$book.xlsx`, which is no user's, stays as it is."""
+    if "\0" in text:
+        raise UserError("A file's name cannot hold a null character.")
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises an error for those)
+
+
 def refuse_existing(path: Path) -> None:
     if os.path.lexists(path):
         raise UserError(f"{path} exists already. Choose another name, or remove it first.")
@@ -18,7 +25,7 @@ def drafted(path: Path, overwrite: bool = False) -> Iterator[Path]:
     """A path to write to, which takes the real name if all goes well."""
     if not overwrite:
         refuse_existing(path)
-    draft = path.with_name(f".{path.name}.{os.urandom(4).hex()}.draft")
+    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:

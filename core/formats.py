@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mwm.core.errors import UserError, unknown
-from mwm.core.export import code, log
+from mwm.core.export import code, latex, log
 from mwm.core.files import drafted
 from mwm.core.record.reader import Record
 from mwm.core.result.model import Model, best_arm
@@ -58,7 +58,7 @@ FORMATS = (
     Format(".jsonl", "the log", lambda selection: log.as_jsonl(selection.record)),
     Format(".py", "the program", _program(code.python)),
     Format(".c", "the program", _program(code.c)),
-    Format(".tex", "the program", _program(code.latex)),
+    Format(".tex", "the program", _program(latex.latex)),
     Format(".txt", "the program", _program(code.listing)),
     Format(".svg", "the fitness chart", _chart("svg")),
     Format(".pdf", "the fitness chart", _chart("pdf")),

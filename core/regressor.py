@@ -7,7 +7,8 @@ import numpy as np
 
 from mwm.core import api
 from mwm.core.arrays import Floats
-from mwm.core.errors import missing_extra
+from mwm.core.errors import UserError, missing_extra
+from mwm.core.limits import default_threads
 from mwm.core.search.interface import FEWEST_ROWS
 
 try:
@@ -39,20 +40,25 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         self.max_operations, self.loss = max_operations, loss
         self.n_jobs, self.random_state = n_jobs, random_state
 
-    def fit(self, X: Any, y: Any) -> Self:
+    def fit(self, X: Any, y: Any, sample_weight: Any = None) -> Self:
         X, y = validate_data(self, X, y, y_numeric=True, ensure_min_samples=FEWEST_ROWS)
-        optional: dict[str, Any] = {
-            "seconds": self.seconds,
-            "functions": self.functions and list(self.functions),
-        }
+        given = np.ones(len(y)) if sample_weight is None else np.asarray(sample_weight, np.float64)
+        if given.shape not in ((), y.shape):
+            raise UserError("Give one sample_weight for each row.")
+        # For scikit-learn a weight of 2 is the same as a row that stands twice, in any order.
+        rows, places = np.unique(np.c_[X, y], axis=0, return_inverse=True)
+        weights = np.bincount(places.ravel(), np.broadcast_to(given, y.shape))
+        jobs = self.n_jobs or 1
+        optional: dict[str, Any] = {"seconds": self.seconds, "functions": self.functions}
         found = api.fit(
-            X,
-            y,
+            rows[:, :-1],
+            rows[:, -1],
+            weights=weights,
             names=list(getattr(self, "feature_names_in_", [])),
-            threads=None if self.n_jobs == -1 else self.n_jobs or 1,
+            threads=jobs if jobs > 0 else max(default_threads() + 1 + jobs, 1),
             seed=int(check_random_state(self.random_state).randint(2**31 - 1)),
-            generations=int(self.generations),
-            max_operations=int(self.max_operations),
+            generations=self.generations,
+            max_operations=self.max_operations,
             loss=self.loss,
             **{key: value for key, value in optional.items() if value is not None},
         )

@@ -47,6 +47,7 @@ def test_holm_median_and_expected_evaluations():
     assert statistics.median(np.arange(1.0, 101)) == (50.5, 40, 61)
     figures = np.zeros(3, FIGURES)
     figures["evaluations"], figures["solved_after"] = 1000, [100, 0, 300]
+    figures["solved"] = [True, False, True]
     assert statistics.expected_evaluations(figures) == 700
 
 

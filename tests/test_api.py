@@ -97,3 +97,36 @@ def test_fit_refuses_bad_arrays(y):
 @parametrize_with_checks([FormulaRegressor(generations=2)])
 def test_scikit_learn_estimator(estimator, check):
     check(estimator)
+
+
+def test_numpy_values_are_settings(random):
+    x = random.uniform(1, 2, 30)
+    settings = {
+        "seed": np.int64(1),
+        "seconds": np.float32(9),
+        "functions": np.array(["add", "mul"]),
+    }
+    result = api.fit(x, 2 * x, generations=np.int32(2), **settings).result
+    assert result.settings.arms[0].functions == ("add", "mul")
+    swept = api.run("degree5", runs=1, generations=1, **{"sweep.gamma": np.linspace(0.5, 1, 3)})
+    assert len(api.resume(swept.path, generations=np.int64(2)).summary["arms"]) == 6
+
+
+def test_series_and_frames_of_every_kind(random):
+    frame = pd.DataFrame(random.uniform(1, 2, (40, 3)), columns=["m", "v", "noise"])
+    energy, quick = (3 * frame["m"]).rename("energy"), {"seed": 1, "generations": 30}
+    for target in (energy, energy.to_frame()):
+        assert repr(model := api.fit(frame["m"], target, **quick)) == "energy = 3*m"
+    assert model.predict(pd.Series([2.0])) == pytest.approx([6])
+    model = api.fit(frame.to_numpy(), energy, names=frame.columns, **quick)
+    assert model.predict(frame[["m"]]) == pytest.approx(energy)
+    unnamed = pd.DataFrame(frame.to_numpy())
+    assert api.fit(unnamed, energy, **quick).predict(unnamed) == pytest.approx(energy)
+    assert model.predict(unnamed) == pytest.approx(energy)
+
+
+def test_the_regressor_takes_weights_and_negative_jobs(random):
+    x = random.uniform(1, 2, (40, 1))
+    wild = np.arange(40) < 9
+    regressor = FormulaRegressor(generations=20, n_jobs=-2, random_state=0)
+    assert regressor.fit(x, 3 * x[:, 0] + 50 * wild, sample_weight=~wild).formula_ == "3*x1"

@@ -13,7 +13,7 @@ from conftest import CARTESIAN, FIT, LINEAR
 from matplotlib.mathtext import MathTextParser
 
 from mwm.core import api
-from mwm.core.export import code
+from mwm.core.export import code, latex
 
 AWKWARD = [
     "N",
@@ -74,7 +74,7 @@ def test_a_long_soft_program_that_divides_by_zero(mwm):
     np.testing.assert_array_equal(
         runpy.run_path("long.py")["predict"](long.problem.inputs[0]), long.fitted
     )
-    assert 0.0 in long.problem.inputs and long.operations < 2500 and "pdiv" in code.latex(long)
+    assert 0.0 in long.problem.inputs and long.operations < 2500 and "pdiv" in latex.latex(long)
 
 
 def test_awkward_headings_become_plain_distinct_variables(mwm, random):

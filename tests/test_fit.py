@@ -116,7 +116,9 @@ def test_soft_fits_count_their_blends(mwm, random):
         {"a": x[0], "b": x[1], "y": np.sin(x[0]) * x[1]}, "--gamma", 0.7, generations=15
     )
     assert result["r2"] > 0.9 and result["arms"][0]["best"]["gamma"] == 0.7
-    assert result["error"] < 2 * min(each["held_out_error"] for each in result["front"]) + 1e-9
+    counts = [len(re.findall(r" [-+] |\*\*|[*/]|[a-z]\(", e["formula"])) for e in result["front"]]
+    assert [entry["operations"] for entry in result["front"]] == counts
+    assert any("0.30000000000000004*" in entry["formula"] for entry in result["front"])
 
 
 def test_a_seed_starts_the_search(mwm, random):

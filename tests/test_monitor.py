@@ -29,7 +29,7 @@ class Screen:
         return "".join(re.sub("[▁-▇]│$", " │", strip.text.rstrip()) + "\n" for strip in strips)
 
     async def shows(self, pattern):
-        for _ in range(6000):
+        for _ in range(3000):
             if (found := re.search(pattern, self.text)) or self.app.failure:
                 break
             await asyncio.sleep(0.02)
@@ -106,16 +106,17 @@ async def test_steering_is_shown_recorded_and_replayed(mwm):
         await screen.press("escape", "a", "u", ")")
         await screen.shows("guiding · rate 0.01")
         await screen.enter("f", "0.4")
-        await screen.shows(r"hard-2\* γ 0.4")
+        await screen.shows(r"● hard-2\* γ 0.4")  # the fork is selected
         await screen.press("s", "down", "down", "down", "down", "down", "5", "enter")
         await screen.press("t", *"R2 := X")
         await screen.shows("errors 25.7958")
         await screen.press("enter", "c")
         await screen.shows("finished +gen 12/12")
-        await screen.shows("fork|seed")
+        await screen.press("1")
+        await screen.shows(r"\n│ +(\d+ +)+seed ")  # on the axis, at generation 6
         await screen.press("7")
         await screen.shows(
-            "(?s)soft: γ 0.8.*umda guide.*forked from hard with γ 0.4.*tournament 5.*seeded"
+            "(?s)soft: γ 0.8.*umda guide.*forked from hard with γ 0.4.*hard-2: tournament 5.*seeded"
         )
     assert mwm.log(mwm.json("replay", "a.mwm")["record"]) == mwm.log("a.mwm")
 
@@ -159,6 +160,10 @@ async def test_the_picker_and_restart():
         await screen.press("enter")
         await screen.shows("finished +gen 2/2")
         await screen.press("r")
+        await screen.shows("Start again")
+        await screen.press("escape")
+        assert len(screen.app.feeds) == 1
+        await screen.press("r", "y")
         while len(list(Path("mwm-runs").glob("*.mwm"))) < 2:
             await asyncio.sleep(0.02)
         await screen.shows("finished +gen 2/2")

@@ -222,19 +222,40 @@ def test_files_that_are_not_good_records_are_refused_and_left_alone(mwm):
 
 
 @pytest.mark.parametrize("name", ["papers", "table"])
-def test_a_damaged_record_never_gives_a_traceback(mwm, name, random):
-    good = (FIXTURES / f"format-1-{name}.mwm").read_bytes()
-    used = [place for place, byte in enumerate(good) if byte]
+def test_a_damaged_record_is_refused_or_gives_what_it_gave(mwm, name, random):
+    """Numbers and settings have no checksum, so the damage goes everywhere else."""
+    source = FIXTURES / f"format-1-{name}.mwm"
+    good, log = source.read_bytes(), mwm.log(source)
+    with closing(sqlite3.connect(source)) as database:
+        texts = database.execute(
+            "SELECT value FROM meta UNION SELECT settings FROM arms"
+        ).fetchall()
+    unchecked = {good.find(text.encode()) + i for (text,) in texts for i in range(len(text))}
+    used = [place for place, byte in enumerate(good) if byte and place not in unchecked]
+    refused = 0
     for trial in range(60):
         damaged = bytearray(good)
-        for place in random.choice(used, 4):
+        for place in random.choice(used, 2):
             damaged[place] = random.integers(256)
-        Path(f"{trial}.mwm").write_bytes(damaged)
+        Path(path := f"{trial}.mwm").write_bytes(damaged)
+        if (outcome := mwm.attempt("export", path, f"{trial}.csv")).status:
+            assert outcome.status == 2 and path in outcome.err
+            refused += 1
+        else:
+            assert Path(f"{trial}.csv").read_text() == log
         for command in (
-            ["export", f"{trial}.mwm", f"{trial}.py"],
-            ["resume", f"{trial}.mwm", "--json", "--generations", 7],
+            ["export", path, f"{trial}.py"],
+            ["resume", path, "--json", "--generations", 7],
         ):
-            assert mwm.attempt(*command).status in (0, 2)
+            outcome = mwm.attempt(*command)
+            assert outcome.status == 0 or (outcome.status == 2 and path in outcome.err)
+    assert refused > 5
+
+
+def test_a_fault_in_the_code_is_not_called_damage(monkeypatch):
+    monkeypatch.setattr("mwm.core.record.reader.ArmSnapshot", lambda: None)
+    with pytest.raises(TypeError), Record(FIXTURES / "format-1-table.mwm") as record:
+        record.snapshot()
 
 
 def test_any_generation_reads_back_as_it_was_live():

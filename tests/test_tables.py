@@ -89,8 +89,8 @@ def test_what_is_left_out_is_in_plain_sight(mwm):
         "id,a,b,name,y\n1,2,,p,5\n2,1,2,q,3\n3,4,oops,r,1\n4,2,5,s,2\n5,3,1,t,7\n"
     )
     said = mwm.attempt("run", "--data", "t.csv", "--target", "y", "--generations", 1).err
-    assert "Read 3 rows" in said and "id (index), name (text)" in said
-    assert "2 rows that lack a number: line 2 (b), line 4 (b)" in said
+    assert "Read 5 rows" in said and "id (index), name (text)" in said
+    assert "Gaps in b (lines 2, 4)" in said
 
 
 def test_a_column_that_counts_is_kept_unless_it_is_called_an_index():

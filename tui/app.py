@@ -1,6 +1,7 @@
 """The monitor: it starts a feed, and turns its frames and the user's choices into scenes."""
 
 import asyncio
+import logging
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -19,7 +20,9 @@ from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import choices_of, fields_of
 from mwm.tui import keys
 from mwm.tui.board import ROOMY_WIDTH, Board, opening
+from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.dialogs.form import Form
+from mwm.tui.dialogs.question import Question
 from mwm.tui.feed import FRAME_SECONDS, Feed, Frame, LiveFeed
 from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
@@ -37,6 +40,17 @@ WAITING = {
 }
 # While the engine runs flat out, drawing gets about one part in this many of a core.
 DRAWING_SHARE = 12
+
+
+class _Toasts(logging.Handler):
+    """Shows the engine's warnings, which would otherwise be printed over the screen."""
+
+    def __init__(self, app: Steering) -> None:
+        super().__init__()
+        self.app = app
+
+    def emit(self, record: logging.LogRecord) -> None:
+        self.app.notify(record.getMessage(), severity="warning", timeout=15, markup=False)
 
 
 class Monitor(Steering):
@@ -60,6 +74,7 @@ class Monitor(Steering):
         self.frame: Frame | None = None
         self.view, self.gammas = View(), {}
         self._offered: list[bool] = []
+        self._toasts = _Toasts(self)
         self.heading = Static(id="header", markup=False)
         self.waiting = Static(id="waiting", markup=False)
         self.board = Board(self.scene)
@@ -70,7 +85,11 @@ class Monitor(Steering):
     def compose(self) -> ComposeResult:
         yield from (self.heading, self.waiting, self.board, Footer(compact=True))
 
+    def on_unmount(self) -> None:
+        logging.getLogger("mwm").removeHandler(self._toasts)
+
     def on_mount(self) -> None:
+        logging.getLogger("mwm").addHandler(self._toasts)
         self.set_class(self.console.color_system not in ("truecolor", "256"), "few-colours")
         if self.launch:
             self.start(self.launch, essential=True)
@@ -86,7 +105,7 @@ class Monitor(Steering):
     async def on_event(self, event: events.Event) -> None:
         """Over a slow link `g0.4` arrives at once, so a form must be ready before the next key."""
         await super().on_event(event)
-        if isinstance(event, events.Key) and self.screen_stack and isinstance(self.screen, Form):
+        if isinstance(event, events.Key) and self.screen_stack and isinstance(self.screen, Dialog):
             await self.screen.ready.wait()
 
     async def action_footer(self, shown: str) -> None:
@@ -147,6 +166,8 @@ class Monitor(Steering):
         feed.frame_seconds = max(FRAME_SECONDS, DRAWING_SHARE * self.board.cost)
         if before is None:
             self._open_view(frame)
+        elif isinstance(feed, LiveFeed) and len(frame.arms) > len(before.arms):
+            self.action_arm(len(frame.arms) - 1 - self.view.arm)  # the next key is for the fork
         if frame.ending and not (before and before.ending):
             more = "" if frame.ending.endswith("solved") else " c continues."
             self.notify(f"Finished: {frame.ending}.{more} e exports.", timeout=4)
@@ -263,8 +284,13 @@ class Monitor(Steering):
         self.push_screen(Help(THEMES[self.theme].arms[0], self.scene()))
 
     def action_restart(self) -> None:
-        if self.frame:  # not while starting, or a held key would make many records
-            self.start(self.launcher.again(self.frame))
+        def answered(yes: bool | None) -> None:
+            if yes and self.frame:
+                self.start(self.launcher.again(self.frame))
+
+        if self.frame:
+            text = f"Start again from generation 1? This experiment stays in {self.frame.path}."
+            self.push_screen(Question(text), answered)
 
     def action_pick(self, problem: str = "") -> None:
         from mwm.core.settings.presets import descriptions, needs_a_table
@@ -308,7 +334,7 @@ class Monitor(Steering):
 
         try:
             await asyncio.to_thread(work)
-        except UserError as error:
+        except (UserError, OSError) as error:
             self._tell(str(error), True)
         else:
             self._tell(f"Wrote {path}", False)

@@ -32,6 +32,8 @@ if TYPE_CHECKING:
 # Charts and the header take the arms of a large study this many at a time.
 PAGE = 8
 FRAME_SECONDS = 0.07
+# If the next generation is more seconds away than this, a change is scored at once.
+SOON = 0.3
 # Making frames takes at most one part in this many of the engine's time.
 FRAMING_SHARE = 6
 # How often a record is looked at, and for how long after it has grown it counts as followed.
@@ -183,6 +185,7 @@ class RecordFeed(Feed):
 
     def serve(self) -> None:
         from mwm.core.record.reader import Record
+        from mwm.core.record.writer import has_writer
 
         with Record(self.source) as record:
             seen, grew = 0, -math.inf
@@ -190,6 +193,8 @@ class RecordFeed(Feed):
                 last, now = record.last, time.monotonic()
                 grew = now if seen and last != seen else grew
                 state = "following" if now - grew < FOLLOWING_SECONDS else "record"
+                if not last and not has_writer(self.source):
+                    record.snapshot()  # which says why there is nothing to show
                 changed = last != seen or (self.frame and self.frame.state != state)
                 if last and (self._asked or changed):
                     self._publish(record, state)
@@ -205,13 +210,19 @@ class LiveFeed(Feed, Receiver):
     ) -> None:
         super().__init__(notify)
         self.open_session, self._next_frame = open_session, 0.0
+        # Whether there are commands since the newest generation, and how it looks after them.
+        self._steered = True
+        self._rescored: Snapshot | None = None
         self._recent: list[tuple[float, int]] = []  # times and generations, for the rate
 
     def apply(self, command: Command) -> None:
         self.session.driver.apply(command)
 
     def command(self, event: Event) -> None:
-        self.cursor = None
+        self.cursor, self._steered, self._rescored = None, True, None
+
+    def generation(self, snapshot: Snapshot) -> None:
+        self._steered, self._rescored = False, None
 
     def change(self, index: int, changes: Callable[[ArmSettings], dict[str, object]]) -> None:
         """The changes are worked out here, since keys may come faster than frames."""
@@ -221,6 +232,8 @@ class LiveFeed(Feed, Receiver):
             self.apply(Change(settings.name, wanted))
 
     def go_on(self) -> None:
+        if not self.session.driver.ending:
+            raise UserError("It has not reached its end yet. Space pauses and resumes.")
         self.session.driver.go_on()
         self.controls.pause(False)
 
@@ -229,7 +242,7 @@ class LiveFeed(Feed, Receiver):
 
         def commit() -> None:
             try:
-                self.session.recorder.writer.commit()
+                self.session.recorder.writer.commit(patiently=False)
             finally:
                 committed.set_result(None)
 
@@ -262,6 +275,8 @@ class LiveFeed(Feed, Receiver):
         since, first = self._recent[0] if self._recent else (now, 0)
         rate = (newest.generation - first) / (now - since) if now > since else 0.0
         self._recent = [] if wait == math.inf else [*self._recent[-8:], (now, newest.generation)]
+        if self._steered and wait > SOON:
+            newest = self._rescored = self._rescored or driver.experiment.rescored(newest)
         arms = tuple(arm.state.settings for arm in driver.experiment.arms)
         self._publish(self.session.record, state, ending, newest, arms, rate)
         pause = max(self.frame_seconds, FRAMING_SHARE * (time.monotonic() - now))

@@ -23,9 +23,8 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     else:
         place = f"gen {snapshot.generation}/{plan.generations}"
     speed = f"{number(frame.rate, 2)} gen/s" if state == "running" and frame.rate else ""
-    speed += (
-        "" if pace is None or state == "finished" else f" (≤{pace:g})" if pace else " (unpaced)"
-    )
+    if pace is not None and state != "finished":
+        speed += f" (pace {pace:g})" if pace else " (unpaced)"
     name, runs = frame.setup.settings.name, len(scene.arm.figures)
     left = [name, scene.arm.settings.caption, f"{len(frame.arms)} × {runs} runs"]
     if not scene.arm.has(Trait.INDEPENDENT_RUNS):
@@ -78,7 +77,7 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         elif arm.has(Trait.FRONT):
             error, held = number(frame.errors.get(index, math.nan)), number(arm.best.held_out or 0)
             details = [
-                f"  {operations(arm.best.size)}  error {error}  held out {held}",
+                f"  {operations(arm.best.size)}  error {error}  on held-out rows {held}",
                 f" error {error}",
             ]
         else:

@@ -34,13 +34,15 @@ def standing(arm: ArmSnapshot) -> Standing:
     )
 
 
-def contrasts(pairs: Sequence[tuple[ArmSnapshot, ArmSnapshot]]) -> list[Contrast]:
+def contrasts(
+    pairs: Sequence[tuple[ArmSnapshot, ArmSnapshot]], shuffles: int = statistics.SHUFFLES
+) -> list[Contrast]:
     """The pairs form one family for Holm's correction."""
     errors = [(a.figures["best"], b.figures["best"]) for a, b in pairs]
     tests = [statistics.rank_sum(*each) for each in errors]
     adjusted = statistics.holm([p for p, _ in tests])
     return [
-        Contrast(*pair, a12, p, statistics.fligner(*each))
+        Contrast(*pair, a12, p, statistics.fligner(*each, shuffles=shuffles))
         for pair, (_, a12), p, each in zip(pairs, tests, adjusted, errors, strict=True)
     ]
 

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 import matplotlib as mpl
 import numpy as np
+from matplotlib import style
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -36,7 +37,8 @@ class Chart(NamedTuple):
     draw: Draw
 
     def render(self, kind: str) -> bytes:
-        with mpl.rc_context(_STYLE), np.errstate(all="ignore"):
+        """The same for everyone, whatever their matplotlibrc says."""
+        with style.context(["default", _STYLE]), np.errstate(all="ignore"):
             figure = Figure(figsize=(7, 3.8), layout="constrained")
             self.draw(figure.add_subplot())
             figure.savefig(buffer := io.BytesIO(), format=kind, dpi=150)
@@ -159,7 +161,7 @@ def lines(groups: Mapping[str, Mapping[str, float]], x: str, y: str) -> Draw:
 
 def agreement(model: Model) -> Draw:
     def draw(axes: Axes) -> None:
-        problem = model.problem.thinned(SHOWN_ROWS)
+        problem = model.rows.thinned(SHOWN_ROWS)
         if len(problem.variables) == 1:
             x = np.linspace(problem.inputs.min(), problem.inputs.max(), 400)
             axes.plot(problem.inputs[0], problem.targets, ".", label="data")

@@ -15,7 +15,7 @@ from mwm.core.analysis.page import Page, Section
 from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
-from mwm.core.result.model import Model, best_arm, error_of
+from mwm.core.result.model import Model, by_target, error_of, leaders
 from mwm.core.search.interface import Trait
 
 
@@ -25,7 +25,7 @@ def lead(record: Record, snapshot: Snapshot) -> str:
         f"{runs:,} runs, {snapshot.generation:,} generations, {snapshot.evaluations:,} evaluations "
         f"in {snapshot.seconds:.1f} s. Seed {record.settings.seed}. Started "
         f"{record.meta('created')} "
-        f"with mwm-tui {record.meta('versions')['mwm-tui']}. Intervals are 95%."
+        f"with mwm-tui {record.versions['mwm-tui']}. Intervals are 95%."
     )
 
 
@@ -56,12 +56,9 @@ def _results(arms: Sequence[ArmSnapshot]) -> Section:
 
 
 def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
-    by_target: dict[str, list[ArmSnapshot]] = {}
-    for arm in arms:
-        by_target.setdefault(record.settings.target_of(arm.settings), []).append(arm)
     pairs = [
         pair
-        for group in by_target.values()
+        for group in by_target(record.setup, arms).values()
         for pair in (
             itertools.combinations(group, 2)
             if len(group) <= MOST_CURVES
@@ -75,7 +72,8 @@ def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
     ]
     text = [
         "Best errors at the end, between arms on the same target. A12 is the chance that a run of "
-        "the first arm beats one of the second."
+        "the first arm beats one of the second.",
+        "The p for spread is checked on 999 shuffles of the runs, so it is never under 0.001.",
     ]
     if any(arm.steered for arm in arms):
         text += [
@@ -85,7 +83,23 @@ def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
     return [Section("Comparisons", text, table)] if pairs else []
 
 
-def _formula(record: Record, arm: ArmSnapshot) -> Section:
+def _leaders(record: Record, snapshot: Snapshot) -> list[tuple[str, ArmSnapshot]]:
+    """The best arm for each target, with what tells their charts' files apart."""
+    arms = leaders(record.setup, snapshot)
+    return [(f"-{record.settings.target_of(a.settings)}" if len(arms) > 1 else "", a) for a in arms]
+
+
+def _problems(record: Record) -> Section:
+    table = [["Problem", "Inputs", "Points", "Error"]]
+    for each in record.setup.problems.values():
+        table += [
+            [each.name, ", ".join(each.variables), f"{len(each.targets):,}", each.measure.title]
+        ]
+    formula = record.settings.problem.formula
+    return Section("Problem", [formula] if formula else [], table)
+
+
+def _formula(record: Record, arm: ArmSnapshot, suffix: str) -> Section:
     model = Model.best_of(record.setup, arm)
     loss, r2 = model.problem.measure.title, model.r_squared
     score = f"Operations: {model.operations}. On all rows: {loss} {model.error:.5g}, R² "
@@ -95,11 +109,13 @@ def _formula(record: Record, arm: ArmSnapshot) -> Section:
         size = f"{each.operations}{' (recommended)' if each.found == arm.best else ''}"
         table += [[size, f"{each.training_error:.4g}", f"{each.held_out_error:.4g}", each.readable]]
     charts = [
-        Chart("fit", "The recommended formula against the data.", figures.agreement(model)),
-        Chart("front", "Error against size.", figures.front(arm.pareto, arm.best, loss)),
+        Chart(
+            f"fit{suffix}", "The recommended formula against the data.", figures.agreement(model)
+        ),
+        Chart(f"front{suffix}", "Error against size.", figures.front(arm.pareto, arm.best, loss)),
     ]
     return Section(
-        "Formula",
+        f"Formula for {model.problem.name}",
         [model.readable, score, *model.problem.notes],
         table,
         charts,
@@ -113,14 +129,16 @@ def _programs(record: Record, snapshot: Snapshot) -> Section:
         model, run = Model.best_of(record.setup, arm), arm.best.run + 1
         caption = f"{arm_name(arm)}: error {model.error:.6g} at γ {model.gamma:g}, run {run}"
         section.code[caption] = "\n".join(model.program.listing)
-    if not (leader := best_arm(record.setup, snapshot)).has(Trait.FRONT):
-        draw = figures.agreement(Model.best_of(record.setup, leader))
-        section.charts = [Chart("fit", f"The best program, from {arm_name(leader)}.", draw)]
+    for suffix, arm in _leaders(record, snapshot)[:MOST_CURVES]:
+        if not arm.has(Trait.FRONT):
+            draw = figures.agreement(Model.best_of(record.setup, arm))
+            caption = f"The best program, from {arm_name(arm)}."
+            section.charts.append(Chart(f"fit{suffix}", caption, draw))
     return section
 
 
 def settings_section(record: Record) -> Section:
-    code = {"Settings": record.settings, "Versions": record.meta("versions")}
+    code = {"Settings": record.settings, "Versions": record.versions}
     return Section(
         "Settings",
         code={k: msgspec.json.format(msgspec.json.encode(v)).decode() for k, v in code.items()},
@@ -129,9 +147,12 @@ def settings_section(record: Record) -> Section:
 
 def findings(record: Record, snapshot: Snapshot) -> list[Section]:
     """What the experiment found, without how it went."""
-    leader = best_arm(record.setup, snapshot)
     samples = [arm for arm in snapshot.arms if arm.has(Trait.INDEPENDENT_RUNS)]
-    sections = [_formula(record, leader)] if leader.has(Trait.FRONT) else []
+    sections = [
+        _formula(record, arm, suffix)
+        for suffix, arm in _leaders(record, snapshot)
+        if arm.has(Trait.FRONT)
+    ]
     return sections + ([_results(samples), *_comparisons(record, samples)] if samples else [])
 
 
@@ -143,6 +164,7 @@ def report(record: Record) -> Page:
         table.append([str(when), str(what), "schedule" if planned else author])
     sections = [
         *findings(record, snapshot),
+        _problems(record),
         Section("History", charts=list(history_charts(record, snapshot).values())),
         _programs(record, snapshot),
         Section("Commands", [] if events else ["Nothing was changed while it ran."], table),

@@ -71,17 +71,19 @@ class Recorder(Collector):
     def between(self, wait: float) -> None:
         started = time.monotonic()
         if started > self._checkpoint.next:
-            self.save()
+            self.save(patiently=False)
         elif started > self._commit.next or wait == math.inf:  # at rest, all is safely on disk
-            self.writer.commit()
+            self.writer.commit(patiently=False)
             self._commit.done(started)
 
-    def save(self) -> None:
+    def save(self, patiently: bool = True) -> None:
+        """The history first: the disk may have room for that and not for the checkpoint."""
         started = time.monotonic()
-        if self.unsaved:
+        if self.writer.commit(patiently) and self.unsaved:
             self._midway = True
-            checkpoint.save(self.writer, self.experiment, self._commands)
-        self._midway = self.unsaved = False
+            checkpoint.write(self.writer, self.experiment, self._commands)
+            self._midway = self.unsaved = False
+            self.writer.commit(patiently)
         self._checkpoint.done(started)
 
     def close(self, cleanly: bool) -> None:
@@ -90,7 +92,7 @@ class Recorder(Collector):
                 self.save()
             elif not self._midway:  # the history so far is sound, whatever became of the searches
                 with suppress(UserError):
-                    self.writer.commit()
+                    self.writer.commit(patiently=False)
         finally:
             self.writer.close()
 
@@ -112,6 +114,6 @@ class Verifier(Receiver):
             raise UserError(
                 f"Generation {snapshot.generation} of arm '{arm.settings.name}' comes out "
                 f"differently from {self.record.path}, which was made with mwm-tui "
-                f"{self.record.meta('versions')['mwm-tui']}. A fit repeats exactly only with the "
+                f"{self.record.versions['mwm-tui']}. A fit repeats exactly only with the "
                 "same version on the same kind of processor."
             )

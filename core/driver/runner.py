@@ -13,10 +13,11 @@ from mwm.core.driver.recording import Verifier
 from mwm.core.driver.study import IN_MEMORY, Study, check_memory, workers
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Extend, Restart
-from mwm.core.experiment.experiment import Batch, Experiment, default_threads
+from mwm.core.experiment.experiment import Batch, Experiment
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot
 from mwm.core.files import refuse_existing
+from mwm.core.limits import default_threads, free_memory
 from mwm.core.record.format import MEMORY, as_json
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import Writer, fresh_path
@@ -79,7 +80,9 @@ class Runner:
             refuse_existing(path)
         if self.scheduler and settings.seconds:
             raise UserError("A cluster cannot keep a time limit. Give --generations instead.")
-        if self.scheduler or (setup.memory() > IN_MEMORY and not settings.seconds):
+        if self.scheduler or (
+            setup.memory() > min(IN_MEMORY, free_memory() / 2) and not settings.seconds
+        ):
             if not self.scheduler:
                 runs = settings.runs * len(settings.arms)
                 check_memory(setup, min(self.threads or default_threads(), runs))

@@ -7,7 +7,14 @@ import itertools
 import logging
 import time
 from collections.abc import Callable, Iterator
-from concurrent.futures import FIRST_COMPLETED, Executor, Future, ThreadPoolExecutor, wait
+from concurrent.futures import (
+    FIRST_COMPLETED,
+    CancelledError,
+    Executor,
+    Future,
+    ThreadPoolExecutor,
+    wait,
+)
 from contextlib import contextmanager
 from importlib.metadata import version
 
@@ -15,9 +22,10 @@ from mwm.core.driver.controls import Controls
 from mwm.core.driver.driver import INTERRUPTED, Driver
 from mwm.core.driver.recording import Collector
 from mwm.core.errors import UserError, missing_extra
-from mwm.core.experiment.experiment import Batch, Experiment, default_threads
-from mwm.core.experiment.setup import Setup, require_memory
+from mwm.core.experiment.experiment import Batch, Experiment
+from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot, summarise
+from mwm.core.limits import default_threads, require_memory
 from mwm.core.record.format import Rows
 from mwm.core.record.writer import Writer
 from mwm.core.search.interface import FIGURES, Trait
@@ -25,6 +33,7 @@ from mwm.core.search.interface import FIGURES, Trait
 # An experiment that needs more than this runs in batches, each of about the second size.
 IN_MEMORY, BATCH_BYTES = 400_000_000, 32_000_000
 REPORT_SECONDS, COMMIT_SECONDS = 0.25, 1.0
+_log = logging.getLogger(__name__)
 
 
 def batch_size(setup: Setup, arm: int) -> int:
@@ -90,15 +99,26 @@ def workers(
         client = Client(scheduler, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise UserError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from None
+    told = False
+
+    def capacity() -> int:
+        nonlocal told
+        threads = sum(client.nthreads().values())
+        if not threads and not told:
+            _log.warning("The scheduler at %s has no workers. Waiting for one to join.", scheduler)
+        told = not threads
+        return max(threads, 1)
+
     with client:
         try:
-            yield client.get_executor(pure=False), lambda: max(sum(client.nthreads().values()), 1)
+            yield client.get_executor(pure=False), capacity
         except UserError:
             raise
         except Exception as error:  # whatever a remote machine raised
-            raise UserError(
-                f"The cluster failed ({type(error).__name__}: {error}). Finished batches are saved."
-            ) from error
+            cause = f"failed ({type(error).__name__}: {error})"
+            if client.status != "running" or isinstance(error, CancelledError | OSError):
+                cause = f"lost its scheduler at {scheduler}"
+            raise UserError(f"The cluster {cause}. Finished batches are saved.") from error
 
 
 class Study:
@@ -151,16 +171,17 @@ class Study:
             recall.stop()
             for future in running:
                 future.cancel()
-        self._commit()
+        self._commit(patiently=True)
         if self.done == self.total:
             self._summarise()
 
-    def _commit(self) -> None:
+    def _commit(self, patiently: bool = False) -> None:
         self.writer.set_meta("seconds", self.seconds)
-        self.writer.commit()
+        self.writer.commit(patiently)
 
     def _summarise(self) -> None:
         ((last,),) = self.record.rows("SELECT max(needed) FROM batches")
+        last = min(last, self.generations)  # some batches may be from a longer plan
         improvements = [0.0] * len(self.setup.settings.arms)
         for generation in range(1, last + 1):
             summaries = [

@@ -84,6 +84,7 @@ class Arm:
         recommended = search.conclude()
         first_time = runs["solved"] & (runs["solved_after"] == 0)
         np.copyto(runs["solved_after"], runs["evaluations"], where=first_time)
+        runs["solved_after"] *= runs["solved"]  # a change of γ or of the target can undo it
         figures = np.empty(len(runs), FIGURES)
         figures[:] = runs[list(FIGURES.names or ())]
         changed = np.flatnonzero(runs["new_champion"] | (not self.champions)).tolist()

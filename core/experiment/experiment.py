@@ -2,19 +2,22 @@
 
 import itertools
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-import psutil
 from msgspec import Struct, structs
 
+from mwm.core.arrays import Array
 from mwm.core.errors import UserError, unknown
 from mwm.core.experiment.arm import Arm, ArmState
 from mwm.core.experiment.commands import Change, Fork, Restart, Seed
-from mwm.core.experiment.setup import Setup, require_memory
+from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
-from mwm.core.search.interface import Trait
+from mwm.core.limits import default_threads, require_memory
+from mwm.core.search.interface import ArmSettings, Trait
 from mwm.core.settings.validation import steered
 
 
@@ -29,12 +32,6 @@ class Progress(Struct):
     generation: int = 0
     seconds: float = 0.0
     evaluations: int = 0
-
-
-def default_threads() -> int:
-    process = psutil.Process()  # a cluster's scheduler may grant fewer cores than there are
-    allowed = process.cpu_affinity() if hasattr(process, "cpu_affinity") else None
-    return len(allowed) if allowed else psutil.cpu_count() or 1
 
 
 class Experiment:
@@ -94,12 +91,43 @@ class Experiment:
         settings = structs.replace(source.state.settings, name=name)
         steered(settings, command.changes)
         require_memory(self.setup.footprint(settings) * len(self.runs), "The fork")
-        fork = self.new_arm(len(self.arms), structs.replace(source.state, settings=settings))
-        for key, array in source.search.state.items():
-            fork.search.state[key][...] = array
-        fork.lost = source.lost
-        self.arms.append(fork)
+        self.arms.append(fork := self._copy(source, len(self.arms), settings))
         return fork
+
+    def _copy(self, source: Arm, index: int, settings: ArmSettings) -> Arm:
+        copy = self.new_arm(index, structs.replace(source.state, settings=settings))
+        for key, array in source.search.state.items():
+            copy.search.state[key][...] = array
+        copy.lost = source.lost
+        return copy
+
+    def rescored(self, newest: Snapshot) -> Snapshot:
+        """A snapshot as it looks after the commands since. Only copies of the arms are scored."""
+        arms = list(newest.arms)
+        for arm in self.arms:
+            settings, runs = arm.state.settings, arm.search.runs
+            new, same = arm.index >= len(newest.arms), not runs["stale"].any()
+            if (same and not new) or arm.index > len(arms) or not settings.has(Trait.POPULATION):
+                continue
+            copy = self._copy(arm, arm.index, settings)
+            copy.search.breeding = False
+            self._work([copy.search.prepare(newest.generation)])
+            copy.search.runs[["evaluations", "improved"]] = runs[["evaluations", "improved"]]
+            arms[arm.index : arm.index + 1] = [copy.conclude(newest.generation)]
+        return replace(newest, arms=tuple(arms))
+
+    def _work(self, jobs: list[Callable[[Array], None]]) -> None:
+        """A run's random stream is its own, so it does not matter which thread claims it."""
+        queues = [np.zeros(1, np.int64) for _ in jobs]
+
+        def work() -> None:
+            for job, queue in zip(jobs, queues, strict=True):
+                job(queue)
+
+        others = [self._helpers.submit(work) for _ in range(self.threads - 1)]
+        work()
+        for other in others:
+            other.result()
 
     def restart(self, index: int, stored: ArmSnapshot) -> None:
         """Give an arm a new search, which goes on from its stored results."""
@@ -134,17 +162,7 @@ class Experiment:
         progress.generation += 1
         active = [arm for arm in self.arms if not arm.lost]
         before = sum(int(arm.search.runs["evaluations"].sum()) for arm in active)
-        # A run's random stream is its own, so it does not matter which thread claims it.
-        jobs = [(arm.prepare(progress.generation), np.zeros(1, np.int64)) for arm in active]
-
-        def work() -> None:
-            for job, queue in jobs:
-                job(queue)
-
-        others = [self._helpers.submit(work) for _ in range(self.threads - 1)]
-        work()
-        for other in others:
-            other.result()
+        self._work([arm.prepare(progress.generation) for arm in active])
         arms = tuple(arm.conclude(progress.generation) for arm in active)
         progress.evaluations += sum(int(arm.summary["evaluations"]) for arm in arms) - before
         progress.seconds += time.perf_counter() - started

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from mwm.core.errors import UserError
@@ -32,6 +32,14 @@ class Setup:
         }
         if len(points) > 1:
             raise UserError("The targets in 'then' must be sampled at the same points.")
+        if (
+            "" in problems
+            and problems[""].gaps
+            and not all(a.has(Trait.GAPS) for a in settings.arms)
+        ):
+            table, rows = problems[""], len(problems[""].complete.targets)
+            note = f"Only a fit takes rows with gaps. Other arms have the {rows:,} complete rows."
+            problems[""] = replace(table, notes=(*table.notes, note))
         return cls(settings, problems)
 
     def epoch(self, generation: int) -> int:
@@ -45,6 +53,7 @@ class Setup:
         settings, epoch = self.settings, self.epoch(generation)
         turns = (settings.target_of(arm), *map(str.lower, settings.problem.then))
         problem = self.problems[turns[epoch % len(turns)]]
+        problem = problem if arm.has(Trait.GAPS) else problem.complete
         return with_noise(problem, settings.problem.noise, settings.seed, epoch)
 
     def program(self, arm: ArmSettings, candidate: Candidate) -> Program:
@@ -58,13 +67,3 @@ class Setup:
 
     def memory(self) -> int:
         return self.settings.runs * sum(map(self.footprint, self.settings.arms))
-
-
-def require_memory(size: int, what: str, advice: str = "") -> None:
-    import psutil
-
-    if size > (free := psutil.virtual_memory().available) * 0.9:
-        raise UserError(
-            f"{what} would need {size / 1e9:,.1f} GB of memory, and {free / 1e9:.1f} GB are free. "
-            f"{advice}".strip()
-        )

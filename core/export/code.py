@@ -5,11 +5,14 @@ import re
 from collections.abc import Sequence
 
 from mwm.core.machine.formula import Notation, Text
-from mwm.core.machine.operators import POWER, PRODUCT, Operator
+from mwm.core.machine.operators import Operator
 from mwm.core.result.model import Model
 
+# Names that math.h may define, such as M_PI_2, FP_ZERO and math_errhandling.
+_MACRO = re.compile(r"[A-Z]+_\w+|[A-Z]{4,}\d*X?|math_errhandling|is[a-z]+|signbit|fpclassify|i386")
 
-def _remarks(model: Model) -> list[str]:
+
+def remarks_on(model: Model) -> list[str]:
     """The user's own words appear only inside ASCII quotes, where they cannot end a comment."""
 
     def quoted(text: str) -> str:
@@ -17,8 +20,10 @@ def _remarks(model: Model) -> list[str]:
 
     problem = model.problem
     remarks = [
-        f"{problem.target} for {quoted(problem.name)}, found by mwm-tui.",
-        f"{problem.measure.title} {model.error!r} on {len(problem.targets)} rows.",
+        # Python would read `coding=...` in the first two lines as the file's encoding.
+        f"{problem.target}, found by mwm-tui.",
+        f"{problem.measure.title} {model.error!r} on {len(model.rows.targets)} rows.",
+        f"The problem is {quoted(problem.name)}.",
     ]
     columns = zip(problem.variables, problem.headings, strict=False)
     return remarks + [
@@ -26,7 +31,7 @@ def _remarks(model: Model) -> list[str]:
     ]
 
 
-def _signature(operator: Operator, kind: str = "") -> str:
+def signature_of(operator: Operator, kind: str = "") -> str:
     return f"{operator.name}({', '.join(kind + name for name in 'ab'[: operator.arity])})"
 
 
@@ -45,10 +50,10 @@ class _NumPy(Notation):
 
 def python(model: Model) -> str:
     written, names = model.written(_NumPy()), ", ".join(model.variables)
-    lines = [*(f"# {remark}" for remark in _remarks(model)), "", "import numpy as np", "", ""]
+    lines = [*(f"# {remark}" for remark in remarks_on(model)), "", "import numpy as np", "", ""]
     for operator in written.operators:
         if operator.python:
-            lines += [f"def {_signature(operator)}:", f"    return {operator.python}", "", ""]
+            lines += [f"def {signature_of(operator)}:", f"    return {operator.python}", "", ""]
     lines += [
         f"def predict({names}):",
         f"    {names}, = np.broadcast_arrays(",
@@ -76,11 +81,13 @@ class _C(Notation):
 
 def c(model: Model) -> str:
     written = model.written(_C())
-    remarks = [*_remarks(model), "With -ffp-contract=off it rounds as mwm-tui does."]
+    remarks = [*remarks_on(model), "With -ffp-contract=off it rounds as mwm-tui does."]
     lines = [*(f"// {remark}" for remark in remarks), "", "#include <math.h>", ""]
+    if macros := [name for name in model.variables if _MACRO.fullmatch(name)]:
+        lines += [*(f"#undef {name}" for name in macros), ""]
     for operator in written.operators:
         if operator.c:
-            signature = _signature(operator, "double ")
+            signature = signature_of(operator, "double ")
             lines += [f"static double {signature} {{ return {operator.c}; }}", ""]
     lines += [
         f"double predict({', '.join(f'double {name}' for name in model.variables)})",
@@ -92,47 +99,6 @@ def c(model: Model) -> str:
     return "\n".join(lines) + "\n"
 
 
-class _LaTeX(Notation):
-    def number(self, value: float) -> str:
-        return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", super().number(value))
-
-    def name(self, name: str) -> str:
-        stem = name.rstrip("0123456789")
-        word = stem if len(stem) == 1 else r"\mathit{" + stem.replace("_", r"\_") + "}"
-        return word if stem == name else f"{word}_{{{name[len(stem) :]}}}"
-
-    def bracket(self, part: Text, needed: int) -> str:
-        return part.text if part.precedence >= needed else rf"\left({part.text}\right)"
-
-    def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
-        inside = ", ".join(part.text for part in parts)
-        if operator.name == "sqrt":
-            return Text(rf"\sqrt{{{inside}}}", POWER)
-        name = operator.name.replace("_", r"\_")
-        return Text(rf"\operatorname{{{name}}}\left({inside}\right)")
-
-    def power(self, base: Text, exponent: Text) -> Text:
-        return Text(f"{{{self.bracket(base, POWER + 1)}}}^{{{exponent.text}}}", POWER)
-
-    def infix(self, operator: Operator, a: Text, b: Text) -> Text:
-        if operator.sign == "/":
-            return Text(rf"\frac{{{a.text}}}{{{b.text}}}", POWER)
-        text = super().infix(operator, a, b).text
-        return Text(
-            text.replace("*", r" \cdot "), PRODUCT if operator.sign == "*" else operator.precedence
-        )
-
-
-def latex(model: Model) -> str:
-    notation = _LaTeX(model.digits)
-    written = model.written(notation)
-    equations = [*written.steps, (notation.name(model.problem.target), written.result)]
-    lines = [f"% {remark}" for remark in (*_remarks(model), "It needs the package amsmath.")]
-    lines += [f"% {_signature(each)} is {each.c}" for each in written.operators if each.python]
-    body = " \\\\\n".join(f"  {name} &= {value}" for name, value in equations)
-    return "\n".join([*lines, r"\begin{align*}", body, r"\end{align*}", ""])
-
-
 def listing(model: Model) -> str:
-    remarks = [*_remarks(model), f"gamma = {model.gamma!r}"]
+    remarks = [*remarks_on(model), f"gamma = {model.gamma!r}"]
     return "\n".join([*(f"# {remark}" for remark in remarks), *model.program.listing, ""])

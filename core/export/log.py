@@ -9,7 +9,6 @@ from mwm.core.record.reader import Record
 
 _FIGURES = ["evaluations", "gamma", "best", "median", "mean_length", "best_length"]
 _FLAGS = ["improved", "solved"]
-# The last three say which problem and algorithm a row belongs to, as IOHanalyzer needs.
 COLUMNS = [
     "arm",
     "run",

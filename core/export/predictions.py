@@ -8,9 +8,7 @@ import numpy as np
 
 from mwm.core.errors import UserError
 from mwm.core.export.log import csv_cell
-from mwm.core.machine.expression import from_program, in_order
-from mwm.core.machine.operators import COPY
-from mwm.core.problems.table import Table, read_table
+from mwm.core.problems.table import Table, lines_text, missing_codes, read_table
 from mwm.core.result.model import Model
 
 _AT_ONCE = 50_000
@@ -27,26 +25,31 @@ def _column(table: Table, heading: str, name: str) -> int:
 
 def write_predictions(
     model: Model, path: Path, file: BinaryIO, sheet: str | None = None, decimal: str | None = None
-) -> int:
-    """A CSV row for each row of the table. Gives the number of rows without a prediction."""
-    table, headings = read_table(path, sheet, decimal), model.problem.headings or model.variables
-    used = sorted({int(n.value) for n in in_order(from_program(model.program)) if n.op == COPY})
-    columns = [_column(table, headings[i], model.variables[i]) for i in used]
+) -> list[str]:
+    """A CSV row for each row of the table. Gives notes on the lines that have no prediction."""
+    problem, used = model.problem, model.program.used
+    headings = problem.headings or problem.variables
+    wanted = [name for i in used for name in (headings[i], problem.variables[i])] or headings
+    table = read_table(path, wanted, sheet, decimal, problem.decimal)
+    columns = [_column(table, headings[i], problem.variables[i]) for i in used]
+    values = [table.numbers(column) for column in columns]
+    for each, index in zip(values, used, strict=True):
+        each[missing_codes(each, problem.inputs[index])] = np.nan
     titles = [csv_cell(table.title(column)) for column in columns]
     titles = [f"input {title}" if title in ("line", "prediction") else title for title in titles]
     file.write(",".join(["line", *titles, "prediction"]).encode() + b"\n")
-    empty = 0
+    empty: list[int] = []
     for first in range(0, len(table.lines), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
-        inputs = np.zeros((len(headings), len(table.lines[some])))
-        for index, column in zip(used, columns, strict=True):
-            inputs[index] = table.columns[column][some]
-        predictions = model.program.predict(inputs)
-        predictions[np.isnan(inputs).any(axis=0)] = np.nan
-        empty += int(np.count_nonzero(~np.isfinite(predictions)))
-        rows = zip(
-            table.lines[some].tolist(), *inputs[used].tolist(), predictions.tolist(), strict=True
-        )
+        inputs = np.zeros((len(headings), len(lines := table.lines[some])))
+        for index, each in zip(used, values, strict=True):
+            inputs[index] = each[some]
+        predictions = model.predict(inputs.T)
+        empty += lines[~np.isfinite(predictions)].tolist()
+        rows = zip(lines.tolist(), *inputs[used].tolist(), predictions.tolist(), strict=True)
         text = msgspec.json.encode(list(rows))[2:-2]
         file.write(text.replace(b"null", b"").replace(b"],[", b"\n") + b"\n")
-    return empty
+    if not empty:
+        return table.notes()
+    why = "an input is missing or outside the formula's domain"
+    return [*table.notes(), f"No prediction for {lines_text(empty)}: {why}."]

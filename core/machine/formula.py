@@ -60,6 +60,10 @@ class Notation:
         left = a.text if a.precedence < SUM else self.bracket(a, level)
         return Text(f"{left}{sign}{self.bracket(b, level + 1)}", level)
 
+    def fits(self, op: int, parts: Sequence[Text], whole: Text) -> bool:
+        """If not, the longest of its parts gets a name."""
+        return True
+
     def operation(self, op: int, parts: Sequence[Text]) -> Text:
         operator = OPERATORS[op]
         if operator.precedence == POWER:
@@ -96,6 +100,11 @@ def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> For
     texts: dict[Node, Text] = {}
     depths: dict[Node, int] = {}
     steps: list[tuple[str, str]] = []
+
+    def name(node: Node) -> None:
+        steps.append((notation.name(f"{prefix}{len(steps) + 1}"), texts[node].text))
+        texts[node], depths[node] = Text(steps[-1][0]), 0
+
     for node in nodes:
         depths[node] = 1 + max((depths[operand] for operand in node.operands), default=0)
         if node.op == CONSTANT:
@@ -103,10 +112,15 @@ def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> For
         elif node.op == COPY:
             texts[node] = Text(notation.name(variables[int(node.value)]))
         else:
-            texts[node] = notation.operation(node.op, [texts[each] for each in node.operands])
+            for longest in [*sorted(node.operands, key=lambda each: -len(texts[each].text)), None]:
+                parts = [texts[each] for each in node.operands]
+                texts[node] = notation.operation(node.op, parts)
+                if longest is None or notation.fits(node.op, parts, texts[node]):
+                    break
+                if depths[longest] > 1:
+                    name(longest)
             if size > ONE_LINE and node is not root and (uses[node] > 1 or depths[node] > _DEEPEST):
-                steps.append((notation.name(f"{prefix}{len(steps) + 1}"), texts[node].text))
-                texts[node], depths[node] = Text(steps[-1][0]), 0
+                name(node)
     ops = [node.op for node in nodes if node.operands]
     operators = [OPERATORS[op] for op in sorted(set(ops))]
     return Formula(steps, texts[root].text, len(ops) if size > ONE_LINE else size, operators)

@@ -1,19 +1,23 @@
-"""Every Numba option, and the few primitives that kernels cannot write in Python."""
+"""Every Numba option, and the few primitives that kernels cannot write in Python.
+
+Numba's private parts are used only here: the option `_nrt`, and a dispatcher's `get_call_template`.
+"""
 
 import hashlib
 import inspect
 import os
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, suppress
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import platformdirs
-from llvmlite import ir
+from llvmlite import binding, ir
 from numba import types
 from numba.core import cgutils, event
+from numba.core.errors import NumbaError
 from numba.extending import intrinsic as numba_intrinsic
 
 F = TypeVar("F", bound=Callable[..., Any])
@@ -28,14 +32,17 @@ _CORE = Path(__file__).parent.parent
 def _cache_folder(package: Path) -> Path | None:
     """A folder named after all the source that a kernel in `package` can call.
 
-    Numba only notices a change in the kernel's own file, and would run stale callees.
+    Numba only notices a change in the kernel's own file, and would run stale callees. The name
+    covers the processor too: two kinds that share a home folder could mix up their files.
     """
-    digest = hashlib.sha256()
+    processor = numba.config.CPU_NAME or binding.get_host_cpu_name()
+    features = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+    digest = hashlib.sha256(f"{features} {numba.__version__}".encode())
     for folder in (_CORE / "machine", _CORE / "search", package):
         for source in [_CORE / "arrays.py", *sorted(folder.glob("*.py"))]:
             digest.update(source.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mwm-tui"))
-    path = root / digest.hexdigest()[:16]
+    path = root / f"{processor}-{digest.hexdigest()[:16]}"
     try:
         path.mkdir(parents=True, exist_ok=True)
     except OSError:
@@ -48,9 +55,26 @@ def kernel(function: F) -> F:
     folder = _cache_folder(Path(inspect.getfile(function)).parent)
     usual, numba.config.CACHE_DIR = numba.config.CACHE_DIR, str(folder)
     try:
-        return cast(F, numba.njit(cache=folder is not None, **_OPTIONS)(function))
+        compiled = numba.njit(cache=folder is not None, **_OPTIONS)(function)
     finally:
         numba.config.CACHE_DIR = usual
+    load_or_compile = compiled.compile
+
+    def despite_the_cache(signature: Any) -> Any:
+        """A cut file fails the loading, and a full disk the saving of what has been compiled."""
+        for _ in range(2):
+            try:
+                return load_or_compile(signature)
+            except NumbaError:
+                raise
+            except Exception:
+                for file in folder.rglob(f"*.{function.__name__}-*") if folder else ():
+                    with suppress(OSError):
+                        file.unlink()
+        return load_or_compile(signature)
+
+    compiled.compile = despite_the_cache
+    return cast(F, compiled)
 
 
 def _internal(function: F, forceinline: bool) -> F:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -92,6 +93,14 @@ class Program:
         live[self.output] = 1
         kept = effective(code, live)
         return code[kept], kept
+
+    @cached_property
+    def used(self) -> list[int]:
+        """The inputs that reach the output."""
+        live = np.zeros(self.registers, np.uint8)
+        live[self.output] = 1
+        effective(assemble(self.writes), live)
+        return np.flatnonzero(live[FIRST_INPUT : FIRST_INPUT + self.inputs]).tolist()
 
     def predict(self, inputs: Floats) -> Floats:
         """`inputs` has a row for each variable."""

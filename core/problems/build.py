@@ -10,12 +10,9 @@ from mwm.core.machine.parser import parse
 from mwm.core.problems.catalogue import TARGETS
 from mwm.core.problems.columns import from_file
 from mwm.core.problems.names import variable_names
-from mwm.core.problems.problem import Problem
+from mwm.core.problems.problem import EXACT, Problem
 from mwm.core.problems.sampling import sample
 from mwm.core.problems.settings import ProblemSettings
-
-# Where no other rule is given, solved means this close at every point, relative to the targets.
-EXACT = 1e-12
 
 
 def _random(*keys: int) -> np.random.RandomState:

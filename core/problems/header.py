@@ -1,81 +1,117 @@
-"""Find where a table's data start, and the headings above them."""
+"""Find a table's header among the titles, notes and units above its data."""
 
 from collections import Counter
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
 
 from mwm.core.errors import UserError
 from mwm.core.problems.cells import is_comment
-from mwm.core.problems.numbers import is_number
+from mwm.core.problems.numbers import is_number, is_word
+from mwm.core.problems.sheets import as_shown
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", "?", ".", "inf", "-inf"}
-
-
-def used_width(row: list[str]) -> int:
-    return max((i + 1 for i, cell in enumerate(row) if cell.strip()), default=0)
+# This many rows of numbers in a row are the data, and no longer notes above them.
+_RUN = 3
 
 
-def _filled(row: list[str]) -> int:
-    return sum(bool(cell.strip()) for cell in row)
+class Header(NamedTuple):
+    place: int  # its position among the rows; −1 if there is none
+    headings: list[str]  # empty where the file gives none
+    numeric: list[int]  # the columns that mostly hold numbers
+    comments: bool  # whether a row that starts with # is a comment, and not a numbered sample
 
 
-def _clean(heading: str) -> str:
-    if is_number(heading) and heading.count("e") == 1 and len(heading) > 20:
-        return f"{float(heading):g}"  # a spreadsheet's number
-    return " ".join("".join(c if c.isprintable() else " " for c in heading).split())
+def used_width(row: Sequence[str]) -> int:
+    return next((i + 1 for i in reversed(range(len(row))) if row[i].strip()), 0)
 
 
-def _first_data_row(rows: list[list[str]], width: int) -> int:
-    """Titles, notes and headings may hold numbers too, but also words where the data have none."""
-    body = [row for row in rows if len(row) == width and not is_comment(row)]
-    body = [row for row in body if any(map(is_number, row))][-20:]
-    numeric = [i for i in range(width) if 2 * sum(is_number(row[i]) for row in body) > len(body)]
+def heading(cell: str) -> str:
+    return " ".join("".join(c if c.isprintable() else " " for c in as_shown(cell)).split())
 
+
+def folded(title: str) -> str:
+    return " ".join(title.casefold().split())
+
+
+def _headings(row: list[str], width: int) -> list[str]:
+    """A header may be marked as a comment, or follow a label such as `Data:`."""
+    if len(row) == width + 1 and (row[0] in ("#", "%", "//") or row[0].endswith(":")):
+        row = row[1:]
+    elif is_comment(row[0]) and row[0].strip() != "#":
+        row = [row[0].lstrip("#%/ "), *row[1:]]
+    return list(map(heading, row))
+
+
+def _start_of_data(rows: list[list[str]], width: int, numeric: list[int]) -> int:
     def is_data(row: list[str]) -> bool:
-        if len(row) != width or is_comment(row):
-            return False
-        cells = [row[i] for i in numeric if row[i].strip().lower() not in MISSING]
-        return 2 * len(cells) > len(numeric) and all(map(is_number, cells))
+        cells = [row[i] for i in numeric] if len(row) == width else []
+        return any(map(is_number, cells)) and not any(map(is_word, cells))
 
-    first = next((i for i, row in enumerate(rows) if is_data(row)), len(rows) - 1)
-    # A row with a gap or a slip in it is still data if the header stands above it.
-    while first > 1 and len(rows[first - 1]) == len(rows[first - 2]) == width:
-        if 2 * sum(is_number(rows[first - 1][i]) for i in numeric) < min(len(numeric), 2):
-            break
-        if _filled(rows[first - 2]) < len(numeric):
-            break
-        first -= 1
-    return first
+    flags = [is_data(row) for row in rows]
+    for run in range(_RUN, 0, -1):
+        for start in range(len(rows) - run + 1):
+            if all(flags[start : start + run]):
+                return start
+    return len(rows) - 1
 
 
-def find_header(head: list[tuple[int, list[str]]], name: str) -> tuple[list[str], int]:
-    """The headings, and the index of the first row of data."""
-    rows = [row for _, row in head]
-    widths = Counter(len(r) for r in rows if not is_comment(r) and any(map(is_number, r)))
-    if not widths:
-        raise UserError(f"{name} has no rows of numbers.")
+def _choose(rows: list[list[str]], width: int, numeric: list[int], wanted: set[str]) -> int | None:
+    """The row that has the wanted headings, or else the most different words."""
+
+    def merit(place: int) -> tuple[int, int, int] | None:
+        row = rows[place]
+        cells = [cell for cell in row if cell]
+        words = {cell for cell in cells if not is_number(cell)}
+        named = len(wanted.intersection(map(folded, cells)))
+        if named and (words or not place) and len(cells) >= min(2, width):
+            return named, len(words), place
+        over_numbers = [row[i] for i in numeric if i < len(row) and row[i]]
+        enough = len(cells) >= max(len(numeric) - 1, min(2, width))
+        if enough and 2 * sum(map(is_word, over_numbers)) > len(over_numbers):
+            return 0, len(words), -place  # of two rows of words the lower gives units
+        return None
+
+    fitting = [place for place, row in enumerate(rows) if used_width(row) <= width]
+    merits = {place: found for place in fitting if (found := merit(place))}
+    return max(merits, key=merits.__getitem__, default=None)
+
+
+def find_header(
+    head: list[tuple[int, list[str]]], name: str, wanted: Collection[str]
+) -> Header | None:
+    """`wanted` are headings that the user has named. None if there are no rows of numbers."""
+    with_numbers = [row for _, row in head if any(map(is_number, row))]
+    plain = [row for row in with_numbers if not is_comment(row[0])]
+    body, comments = plain or with_numbers, bool(plain)
+    if not body:
+        return None
+    widths = Counter(map(len, body))
     width = max(widths, key=lambda each: (widths[each], each))
-    first = _first_data_row(rows, width)
-    needed = max(sum(map(is_number, rows[first])) - 1, min(2, _filled(rows[first])))
-
-    above = []
-    for row in reversed(rows[max(first - 4, 0) : first]):
-        if is_comment(row) and row[0].strip() != "#":
-            row = [row[0].lstrip("#%/ "), *row[1:]]
-        elif len(row) == width + 1 and (row[0] in ("#", "%") or row[0].endswith(":")):
-            row = row[1:]
-        if used_width(row) <= width and _filled(row) >= needed:
-            above.append(row)
-        elif above:
-            break
-    if not above and first and not is_comment(rows[first - 1]) and _filled(rows[first - 1]) > 1:
+    sample = [row for row in body if len(row) == width]
+    sample = sample[len(sample) // 3 :]  # notes above the data have numbers too
+    numeric = [
+        i
+        for i, column in enumerate(zip(*sample, strict=True))
+        if sum(map(is_number, column)) > sum(map(is_word, column))
+    ]
+    rows = [[] if comments and is_comment(row[0]) else row for _, row in head]
+    start, titles = _start_of_data(rows, width, numeric), set(map(folded, wanted))
+    # A header can look like data, with years over its columns, if it has a heading that is wanted.
+    above = [_headings(row, width) for _, row in head[: start + 1]]
+    if not titles.intersection(map(folded, above[-1])) or start == len(head) - 1:
+        above.pop()
+    place = _choose(above, width, numeric, titles)
+    found = above[place] if place is not None else []
+    if len(found) == width - 1 and used_width(rows[start]) == width:
+        counting = [row[:1] for row in rows[start : start + 3]] == [["1"], ["2"], ["3"]]
+        if counting or not is_number(rows[start][0]):
+            found = ["", *found]  # R writes no heading over its row names
+    for index in range(len(above)) if not titles.intersection(map(folded, found)) else ():
+        if titles.intersection(map(folded, above[index])) and used_width(above[index]) > 1:
+            place, found = index, above[index]
+    filled = max(map(used_width, sample))
+    if place is not None and (used_width(found) > width or len(found) < filled):
         raise UserError(
-            f"Line {head[first - 1][0]} of {name} has {_filled(rows[first - 1])} headings, but the "
-            f"rows below have {width} cells. A heading with the separator in it needs quotes."
+            f"Line {head[place][0]} of {name} has {used_width(found)} headings, but the rows below "
+            f"have {filled} cells. A heading or a number with the separator in it needs quotes."
         )
-    # Of two rows of words the upper names the columns, and the lower gives units.
-    header = max(reversed(above), key=lambda row: len(set(row) - {""}), default=[])
-    if len(header) == width - 1 and used_width(rows[first]) == width:
-        numbered = [row[0] for row in rows[first : first + 3]] == ["1", "2", "3"]
-        if not numbered and is_number(rows[first][0]):
-            raise UserError(f"{name} has {width - 1} headings, but its rows have {width} cells.")
-        header = ["", *header]  # R writes no heading over its row names
-    return [_clean(cell) for cell in (header + [""] * width)[:width]], first
+    return Header(-1 if place is None else place, (found + [""] * width)[:width], numeric, comments)

@@ -10,7 +10,18 @@ from mwm.core.machine.operators import OPCODES
 _C_WORDS = """auto bool case char const default do double enum extern false float goto inline int
 long register restrict short signed sizeof static struct switch true typedef union unsigned void
 volatile asm typeof fabs linux unix errno NAN INFINITY NULL HUGE HUGE_VAL M_E M_PI M_LN2 M_SQRT2"""
-_RESERVED = {*keyword.kwlist, *OPCODES, *_C_WORDS.split(), "np", "pi", "predict"}
+# A record that has one of these as a name is refused, so the set cannot grow.
+_KEYWORDS = {*keyword.kwlist, *_C_WORDS.split(), "np", "pi", "predict"}
+_RESERVED = {*_KEYWORDS, *OPCODES}
+
+
+def is_plain(name: str) -> bool:
+    """Whether it is only a name in Python and in C."""
+    return bool(re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)) and name not in _KEYWORDS
+
+
+def printable(text: str) -> str:
+    return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
 def _letter(character: str) -> str:
@@ -24,7 +35,7 @@ def _letter(character: str) -> str:
 
 def variable_names(headings: Sequence[str]) -> tuple[str, ...]:
     # A heading that is already a fine name keeps it, whatever its position.
-    taken = {h for h in headings if re.fullmatch(r"[A-Za-z]\w*", h, re.ASCII)} - _RESERVED
+    taken = {h for h in headings if is_plain(h)} - _RESERVED
     unclaimed, names = set(taken), []
     for heading in headings:
         if heading in unclaimed:

@@ -1,78 +1,161 @@
-"""Cells as numbers, with a decimal point or a decimal comma."""
+"""Cells as numbers. Each cell is read by its own signs, and only `1,234` or `1.234` needs more."""
 
 import math
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
-from mwm.core.arrays import Floats
-from mwm.core.errors import UserError
+from mwm.core.arrays import Array, Floats
 
+_MISSING = re.compile(r"|n\.?/?a\.?|#.*[!?]|#n/a|nan|null|none|missing|[-–—?.]+|[-+]?inf(inity)?")
+_TRUTH = {"true": 1.0, "false": 0.0}
 _PLAIN = str.maketrans(
-    dict(zip("−－．，dD", "--.,ee", strict=True)) | dict.fromkeys("'’\u00a0\u202f$€£")
+    dict(zip("−－–．，％\u00a0\u202f\u2009'’", "---.,%     ", strict=True))
+    | dict.fromkeys("$€£¥₹\u200b\u200e\u200f\ufeff")
 )
-# 1,234 and 1.234 may each be a fraction or a thousand and more.
-_AMBIGUOUS = re.compile(r"[-+]?[1-9]\d{0,2}[.,]\d{3}")
-_MARKED = re.compile(r"[-+]?[\d.,]*\d([eE][-+]?\d+)?")
-_NUMERIC = re.compile(r"[-+]?[.,]?\d[\d.,]*( \d{3}[\d.,]*)*([eE][-+]?\d+)?\s*%?")
-_GROUPED = {
-    ".": re.compile(r"[-+]?\d{1,3}([, ]\d{3})+(\.\d*)?"),
-    ",": re.compile(r"[-+]?\d{1,3}([. ]\d{3})+(,\d*)?"),
-}
+_COULD_BE = re.compile(r"[-+(]?\s*[.,]?\d")
+_FORTRAN = re.compile(r"(?<=\d)[dD](?=[-+]\d)|(?<=\.\d)[dD]|(?<=\d\d\d)[dD](?=\d)")
 
 
-def _plain(cell: str) -> str:
-    """Without currency signs and wide characters, and with an accountant's minus in front."""
+def _grammar(decimal: str, group: str) -> re.Pattern[str]:
+    grouped = rf"[1-9]\d{{0,2}}(?:[{group} ]\d{{3}})+|[1-9]\d?(?:[{group}]\d\d)+[{group}]\d{{3}}"
+    digits = rf"(?:{grouped}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+"
+    return re.compile(rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?")
+
+
+_GRAMMARS = {".": _grammar(".", ","), ",": _grammar(",", ".")}
+_DOUBTFUL = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
+# A well of a plate, such as 3D1. Some of them also read as numbers.
+_WELL = re.compile(r"\s*[1-9]\d?[A-P][1-9]\d?\s*")
+
+
+class Cell(NamedTuple):
+    value: float = math.nan
+    # The decimal sign that it shows. If `doubtful`, that sign may mark thousands instead.
+    sign: str = ""
+    doubtful: bool = False
+
+
+@lru_cache(4096)
+def read_cell(cell: str) -> Cell:
     text = cell.translate(_PLAIN).strip()
-    negative = re.fullmatch(r"\((.+)\)|(.+)-", text)
-    return f"-{negative[1] or negative[2]}" if negative else text
+    if not _COULD_BE.match(text):
+        return Cell(_TRUTH.get(text.lower(), math.nan))
+    if negative := re.fullmatch(r"\((.+)\)|(.+)-", text):  # as accountants write it
+        text = f"-{negative[1] or negative[2]}"
+    percent = text.endswith("%")
+    text = re.sub(r"^([-+]) +", r"\1", _FORTRAN.sub("e", text.removesuffix("%").strip()))
+    values = {
+        sign: float(re.sub(rf"[^-+\deE{sign}]", "", text).replace(",", "."))
+        for sign, grammar in _GRAMMARS.items()
+        if grammar.fullmatch(text)
+    }
+    if not values or not math.isfinite(max(map(abs, values.values()))):
+        return Cell()
+    doubtful = len(set(values.values())) > 1
+    sign = next((each for each in values if len(values) == 1 or each in text), "")
+    value = values[sign or "."]
+    return Cell(value / 100, "" if doubtful else sign) if percent else Cell(value, sign, doubtful)
 
 
 def is_number(cell: str) -> bool:
-    return bool(_NUMERIC.fullmatch(_plain(cell)))
+    return not math.isnan(read_cell(cell).value)
 
 
-def decimal_sign(cells: Iterable[tuple[int, str]]) -> str:
-    """The decimal sign that a table's cells show. Each comes with its line number."""
-    votes, doubtful = {".": 0, ",": 0}, None
-    for line, cell in cells:
-        text = _plain(cell)
-        marks = [mark for mark in text if mark in ".,"]
-        if not marks or not _MARKED.fullmatch(text):
-            continue
-        if _AMBIGUOUS.fullmatch(text):
-            doubtful = doubtful or ((line, text) if "," in text else None)
-        elif marks.count(marks[-1]) == 1:
-            votes[marks[-1]] += 1
-    if doubtful and not any(votes.values()):
-        raise UserError(
-            f"Line {doubtful[0]} has {doubtful[1]}, where the comma may mark decimals or "
-            "thousands. Say which is the decimal sign: --set decimal=, or --set decimal=."
-        )
-    return max(votes, key=lambda sign: votes[sign])
+def is_word(cell: str) -> bool:
+    """Neither a number nor a sign for a missing one."""
+    return not is_number(cell) and not _MISSING.fullmatch(cell.strip().lower())
 
 
-def _number(cell: str, decimal: str) -> float:
-    text = _plain(cell)
-    percent, text = text.endswith("%"), text.removesuffix("%").rstrip()
-    if _GROUPED[decimal].fullmatch(text) and not text.lstrip("+-").startswith("0"):
-        text = re.sub("[, ]" if decimal == "." else "[. ]", "", text)
-    try:
-        number = float(text.replace(decimal, ".").replace("_", " "))
-    except ValueError:
-        return math.nan
-    return number / 100 if percent else number
+class Column:
+    """A column's cells as they come in, with all that they show about how to read them."""
 
+    def __init__(self, decimal: str | None = None) -> None:
+        self.decimal = decimal
+        self.words = 0
+        self.signs: set[str] = set()  # the decimal signs that its cells show beyond doubt
+        self.hundreds = False  # whether it has whole numbers that would fit beside thousands
+        self.only_wells = True
+        self._values: list[Floats] = []
+        self._doubts: dict[str, list[Array]] = {}  # by sign, the rows of doubtful cells
+        self.first_doubt: tuple[int, str] | None = None
+        self._rows = 0
 
-def to_numbers(cells: Sequence[str], decimal: str) -> Floats:
-    """NaN for a cell that is not a finite number."""
-    try:
+    def _plain(self, cells: Sequence[str]) -> Floats | None:
+        """The quick way, for plain numbers that leave no doubt."""
         joined = "\0".join(cells)
-        if "_" in joined or (decimal == "," and "." in joined):
-            raise ValueError  # Python would read 1_000 and 1.000 in its own way
-        plain = cells if decimal == "." else joined.replace(",", ".").split("\0")
-        numbers = np.fromiter(map(float, plain), np.float64, len(cells))
-    except ValueError:
-        numbers = np.array([_number(cell, decimal) for cell in cells])
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+        signs = {sign for sign in ".," if sign in joined}
+        if "_" in joined or len(signs | {self.decimal} - {None}) > 1:  # Python would read 1_000
+            return None
+        plain = joined.replace(",", ".").split("\0") if "," in signs else cells
+        try:
+            values = np.fromiter(map(float, plain), np.float64, len(cells))
+        except ValueError:
+            return None
+        if len(plain) != len(cells):
+            return None
+        for sign in signs - self.signs:
+            if joined.count(sign) == len(_DOUBTFUL.findall(joined)):
+                self._doubt(sign, [i for i, cell in enumerate(cells) if sign in cell], cells)
+            else:
+                self.signs.add(sign)
+        return np.where(np.isfinite(values), values, np.nan)
+
+    def _doubt(self, sign: str, rows: list[int], cells: Sequence[str]) -> None:
+        if rows:
+            self.first_doubt = self.first_doubt or (self._rows + rows[0], cells[rows[0]].strip())
+            self._doubts.setdefault(sign, []).append(np.array(rows, np.int32) + self._rows)
+
+    def add(self, cells: Sequence[str]) -> list[int]:
+        """Gives the positions of the cells that are words."""
+        words = []
+        if (values := self._plain(cells)) is None:
+            read = [read_cell(cell) for cell in cells]
+            values = np.array([cell.value for cell in read])
+            words = [i for i in np.flatnonzero(np.isnan(values)).tolist() if is_word(cells[i])]
+            self.signs.update(cell.sign for cell in read if cell.sign and not cell.doubtful)
+            for sign in ".,":
+                self._doubt(sign, [i for i, c in enumerate(read) if c[1:] == (sign, True)], cells)
+        if not self.hundreds:
+            large = np.flatnonzero(np.abs(values) >= 100)[:100].tolist()
+            self.hundreds = any(not read_cell(cells[i]).sign for i in large)
+        if self.only_wells:
+            self.only_wells = all(_WELL.fullmatch(cell) for cell in cells if cell.strip())
+        self._values.append(values)
+        self.words, self._rows = self.words + len(words), self._rows + len(cells)
+        return words
+
+    @property
+    def values(self) -> Floats:
+        """NaN where a cell is no number. A doubtful one is read as a fraction."""
+        if len(self._values) != 1:
+            self._values = [np.concatenate([np.empty(0), *self._values])]
+        return self._values[0]
+
+    def decimal_sign(self, elsewhere: set[str], separator: str) -> str | None:
+        """By the user's word, its own cells, or else the signs that are in use `elsewhere`.
+
+        Empty if it has no use for one, and None if that does not settle it.
+        """
+        marks = set(self._doubts)
+        if self.decimal or not marks:
+            return self.decimal or ("" if len(self.signs) != 1 else min(self.signs))
+        if self.signs:
+            return min(self.signs) if len(self.signs) == 1 else None
+        if len(elsewhere) == 1:
+            (sign,) = elsewhere
+            # The other columns may be version numbers or lists, so thousands need a second witness.
+            usual = (separator == ",") == (sign == ".")
+            return sign if marks == {sign} or self.hundreds or usual else None
+        sure = separator == "," or not elsewhere
+        return "." if marks == {"."} and sure and not self.hundreds else None
+
+    def numbers(self, decimal: str) -> Floats:
+        values = self.values
+        for sign in self._doubts.keys() - {decimal}:
+            rows, values = np.concatenate(self._doubts[sign]), values.copy()
+            values[rows] = np.round(values[rows] * 1000)
+        return values

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 import numpy as np
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
+from mwm.core.errors import UserError
 from mwm.core.machine.losses import LOSS_CODES, LOSSES, Loss
 
 if TYPE_CHECKING:
@@ -18,6 +20,8 @@ if TYPE_CHECKING:
 else:
     LossName = Literal[*LOSS_CODES]
 
+# Where no other rule is given, solved means this close at every point, relative to the targets.
+EXACT = 1e-12
 # How many rows are drawn in a plot, and how many are enough to tell how much something matters.
 SHOWN_ROWS, SAMPLE_ROWS = 2000, 256
 
@@ -27,7 +31,7 @@ class Problem:
     name: str
     variables: tuple[str, ...]
     target: str
-    inputs: Floats  # a row for each variable
+    inputs: Floats  # a row for each variable, with NaN for a gap
     targets: Floats
     weights: Floats
     loss: LossName
@@ -37,18 +41,46 @@ class Problem:
     headings: tuple[str, ...] = ()
     # What was read from a table and what was left out, as sentences.
     notes: tuple[str, ...] = ()
+    # For a table, each row's line in the file, and the decimal sign if it showed one.
+    lines: Array | None = None
+    decimal: str = ""
 
     @property
     def measure(self) -> Loss:
         return LOSSES[LOSS_CODES[self.loss]]
 
+    def rows(self, chosen: Array) -> Problem:
+        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
+        parts = {k: v[..., chosen] for k, v in arrays.items() if isinstance(v, np.ndarray)}
+        return replace(self, **{k: np.ascontiguousarray(v) for k, v in parts.items()})  # type: ignore[arg-type]
+
     def thinned(self, rows: int) -> Problem:
         """An even sample of a large problem, for what is only looked at."""
         if len(self.targets) <= rows:
             return self
-        some = np.linspace(0, len(self.targets) - 1, rows).astype(int)
-        parts = {name: getattr(self, name)[..., some] for name in ("inputs", "targets", "weights")}
-        return replace(self, **parts)
+        return self.rows(np.linspace(0, len(self.targets) - 1, rows).astype(int))
+
+    @cached_property
+    def gaps(self) -> dict[int, Array]:
+        """For each input that has gaps, which rows they are in."""
+        return {i: gap for i, row in enumerate(self.inputs) if (gap := np.isnan(row)).any()}
+
+    def present(self, inputs: Iterable[int]) -> Array:
+        """Which rows have all of these inputs."""
+        gaps = [self.gaps[i] for i in inputs if i in self.gaps]
+        return np.asarray(~np.any([np.zeros(len(self.targets), bool), *gaps], axis=0))
+
+    def having(self, inputs: Iterable[int]) -> Problem:
+        """Only the rows that have all of these inputs."""
+        needed = self.gaps.keys() & set(inputs)
+        return self.rows(self.present(needed)) if needed else self
+
+    @cached_property
+    def complete(self) -> Problem:
+        """Only the rows without any gap."""
+        if not self.present(self.gaps).any():
+            raise UserError(f"No row of {self.name} has a number in every column that is used.")
+        return self.having(self.gaps)
 
     @cached_property
     def unit(self) -> float:

@@ -1,34 +1,99 @@
-"""A user's table as named columns of numbers."""
+"""A user's table as named columns of numbers. Every line is a row, or is skipped for a reason."""
 
 import itertools
 import re
-from dataclasses import dataclass
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
-from mwm.core.problems.cells import HEAD, is_comment, read_rows
-from mwm.core.problems.header import MISSING, find_header, used_width
-from mwm.core.problems.numbers import decimal_sign, is_number, to_numbers
+from mwm.core.problems.body import Row, rows_of
+from mwm.core.problems.cells import HEAD, Cells, read_cells
+from mwm.core.problems.header import Header, find_header, folded
+from mwm.core.problems.numbers import Column
+from mwm.core.problems.summaries import label_of, summary_rows
 
 MOST_COLUMNS, MOST_CELLS = 2000, 200_000_000
 _CELLS_AT_ONCE = 50_000
+# What loggers and surveys write for "no value".
+_CODES = [
+    *(
+        sign * (10.0**digits - tail)
+        for sign in (1, -1)
+        for digits in range(3, 10)
+        for tail in (1, 0.1, 0.01)
+    ),
+    *(-99, -99.9, -99.99, -999.25, -32768, -32767, 32767, 65535, 1e30, -1e30, 9.9e37, -9.9e37),
+]
 
 
-@dataclass(frozen=True)
+def lines_text(lines: Iterable[int], most: int = 8) -> str:
+    """`lines 2 to 5, 9`: with at most so many ranges."""
+    spans: list[list[int]] = []
+    every = sorted(lines)
+    for line in every:
+        if spans and spans[-1][1] + 1 == line:
+            spans[-1][1] = line
+        else:
+            spans.append([line, line])
+    parts = [f"{first}" if first == last else f"{first} to {last}" for first, last in spans[:most]]
+    more = sum(last - first + 1 for first, last in spans[most:])
+    text = f"line{'s' if len(every) > 1 else ''} {', '.join(parts)}"
+    return f"{text} and {more:,} more" if more else text
+
+
+def missing_codes(values: Floats, known: Floats | None = None) -> Array:
+    """Which values are codes such as −999, far from the rest or from the `known` values."""
+    coded = np.isin(values, _CODES)
+    rest = values[~coded & ~np.isnan(values)] if known is None else known[~np.isnan(known)]
+    if len(rest) < 3 or not coded.any():
+        return np.zeros(len(values), bool)
+    low, high = rest.min(), rest.max()
+    far = (values < low - 2 * (high - low)) | (values > high + 2 * (high - low))
+    return np.asarray(coded & (far | ((values < 0) & (low >= 0))))
+
+
 class Table:
-    name: str
-    headings: list[str]  # empty where the file gives none
-    columns: list[Floats]  # NaN where a cell is not a number
-    lines: Array
-    # For each column, how many cells hold text and not a number or a sign for a missing value.
-    words: list[int]
-    # The lines at the end that are labelled as a total or an average.
-    totals: list[int]
-    # The lines that start like a comment, but otherwise look like rows.
-    commented: list[int]
+    def __init__(self, source: Cells, header: Header, decimal: str | None, convention: str) -> None:
+        """`convention` is the decimal sign of the table that a formula was fitted to, if any."""
+        self.source, self.headings, self.convention = source, header.headings, convention
+        self.columns = [Column(decimal) for _ in header.headings]
+        self.skipped: dict[str, list[int]] = {}  # lines, by the reason
+        self.lines = self._all_lines = np.empty(0, np.int64)  # the latter has summary rows too
+        self._data: Array | slice = slice(None)
+
+    def fill(self, rows: Iterator[Row]) -> None:
+        lines: list[Array] = [self.lines]
+        labels: dict[int, str] = {}
+        count, width = 0, len(self.columns)
+        while batch := list(itertools.islice(rows, max(_CELLS_AT_ONCE // width, HEAD))):
+            if (count + len(batch)) * width > MOST_CELLS:
+                raise UserError(f"{self.name} is past the limit of {MOST_CELLS:,} cells.")
+            numbers, records = zip(*batch, strict=True)
+            for column, cells in zip(self.columns, zip(*records, strict=True), strict=True):
+                for word in column.add(cells):
+                    if label := label_of(cells[word]):
+                        labels.setdefault(count + word, label)
+            lines.append(np.array(numbers, np.int64))
+            count += len(batch)
+        self.lines = self._all_lines = np.concatenate(lines)
+        numeric = [each.values for i, each in enumerate(self.columns) if not self.why_unusable(i)]
+        if numeric and (summaries := summary_rows(labels, numeric)):
+            self.skipped["a summary of the rows above"] = self.lines[summaries].tolist()
+            self._data = np.delete(np.arange(count), summaries)
+            self.lines = self.lines[self._data]
+
+    @property
+    def name(self) -> str:
+        return self.source.name
+
+    def skip(self, reason: str, line: int) -> None:
+        self.skipped.setdefault(reason, []).append(line)
+
+    def notes(self) -> list[str]:
+        return [f"Left out {lines_text(lines)}: {why}." for why, lines in self.skipped.items()]
 
     def title(self, column: int) -> str:
         return self.headings[column] or f"column{column + 1}"
@@ -36,7 +101,7 @@ class Table:
     def find(self, title: str) -> int:
         """A column by its title: exactly, or else regardless of case and spacing."""
         titles = [self.title(column) for column in range(len(self.headings))]
-        for key in (str, lambda text: " ".join(text.casefold().split())):
+        for key in (str, folded):
             found = [i for i, each in enumerate(titles) if key(each) == key(title)]
             if len(found) > 1:
                 raise UserError(f"{self.name} has {len(found)} columns called '{title}'.")
@@ -44,54 +109,79 @@ class Table:
                 return found[0]
         raise unknown(f"column of {self.name}:", title, titles)
 
+    def why_unusable(self, index: int) -> str:
+        column = self.columns[index]
+        numbers = np.count_nonzero(~np.isnan(column.values))
+        if column.words and column.only_wells:
+            return "labels"
+        if column.words > numbers:
+            return "text"
+        if index in self.source.uncomputed and not numbers:
+            return "formulas without stored values: open and save it in a spreadsheet program"
+        return "" if numbers else "empty"
 
-_TOTAL = re.compile(r"\s*(grand |sub)?(total|sum|summe|mean|average|avg)s?:?\s*", re.IGNORECASE)
-
-
-def read_table(path: Path, sheet: str | None = None, decimal: str | None = None) -> Table:
-    rows = read_rows(path, sheet)
-    head = list(itertools.islice(rows, HEAD))
-    headings, first = find_header(head, path.name)
-    width = len(headings)
-    if width > MOST_COLUMNS:
-        raise UserError(f"{path.name} has {width:,} columns; the limit is {MOST_COLUMNS:,}.")
-    least = max((i + 1 for i, heading in enumerate(headings) if heading), default=width)
-    body = itertools.chain(head[first:], rows)
-    parts: list[list[Floats]] = [[] for _ in headings]
-    lines, words, total = [], [0] * width, 0
-    commented: list[int] = []
-    last_rows: list[tuple[int, list[str]]] = []
-    while batch := list(itertools.islice(body, max(_CELLS_AT_ONCE // width, HEAD))):
-        remarks = {n: row for n, row in batch if row[0][:1] in "#/%" and is_comment(row)}
-        commented += [
-            n for n, row in remarks.items() if len(row) == width and any(map(is_number, row))
+    def decimal_sign(self, index: int) -> str:
+        """Empty if the column does not show one."""
+        others = [
+            each.signs
+            for i, each in enumerate(self.columns)
+            if each.signs and not self.why_unusable(i)
         ]
-        batch = [each for each in batch if each[0] not in remarks] if remarks else batch
-        for line, row in batch:
-            if len(row) != width:
-                if used_width(row) > width and any(map(is_number, row)):
-                    raise UserError(
-                        f"Line {line} of {path.name} has {used_width(row)} cells, and the others "
-                        f"{width}."
-                    )
-                # With cells missing there is no telling which column the others belong to.
-                row[:] = row[:width] if len(row) >= least else []
-                row += [""] * (width - len(row))
-        last_rows = (last_rows + batch)[-6:]
-        total += len(batch) * width
-        if total > MOST_CELLS:
-            raise UserError(f"{path.name} is past the limit of {MOST_CELLS:,} cells.")
-        columns = list(zip(*(row for _, row in batch), strict=True))
-        if decimal is None and any("," in (text := "".join(c)) or "." in text for c in columns):
-            decimal = decimal_sign((line, cell) for line, row in batch for cell in row)
-        for column, cells in enumerate(columns):
-            parts[column].append(numbers := to_numbers(cells, decimal or "."))
-            unread = np.flatnonzero(np.isnan(numbers)).tolist()
-            words[column] += sum(cells[i].strip().lower() not in MISSING for i in unread)
-        lines.append(np.array([line for line, _ in batch], np.int64))
-    joined = [np.concatenate(parts.pop(0)) for _ in headings]
-    closing = itertools.takewhile(lambda each: any(map(_TOTAL.fullmatch, each[1])), last_rows[::-1])
-    totals = sorted(line for line, _ in closing)
-    # If they all say so, the word is just a value in a column of text.
-    totals = totals if len(totals) < len(last_rows) else []
-    return Table(path.name, headings, joined, np.concatenate(lines), words, totals, commented)
+        column, elsewhere = self.columns[index], set(self.convention).union(*others)
+        sign = column.decimal_sign(elsewhere, self.source.separator)
+        if sign is None and column.first_doubt:
+            row, cell = column.first_doubt
+            mark = "comma" if "," in cell else "point"
+            raise UserError(
+                f"Line {self._all_lines[row]} has {cell} under '{self.title(index)}', where the "
+                f"{mark} may mark decimals or thousands. Say which is the decimal sign: "
+                "--set decimal=, or --set decimal=."
+            )
+        return sign or ""
+
+    def numbers(self, index: int) -> Floats:
+        """A value for each of `lines`, with NaN where the cell is no number."""
+        column = self.columns[index]
+        values = column.numbers(self.decimal_sign(index)) if column.first_doubt else column.values
+        return values[self._data]
+
+
+def _locate(source: Cells, head: list[Row], wanted: Collection[str]) -> Header:
+    """Rows that are read in looking further are added to `head`."""
+    header = find_header(head, source.name, wanted)
+    titles = {folded(title) for title in wanted if not re.fullmatch(r"column\d+", title)}
+    if header and (not titles or titles.intersection(map(folded, header.headings))):
+        return header
+    head += itertools.islice(source.rows, 100 * HEAD)
+    for line, row in head:
+        cells = re.split(r"[\t;|,]", "\t".join(row))
+        if line > HEAD and len(cells) > 1 and titles.intersection(map(folded, cells)):
+            raise UserError(
+                f"The header of {source.name} is on line {line}, and is looked for only in the "
+                f"first {HEAD} lines. Remove what stands above it."
+            )
+    if header is None:
+        cause = ": its formulas have no stored values" if source.uncomputed else ""
+        raise UserError(f"{source.name} has no rows of numbers in its first {HEAD} lines{cause}.")
+    return header
+
+
+def read_table(
+    path: Path,
+    wanted: Collection[str] = (),
+    sheet: str | None = None,
+    decimal: str | None = None,
+    convention: str = "",
+) -> Table:
+    """`wanted` are headings that the user has named, which help to find the header."""
+    source = read_cells(path, sheet)
+    head = list(itertools.islice(source.rows, HEAD))
+    header = _locate(source, head, wanted)
+    if (width := len(header.headings)) > MOST_COLUMNS:
+        raise UserError(f"{source.name} has {width:,} columns; the limit is {MOST_COLUMNS:,}.")
+    table = Table(source, header, decimal, convention)
+    for line, _ in head[: max(header.place, 0)]:
+        table.skip("above the header", line)
+    body = itertools.chain(head[header.place + 1 :], source.rows)
+    table.fill(rows_of(body, header, source.name, table.skip))
+    return table

@@ -29,9 +29,8 @@ def _tag(arm: Arm) -> _Tag:
     return _Tag(arm.search.revision, layouts)
 
 
-def save(writer: Writer, experiment: Experiment, commands: int) -> None:
-    """Replace the checkpoint, in a transaction of its own. `commands` have been applied so far."""
-    writer.commit()
+def write(writer: Writer, experiment: Experiment, commands: int) -> None:
+    """Replace the checkpoint, at the next commit. `commands` have been applied so far."""
     writer.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
     arms = experiment.arms
     for arm in arms:
@@ -41,7 +40,6 @@ def save(writer: Writer, experiment: Experiment, commands: int) -> None:
     tags = {arm.index: _tag(arm) for arm in arms}
     saved = _Checkpoint(experiment.progress, commands, [arm.state for arm in arms], tags)
     writer.add({"arrays": [("checkpoint", "", 0, pack(msgpack.encode(saved)))]})
-    writer.commit()
 
 
 def load(record: Record, threads: int | None) -> tuple[Experiment, int]:

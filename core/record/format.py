@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import msgspec
 import numpy as np
@@ -49,6 +49,7 @@ CREATE TABLE bests (
     PRIMARY KEY (arm, first_run, generation));
 """
 
+T = TypeVar("T")
 Rows = dict[str, list[tuple[Any, ...]]]
 _local = threading.local()
 
@@ -60,8 +61,15 @@ def pack(data: Any) -> bytes:
     return packed
 
 
+def stored(value: object, kind: type[T]) -> T:
+    """SQLite lets any column hold any type, so damage can leave any there."""
+    if not isinstance(value, kind):
+        raise ValueError("a value is missing or of the wrong type")
+    return value
+
+
 def unpack(blob: bytes) -> bytes:
-    if not 0 <= zstandard.frame_content_size(blob) < 1 << 32:
+    if not 0 <= zstandard.frame_content_size(stored(blob, bytes)) < 1 << 32:
         raise ValueError("a block states an impossible size")
     return zstandard.decompress(blob)
 
@@ -96,11 +104,11 @@ def columns(data: bytes, width: int, kind: np.dtype[Any]) -> Array:
     """Rows of `width` bytes as `kind`. Columns that were added since they were stored are empty."""
     if width == kind.itemsize:
         return np.frombuffer(data, kind)
-    stored = np.frombuffer(data, np.uint8).reshape(-1, width)[:, : kind.itemsize]
-    rows = np.zeros(len(stored), kind)
+    raw = np.frombuffer(data, np.uint8).reshape(-1, stored(width, int))[:, : kind.itemsize]
+    rows = np.zeros(len(raw), kind)
     for name in kind.names or ():
         rows[name] = np.nan if kind[name].kind == "f" else 0
-    rows.view(np.uint8).reshape(len(rows), -1)[:, : stored.shape[1]] = stored
+    rows.view(np.uint8).reshape(len(rows), -1)[:, : raw.shape[1]] = raw
     return rows
 
 
@@ -127,7 +135,7 @@ def read_array(database: sqlite3.Connection, owner: str, name: str, array: Array
     raw = array.reshape(-1).view(np.uint8)
     query = "SELECT data FROM arrays WHERE owner = ? AND name = ? AND part = ?"
     for part, start in enumerate(range(0, len(raw), _PART)):
-        (blob,) = database.execute(query, (owner, name, part)).fetchone()
+        ((blob,),) = database.execute(query, (owner, name, part))
         raw[start : start + _PART] = np.frombuffer(unpack(blob), np.uint8)
 
 
@@ -140,11 +148,10 @@ def reading(path: Path) -> Iterator[None]:
         raise
     except (
         sqlite3.Error,
+        msgspec.MsgspecError,
         zstandard.ZstdError,
         ValueError,
-        TypeError,
         LookupError,
-        AttributeError,
         ArithmeticError,
         MemoryError,
     ) as error:
@@ -162,9 +169,9 @@ def connect(path: Path) -> sqlite3.Connection:
     if not path.is_file():
         raise UserError(f"There is no record at {path}.")
     with reading(path):
-        # Not read-only: after a crash SQLite must be able to roll its journal back.
-        address = f"{path.resolve().as_uri()}?mode=rw"
-        database = sqlite3.connect(address, uri=True, timeout=60, check_same_thread=False)
+        # Not read-only: after a crash SQLite must be able to roll its journal back. And not as a
+        # URI, in which SQLite refuses the name of a file server.
+        database = sqlite3.connect(path.absolute(), timeout=60, check_same_thread=False)
         try:
             marks = ("application_id", "user_version")
             kind, version = (database.execute(f"PRAGMA {mark}").fetchone()[0] for mark in marks)

@@ -6,8 +6,11 @@ reader changes only temporary tables and views, which SQLite looks in first.
 
 import json
 import sqlite3
+from typing import Any
 
-from mwm.core.record.format import VERSION
+import msgspec
+
+from mwm.core.record.format import VERSION, stored
 
 
 def _add_column(
@@ -24,9 +27,9 @@ def _from_1(database: sqlite3.Connection, in_file: bool) -> None:
     """Arrays get a type and a shape, and figures their width."""
     _add_column(database, in_file, "figures", "width", 54)
     ((text,),) = database.execute("SELECT value FROM meta WHERE key = 'problems'")
-    problems = json.loads(text)
+    problems = msgspec.json.decode(stored(text, str), type=dict[str, dict[str, Any]])
     for problem in problems.values():
-        rows, inputs = problem.pop("rows"), len(problem["variables"])
+        rows, inputs = problem.pop("rows"), len(stored(problem["variables"], list))
         shapes = {"inputs": [inputs, rows], "targets": [rows], "weights": [rows]}
         problem["arrays"] = {name: {"type": "<f8", "shape": s} for name, s in shapes.items()}
     database.execute("UPDATE meta SET value = ? WHERE key = 'problems'", [json.dumps(problems)])

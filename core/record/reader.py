@@ -4,6 +4,7 @@ import json
 import sqlite3
 from collections.abc import Callable
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cached_property, wraps
 from itertools import groupby
 from pathlib import Path
@@ -17,8 +18,18 @@ from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Extend
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot
+from mwm.core.problems.names import is_plain, printable
 from mwm.core.problems.problem import Problem
-from mwm.core.record.format import MEMORY, Layout, columns, connect, read_array, reading, unpack
+from mwm.core.record.format import (
+    MEMORY,
+    Layout,
+    columns,
+    connect,
+    read_array,
+    reading,
+    stored,
+    unpack,
+)
 from mwm.core.record.migration import upgrade
 from mwm.core.search.algorithms import AnyArm
 from mwm.core.search.interface import FIGURES, ArmSettings, Candidate, Trait
@@ -37,6 +48,26 @@ def _guarded(method: F) -> F:
             return method(self, *arguments, **options)
 
     return cast(F, guarded)
+
+
+def _decoded(text: object, kind: Any) -> Any:
+    return msgspec.json.decode(stored(text, str), type=kind)
+
+
+def _checked(problem: Problem) -> Problem:
+    """Records get shared, and these names become code in exports."""
+    names = [*problem.variables, problem.target]
+    if not all(map(is_plain, names)) or len(set(names)) < len(names):
+        raise ValueError("a variable's name is not a plain word of its own")
+    rows = problem.targets.shape
+    if not problem.inputs.size or (problem.inputs.shape, problem.weights.shape) != (
+        (len(names) - 1, *rows),
+        rows,
+    ):
+        raise ValueError("a problem's arrays do not match")
+    return replace(
+        problem, name=printable(problem.name), notes=tuple(map(printable, problem.notes))
+    )
 
 
 class Image(NamedTuple):
@@ -78,11 +109,19 @@ class Record:
     @_guarded
     def meta(self, key: str, kind: Any = Any) -> Any:
         rows = self.rows("SELECT value FROM meta WHERE key = ?", key)
-        return msgspec.json.decode(rows[0][0] if rows else "null", type=kind)
+        return _decoded(rows[0][0] if rows else "null", kind)
 
     @cached_property
+    @_guarded
     def settings(self) -> Settings:
-        return cast(Settings, self.meta("settings", Settings))
+        settings: Settings = self.meta("settings", Settings)
+        if not settings.name.isprintable():
+            raise ValueError("its name is not printable")
+        return settings
+
+    @property
+    def versions(self) -> dict[str, str]:
+        return {"mwm-tui": "?"} | cast(dict[str, str], self.meta("versions", dict[str, str]))
 
     @cached_property
     @_guarded
@@ -93,7 +132,8 @@ class Record:
                 entry[name] = np.empty(layout.shape, _NUMBERS[layout.type])
                 read_array(self.database, f"problem {key}", name, entry[name])
             # Only the arrays are not of a type that msgspec knows.
-            problems[key] = msgspec.convert(entry, Problem, dec_hook=lambda _, array: array)
+            problem = msgspec.convert(entry, Problem, dec_hook=lambda _, a: stored(a, np.ndarray))
+            problems[key] = _checked(problem)
         if not {self.settings.target_of(arm) for arm in self.settings.arms} <= set(problems):
             raise ValueError("a problem is missing")
         return Setup(self.settings, problems)
@@ -106,7 +146,7 @@ class Record:
     @_guarded
     def commands(self) -> list[Event]:
         rows = self.rows("SELECT generation, command FROM commands ORDER BY number")
-        return [Event(when, msgspec.json.decode(text, type=Command)) for when, text in rows]
+        return [Event(stored(when, int), _decoded(text, Command)) for when, text in rows]
 
     def events(self) -> list[Event]:
         """The user's commands, and the scheduled changes that have come due."""
@@ -136,11 +176,13 @@ class Record:
     def arms(self, generation: int) -> list[tuple[ArmSettings, bool]]:
         """Each arm's settings in a generation, and whether it had been steered."""
         query = (
-            "SELECT settings, steered, max(generation) FROM arms WHERE generation <= ? GROUP BY "
-            "arm ORDER BY arm"
+            "SELECT settings, steered, arm, max(generation) FROM arms WHERE generation <= ? "
+            "GROUP BY arm ORDER BY arm"
         )
         rows = self.rows(query, generation)
-        return [(msgspec.json.decode(text, type=AnyArm), bool(flag)) for text, flag, _ in rows]
+        if [row[2] for row in rows] != list(range(max(len(rows), len(self.settings.arms)))):
+            raise ValueError("an arm is missing")
+        return [(_decoded(text, AnyArm), bool(flag)) for text, flag, *_ in rows]
 
     @_guarded
     def _parts(self, arm: int, generation: int) -> list[tuple[int, Array, bytes | None]]:
@@ -149,18 +191,22 @@ class Record:
             "ORDER BY first_run"
         )
         rows = self.rows(query, arm, generation)
-        return [(i, columns(unpack(blob), width, FIGURES), umda) for i, blob, width, umda in rows]
+        parts = [(i, columns(unpack(blob), width, FIGURES), umda) for i, blob, width, umda in rows]
+        if sum(len(figures) for _, figures, _ in parts) != self.settings.runs:
+            raise ValueError("some runs are missing")
+        return parts
 
     def figures(self, arm: int, generation: int) -> Array:
-        """Every run's figures. Empty before a fork was made."""
         parts = [figures for _, figures, _ in self._parts(arm, generation)]
-        return parts[0] if len(parts) == 1 else np.concatenate([np.empty(0, FIGURES), *parts])
+        return parts[0] if len(parts) == 1 else np.concatenate(parts)
 
     def agrees(self, arm: ArmSnapshot) -> bool:
         """Whether an arm's figures are the recorded ones, in the columns that were recorded."""
         query = "SELECT min(width) FROM figures WHERE arm = ? AND generation = ?"
         ((width,),) = self.rows(query, arm.index, arm.generation)
-        both = arm.figures, self.figures(arm.index, arm.generation)
+        both = arm.figures.copy(), self.figures(arm.index, arm.generation).copy()
+        for each in both:  # format 1 kept it for a run that was no longer solved
+            each["solved_after"] = 0
         new, old = (each.view(np.uint8).reshape(-1, FIGURES.itemsize)[:, :width] for each in both)
         return np.array_equal(new, old)
 
@@ -173,7 +219,7 @@ class Record:
             "SELECT summary FROM summaries WHERE arm = ? AND generation IN (SELECT value FROM "
             "json_each(?)) ORDER BY generation"
         )
-        blobs = [blob for (blob,) in self.rows(query, arm, json.dumps(wanted))]
+        blobs = [stored(blob, bytes) for (blob,) in self.rows(query, arm, json.dumps(wanted))]
         parts = [columns(b"".join(alike), width, SUMMARY) for width, alike in groupby(blobs, len)]
         return np.concatenate([np.empty(0, SUMMARY), *parts])
 
@@ -190,7 +236,7 @@ class Record:
             WITH RECURSIVE each(run) AS (SELECT 0 UNION ALL SELECT run + 1 FROM each LIMIT ?3)
             SELECT (SELECT genome FROM champions WHERE arm = ?1 AND run = each.run
                     AND generation <= ?2 ORDER BY generation DESC LIMIT 1) FROM each"""
-        return tuple(bytes(genome) for (genome,) in self.rows(query, arm, generation, runs))
+        return tuple(stored(genome, bytes) for (genome,) in self.rows(query, arm, generation, runs))
 
     def _arm(
         self, index: int, generation: int, settings: ArmSettings, steered: bool
@@ -230,6 +276,4 @@ class Record:
                 f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it."
             )
         arms = [self._arm(i, generation, *arm) for i, arm in enumerate(self.arms(generation))]
-        if not arms:
-            raise ValueError("it has no arms")
-        return Snapshot(generation, rows[0][1], rows[0][2], tuple(arms))
+        return Snapshot(generation, stored(rows[0][1], float), stored(rows[0][2], int), tuple(arms))

@@ -1,6 +1,7 @@
 """Write a record. Whatever happens, the file holds the state at its last commit."""
 
 import dataclasses
+import logging
 import os
 import platform
 import re
@@ -34,11 +35,29 @@ from mwm.core.record.migration import upgrade
 from mwm.core.record.reader import Image, Record
 
 FOLDER = Path("mwm-runs")
+# Far longer than our own readers take.
+BUSY_MILLISECONDS = 1000
+_log = logging.getLogger(__name__)
 
 
 def fresh_path(name: str) -> Path:
     stem = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip("-.")[:60] or "experiment"
     return FOLDER / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.mwm"
+
+
+def has_writer(path: Path) -> bool:
+    name = _lock_of(path)
+    try:
+        if name.exists():
+            with filelock.FileLock(name, blocking=False):
+                pass
+    except OSError:  # a timeout is one
+        return True
+    return False
+
+
+def _lock_of(path: Path) -> Path:
+    return Path(f"{path.resolve()}.lock")
 
 
 def _insert(
@@ -99,6 +118,7 @@ class Writer:
     def __init__(self, path: Path, setup: Setup | None = None, batched: bool = False) -> None:
         self.path = path
         self._failure: UserError | None = None
+        self._blocked = False
         with ExitStack() as held:
             if setup is None:
                 connect(path).close()
@@ -116,14 +136,15 @@ class Writer:
                     upgrade(database, in_file=True)
             self.record = Record(path, database)
             self._held = held.pop_all()
-        # A transaction that outgrew the cache would lock readers out until its commit.
-        self.record.rows("PRAGMA cache_size = -16000")
+        # Rows reach the file only at a commit, so that until then no reader waits or is waited for.
+        self.record.rows("PRAGMA cache_spill = OFF")
+        self.record.rows(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
         if setup:
             self.record.setup = setup
 
     def _lock(self, held: ExitStack) -> None:
         """The system drops this lock when its process dies, so a crash leaves nothing stuck."""
-        name = Path(f"{self.path.resolve()}.lock")
+        name = _lock_of(self.path)
         with self._writing():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
@@ -147,6 +168,8 @@ class Writer:
                 with suppress(sqlite3.Error):
                     self.record.database.rollback()
                 advice = " Is the disk full? What was saved before still opens and resumes."
+            elif getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+                advice = " Another program is reading it."
             self._failure = UserError(f"Cannot write {self.path}: {reason}.{advice}")
             raise self._failure from None
 
@@ -163,9 +186,27 @@ class Writer:
     def set_meta(self, key: str, value: Any) -> None:
         self.add({"meta": [(key, as_json(value))]})
 
-    def commit(self) -> None:
+    def commit(self, patiently: bool = True) -> bool:
+        """Whether it could. While a reader holds its lock, new rows wait in memory."""
+        database = self.record.database
         with self._writing():
-            self.record.database.commit()
+            while database.in_transaction:
+                try:
+                    database.commit()
+                except sqlite3.OperationalError as error:
+                    if error.sqlite_errorname != "SQLITE_BUSY":
+                        raise
+                    if not self._blocked:
+                        _log.warning(
+                            "Waiting to save %s: another program is reading it.", self.path
+                        )
+                    self._blocked = True
+                    if not patiently:
+                        return False
+            if self._blocked:
+                _log.warning("Saved %s.", self.path)
+            self._blocked = False
+        return True
 
     def source(self) -> Path | Image:
         """What a reader opens, once this writer is closed."""

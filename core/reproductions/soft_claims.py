@@ -32,15 +32,13 @@ def _fitness_claims(study: Study) -> Iterator[Claim]:
 
     samples = [study.runs("best", gamma=gamma) for gamma in GAMMAS]
     spreads = [float(np.subtract(*np.percentile(each, [75, 25]))) for each in samples]
-    ps = statistics.holm(
-        [np.nan_to_num(statistics.fligner(samples[0], s), nan=1) for s in samples[1:]]
-    )
+    ps = statistics.holm([statistics.fligner(samples[0], s) for s in samples[1:]])
     yield Claim(
         "Every soft γ varies less than γ 1",
         "p < 0.05",
         f"interquartile ranges {', '.join(f'{s:.2f}' for s in spreads)}; "
         f"largest p {p_text(max(ps))}",
-        "Fligner-Killeen, Holm",
+        "Fligner-Killeen by permutation, Holm",
         claims.together(
             claims.directional(p, s < spreads[0]) for p, s in zip(ps, spreads[1:], strict=True)
         ),

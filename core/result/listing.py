@@ -23,7 +23,7 @@ class Annotated(NamedTuple):
 
 
 def annotate(model: Model) -> list[Annotated]:
-    program, problem = model.program, model.problem.thinned(SAMPLE_ROWS)
+    program, problem = model.program, model.rows.thinned(SAMPLE_ROWS)
     # Dead code is run too: without the line that overwrites it, it may come alive.
     code, kept = assemble(program.writes), program.live_code()[1]
     starts = np.cumsum([0, *(len(line.writes) for line in program.lines)])

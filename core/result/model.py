@@ -1,5 +1,7 @@
 """A program with its problem: the one place that gives its size, its error and its text."""
 
+import math
+from collections.abc import Iterable
 from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any, Self
@@ -15,6 +17,7 @@ from mwm.core.machine.expression import to_program
 from mwm.core.machine.formula import Formula, Notation
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
+from mwm.core.problems.arrays import inputs_for
 from mwm.core.problems.problem import SAMPLE_ROWS, Problem
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import ArmSettings, Candidate, Search, Trait
@@ -91,17 +94,26 @@ class Model:
         return self.written().operations
 
     @property
+    def rows(self) -> Problem:
+        """The problem's rows that have every input that the program uses."""
+        return self.problem.having(self.program.used) if self.problem.gaps else self.problem
+
+    @property
     def fitted(self) -> Floats:
-        return self.program.predict(self.problem.inputs)
+        """For each of `rows`."""
+        return self.program.predict(self.rows.inputs)
 
     @cached_property
     def _scores(self) -> tuple[float, float | None]:
-        fitted = self.fitted
-        return self.problem.error(fitted), self.problem.r_squared(fitted)
+        rows = self.rows
+        if not len(rows.targets):
+            return math.inf, None
+        fitted = self.program.predict(rows.inputs)
+        return rows.error(fitted), rows.r_squared(fitted)
 
     @property
     def error(self) -> float:
-        """On all of the problem's rows."""
+        """On all of its `rows`."""
         return self._scores[0]
 
     @property
@@ -113,7 +125,7 @@ class Model:
         """The fewest digits with which the formula, as read, is as good as it is in full."""
         if len(self.program.lines) >= LONGEST_ROUNDED:
             return 15
-        sample = self.problem.thinned(SAMPLE_ROWS)
+        sample = self.rows.thinned(SAMPLE_ROWS)
         allowed = sample.error(self.program.predict(sample.inputs)) * ROUNDING_COST
         for digits in (4, 5, 6, 8, 11):
             graph = parse(self.written(Notation(digits)).text(), self.variables)
@@ -132,19 +144,14 @@ class Model:
         return self.rounded._replace(result=f"{self.problem.target} = {self.rounded.result}").text()
 
     def predict(self, table: Any) -> Floats:
-        """For a 2-D array with a column for each variable, or columns by name."""
-        if hasattr(table, "keys"):
-            titles = zip(self.problem.headings or self.variables, self.variables, strict=True)
-            keys = [title if title in table else name for title, name in titles]
-            if missing := [key for key in keys if key not in table]:
-                raise UserError(f"The table has no column '{missing[0]}'.")
-            inputs = np.array([table[key] for key in keys], np.float64)
-        else:
-            inputs = np.asarray(table, np.float64).T
-            inputs = inputs[None] if inputs.ndim == 1 == len(self.variables) else inputs
-        if inputs.ndim != 2 or len(inputs) != len(self.variables):
-            raise UserError(f"Expected rows of {len(self.variables)}: {', '.join(self.variables)}.")
-        return self.program.predict(inputs)
+        """For a 2-D array with a column for each variable, or the columns that it uses by name.
+
+        A row that lacks one of those gets NaN.
+        """
+        inputs = inputs_for(self.problem, self.program.used, table)
+        predictions = self.program.predict(inputs)
+        predictions[np.isnan(inputs[self.program.used]).any(axis=0)] = np.nan
+        return predictions
 
 
 def error_of(setup: Setup, arm: ArmSnapshot) -> float:
@@ -152,9 +159,29 @@ def error_of(setup: Setup, arm: ArmSnapshot) -> float:
     return arm.best.error if arm.best.held_out is None else Model.best_of(setup, arm).error
 
 
+def leaders(setup: Setup, snapshot: Snapshot) -> list[ArmSnapshot]:
+    """For each target, the arm with the best program. Errors on two targets do not compare."""
+    return [
+        arms[0] if len(arms) == 1 else min(arms, key=lambda arm: error_of(setup, arm))
+        for arms in by_target(setup, snapshot.arms).values()
+    ]
+
+
+def by_target(setup: Setup, arms: Iterable[ArmSnapshot]) -> dict[str, list[ArmSnapshot]]:
+    groups: dict[str, list[ArmSnapshot]] = {}
+    for arm in arms:
+        groups.setdefault(setup.settings.target_of(arm.settings), []).append(arm)
+    return groups
+
+
 def best_arm(setup: Setup, snapshot: Snapshot, name: str | None = None) -> ArmSnapshot:
     """An arm by name, or else the one with the best program."""
     if name is not None:
         return snapshot.arm(name)
-    arms = snapshot.arms
-    return arms[0] if len(arms) == 1 else min(arms, key=lambda arm: error_of(setup, arm))
+    best, *others = found = leaders(setup, snapshot)
+    if others:
+        names = ", ".join(repr(arm.settings.name) for arm in found[:20])
+        raise UserError(
+            f"The arms have different targets, so name one with --arm. The best for each: {names}."
+        )
+    return best

@@ -9,7 +9,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
-from mwm.core.result.model import Model, best_arm
+from mwm.core.result.model import Model, leaders
 from mwm.core.search.interface import Trait
 
 
@@ -25,7 +25,10 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
         "steered": any(arm.steered for arm in arms),
         "runs": len(figures),
         "solved": int(figures["solved"].sum()),
-        "median_best": float(np.median(figures["best"])),
+        # Runs that share a front have one result between them.
+        "median_best": model.error
+        if leader.has(Trait.FRONT)
+        else float(np.median(figures["best"])),
         "best": {
             "error": model.error,
             "gamma": model.gamma,
@@ -46,8 +49,8 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
         "seconds": snapshot.seconds,
         "arms": arms or [pooled(setup, arm.settings.name, [arm]) for arm in snapshot.arms],
     }
-    leader = best_arm(setup, snapshot)
-    if leader.has(Trait.FRONT) or setup.settings.problem.data:
+    leader, *other_targets = leaders(setup, snapshot)
+    if (leader.has(Trait.FRONT) or setup.settings.problem.data) and not other_targets:
         model = Model.best_of(setup, leader)
         problem = model.problem
         result |= {
@@ -57,7 +60,7 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
             "variables": dict(
                 zip(problem.variables, problem.headings or problem.variables, strict=True)
             ),
-            "rows": len(problem.targets),
+            "rows": len(model.rows.targets),
             "loss": problem.loss,
             "error": model.error,
             "held_out_error": model.held_out_error,

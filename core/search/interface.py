@@ -46,7 +46,7 @@ FIGURES = np.dtype(
         ("best", "<f8"),
         ("median", "<f8"),
         ("mean_length", "<f8"),
-        ("solved_after", "<i8"),  # evaluations when first solved, or 0
+        ("solved_after", "<i8"),  # evaluations when it became solved, or 0 if it is not
         ("best_length", "<i4"),
         ("improved", "?"),
         ("solved", "?"),
@@ -80,6 +80,8 @@ class Trait(Flag):
     GAMMA = auto()
     # It takes a typed program into its runs.
     SEEDS = auto()
+    # It takes rows with gaps. Any other search gets only the complete rows.
+    GAPS = auto()
 
 
 class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
@@ -91,6 +93,7 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "HARD", "dead")
     # A program as a user would type it. VARIABLE stands for the first input.
     example: ClassVar[str] = "2*VARIABLE^2 + 1"
+    notation: ClassVar[str] = "formula"
 
     name: Annotated[str, Meta(min_length=1, max_length=100)]
     target: str | None = None
@@ -100,6 +103,10 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     gamma_patience: Generations = 3
     gamma_step: Share = 0.1
     gamma_floor: Share = 0.5
+
+    def __post_init__(self) -> None:
+        if not self.name.isprintable():
+            raise ValueError("a name may hold only printable characters")
 
     @property
     def algorithm(self) -> str:
@@ -175,6 +182,8 @@ class Search(ABC, Generic[S]):
         self.state: dict[str, Array] = {"runs": self.runs}
         # With Trait.FRONT: the formulas that an earlier search left, which stay until beaten.
         self.inherited: tuple[Candidate, ...] = ()
+        # With Trait.POPULATION: if this is off, a generation only scores a stale population again.
+        self.breeding = True
         self._scratch_of_thread = threading.local()
 
     def scratch(self, make: Callable[[], T]) -> T:
@@ -233,6 +242,11 @@ class Search(ABC, Generic[S]):
     @classmethod
     @abstractmethod
     def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
+
+    @classmethod
+    def takes_as_seed(cls, text: str) -> bool:
+        """With Trait.SEEDS: whether a typed program is in the notation that `inject` reads."""
+        return True
 
     @classmethod
     def typed(cls, settings: S, problem: Problem, text: str) -> Program:

@@ -5,6 +5,7 @@ import math
 import secrets
 from collections import Counter
 from collections.abc import Mapping
+from pathlib import PurePath
 from typing import Any
 
 from mwm.core.errors import UserError, unknown
@@ -19,6 +20,14 @@ from mwm.core.settings.validation import as_list, fields_of, steered, validated
 Table = dict[str, Any]
 _TABLES, _LISTS = ("problem", "monitor", "defaults", "sweep"), ("arms", "schedule")
 _PLAIN = [key for key in fields_of(Settings) if key not in _TABLES + _LISTS]
+
+
+def _plain(value: Any) -> Any:
+    """NumPy's and pandas's numbers and arrays, and paths, as a preset would have them."""
+    value = value.tolist() if hasattr(value, "tolist") else value
+    if isinstance(value, list | tuple | range):
+        return [_plain(each) for each in value]
+    return str(value) if isinstance(value, PurePath) else value
 
 
 def _kind(arm: Table) -> type[ArmSettings]:
@@ -72,6 +81,11 @@ def _override(preset: Table, key: str, value: Any) -> None:
         raise unknown("setting", key, [*_PLAIN, *(n for kind in kinds for n in fields_of(kind))])
 
 
+def _problem_of(preset: Table) -> list[Any]:
+    tables = preset["problem"], preset["sweep"], *preset["arms"]
+    return [table.get(key) for table in tables for key in ("target", "data", "formula")]
+
+
 def _swept(arms: list[Table], sweep: Table) -> list[Table]:
     """Each arm with each combination of the swept values."""
     lists = {key: as_list(values) for key, values in sweep.items()}
@@ -99,7 +113,7 @@ def _cross_check(settings: Settings) -> None:
     names = Counter(arm.name for arm in settings.arms)
     if (commonest := names.most_common(1)[0])[1] > 1:
         raise UserError(f"{commonest[1]} arms are called '{commonest[0]}'. Give each its own name.")
-    if not "".join([settings.name, *names]).isprintable():
+    if not settings.name.isprintable():
         raise UserError("A name may hold only printable characters.")
     if (total := settings.runs * len(names)) > MOST_RUNS:
         raise UserError(f"That makes {total:,} runs; the limit is {MOST_RUNS:,}.")
@@ -119,7 +133,7 @@ def load(
     preset: str | None, overrides: Mapping[str, Any] | None = None, gamma: float | None = None
 ) -> Settings:
     """`overrides` are KEY or ARM.KEY or TABLE.KEY, and `gamma` is for the first arm."""
-    overrides = dict(overrides or {})
+    overrides = {key: _plain(value) for key, value in (overrides or {}).items()}
     own_problem = {"data", "formula"} & {key.removeprefix("problem.") for key in overrides}
     if preset is None and not own_problem and "target" not in overrides:
         raise UserError("Say what to run: --preset NAME, or --data TABLE --target COLUMN.")
@@ -129,12 +143,15 @@ def load(
         )
     table = presets.read(preset or ("fit" if own_problem else str(overrides["target"])))
     _shape(table)
+    problem = _problem_of(table)
     if own_problem and not table["problem"].get("data"):
         table["problem"].pop("target", None)
     if "generations" in overrides:
         table.pop("seconds", None)  # whoever counts generations wants them all
     for key, value in overrides.items():
         _override(table, key, value)
+    if any(problem) and _problem_of(table) != problem and "description" not in overrides:
+        table.pop("description", None)  # it speaks of another problem
     arms = _swept(table["arms"], table["sweep"])
     if gamma is not None:
         arms[0]["gamma"] = gamma

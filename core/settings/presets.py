@@ -2,10 +2,10 @@
 
 import tomllib
 from importlib.resources import files
-from pathlib import Path
 from typing import Any
 
 from mwm.core.errors import UserError, unknown
+from mwm.core.files import typed_path
 from mwm.core.problems.catalogue import TARGETS
 
 LARGEST_FILE = 1_000_000
@@ -41,7 +41,7 @@ def text_of(name: str) -> str:
 
 def read(preset: str) -> dict[str, Any]:
     """A preset by name or path. A table that a file names is looked for beside that file."""
-    path = Path(preset).expanduser()
+    path = typed_path(preset)
     try:
         if not path.suffix and len(path.parts) <= 1:
             return {"name": preset.lower()} | tomllib.loads(text_of(preset))
@@ -56,5 +56,5 @@ def read(preset: str) -> dict[str, Any]:
         raise UserError(f"{path.name} is not TOML in UTF-8: {error}.") from None
     match table:
         case {"problem": {"data": str(data)} as problem}:
-            problem["data"] = str(path.parent / Path(data).expanduser())
+            problem["data"] = str(path.parent / typed_path(data))
     return {"name": path.stem} | table

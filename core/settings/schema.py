@@ -17,6 +17,7 @@ class MonitorSettings(Struct, frozen=True, kw_only=True):
 
     pace: Annotated[float, Meta(ge=0, le=1e6)] = 0.0  # generations a second; 0 is unpaced
     mark: Generations | None = None
+    mark_label: Annotated[str, Meta(pattern="^[ -~]{0,30}$")] = ""
     panes: tuple[str, ...] = ("fitness", "improving", "programs", "umda", "curve", "comparison")
     arm: str | None = None
     log_axis: bool = True

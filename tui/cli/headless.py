@@ -17,6 +17,7 @@ from mwm.core.machine.jit import when_compiling
 from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.record.reader import Record
 from mwm.core.result.summary import summary
+from mwm.core.search.interface import Trait
 from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
 
 MOST_ARMS_SHOWN = 40
@@ -59,8 +60,10 @@ class _Reporter:
         places = 1 if step.unit == "s" else 0
         text = f"{step.done:,.{places}f}/{step.total:,.{places}f} {step.unit}"
         if step.snapshot:
-            best = min(float(arm.summary["least"]) for arm in step.snapshot.arms)
-            text += f", {compact(step.snapshot.evaluations)} evaluations, best {best:.4g}"
+            arm = min(step.snapshot.arms, key=lambda arm: float(arm.summary["least"]))
+            text += f", {compact(step.snapshot.evaluations)} evaluations, "
+            text += "least training error" if arm.has(Trait.FRONT) else "best"
+            text += f" {arm.summary['least']:.4g}"
         if advanced and step.unit != "s":
             text += f", {duration(elapsed * (step.total - step.done) / advanced)} left"
         if not self.bar:
@@ -91,7 +94,8 @@ def headless(
     def on_signal(number: int, _: object) -> None:
         received.append(number)
         runner.controls.stop()
-        if progress.first is None:  # still reading or compiling, with nothing to save
+        # It is still reading or compiling, with nothing to save, or the user will wait no longer.
+        if progress.first is None or received.count(signal.SIGINT) > 1:
             raise KeyboardInterrupt
 
     heard = [each for each in SIGNALS if signal.getsignal(each) != signal.SIG_IGN]  # as by nohup

@@ -219,17 +219,13 @@ def predict(record: Path, table: Path, arm: str | None, size: int | None, **how:
     with Record(record) as opened:
         model = Selection(opened, arm, size).model()
     try:
-        empty = write_predictions(model, table, sys.stdout.buffer, **how)
+        notes = write_predictions(model, table, sys.stdout.buffer, **how)
     except UserError as error:  # here those two settings are options
         raise UserError(
             str(error).replace("--set decimal=", "--decimal=").replace("--set sheet=", "--sheet=")
         ) from None
-    if empty:
-        click.echo(
-            f"No prediction for {empty:,} row(s): an input is missing or outside the formula's "
-            "domain.",
-            err=True,
-        )
+    for note in notes:
+        click.echo(note, err=True)
 
 
 def main() -> None:
@@ -238,6 +234,7 @@ def main() -> None:
     try:
         cli(prog_name="mwm-tui")
     except (UserError, OSError) as error:
-        message = "".join(c if c.isprintable() else repr(c)[1:-1] for c in str(error))
-        click.echo(f"mwm-tui: {message}", err=True)
+        from mwm.core.problems.names import printable
+
+        click.echo(f"mwm-tui: {printable(str(error))}", err=True)
         sys.exit(2)

@@ -31,6 +31,8 @@ async def _watch(app: Monitor, received: list[int]) -> None:
         if number == signal.SIGHUP:  # the terminal is gone, and drawing on it could hang
             _save(app)
             os._exit(128 + number)
+        if received.count(signal.SIGINT) > 1:  # the user will not wait for a reader's lock
+            os._exit(128 + number)
         app.exit()
 
     with suppress(NotImplementedError):  # Windows

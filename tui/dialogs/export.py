@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from mwm.core import formats
-from mwm.core.files import refuse_existing
+from mwm.core.files import refuse_existing, typed_path
 from mwm.core.record.reader import Record
 from mwm.core.search.interface import Trait
 from mwm.tui.dialogs.form import Form
@@ -17,7 +17,7 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
     size, generation = scene.view.size if front else None, scene.frame.snapshot.generation
 
     def submit(fields: dict[str, str]) -> None:
-        path = Path(fields["File"]).expanduser()
+        path = typed_path(fields["File"])
         formats.format_of(path)
         refuse_existing(path)
 

@@ -1,23 +1,22 @@
 """A dialog of labelled fields."""
 
-import asyncio
 from collections.abc import Callable, Mapping
 from typing import ClassVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import Horizontal, VerticalScroll
-from textual.screen import ModalScreen
 from textual.widgets import Input, Label, Static
 
 from mwm.core.errors import UserError
+from mwm.tui.dialogs.dialog import Dialog
 
 
-class Form(ModalScreen[None]):
+class Form(Dialog[None]):
     """Enter passes the fields to `submit`. If that refuses them, the dialog stays and says why."""
 
     BINDINGS: ClassVar[list[BindingType]] = [
-        ("escape", "dismiss"),
+        ("escape", "close"),
         Binding("down,tab", "app.focus_next", priority=True),
         Binding("up,shift+tab", "app.focus_previous", priority=True),
     ]
@@ -33,11 +32,9 @@ class Form(ModalScreen[None]):
         self.heading, self.hint, self.submit = heading, hint, submit
         self.inputs = {label: self.make_input(value) for label, value in fields.items()}
         self.message = Static(classes="message", markup=False)
-        self.ready = asyncio.Event()
 
     def on_mount(self) -> None:
         self.set_focus(next(iter(self.inputs.values())))
-        self.ready.set()
 
     def make_input(self, value: str) -> Input:
         return Input(value, compact=True)
@@ -54,9 +51,11 @@ class Form(ModalScreen[None]):
             yield self.message
 
     def on_input_submitted(self) -> None:
+        if self.closed:
+            return
         try:
             self.submit({label: field.value.strip() for label, field in self.inputs.items()})
-        except UserError as error:
+        except (UserError, OSError) as error:
             self.message.update(str(error))
         else:
-            self.dismiss()
+            self.close()

@@ -9,6 +9,7 @@ from textual.widgets import Input
 from mwm.core.errors import UserError
 from mwm.core.problems.problem import Problem
 from mwm.core.result.model import Model
+from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import ArmSettings, Trait
 from mwm.tui.dialogs.form import Form
 from mwm.tui.text import number, operations, r_squared
@@ -31,16 +32,20 @@ class FormulaDialog(Form):
 
         def submit(fields: dict[str, str]) -> None:
             Model.typed(fields["Program"], arm, self.problem)
-            if arm.has(Trait.SEEDS):
+            if self._seeds(fields["Program"]):
                 seed(fields["Program"])
 
         example = arm.example.replace("VARIABLE", problem.variables[0])
         hint = f"For example {example}. Variables: {', '.join(problem.variables[:40])}."
-        hint += f" Enter seeds '{arm.name}' with it." * arm.has(Trait.SEEDS)
+        if arm.has(Trait.SEEDS):
+            hint += f" If it is a {arm.notation}, Enter seeds '{arm.name}' with it."
         super().__init__("Try a formula or a listing", hint, {"Program": ""}, submit)
 
     def make_input(self, value: str) -> Input:
         return _Lines(value, compact=True)
+
+    def _seeds(self, text: str) -> bool:
+        return self.arm.has(Trait.SEEDS) and search_of(self.arm).takes_as_seed(text)
 
     def _score(self, text: str) -> str:
         try:
@@ -48,7 +53,8 @@ class FormulaDialog(Form):
         except UserError as error:
             return str(error) if text.strip() else ""
         loss = f"{self.problem.measure.title} {number(model.error, 6)}"
-        return f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
+        score = f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
+        return score if self._seeds(text) else f"{score}\nScored only: it is no seed for this arm."
 
     async def on_input_changed(self, event: Input.Changed) -> None:
         if event.value == event.input.value:  # otherwise a later key has outdated it

@@ -8,10 +8,10 @@ from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import VerticalScroll
-from textual.screen import ModalScreen
 from textual.widgets import Static
 
 from mwm.core.search.interface import Trait
+from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.keys import GROUPS
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.view import Scene
@@ -44,9 +44,9 @@ def _section(
     return [Text(f"\n{title}", "bold"), table]
 
 
-class Help(ModalScreen[None]):
+class Help(Dialog[None]):
     AUTO_FOCUS = "*"
-    BINDINGS: ClassVar[list[BindingType]] = [("escape,question_mark,q", "dismiss")]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape,question_mark,q", "close")]
 
     def __init__(self, colour: str, scene: Scene | None) -> None:
         super().__init__()

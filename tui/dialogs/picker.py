@@ -6,14 +6,15 @@ from typing import ClassVar
 from rich.text import Text
 from textual.app import ComposeResult
 from textual.binding import BindingType
-from textual.screen import ModalScreen
 from textual.widgets import OptionList, Static
 from textual.widgets.option_list import Option
 
+from mwm.tui.dialogs.dialog import Dialog
 
-class Picker(ModalScreen[str | None]):
+
+class Picker(Dialog[str]):
     AUTO_FOCUS = "*"
-    BINDINGS: ClassVar[list[BindingType]] = [("escape", "dismiss"), ("q", "leave")]
+    BINDINGS: ClassVar[list[BindingType]] = [("escape", "close"), ("q", "leave")]
 
     def __init__(
         self, heading: str, choices: Mapping[str, str], problem: str = "", q_quits: bool = False
@@ -26,7 +27,7 @@ class Picker(ModalScreen[str | None]):
     def action_leave(self) -> None:
         if self.q_quits:
             self.app.exit()
-        self.dismiss()
+        self.close()
 
     def compose(self) -> ComposeResult:
         options = OptionList(
@@ -43,4 +44,4 @@ class Picker(ModalScreen[str | None]):
         yield options
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
-        self.dismiss(event.option.id)
+        self.close(event.option.id)

@@ -1,5 +1,6 @@
 """Line charts in braille dots, or in half blocks for fonts that lack braille."""
 
+import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -51,7 +52,7 @@ class Plot:
     log_x: bool = False
     log_y: bool = False
     whole_x: bool = False
-    y_label: Callable[[float], str] = number
+    y_label: Callable[[float], str] | None = None
     traces: list[Trace] = field(default_factory=list)
     bands: list[Band] = field(default_factory=list)
     uprights: list[Mark] = field(default_factory=list)
@@ -89,6 +90,21 @@ def ticks(low: float, high: float, most: int, log: bool, whole: bool = False) ->
         if len(found) <= most:
             break
     return found
+
+
+def _named(values: list[float], label: Callable[[float], str] | None) -> dict[float, str]:
+    """With as many digits as it takes to show the steps between them."""
+    texts = [(label or number)(value) for value in values]
+    step = min((b - a for a, b in itertools.pairwise(values)), default=math.inf)
+    for digits in range(3, 16):
+        if label and len(set(texts)) == len(texts):
+            break
+        texts = [number(value, digits) for value in values]
+        if all(
+            abs(float(text) - value) < step / 10 for text, value in zip(texts, values, strict=True)
+        ):
+            break
+    return dict(zip(values, texts, strict=True))
 
 
 class _Axis(NamedTuple):
@@ -175,9 +191,7 @@ def draw(
     plot: Plot, width: int, height: int, palette: Palette, braille: bool = True
 ) -> list[Strip]:
     rows, bits = height - 1, _BRAILLE if braille else _BLOCKS
-    y_ticks = {
-        tick: plot.y_label(tick) for tick in ticks(*plot.y_range, max(rows // 2 + 1, 2), plot.log_y)
-    }
+    y_ticks = _named(ticks(*plot.y_range, max(rows // 2 + 1, 2), plot.log_y), plot.y_label)
     left = max(map(len, [*y_ticks.values(), "000"])) + 1
     columns = width - left
     if rows < 1 or columns < 4:
@@ -233,10 +247,10 @@ def draw(
     for row, mark, colour in levels:
         grid.write(row, left, mark.label, colour)
 
-    x_label = compact if plot.whole_x else number
     x_ticks = ticks(*plot.x_range, max(columns // 8, 2), plot.log_x, plot.whole_x)
+    x_labels = _named(x_ticks, compact if plot.whole_x else None)
     _labels(
         grid, rows, [(left + c, m.label, colour) for c, m, colour in reversed(uprights) if m.label]
     )
-    _labels(grid, rows, [(left + column_of(tick), x_label(tick), 0) for tick in x_ticks])
+    _labels(grid, rows, [(left + column_of(tick), text, 0) for tick, text in x_labels.items()])
     return grid.strips()

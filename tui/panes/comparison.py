@@ -7,6 +7,9 @@ from mwm.tui.view import Scene
 
 WARNING = "Repeated looks at a running test overstate significance."
 
+# Enough to tell p = 0.05 apart, and cheap enough to repeat while the experiment runs.
+SHUFFLES = 199
+
 
 class ComparisonPane(Pane):
     key, heading, period = "comparison", "Comparison", 1.0
@@ -39,7 +42,9 @@ class ComparisonPane(Pane):
         if others:
             name = fitted(scene.arm.settings.name, room - 1), f"bold {scene.colour(scene.arm)}"
             lines.append(line(name, (f" {'A12':6}{'rank p':10}spread p", faint)))
-        for _, arm, a12, p, spread in contrasts(others):
+        for _, arm, a12, p, spread in contrasts(others, SHUFFLES):
             name = fitted(f"v {arm.settings.name}", room - 1), scene.colour(arm)
-            lines.append(line(name, (f" {a12.value:<6.2f}{p_text(p):10}{p_text(spread)}", "")))
+            bound = "≤" if spread <= 1 / (SHUFFLES + 1) else ""
+            figures = f" {a12.value:<6.2f}{p_text(p):10}{bound}{p_text(spread)}"
+            lines.append(line(name, (figures, "")))
         return Picture(self.heading, lines + wrapped(WARNING, width, scene.palette.warning))

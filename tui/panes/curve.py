@@ -17,7 +17,7 @@ class CurvePane(Pane):
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         model, colour = scene.model(scene.arm), scene.colour(scene.arm)
-        problem = model.problem.thinned(SHOWN_ROWS)
+        problem = model.rows.thinned(SHOWN_ROWS)
         low, high = extent([problem.targets])
         y_range = low - 0.05 * (high - low), high + 0.05 * (high - low)
         if len(problem.variables) == 1:

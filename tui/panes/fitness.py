@@ -53,6 +53,8 @@ class FitnessPane(Pane):
         title = {"median": self.heading, "mean": "Mean best cost", "solved": "Runs solved"}[
             view.statistic
         ]
+        if scene.arm.has(Trait.FRONT) and view.statistic != "solved":
+            title = "Least training error"  # of any size, so not the recommended formula's
         axis = " · log" if plot.log_y else ""
         return Picture(
             f"{title}{axis}",

@@ -17,7 +17,7 @@ class FormulaPane(Pane):
         model = scene.model(arm)
         lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
         for note in model.problem.notes:
-            style = scene.palette.warning if note.startswith("Left out") else scene.palette.faint
+            style = scene.palette.warning if note != model.problem.notes[0] else scene.palette.faint
             lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(
                 note, width, style
             )

@@ -43,7 +43,14 @@ def _level(effect: float, typical: float) -> str:
     return _LEVELS[max(7 + round(math.log(min(max(effect / typical, 1e-9), 1), 3)), 1)]
 
 
-def _column(scene: Scene, arm: ArmSnapshot, width: int) -> _Lazy:
+def _formula(scene: Scene, arm: ArmSnapshot, width: int) -> list[Strip]:
+    model = scene.model(arm)
+    short = len(model.program.lines) <= _SHORT
+    return wrapped(model.readable, width, scene.colour(arm)) if short else []
+
+
+def _column(scene: Scene, arm: ArmSnapshot, width: int, below: int) -> _Lazy:
+    """A listing, and under it `below` lines of its formula."""
     model, palette, colour = scene.model(arm), scene.palette, scene.colour(arm)
     lines = annotated(model)
     effects = sorted(each.effect for each in lines if 0 < each.effect < math.inf) or [1.0]
@@ -54,7 +61,10 @@ def _column(scene: Scene, arm: ArmSnapshot, width: int) -> _Lazy:
     room = width - digits - len(tags["dead"]) - 3 - roomy
     texts = [each.text.partition(" (γ")[0] for each in lines]
     tight = max(map(len, texts), default=0) > room
-    tail = wrapped(model.readable, width, colour) if len(lines) <= _SHORT else []
+    tail = _formula(scene, arm, width)
+    if len(tail) > below > 0:
+        tail[below - 1] = line((fitted(tail[below - 1].text + tail[below].text, width), colour))
+    tail = [*tail, *[line()] * below][:below]
     dim = palette.tint(palette.faint, 0.8)
     styles = {
         "soft": (colour, palette.text),
@@ -96,7 +106,10 @@ class ProgramsPane(Pane):
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         arms = scene.around((width + 1) // (18 if width < 56 else 29))
         each, faint = (width + 1) // len(arms) - 1, scene.palette.faint
-        columns, titles = [_column(scene, arm, each) for arm in arms], []
+        # The listings end on one line, and no long formula pushes them out of sight.
+        room = max(height // 4, height - 1 - max(len(annotated(scene.model(arm))) for arm in arms))
+        below = min(max(len(_formula(scene, arm, each)) for arm in arms), room)
+        columns, titles = [_column(scene, arm, each, below) for arm in arms], []
         for arm in arms:
             run, error = scene.candidate(arm).run + 1, scene.model(arm).error
             tail = number(error)

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
-from mwm.core.experiment.commands import Change, Extend, Fork
+from mwm.core.experiment.commands import Change, Command, Extend, Fork
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.tui.panes.chart import Mark, Plot, extent
 from mwm.tui.view import Scene
@@ -23,24 +23,26 @@ def histories(scene: Scene) -> list[tuple[ArmSnapshot, Array]]:
     return [(arm, series) for arm in arms if len(series := scene.frame.series.get(arm.index, ()))]  # type: ignore[misc]
 
 
+def _label(command: Command) -> str:
+    if not isinstance(command, Change):
+        return type(command).__name__.lower()
+    if "gamma" in command.changes:
+        return f"γ{float(command.changes['gamma']):g}"
+    words = [f"{key.replace('_', ' ')} {value}" for key, value in command.changes.items()]
+    return "".join(words[:1]).replace("umda", "UMDA")
+
+
 def _marks(scene: Scene) -> Iterator[Mark]:
     frame, palette = scene.frame, scene.palette
-    if paper := frame.setup.settings.monitor.mark:
-        yield Mark(paper, str(paper), palette.faint)
+    view = frame.setup.settings.monitor
+    if view.mark:
+        yield Mark(view.mark, f"{view.mark} {view.mark_label}".strip(), palette.faint)
     indices = {arm.name: index for index, arm in enumerate(frame.arms)}
     for generation, command, _ in frame.events[-200:]:
-        if isinstance(command, Extend):
-            continue
-        label, owner = (
-            "fork" if isinstance(command, Fork) else "seed",
-            getattr(command, "name", command.arm),
-        )
-        if isinstance(command, Change):
-            gamma = command.changes.get("gamma")
-            label = f"γ{float(gamma):g}" if gamma is not None else "set"
-        yield Mark(
-            generation, label, palette.arm(indices[owner]) if owner in indices else palette.warning
-        )
+        if not isinstance(command, Extend):
+            owner = command.name if isinstance(command, Fork) else command.arm
+            colour = palette.arm(indices[owner]) if owner in indices else palette.warning
+            yield Mark(generation, _label(command), colour)
     if frame.snapshot.generation != frame.newest:
         yield Mark(frame.snapshot.generation, f"▲{frame.snapshot.generation}", palette.text, "│")
 

@@ -35,6 +35,7 @@ class Rules(NamedTuple):
     mutation_rate: float
     guided: bool
     umda_rate: float
+    breeding: bool
 
 
 class Wiring(NamedTuple):
@@ -212,7 +213,7 @@ def _generation(
     population, newborn, before = len(errors), run.evaluations == 0, run.best
     run.improved = run.new_champion = False
     # The first pass scores the population as it stands, and the second breeds the next.
-    for breeding in range(0 if run.stale else 1, 1 if newborn else 2):
+    for breeding in range(0 if run.stale else 1, 2 if rules.breeding and not newborn else 1):
         if breeding and run.solved:
             break
         first, before = rules.elites if breeding else 0, run.best

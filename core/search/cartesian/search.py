@@ -72,7 +72,9 @@ class CartesianSearch(Search[CartesianSettings]):
         s, runs, goal = self.settings, self.runs, self.problem.goal
         # Sampling from the UMDA is redrawing every real, and then decoding by its probabilities.
         rates = (0.0, 1.0) if s.umda == "alone" else (s.crossover_rate, s.mutation_rate)
-        rules = Rules(s.elites, s.tournament, *rates, s.umda != "observe", s.umda_rate)
+        rules = Rules(
+            s.elites, s.tournament, *rates, s.umda != "observe", s.umda_rate, self.breeding
+        )
         if generation:
             runs["improved"] = runs["new_champion"] = False
         active = np.flatnonzero(runs["stale"] | ~runs["solved"])

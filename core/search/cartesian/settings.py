@@ -39,6 +39,7 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
     umda_rate: Rate = 1e-7
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_functions(self.functions, (*ORDINARY, "pdiv", "pdiv_literal"))
         if self.elites >= self.population:
             raise ValueError("elites must be fewer than population")

@@ -11,6 +11,7 @@ from mwm.core.search.fit.layout import OWN_ROWS, SHARE, TARGET
 # Rows past this many add next to nothing to 50 operations, so a larger table is sampled.
 MOST_ROWS = 20_000
 HELD_OUT = 5  # one row in
+FEWEST_WITH_GAPS = 5
 
 
 def split(problem: Problem) -> tuple[Array, Array]:
@@ -27,7 +28,7 @@ def ranges(problem: Problem) -> Floats:
     """Each input's range, widened by about two more values at each end, but never across zero."""
     result = np.empty((len(problem.inputs), 2))
     for bounds, column in zip(result, problem.inputs, strict=True):
-        values = np.unique(column)
+        values = np.unique(column[~np.isnan(column)])
         inner = min(2, len(values) - 1)
         low, near_low, near_high, high = values[[0, inner, -1 - inner, -1]].tolist()
         most = 0.25 * (high - low)
@@ -43,9 +44,30 @@ def shares(problem: Problem, rows: Array, chosen: Array | bool = True) -> Floats
     return np.asarray(result / result.sum())
 
 
+def _filled(problem: Problem, rows: Array) -> Floats:
+    """A gap gets a usual value. It never counts: its row has no share where its column is used."""
+    inputs = problem.inputs[:, rows]
+    for column, gaps in problem.gaps.items():
+        inputs[column, gaps[rows]] = np.nanmedian(problem.inputs[column])
+    return inputs
+
+
+def columns_in_turn(problem: Problem, turn: int, used: set[int]) -> set[int]:
+    """The columns with gaps that the search may use for now, on the rows that have them.
+
+    It tries none, all, and each of them in turn together with those that are `used` so far.
+    """
+    gappy = list(problem.gaps)
+    some = (used & set(gappy)) | {gappy[turn // 3 % len(gappy)]}
+    for columns in ([set(), some, set(gappy)][turn % 3], some, some - used):
+        if np.count_nonzero(problem.present(columns)) >= FEWEST_WITH_GAPS:
+            return columns
+    return set()
+
+
 def file_for(problem: Problem, rows: Array) -> Floats:
     own = FIRST_INPUT + len(problem.inputs)
-    file = register_file(own + OWN_ROWS, problem.inputs[:, rows])
+    file = register_file(own + OWN_ROWS, _filled(problem, rows))
     file[own + TARGET] = pad(problem.targets[rows] / problem.unit)
     file[own + SHARE] = shares(problem, rows)
     return file

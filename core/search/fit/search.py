@@ -11,10 +11,10 @@ from mwm.core.errors import UserError
 from mwm.core.machine.expression import Node, constant, in_order, to_program
 from mwm.core.machine.formula import ONE_LINE, Notation, write_graph, written_out
 from mwm.core.machine.losses import LOSS_CODES
-from mwm.core.machine.operators import CONSTANT, OPCODES, OPERATORS
+from mwm.core.machine.operators import CONSTANT, COPY, OPCODES, OPERATORS
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
-from mwm.core.problems.problem import Problem
+from mwm.core.problems.problem import EXACT, Problem
 from mwm.core.search.fit import models, rows
 from mwm.core.search.fit.choice import STANDING, recommend
 from mwm.core.search.fit.kernels import Rules, evolve, judge, usable
@@ -24,6 +24,8 @@ from mwm.core.search.interface import FEWEST_ROWS, Candidate, Search
 
 # The search starts on a sample this large, and doubles it each time the generation quadruples.
 FIRST_SAMPLE, FIRST_DOUBLING = 1024, 64
+# In a table with gaps, one choice of columns lasts this many generations.
+TURN = 3
 
 
 def _measured(models: Array) -> Floats:
@@ -33,6 +35,7 @@ def _measured(models: Array) -> Floats:
 
 class FitSearch(Search[FitSettings]):
     stops_when_solved = True
+    revision = 2
 
     def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
@@ -55,7 +58,7 @@ class FitSearch(Search[FitSettings]):
         self.candidates: dict[int, Candidate] = {}
 
         self.training, self.held_out = rows.split(problem)
-        both = np.concatenate([self.training, self.held_out])
+        both = self.both = np.concatenate([self.training, self.held_out])
         trains = np.arange(len(both)) < len(self.training)
         self.shares = np.array(
             [rows.shares(problem, both, each) for each in (trains, ~trains, True)]
@@ -68,18 +71,18 @@ class FitSearch(Search[FitSettings]):
             len(both),
             rows.file_for(problem, both),
             self.ranges,
-            self._space(),
+            self._space(len(self.training)),
         )
 
-    def _space(self) -> Array:
+    def _space(self, training: int) -> Array:
         space = aligned((1,), SPACE)
         space["inputs"], space["floor"] = len(self.problem.inputs), self.floor
         loss = self.problem.measure
         space["loss"], space["reweighted"] = LOSS_CODES[loss.name], not loss.is_least_squares
         space["exponent"], space["unit"] = 2 / loss.power, self.problem.unit
         space["with_intercept"] = 1
-        space["max_parameters"] = max(2, 2 * len(self.training) // 3)
-        space["max_phase"] = math.tau * (1 + len(self.training) / 5)
+        space["max_parameters"] = max(2, 2 * training // 3)
+        space["max_phase"] = math.tau * (1 + training / 5)
         space["target_span"] = np.ptp(self.problem.targets / self.problem.unit) + 1e-300
         ops = sorted({OPCODES[name] for name in self.settings.functions})
         space["allowed"][0, ops] = 1
@@ -107,19 +110,43 @@ class FitSearch(Search[FitSettings]):
             rescore=sample != self._sample(generation - 1),
         )
         self.before = np.where(self.runs["stale"] | rules.rescore, -math.inf, self.runs["best"])
+        training, ranges = self.training, self.ranges.copy()
+        if self.problem.gaps:
+            used = self._used(self.front[self.front["loss"].argmin()])
+            columns = rows.columns_in_turn(self.problem, generation // TURN, used)
+            training = training[self.problem.present(columns)[training]]
+            ranges[list(self.problem.gaps.keys() - columns)] = np.nan
+            rules = rules._replace(rescore=True)
+        key = training[:sample].tobytes() + ranges.tobytes()
 
         def job(queue: Array) -> None:
             if resting:
                 return
-            benches: dict[int, tuple[Floats, Floats, Array]] = self.scratch(dict)
-            if sample not in benches:
+            benches: dict[bytes, tuple[Floats, Floats, Array]] = self.scratch(dict)
+            if key not in benches:
                 benches.clear()
-                file = rows.file_for(self.problem, self.training[:sample])
-                benches[sample] = file, self.ranges, self._space()
+                file = rows.file_for(self.problem, training[:sample])
+                benches[key] = file, ranges, self._space(len(training))
             state = (self.walkers, self.archives, self.front)
-            evolve(queue, self.runs, rules, *state, *benches[sample])
+            evolve(queue, self.runs, rules, *state, *benches[key])
 
         return job
+
+    @staticmethod
+    def _used(model: Array) -> set[int]:
+        nodes = [term["nodes"][: term["length"]] for term in model["terms"][: model["count"]]]
+        return {int(value) for each in nodes for op, value in each.tolist() if op == COPY}
+
+    def _judge(self, found: Array) -> bool:
+        """On the rows that have its inputs."""
+        shares = self.shares
+        if self.problem.gaps:
+            shares = shares.copy()
+            shares[:, : len(self.both)] *= self.problem.present(self._used(found[0]))[self.both]
+            if not shares.any(axis=1).all():
+                return False
+            shares /= shares.sum(axis=1, keepdims=True)
+        return judge(found, self.front, self.finished, shares, *self.court[1:])
 
     def warm_up(self) -> None:
         super().warm_up()
@@ -147,8 +174,9 @@ class FitSearch(Search[FitSettings]):
         return write_graph(formula, self.problem.variables, Notation()).operations
 
     def _error_of(self, formula: Node) -> float:
-        problem = self.problem
-        return problem.error(to_program(formula, problem.variables).predict(problem.inputs))
+        program = to_program(formula, self.problem.variables)
+        problem = self.problem.having(program.used)
+        return problem.error(program.predict(problem.inputs))
 
     def _plainest(self, terms: bytes, gamma: float, error: float) -> Node:
         """An exact model may read 2.25 − (x − 1.4999999999)². Take a plainer one that is exact."""
@@ -176,7 +204,7 @@ class FitSearch(Search[FitSettings]):
         for slot in np.flatnonzero(leading).tolist():
             if fresh[:, slot].min() < math.inf:
                 found = self.archives[fresh[:, slot].argmin(), slot : slot + 1]
-                if judge(found, self.front, self.finished, *self.court):
+                if self._judge(found):
                     self.candidates.pop(slot, None)
 
         losses = self.front["loss"]
@@ -192,7 +220,24 @@ class FitSearch(Search[FitSettings]):
         standings = np.array([standing for standing, _ in entries], STANDING)
         chosen = recommend(standings, len(self.training), len(self.held_out))
         self._stop_if_exact(*standings[chosen].tolist()[:3])
-        return entries[chosen][1], tuple(candidate for _, candidate in entries)
+        front = tuple(candidate for _, candidate in entries)
+        if good := self._good_enough(front):
+            runs["solved"] = True
+        return good or front[chosen], front
+
+    def _good_enough(self, front: tuple[Candidate, ...]) -> Candidate | None:
+        """The smallest formula that meets a threshold for solved, other than being exact."""
+        below, within = self.problem.solved_below, self.problem.solved_within
+        if not below and within <= EXACT * self.problem.unit:
+            return None
+        for each in front:
+            if each.error < 2 * max(below, within * len(self.problem.targets)):
+                program = self.program(self.settings, self.problem, each.genome, each.gamma)
+                problem = self.problem.having(program.used)
+                misses = np.abs((values := program.predict(problem.inputs)) - problem.targets)
+                if problem.error(values) < below or misses.max() < within:
+                    return each
+        return None
 
     def _unbeaten(self, slots: list[int]) -> list[Candidate]:
         own = [self.candidates[slot] for slot in slots]
@@ -214,7 +259,7 @@ class FitSearch(Search[FitSettings]):
             with suppress(UserError):  # it stays on the front, though nothing is bred from it
                 found = self._model(models.formula_of(candidate.genome, candidate.gamma))
                 found["gamma"] = self.settings.gamma
-                judge(found, self.front, self.finished, *self.court)
+                self._judge(found)
 
     def _stop_if_exact(self, loss: float, held_out: float, slot: int) -> None:
         """An exact formula ends the search, after a look for a shorter one."""

@@ -28,10 +28,11 @@ class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
     brood: Annotated[int, Meta(ge=1, le=1000)] = 32
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         check_functions(self.functions, ORDINARY)
 
     @property
     def traits(self) -> Trait:
         # Soft fits are worse, so γ is put forward only once someone has chosen it.
         soft = self.gamma < 1 or self.gamma_schedule != "fixed"
-        return Trait.FRONT | Trait.SEEDS | (Trait.GAMMA if soft else Trait.NONE)
+        return Trait.FRONT | Trait.SEEDS | Trait.GAPS | (Trait.GAMMA if soft else Trait.NONE)

@@ -62,10 +62,16 @@ def check(bench: Bench, term: Struct, gamma: float) -> bool:
     low, high = bound(bench, term, 0, term.length, gamma)
     term.size, term.constants, term.scale = 2, 0, 1.0 / max(high, -low)
     term.span = high - low
+    sizes, top = bench.space.sources, -1
     for i in range(term.length):
         op = term.nodes[i].op
-        term.size += (ARITY[op] > 0) * (1 if gamma == 1.0 else 4)
+        top += 1 - ARITY[op]
+        first = sizes[top] if ARITY[op] else 0
+        sizes[top] = first + (sizes[top + 1] if ARITY[op] == 2 else 0) + (ARITY[op] > 0)
+        if ARITY[op] and gamma < 1.0:  # a blend writes its first operand out again
+            sizes[top] += 3 + first
         term.constants += op == CONSTANT
+    term.size += sizes[0]
     return bool(low < high and term.scale < 1e305)
 
 

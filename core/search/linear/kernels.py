@@ -133,7 +133,7 @@ def _generation(
     if run.stale:
         run.best_length = 0
     before, run.new_champion = run.best, False
-    for breeding in range(0 if run.stale else 1, 1 if newborn else 2):
+    for breeding in range(0 if run.stale else 1, 2 if rules.breeding and not newborn else 1):
         before = run.best
         _turns(run, index, breeding == 1, rules, runs, code, goal, scratch)
 

@@ -26,6 +26,7 @@ class Rules(NamedTuple):
     umda_rate: float
     umda_selected: int
     hard_at_one: bool
+    breeding: bool
 
 
 class Populations(NamedTuple):

@@ -53,6 +53,7 @@ class LinearSearch(Search[LinearSettings]):
             s.umda_rate,
             max(1, round(s.umda_share * s.population)),
             s.blend in ("linear", "saturating"),
+            self.breeding,
         )
         gammas, table_of_run = np.unique(self.runs["gamma"], return_inverse=True)
         stride = PAPER_WIDTH if len(goal.targets) == PAPER_WIDTH else 1
@@ -112,6 +113,10 @@ class LinearSearch(Search[LinearSettings]):
         cls, settings: LinearSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
         return genes.program(settings, np.frombuffer(genome, genes.gene_type(settings)), gamma)
+
+    @classmethod
+    def takes_as_seed(cls, text: str) -> bool:
+        return genes.is_listing(text)
 
     @classmethod
     def typed(cls, settings: LinearSettings, problem: Problem, text: str) -> Program:

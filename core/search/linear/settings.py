@@ -21,6 +21,7 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
         "umda_rate",
     )
     example: ClassVar[str] = "R2 := X; R1 := R1 * R2"
+    notation: ClassVar[str] = "listing"
 
     instructions: Literal["F1", "F2", "F3", "F4"] = "F2"
     population: Population = 1000
@@ -42,6 +43,7 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
     umda_share: Annotated[float, Meta(gt=0, le=1)] = 0.05
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if self.initial_length > self.max_length:
             raise ValueError("initial_length is above max_length")
         if self.blend == "evolved" and (self.gamma != 1 or self.gamma_schedule != "fixed"):

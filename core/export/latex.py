@@ -1,0 +1,93 @@
+"""A program as LaTeX, in lines that fit a page."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from mwm.core.export.code import remarks_on, signature_of
+from mwm.core.machine.formula import Notation, Text
+from mwm.core.machine.operators import OPERATORS, POWER, PRODUCT, SUM, Operator
+from mwm.core.result.model import Model
+
+# In the width of a digit. A plain article's line has room for 69.
+WIDEST = 60
+_BREAK = " \\\\\n    &\\quad"
+_INNERMOST = re.compile(r"\\frac\{([^{}]*)\}\{([^{}]*)\}|(?<!\\frac)(?<!\})\{([^{}]*)\}")
+
+
+def _width(text: str) -> float:
+    """Roughly, and rather too much. A fraction is as wide as its wider part."""
+    text = re.sub(r"\\(left|right|mathit|operatorname)|[\^_]", lambda m: "" if m[1] else "'", text)
+    text = (
+        text.replace("\\cdot", ".")
+        .replace("\\times", "+")
+        .replace("\\sqrt", "VV")
+        .replace("\\quad", "  ")
+    )
+    text = re.sub(r"[A-Zmw(]", r"\g<0>.", text)
+    while (
+        flat := _INNERMOST.sub(lambda m: m[3] or "." + max(m[1] or "", m[2] or "", key=len), text)
+    ) != text:
+        text = flat
+    return len(text.replace("'", ""))
+
+
+@dataclass(frozen=True)
+class _LaTeX(Notation):
+    names: tuple[str, ...] = ()
+    widest: float = WIDEST
+
+    def number(self, value: float) -> str:
+        return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", super().number(value))
+
+    def name(self, name: str) -> str:
+        """`x1` and `x_1` both have a subscript, unless they must be told apart."""
+        stem, number = re.fullmatch(r"(.*?)_?(\d+)|.*", name).groups(name)  # type: ignore[union-attr]
+        if stem == name or (name != stem + number and stem + number in self.names):
+            stem, number = name, ""
+        word = stem if len(stem) == 1 else r"\mathit{" + stem.replace("_", r"\_") + "}"
+        return f"{word}_{{{number}}}" if number else word
+
+    def bracket(self, part: Text, needed: int) -> str:
+        return part.text if part.precedence >= needed else rf"\left({part.text}\right)"
+
+    def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
+        inside = ", ".join(part.text for part in parts)
+        if operator.name == "sqrt":
+            return Text(rf"\sqrt{{{inside}}}", POWER)
+        name = operator.name.replace("_", r"\_")
+        return Text(rf"\operatorname{{{name}}}\left({inside}\right)")
+
+    def power(self, base: Text, exponent: Text) -> Text:
+        return Text(f"{{{self.bracket(base, POWER + 1)}}}^{{{exponent.text}}}", POWER)
+
+    def infix(self, operator: Operator, a: Text, b: Text) -> Text:
+        if operator.sign == "/":
+            return Text(rf"\frac{{{a.text}}}{{{b.text}}}", POWER)
+        text = super().infix(operator, a, b).text
+        if operator.precedence == SUM and _width(text.rpartition(_BREAK)[2]) > self.widest:
+            text = a.text + _BREAK + text.removeprefix(a.text)
+        return Text(
+            text.replace("*", r" \cdot "), PRODUCT if operator.sign == "*" else operator.precedence
+        )
+
+    def fits(self, op: int, parts: Sequence[Text], whole: Text) -> bool:
+        """Only a sum may run over several lines, and only outside any bracket."""
+        inner = parts[1:] if OPERATORS[op].precedence == SUM else parts
+        if any(_BREAK in part.text for part in inner):
+            return False
+        return _width(whole.text.rpartition(_BREAK)[2]) <= self.widest
+
+
+def latex(model: Model) -> str:
+    target = model.problem.target
+    notation = _LaTeX(model.digits, (*model.variables, target), WIDEST - min(len(target), 20))
+    written = model.written(notation)
+    equations = [*written.steps, (notation.name(target), written.result)]
+    lines = [f"% {remark}" for remark in (*remarks_on(model), "It needs the package amsmath.")]
+    lines += [f"% {signature_of(each)} is {each.c}" for each in written.operators if each.python]
+    body = " \\\\\n".join(f"  {name} &= {value}" for name, value in equations)
+    block = [r"\begin{align*}", body, r"\end{align*}"]
+    if len(equations) > 20:
+        block = [r"{\allowdisplaybreaks", *block, "}"]
+    return "\n".join([*lines, *block, ""])

@@ -1,0 +1,201 @@
+"""Every line and column of a table is used or reported, and every number is the one written."""
+
+import csv
+import gzip
+import io
+import json
+import re
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pytest
+from conftest import COMMAND, ROOT
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from test_tables import CLEAN, assert_clean, read
+
+from mwm.core import api
+from mwm.core.errors import UserError
+
+TABLES = ROOT / "tests" / "tables"
+PRODUCT = lambda x: 2 * x["a"] * x["b"] + 3  # noqa: E731
+SQUARE = lambda x: x["a"] ** 2 + 1  # noqa: E731
+
+
+@pytest.mark.parametrize(
+    ("name", "rows", "law", "note"),
+    [
+        ("open-quote", 30, PRODUCT, "note (text)"),
+        ("ditto-marks", 30, PRODUCT, "site (text)"),
+        ("gaps-in-the-first-rows", 30, SQUARE, "lag (lines 2 to 4)"),
+        ("gaps-at-the-top", 25, SQUARE, "lines 2 to 6"),
+        ("gaps-in-other-columns", 300, PRODUCT, "Gaps in c"),
+        ("summary-rows", 30, PRODUCT, "lines 32 to 33: a summary"),
+        ("sentinels", 26, PRODUCT, "-999 under 'a' as missing: lines 5, 13, 21, 29"),
+    ],
+)
+def test_the_law_is_found_on_all_the_rows_that_it_can_use(mwm, name, rows, law, note):
+    table = TABLES / f"{name}.csv"
+    result = mwm.json("run", "--data", table, "--target=y", "--generations=300", "--seed=1")
+    assert result["rows"] == rows and note in " ".join(result["notes"])
+    beyond = {"a": np.array([0.1, 50]), "b": np.array([-7, 0.3])}
+    assert api.Result(result["record"]).best().predict(beyond) == pytest.approx(law(beyond))
+    assert len(mwm("predict", result["record"], table).splitlines()) - 1 == max(rows, 30)
+
+
+def test_a_column_with_gaps_is_used_where_the_law_needs_it(mwm, random):
+    x = random.uniform(1, 2, (4, 100))
+    y, x[1:][random.random((3, 100)) < 0.3] = x[0] / x[1], np.nan
+    result = mwm.fit({**dict(zip("abcd", x, strict=True)), "y": y}, generations=300)
+    assert (result["formula"], result["rows"]) == ("a/b", np.count_nonzero(~np.isnan(x[1])))
+
+
+def test_a_quotation_mark_in_a_comment_and_line_breaks_in_cells():
+    assert_clean(read(CLEAN.replace("y\n", 'y\n# see,"notes\n')))
+    for cell in ('"one\ntwo"', '"1,2\n""3"",4"'):
+        assert_clean(read("".join(f"{cell},{line}\n" for line in CLEAN.split())))
+        assert_clean(read("".join(f"{line},{cell}\n" for line in CLEAN.split())))
+
+
+@pytest.mark.parametrize("name", ["thousands-points", "version-columns"])
+def test_a_mark_that_could_be_either_is_asked_about(name):
+    content = (TABLES / f"{name}.csv").read_text()
+    with pytest.raises(UserError, match="decimals or thousands"):
+        read(content)
+    problem = read(content, decimal=",")
+    a = problem.inputs[problem.variables.index("a")]
+    assert problem.targets == pytest.approx(2 * a + 1 if "version" in name else 40 * a + 100)
+
+
+def test_predict_keeps_the_decimal_sign_of_the_first_table(mwm):
+    Path("t.csv").write_text("a;y\n" + "".join(f"1.{n}00;{2000 + 200 * n},5\n" for n in range(9)))
+    record = mwm.json("run", "--data=t.csv", "--target=y", "--generations=30")["record"]
+    Path("new.csv").write_text("a\n1.200\n")
+    assert mwm("predict", record, "new.csv").split()[1] == "2,1200.0,2400.5"
+
+
+@pytest.mark.parametrize("title", ["yerr", "y_err", "sigma_y", "Y error (m)", "SD", "dy"])
+def test_the_targets_error_is_no_input(title):
+    problem = read(f"a,y,{title}\n1,5,1\n2,10,2\n3,20,4\n")
+    assert problem.variables == ("a",) and "the error of y" in problem.notes[1]
+
+
+def test_wells_are_labels():
+    assert "well (labels)" in read("well,a,y\n1E1,1,2\n2E2,2,3\n3D1,3,5\n").notes[1]
+    assert "labels" in read("well,a,y\n1E1,1,2\n2E2,2,3\n3E1,3,5\n").notes[1]
+
+
+def test_what_only_spreadsheets_have():
+    book = openpyxl.Workbook()
+    for row in (["a", "on", "y", "z"], [1, True, 2], [None, False, 3], [2, True, 5]):
+        book.active.append(row)
+    for line in (2, 3, 4):
+        book.active[f"D{line}"] = f"=2*C{line}"
+    book.active.merge_cells("A2:A3")
+    hidden = book.create_sheet("hidden")
+    hidden.append([1, 2]), hidden.append([3, 4])
+    hidden.sheet_state = "veryHidden"
+    book.save("book.xlsx")
+    assert read(None, "book.xlsx").inputs.tolist() == [[1, 1, 2], [1, 0, 1]]
+    with pytest.raises(UserError, match="formulas without stored values"):
+        read(None, "book.xlsx", target="z")
+
+
+def test_other_sources_load_or_name_their_cause():
+    assert_clean(read(gzip.compress(CLEAN.encode()), "table.csv.gz"))
+    for name in ("-", "/dev/stdin"):
+        command = [COMMAND, "run", "--data", name, "--target=y", "--generations=1", "--json"]
+        assert json.loads(subprocess.check_output(command, input=CLEAN, text=True))["rows"] == 4
+    with pytest.raises(UserError, match="is a Parquet file"):
+        read(b"PAR1\x15\x04", "table.parquet")
+    for preamble in ("words only\n", "gain,3\n"):
+        with pytest.raises(UserError, match="is on line 501"):
+            read(preamble * 500 + CLEAN)
+
+
+def test_a_second_table_is_not_mixed_with_the_first():
+    with pytest.raises(UserError, match="second table from line 7"):
+        read(f"{CLEAN}\np,q,r\n1,2,3\n")
+    assert len(read(f"{CLEAN}\n{CLEAN}").targets) == 8
+
+
+TITLES = ["Run 7", "Results, 2026", 'The "big" one', '"unfinished', "# 5 samples", "Gain;20", ""]
+FOOTERS = ["Source: bench notes", "n = 12", '# see "notes', "", "Exported 2026-01-02 by A. N."]
+REMARKS = ["ok", '"', '5" pipe', '"odd', 'said "no"', "a, b; c", "two\nlines", "", "Max"]
+
+
+@st.composite
+def tables(draw):
+    """A file's text, the numbers on each line of data, and the other lines that are not empty."""
+    separator = draw(st.sampled_from(",;\t|"))
+    decimal = draw(st.sampled_from(".,"))
+    names = draw(st.permutations(["a", "b", "y", "remark"]))
+    random = np.random.default_rng(draw(st.integers(0, 10**6)))
+    proper, rows = draw(st.booleans()), draw(st.integers(8, 20))
+
+    def record(cells):
+        text = io.StringIO()
+        csv.writer(text, delimiter=separator, lineterminator="\n").writerow(cells)
+        plain = not any(separator in cell or "\n" in cell for cell in cells)
+        return separator.join(cells) if plain and not proper else text.getvalue()[:-1]
+
+    def written(value):
+        return (
+            random.choice(["", "NA", "-"]) if np.isnan(value) else repr(value).replace(".", decimal)
+        )
+
+    records = [(text, None) for text in draw(st.lists(st.sampled_from(TITLES), max_size=3))]
+    records.append((record(names), "header"))
+    values = (random.normal(size=(rows, 3)) * 10.0 ** random.integers(0, 4, 3)).round(2)
+    values[:-3][random.random((rows - 3, 3)) < 0.15] = np.nan
+    for row in values.tolist():
+        cells = dict(zip("aby", map(written, row), strict=True), remark=random.choice(REMARKS[:-1]))
+        records.append((record([cells[name] for name in names]), row))
+        records += [(random.choice(["", "# paused", separator * 3]), None)] * (
+            random.random() < 0.1
+        )
+    for label in draw(st.sampled_from([[], ["Total"], ["Mean", "SD"]])):
+        records.append((record([label if name == "remark" else "4" for name in names]), None))
+    records += [(text, None) for text in draw(st.lists(st.sampled_from(FOOTERS), max_size=2))]
+
+    data, others, line = {}, set(), 1
+    for text, row in records:
+        if isinstance(row, list) and text.strip(separator):
+            data[line] = row
+        elif row is None and text.strip(separator):
+            others.add(line)
+        line += text.count("\n") + 1
+    return (
+        "\n".join(text for text, _ in records).replace("\n", draw(st.sampled_from(["\n", "\r\n"]))),
+        data,
+        others,
+    )
+
+
+def reported_lines(notes):
+    lines = set()
+    for listed in re.findall(r"Left out lines? ([\d, to]+)", " ".join(notes)):
+        for first, last in re.findall(r"(\d+)(?: to (\d+))?", listed):
+            lines.update(range(int(first), int(last or first) + 1))
+    return lines
+
+
+@settings(max_examples=600)
+@given(tables())
+def test_every_line_is_used_or_reported(table):
+    text, data, others = table
+    problem = read(text)
+    columns = ["ab".index(name) for name in problem.variables]
+    assert all(name in problem.variables or f"{name} (" in problem.notes[1] for name in "ab")
+    usable = {
+        n: row
+        for n, row in data.items()
+        if row[2] == row[2] and not np.isnan(np.take(row, columns)).all()
+    }
+    assert problem.lines.tolist() == list(usable)
+    expected = np.array(list(usable.values())).T
+    np.testing.assert_array_equal(problem.inputs, expected[columns])
+    np.testing.assert_array_equal(problem.targets, expected[2])
+    assert reported_lines(problem.notes) == others | (data.keys() - usable.keys())
