@@ -75,7 +75,7 @@ def _spanning(
 ) -> tuple[list[str], int] | None:
     """A record with line breaks in a quoted cell, and how many later lines it takes.
 
-    A stray quotation mark would swallow whole rows, so at most one of the lines may be as wide as one.
+    A stray quotation mark would swallow whole rows, so only one of the lines may be a row's width.
     """
     text, rows = first, len(_split(first, separator)) == width
     for count, line in enumerate(later, 1):

@@ -135,6 +135,11 @@ class Column:
             self._values = [np.concatenate([np.empty(0), *self._values])]
         return self._values[0]
 
+    def evidence(self, separator: str) -> set[str]:
+        """The decimal signs that it speaks for. Between commas, `1.125` is hardly a thousand."""
+        fractions = separator == "," and "." in self._doubts and not self.hundreds
+        return self.signs | {"."} if fractions else self.signs
+
     def decimal_sign(self, elsewhere: set[str], separator: str) -> str | None:
         """By the user's word, its own cells, or else the signs that are in use `elsewhere`.
 

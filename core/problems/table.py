@@ -123,9 +123,9 @@ class Table:
     def decimal_sign(self, index: int) -> str:
         """Empty if the column does not show one."""
         others = [
-            each.signs
+            each.evidence(self.source.separator)
             for i, each in enumerate(self.columns)
-            if each.signs and not self.why_unusable(i)
+            if i != index and self.columns[index].first_doubt and not self.why_unusable(i)
         ]
         column, elsewhere = self.columns[index], set(self.convention).union(*others)
         sign = column.decimal_sign(elsewhere, self.source.separator)
