@@ -48,6 +48,10 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         # For scikit-learn a weight of 2 is the same as a row that stands twice, in any order.
         rows, places = np.unique(np.c_[X, y], axis=0, return_inverse=True)
         weights = np.bincount(places.ravel(), np.broadcast_to(given, y.shape))
+        copies = -(
+            -FEWEST_ROWS // max(int(np.count_nonzero(weights)), 1)
+        )  # if next to all are the same
+        rows, weights = np.tile(rows, (copies, 1)), np.tile(weights, copies)
         jobs = self.n_jobs or 1
         optional: dict[str, Any] = {"seconds": self.seconds, "functions": self.functions}
         found = api.fit(

@@ -120,9 +120,10 @@ def test_series_and_frames_of_every_kind(random):
     assert model.predict(pd.Series([2.0])) == pytest.approx([6])
     model = api.fit(frame.to_numpy(), energy, names=frame.columns, **quick)
     assert model.predict(frame[["m"]]) == pytest.approx(energy)
+    assert model.predict(frame.iloc[0]) == pytest.approx(energy[:1])
     unnamed = pd.DataFrame(frame.to_numpy())
     assert api.fit(unnamed, energy, **quick).predict(unnamed) == pytest.approx(energy)
-    assert model.predict(unnamed) == pytest.approx(energy)
+    assert model.predict(unnamed[[2, 0, 1]]) == pytest.approx(energy)
 
 
 def test_the_regressor_takes_weights_and_negative_jobs(random):

@@ -121,6 +121,30 @@ def test_a_second_table_is_not_mixed_with_the_first():
     assert len(read(f"{CLEAN}\n{CLEAN}").targets) == 8
 
 
+@pytest.mark.parametrize(
+    ("rows", "kept"),
+    [
+        ("p,1,3 q,2,5 r,4,6 s,5,9 N,7,2 O,8,4 Se,9,1", 7),
+        ("p,1,3 q,2,5 r,4,6 s,5,9 average,7,2", 5),
+        ("p,1,3 q,2,6 r,3,9 s,4,12 t,0,0 u,10,30", 6),
+        ("p,0.1,3 q,1,5 r,10,6 s,100,9 t,999,2", 5),
+        ("p,1,3 q,2,5 r,ND,ND s,ND,ND t,4,1 u,5,9", 4),
+        ("#1,1,3 #2,2,5 #3,4,6 blank,5,9", 4),
+        ("p,1,3 q,3,5 Mean,2,4 SD,1.4,1.4 r,5,1 s,7,5 Mean,6,3 SD,1.4,2.8", 4),
+        ("p,1,3 q,3,5 r,5,1 s,7,7 All,4,4", 4),
+        ("p,1,3 q,2,5 r,4,1 s,5,7 t,6,2 ,18,18", 5),
+    ],
+)
+def test_only_true_summaries_and_codes_are_left_out(rows, kept):
+    assert len(read("\n".join(["name,x,y", *rows.split()])).targets) == kept
+
+
+def test_ragged_ends():
+    assert_clean(read(CLEAN.replace("y\n", "y,\n")))
+    assert_clean(read(CLEAN.replace("y\n", "y,note\n").replace("0.001", "0.001,odd")))
+    assert read("x,y,\n1,3\n2,5\n3,7\n").targets.tolist() == [3, 5, 7]
+
+
 TITLES = ["Run 7", "Results, 2026", 'The "big" one', '"unfinished', "# 5 samples", "Gain;20", ""]
 FOOTERS = ["Source: bench notes", "n = 12", '# see "notes', "", "Exported 2026-01-02 by A. N."]
 REMARKS = ["ok", '"', '5" pipe', '"odd', 'said "no"', "a, b; c", "two\nlines", "", "Max"]

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -126,13 +127,15 @@ class Monitor(Steering):
         self.feed = launch.feed(self._tell)
         self.feed.on_frame = lambda: self.post_message(self.Fed())
         self._show_waiting(launch.title, "starting")
-        # The engine's imports hold the interpreter, so the screen goes first.
-        self.call_after_refresh(
-            self.run_worker, partial(self._serve, self.feed, earlier, essential)
-        )
+        self.run_worker(self._serve(self.feed, earlier, essential))
 
     async def _serve(self, feed: Feed, earlier: Feed | None, essential: bool) -> None:
         """The engine's worker. The feed's thread computes, mostly without the interpreter lock."""
+        # The engine's imports hold the interpreter, so the screen goes first.
+        drawn = asyncio.Event()
+        self.call_after_refresh(drawn.set)
+        with suppress(TimeoutError):  # a dialog that closes takes its callbacks with it
+            await asyncio.wait_for(drawn.wait(), 0.5)
         if earlier:
             earlier.controls.stop()
             await asyncio.wait([asyncio.wrap_future(earlier.done)])

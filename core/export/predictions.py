@@ -8,7 +8,7 @@ import numpy as np
 
 from mwm.core.errors import UserError
 from mwm.core.export.log import csv_cell
-from mwm.core.problems.table import Table, lines_text, missing_codes, read_table
+from mwm.core.problems.table import Table, lines_text, read_table
 from mwm.core.result.model import Model
 
 _AT_ONCE = 50_000
@@ -32,9 +32,11 @@ def write_predictions(
     wanted = [name for i in used for name in (headings[i], problem.variables[i])] or headings
     table = read_table(path, wanted, sheet, decimal, problem.decimal)
     columns = [_column(table, headings[i], problem.variables[i]) for i in used]
-    values = [table.numbers(column) for column in columns]
-    for each, index in zip(values, used, strict=True):
-        each[missing_codes(each, problem.inputs[index])] = np.nan
+    notes = table.notes()
+    values = [
+        table.without_codes(column, notes, problem.inputs[index])
+        for column, index in zip(columns, used, strict=True)
+    ]
     titles = [csv_cell(table.title(column)) for column in columns]
     titles = [f"input {title}" if title in ("line", "prediction") else title for title in titles]
     file.write(",".join(["line", *titles, "prediction"]).encode() + b"\n")
@@ -50,6 +52,6 @@ def write_predictions(
         text = msgspec.json.encode(list(rows))[2:-2]
         file.write(text.replace(b"null", b"").replace(b"],[", b"\n") + b"\n")
     if not empty:
-        return table.notes()
+        return notes
     why = "an input is missing or outside the formula's domain"
-    return [*table.notes(), f"No prediction for {lines_text(empty)}: {why}."]
+    return [*notes, f"No prediction for {lines_text(empty)}: {why}."]

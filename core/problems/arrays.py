@@ -79,8 +79,14 @@ def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
     """A row for each of the problem's variables. Given by name, only the `used` must be there."""
     variables, columns = problem.variables, _named(table)
     titles = problem.headings or variables
-    unnamed = columns and all(key.isdigit() for key in columns) and not set(columns) & set(titles)
-    if columns and not unnamed and (len(variables) > 1 or getattr(table, "ndim", 2) > 1):
+    if hasattr(table, "index") and getattr(table, "ndim", 0) == 1:
+        if set(map(str, table.index)) & set(titles):  # one row of a data frame
+            columns = {str(key): value for key, value in table.items()}
+        elif titles == ("x1",) or not isinstance(table.name, str):
+            columns = None
+    if columns and set(columns) == {str(i) for i in range(len(titles))}:
+        titles = titles if set(titles) == set(columns) else tuple(map(str, range(len(titles))))
+    if columns:
         keys = {i: titles[i] if titles[i] in columns else variables[i] for i in used}
         if missing := [titles[i] for i, key in keys.items() if key not in columns]:
             raise UserError(f"The table has no column '{missing[0]}'.")

@@ -14,7 +14,12 @@ def _why_skipped(header: Header, row: list[str], first: bool) -> str | None:
     """Empty for a row of the table, and None for a line that cannot be told."""
     width, cells = len(header.headings), [row[i] for i in header.numeric if i < len(row)]
     numbers, words = sum(map(is_number, cells)), sum(map(is_word, cells))
-    if first and words > numbers:
+    if (
+        first
+        and any(cells)
+        and {cell.strip() for cell in cells if is_number(cell)} <= {"1"}
+        and (words > numbers or not numbers)
+    ):
         return "units or text"
     if not numbers and (any(map(is_word, row)) or len(row) != width):
         return "the header again" if list(map(heading, row)) == header.headings else "no numbers"
@@ -27,8 +32,8 @@ def _why_skipped(header: Header, row: list[str], first: bool) -> str | None:
 
 
 def _could_head(header: Header, row: list[str]) -> bool:
-    words = {cell for cell in row if is_word(cell)}
-    return len(row) == len(header.headings) and len(words) >= max(len(header.numeric), 2)
+    words = {row[i] for i in header.numeric if i < len(row) and is_word(row[i])}
+    return len(row) == len(header.headings) and len(words) == len(header.numeric) > 1
 
 
 def rows_of(
@@ -36,8 +41,9 @@ def rows_of(
 ) -> Iterator[Row]:
     """The rows, all of the table's width. `skip` is told of every other line."""
     width, probe = len(header.headings), (header.numeric or [0])[0]
-    last = other_header = 0
+    last = previous = other_header = 0
     for line, row in body:
+        after_gap, previous = line > previous + 1, line
         if header.comments and row[0].lstrip()[:1] in "#/%" and is_comment(row[0]):
             skip("a comment", line)
             continue
@@ -50,7 +56,7 @@ def rows_of(
             )
         if reason:
             skip(reason, line)
-            if reason == "no numbers" and line > last + 1 > 1 and _could_head(header, row):
+            if reason == "no numbers" and last and after_gap and _could_head(header, row):
                 other_header = line
             continue
         if other_header and sum(map(is_number, row)) > 1:

@@ -31,7 +31,7 @@ _OTHER_FORMATS = {
     b"%PDF": "a PDF",
     b"PK\x03\x04": "a ZIP archive, or a spreadsheet without its extension",
 }
-_COMMENT = re.compile(r"\s*(#(?!N/A|DIV|VALUE|NUM|REF|NAME)|%\s|//)")
+_COMMENT = re.compile(r"\s*(#(?!N/?[AV]\b|[A-Z/0]+[!?]|[0-9a-fA-F]{6}\b)|%\s|//)")
 
 
 class Cells(NamedTuple):
@@ -75,13 +75,17 @@ def _spanning(
 ) -> tuple[list[str], int] | None:
     """A record with line breaks in a quoted cell, and how many later lines it takes.
 
-    A stray quotation mark would swallow whole rows, so only one of the lines may be a row's width.
+    A stray quotation mark would swallow whole rows, so lines of a row's width speak against it.
     """
     text, rows = first, len(_split(first, separator)) == width
     for count, line in enumerate(later, 1):
         text += f"\n{line}"
         if len(_split(line, separator)) == width:
-            if rows:
+            # Two lines of which the first opens a text and the second ends one are plain CSV.
+            if rows and (
+                count > 1
+                or any('"' in map(str.strip, _literal(each, separator)) for each in (first, line))
+            ):
                 break
             rows = True
         if '"' in line and (cells := _quoted(text, separator)):
@@ -128,7 +132,14 @@ def _shape(lines: list[str], separator: str) -> _Shape:
         counts = [(len(row), sum(map(is_number, row))) for row in rows if len(row) > 1]
         for width, count in Counter(size for size, numbers in counts if numbers).most_common(1):
             read = sum(numbers for size, numbers in counts if size == width)
-            shapes.append((read, _Shape(count, (width, 0) in counts, width)))
+            shapes.append(
+                (
+                    read,
+                    _Shape(
+                        count, any(size >= width and not numbers for size, numbers in counts), width
+                    ),
+                )
+            )
     return max(shapes)[1]
 
 
@@ -140,17 +151,11 @@ def _layout(head: list[str]) -> tuple[str, int]:
     lines = lines if len(lines) > 2 else head
     shapes = {separator: _shape(lines, separator) for separator in SEPARATORS}
     most = max(shape.rows for shape in shapes.values())
-    # A single column has at most a title to split, or decimal commas under a heading without one.
-    single = sum(map(is_number, lines))
-    if (
-        not most
-        or single > most
-        or (
-            single == most
-            and not any(s.headed for s in shapes.values())
-            and not is_number(lines[0])
-        )
-    ):
+    # Lines such as `1,5` are a single column if the heading over them has no comma.
+    numbers = [i for i, line in enumerate(lines) if is_number(line)]
+    heading = lines[numbers[0] - 1] if numbers and numbers[0] else ","
+    alone = len(numbers) == most and "," not in heading and not shapes[" "].headed
+    if alone or len(numbers) > most or not most:
         return "\t", 1
     good = [separator for separator, shape in shapes.items() if shape.rows >= 0.8 * most]
     separator = next((each for each in good if shapes[each].headed and each != " "), good[0])

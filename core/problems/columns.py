@@ -10,7 +10,7 @@ from mwm.core.files import typed_path
 from mwm.core.problems.names import variable_names
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.problems.table import Table, lines_text, missing_codes, read_table
+from mwm.core.problems.table import Table, lines_text, read_table
 
 _INDEX = re.compile(r"|#|id|index|idx|no\.?|nr\.?|row|rownames|obs|unnamed: \d+", re.IGNORECASE)
 _ERROR = r"err|error|errors|sd|std|stdev|stddev|se|sem|stderr|unc|uncert|uncertainty|±|\+/?-"
@@ -25,7 +25,9 @@ def _is_error_of(target: str, title: str, follows: bool) -> bool:
 
     name, kind = re.escape(bare(target)), f"(?:{_ERROR}|sigma|σ)"
     patterns = [f"{name}-?{kind}", rf"{kind}(?:of|-)?{name}"]
-    patterns += [_ERROR, f"(?:d|e|u|δ|delta){name}"] if follows else []
+    patterns += (
+        [_ERROR, f"(?:d|e|u|δ|delta){name}"] if follows and title != "Se" else []
+    )  # selenium
     spellings = bare(title), re.sub(r"[\s_.()]", "", title.lower())
     return any(re.fullmatch(pattern, each) for pattern in patterns for each in spellings)
 
@@ -50,12 +52,7 @@ class _Reading:
         self.table, self.notes = table, table.notes()
 
     def numbers(self, column: int) -> Floats:
-        table, values = self.table, self.table.numbers(column)
-        if (coded := missing_codes(values)).any():
-            codes = " and ".join(f"{code:g}" for code in np.unique(values[coded]))
-            where = lines_text(table.lines[coded].tolist())
-            self.notes.append(f"Took {codes} under '{table.title(column)}' as missing: {where}.")
-            values = np.where(coded, np.nan, values)
+        table, values = self.table, self.table.without_codes(column, self.notes)
         if table.columns[column].only_wells:
             self.notes.append(
                 f"Read '{table.title(column)}' as numbers such as 1E1 = 10. If they are labels, "

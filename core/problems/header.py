@@ -1,5 +1,6 @@
 """Find a table's header among the titles, notes and units above its data."""
 
+import re
 from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -81,12 +82,20 @@ def find_header(
     """`wanted` are headings that the user has named. None if there are no rows of numbers."""
     with_numbers = [row for _, row in head if any(map(is_number, row))]
     plain = [row for row in with_numbers if not is_comment(row[0])]
-    body, comments = plain or with_numbers, bool(plain)
+    numbered = [row for row in with_numbers if re.match(r"#\w", row[0])]  # samples such as #7
+    comments = len(plain) >= max(len(numbered), 1)
+    body = plain if comments else with_numbers
     if not body:
         return None
     widths = Counter(map(len, body))
     width = max(widths, key=lambda each: (widths[each], each))
-    sample = [row for row in body if len(row) == width]
+    titles = set(map(folded, wanted))
+    named = [used_width(row) for _, row in head if titles.intersection(map(folded, row))]
+    short = width  # most rows may leave out a last column of remarks
+    if named and named[-1] > width and any(len(row) == named[-1] for row in body):
+        width = named[-1]
+    head = [(n, row + [""] * (width - short) if len(row) == short else row) for n, row in head]
+    sample = [row + [""] * (width - len(row)) for row in body if len(row) in (short, width)]
     sample = sample[len(sample) // 3 :]  # notes above the data have numbers too
     numeric = [
         i
@@ -94,7 +103,7 @@ def find_header(
         if sum(map(is_number, column)) > sum(map(is_word, column))
     ]
     rows = [[] if comments and is_comment(row[0]) else row for _, row in head]
-    start, titles = _start_of_data(rows, width, numeric), set(map(folded, wanted))
+    start = _start_of_data(rows, width, numeric)
     # A header can look like data, with years over its columns, if it has a heading that is wanted.
     above = [_headings(row, width) for _, row in head[: start + 1]]
     if not titles.intersection(map(folded, above[-1])) or start == len(head) - 1:

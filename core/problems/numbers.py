@@ -77,7 +77,7 @@ class Column:
         self.decimal = decimal
         self.words = 0
         self.signs: set[str] = set()  # the decimal signs that its cells show beyond doubt
-        self.hundreds = False  # whether it has whole numbers that would fit beside thousands
+        self._whole = 0.0  # a whole number of 100 or more, if it has one
         self.only_wells = True
         self._values: list[Floats] = []
         self._doubts: dict[str, list[Array]] = {}  # by sign, the rows of doubtful cells
@@ -119,9 +119,11 @@ class Column:
             self.signs.update(cell.sign for cell in read if cell.sign and not cell.doubtful)
             for sign in ".,":
                 self._doubt(sign, [i for i, c in enumerate(read) if c[1:] == (sign, True)], cells)
-        if not self.hundreds:
+        if not self._whole:
             large = np.flatnonzero(np.abs(values) >= 100)[:100].tolist()
-            self.hundreds = any(not read_cell(cells[i]).sign for i in large)
+            self._whole = max(
+                (abs(values[i]) for i in large if not read_cell(cells[i]).sign), default=0
+            )
         if self.only_wells:
             self.only_wells = all(_WELL.fullmatch(cell) for cell in cells if cell.strip())
         self._values.append(values)
@@ -134,6 +136,12 @@ class Column:
         if len(self._values) != 1:
             self._values = [np.concatenate([np.empty(0), *self._values])]
         return self._values[0]
+
+    @property
+    def hundreds(self) -> bool:
+        """Whether its whole numbers fit beside its doubtful ones only if those are thousands."""
+        doubtful = [self.values[rows] for parts in self._doubts.values() for rows in parts]
+        return bool(doubtful and self._whole > 3 * np.median(np.abs(np.concatenate(doubtful))))
 
     def evidence(self, separator: str) -> set[str]:
         """The decimal signs that it speaks for. Between commas, `1.125` is hardly a thousand."""

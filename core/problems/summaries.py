@@ -1,63 +1,86 @@
-"""Tell the rows that sum a table up from the rows of data."""
+"""Tell the rows that sum a table up from the rows of data: by their label and their numbers."""
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 
-_TOTAL = r"(grand |sub-?)?(totals?|totale?|totaal|sums?|summe|somme|suma|gesamt|σ|∑)"
-_MEAN = r"means?|averages?|avg|median|mittel(wert)?|moyenne|media|promedio|count"
-_SPREAD = r"st(an)?d(ard)?[. ]*(dev(iation)?|err(or)?)?|stdev|variance|minimum|maximum"
-# These are also states, names and categories, so one alone at the foot says little.
-_SHORT = r"sd|s\.d|se|sem|cv|rsd|var|min|max|n|range"
-_LABEL = re.compile(
-    rf"\W*(?:(?P<total>{_TOTAL}(?: .{{1,30}})?)|{_MEAN}|{_SPREAD}|(?P<short>{_SHORT}))"
-    r"\W*(?:\(.*\)\W*)?"
-)
-# Summary rows lie among this many at the foot, unless their numbers show what they are.
-FOOT = 12
+# The words for each statistic. Many are also states, elements and categories.
+_STATISTICS: dict[str, Callable[[Floats], Any]] = {
+    r"(grand |sub-?)?(totals?|totale|totaal|sums?|summe|somme|suma|gesamt|σ|∑)|all": np.sum,
+    r"means?|averages?|avg|mittel(wert)?|moyenne|media|promedio|all|overall": np.mean,
+    r"median": np.median,
+    r"st(an)?d(ard)?[. ]*(dev(iation)?|err(or)?)?|stdev|s\.?d": lambda values: values.std(ddof=1),
+    r"sem?|cv|rsd|var(iance)?|range": np.ptp,  # these mostly follow another
+    r"min(imum)?": np.min,
+    r"max(imum)?": np.max,
+    r"count|n": len,
+}
+_LABEL = re.compile(rf"\b(?:{'|'.join(_STATISTICS)})\b")
+# At the foot, these need no support from their numbers, which may be out of date.
+_PLAIN = {"total", "totals", "grand total", "sum", "mean"}
+# How near a row's numbers must be to the statistic, as a share of it.
+_TOLERANCE = 0.01
+_MOST_LABELS, _FOOT = 2000, 10
 
 
 def label_of(word: str) -> str | None:
-    word = word.strip().lower()
-    return word if len(word) < 50 and _LABEL.fullmatch(word) else None
+    word = word.strip(" :*").lower()
+    return word if len(word) < 40 and _LABEL.search(word) else None
 
 
-def _sums_up(columns: Sequence[Floats], first: int, row: int, tolerance: float, mean: bool) -> bool:
-    """Whether all of a row's numbers are the sums, or the means, of those from `first` on."""
+def _is(
+    statistic: Callable[[Floats], Any], columns: Sequence[Floats], above: Array, row: int
+) -> bool:
+    """Whether most of a row's numbers are that statistic of the rows `above`."""
     verdicts = []
     for column in columns:
-        above = column[first:row][~np.isnan(column[first:row])]
-        if len(above) > 1 and not np.isnan(column[row]):
-            with np.errstate(over="ignore", invalid="ignore"):
-                expected = above.mean() if mean else above.sum()
-                verdicts.append(abs(column[row] - expected) < tolerance * abs(expected))
-    return len(verdicts) > (0 if mean else 1) and all(verdicts)
+        values = column[above][~np.isnan(column[above])]
+        if len(values) > 1 and not np.isnan(column[row]):
+            with np.errstate(all="ignore"):
+                expected = statistic(values)
+                verdicts.append(abs(column[row] - expected) <= _TOLERANCE * abs(expected))
+    return 2 * sum(verdicts) > len(verdicts)
+
+
+def _is_unlabelled_total(columns: Sequence[Floats]) -> bool:
+    """Columns in proportion to each other, such as 1, 2, 3, 4, 10, are only one witness."""
+    with np.errstate(all="ignore"):
+        shares = np.array([each[:-1] / each[-1] for each in columns if not np.isnan(each[-1])])
+        sums = np.nansum(shares, axis=-1)
+    if len(shares) < 2 or shares.shape[1] < 5 or not np.allclose(sums, 1, 1e-6):
+        return False
+    return not np.allclose(shares, shares[0], 0.01, equal_nan=True)
 
 
 def summary_rows(labels: dict[int, str], columns: Sequence[Floats]) -> list[int]:
     """`labels` has the rows with a word that `label_of` knows, and `columns` the numbers."""
     rows, counts = len(columns[0]), Counter(labels.values())
-    kinds = {label: _LABEL.fullmatch(label) for label in counts}
-    found: list[int] = []
+    data, group = np.ones(rows, bool), 0
+    if len(labels) > min(
+        rows / 2 + 3, _MOST_LABELS
+    ):  # they are the ordinary values of a column of text
+        return []
+    foot = next((row + 1 for row in reversed(range(rows)) if row not in labels), 0)
     for row, label in sorted(labels.items()):
-        kind = kinds[label]
-        if kind is None or 2 * counts[label] >= rows:  # an ordinary value of a column of text
-            continue
-        if row >= rows - FOOT and counts[label] == 1 and not kind["total"]:
-            foot = range(row, rows)
-            known = sum(each in labels for each in foot)
-            numbers_only = all(np.isnan(columns[0][foot])) and not np.isnan(columns[0][0])
-            if (known > 1 or not kind["short"] or numbers_only) and 2 * known >= len(foot):
-                return [*found, *foot]
-        first = found[-1] + 1 if found else 0
-        if (row - first > 1 and _sums_up(columns, first, row, 0.01, not kind["total"])) or (
-            kind["total"] and all(each in labels for each in range(row, min(rows, row + FOOT)))
+        kinds = [each for words, each in _STATISTICS.items() if re.search(rf"\b({words})\b", label)]
+        spans = [np.arange(group, row), *([np.flatnonzero(data[:row])] if row >= foot else [])]
+        follows = row > 0 and not data[row - 1] and _LABEL.fullmatch(label.strip("%. "))
+        plain = row >= max(foot, 3) and label in _PLAIN and counts[label] == 1
+        if (
+            follows
+            or plain
+            or any(_is(kind, columns, span, row) for kind in kinds for span in spans)
         ):
-            found.append(row)
-    if not found and rows > 4 and _sums_up(columns, 0, rows - 1, 1e-4, mean=False):
-        found.append(rows - 1)
-    return found
+            data[row], group = False, row + 1
+    if not data[-1] and np.count_nonzero(~data[-_FOOT:]) > 2:
+        first = rows - len(data[-_FOOT:]) + int(data[-_FOOT:].argmin())
+        if data[:first].all():  # such as the quartiles that pandas lists between min and max
+            data[first:] = False
+    if data.all() and _is_unlabelled_total(columns):
+        data[-1] = False
+    return np.flatnonzero(~data).tolist()

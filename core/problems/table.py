@@ -44,15 +44,23 @@ def lines_text(lines: Iterable[int], most: int = 8) -> str:
     return f"{text} and {more:,} more" if more else text
 
 
-def missing_codes(values: Floats, known: Floats | None = None) -> Array:
+def _missing_codes(values: Floats, known: Floats | None = None) -> Array:
     """Which values are codes such as −999, far from the rest or from the `known` values."""
     coded = np.isin(values, _CODES)
     rest = values[~coded & ~np.isnan(values)] if known is None else known[~np.isnan(known)]
     if len(rest) < 3 or not coded.any():
         return np.zeros(len(values), bool)
     low, high = rest.min(), rest.max()
-    far = (values < low - 2 * (high - low)) | (values > high + 2 * (high - low))
-    return np.asarray(coded & (far | ((values < 0) & (low >= 0))))
+    for code in np.unique(values[coded]).tolist():
+        repeated = np.count_nonzero(values == code) > 1
+        if code < 0:
+            far = low >= 0 or code < low - (0.3 if repeated else 2) * (high - low)
+        else:  # 999 may well end a series of doses, or be asked for beyond the data
+            far = code > high + 2 * (high - low) and (
+                repeated or (known is None and "999" in str(code) and code > 20 * high)
+            )
+        coded &= far | (values != code)
+    return coded
 
 
 class Table:
@@ -144,6 +152,16 @@ class Table:
         column = self.columns[index]
         values = column.numbers(self.decimal_sign(index)) if column.first_doubt else column.values
         return values[self._data]
+
+    def without_codes(self, index: int, notes: list[str], known: Floats | None = None) -> Floats:
+        """Its `numbers`, with NaN for each code that stands for a missing value."""
+        values = self.numbers(index)
+        if not (coded := _missing_codes(values, known)).any():
+            return values
+        codes = " and ".join(f"{code:g}" for code in np.unique(values[coded]))
+        where = lines_text(self.lines[coded].tolist())
+        notes.append(f"Took {codes} under '{self.title(index)}' as missing: {where}.")
+        return np.where(coded, np.nan, values)
 
 
 def _locate(source: Cells, head: list[Row], wanted: Collection[str]) -> Header:
