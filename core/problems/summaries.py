@@ -79,7 +79,8 @@ def summary_rows(labels: dict[int, str], columns: Sequence[Floats]) -> list[int]
             data[row], group = False, row + 1
     if not data[-1] and np.count_nonzero(~data[-_FOOT:]) > 2:
         first = rows - len(data[-_FOOT:]) + int(data[-_FOOT:].argmin())
-        if data[:first].all():  # such as the quartiles that pandas lists between min and max
+        # Such as the quartiles that pandas lists between min and max.
+        if data[:first].all() and max(counts.values()) == 1:
             data[first:] = False
     if data.all() and _is_unlabelled_total(columns):
         data[-1] = False
