@@ -18,6 +18,7 @@ from mwm.core.problems.build import with_rules
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
+from mwm.core.result.findings import rivals
 from mwm.core.result.model import Model, best_arm
 from mwm.core.result.summary import summary
 from mwm.core.settings.load import load
@@ -54,6 +55,11 @@ class Result:
         with Record(self._source) as record:
             return Model.front_of(record.setup, best_arm(record.setup, record.snapshot(), arm))
 
+    def rivals(self, arm: str | None = None) -> list[Model]:
+        """The formulas that the rows cannot tell from the best."""
+        with Record(self._source) as record:
+            return rivals(record.setup, best_arm(record.setup, record.snapshot(), arm))
+
     def export(
         self,
         path: str | Path,
@@ -89,6 +95,10 @@ class Fit(Model):
     @cached_property
     def front(self) -> list[Model]:
         return self.result.front()
+
+    @cached_property
+    def rivals(self) -> list[Model]:
+        return self.result.rivals()
 
     def save(self, path: str | Path) -> None:
         self.result.save(path)
@@ -161,4 +171,4 @@ def fit(
         record.setup = setup
         result = Result(record.image())  # it stays as it is, whatever becomes of the file
     best = result.best()
-    return Fit(best.program, best.problem, best.found, result=result)
+    return Fit(best.program, best.problem, best.found, best.cross_validated, result=result)

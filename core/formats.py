@@ -9,6 +9,7 @@ from mwm.core.errors import UserError, unknown
 from mwm.core.export import code, latex, log
 from mwm.core.files import drafted
 from mwm.core.record.reader import Record
+from mwm.core.result.findings import recommended
 from mwm.core.result.model import Model, best_arm
 
 
@@ -21,8 +22,11 @@ class Selection(NamedTuple):
     generation: int | None = None
 
     def model(self) -> Model:
-        arm = best_arm(self.record.setup, self.record.snapshot(self.generation), self.arm)
-        return Model.best_of(self.record.setup, arm, self.size)
+        setup, snapshot = self.record.setup, self.record.snapshot(self.generation)
+        arm = best_arm(setup, snapshot, self.arm)
+        if self.size is None:
+            return recommended(setup, snapshot, arm)
+        return Model.best_of(setup, arm, self.size)
 
 
 Content = Callable[[Selection], Iterable[bytes]]

@@ -32,7 +32,7 @@ class FormulaRegressor(RegressorMixin, BaseEstimator):  # type: ignore[misc]
         seconds: float | None = None,
         functions: Sequence[str] | None = None,
         max_operations: int = 50,
-        loss: str = "squared",
+        loss: str = "auto",
         n_jobs: int | None = None,
         random_state: Any = None,
     ) -> None:

@@ -103,8 +103,9 @@ def test_operations_are_counted_as_exported_and_latex_is_well_formed(mwm):
             isinstance(n, ast.BinOp | ast.Call) for n in nodes
         )
     mwm("export", result["record"], "model.tex")
-    equation = Path("model.tex").read_text().splitlines()[-2]
-    assert MathTextParser("path").parse(f"${equation.replace('&', '')}$").width > 100
+    lines = [line for line in Path("model.tex").read_text().splitlines() if "&" in line]
+    equation = "".join(line.removesuffix("\\\\").replace("&", "") for line in lines)
+    assert MathTextParser("path").parse(f"${equation}$").width > 100
 
 
 @pytest.mark.parametrize("name", ["soft", "fit"])

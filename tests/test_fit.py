@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from conftest import write_table
+from scipy import optimize
 
 from mwm.core import api
 
@@ -12,14 +13,108 @@ from mwm.core import api
 def test_an_exact_law_is_found_written_plainly_and_ends_the_search(mwm, random):
     x, y = random.uniform(0.5, 3, (2, 80))
     result = mwm.fit({"x": x, "y": y, "z": 3 * x - 2 * x * y - x**2}, generations=2000)
-    assert sorted(result["formula"].split(" - ")) == ["2*x*y", "3*x", "x**2"]
-    assert (result["operations"], result["ending"]) == (6, "every run is solved")
+    assert result["formula"] in ("x*(3 - x - 2*y)", "3*x - x**2 - 2*x*y")
+    assert result["ending"] == "every run is solved"
+    assert result["remarks"] == ["The formula is exact."]
 
 
 def test_inner_constants_are_tuned(mwm, random):
     t = random.uniform(0, 800, 40)
     result = mwm.fit({"t": t, "v": 240 * (1 - np.exp(-0.0055 * t))}, generations=2000)
-    assert result["formula"] == "240 - 240*exp(-0.0055*t)"
+    assert result["formula"] == "240*(1 - exp(-0.0055*t))"
+
+
+N = r"[\d.e+-]+"
+LAWS = {
+    "power": (lambda x: 3.4 * x**0.73, "relative", rf"{N}\*x\*\*0\.7\d+"),
+    "saturation": (lambda x: 7.3 * x / (x + 2.2), "relative", rf"{N}\*x/\(x \+ 2\.\d+\)"),
+    "peak": (
+        lambda x: 5 * np.exp(-((x - 9) ** 2) / 2),
+        "squared",
+        rf"{N}\*exp\({N}\*\(x - (8.9|9)\d*\.?\d*\)\*\*2\)",
+    ),
+    "kink": (lambda x: 2 * np.maximum(x - 8, 0), "squared", rf"{N}\*max\(x - {N}, 0\)"),
+}
+
+
+@pytest.mark.parametrize("name", LAWS)
+def test_noisy_laws_are_written_as_scientists_do_with_the_constants_of_curve_fit(name, random):
+    law, loss, form = LAWS[name]
+    x, noise = random.uniform(0.2, 20, 150), random.normal(0, 0.03, 150)
+    y = law(x) * np.exp(noise) if loss == "relative" else law(x) + noise
+    model = api.fit({"x": x}, y, generations=80, seed=1)
+    assert re.fullmatch(form, model.formula) and model.loss == loss and model.held_out_error is None
+    numbers = re.findall(r"\d+\.\d+(?:e-?\d+)?", model.formula)
+
+    def misses(values):
+        text = model.formula
+        for number, value in zip(numbers, values.tolist(), strict=True):
+            text = text.replace(number, repr(value))
+        found = api.Model.typed(text, None, model.problem).fitted
+        return np.log(found / y) if loss == "relative" else found - y
+
+    start = np.array(numbers, float)
+    assert optimize.least_squares(misses, 1.01 * start, x_scale=start).x == pytest.approx(
+        start, 1e-4
+    )
+    assert not [o for o in model.front if o.operations < model.operations and o.error < model.error]
+
+
+def test_outliers_are_named_and_left_out(mwm, random):
+    x = random.uniform(0, 5, 60)
+    y = 2 * x + 3 + random.normal(0, 0.05, 60)
+    y[[4, 30]] += 9, -14
+    result = mwm.fit({"x": x, "y": y}, generations=20)
+    assert (result["loss"], result["outliers"], result["operations"]) == ("robust", [6, 32], 2)
+    assert result["error"] < 0.07 and "outliers: lines 6, 32" in mwm(
+        "resume", result["record"], "--headless"
+    )
+    assert mwm.fit({"x": x, "y": y}, "--set=loss=squared", generations=5)["error"] > 1
+
+
+def test_a_narrow_peak_is_no_set_of_outliers(random):
+    x = np.linspace(0, 100, 200)
+    y = 1 + 9 * np.exp(-((x - 40) ** 2) / 3) + random.normal(0, 0.05, 200)
+    model = api.fit(x, y, generations=40, seed=1)
+    assert model.loss == "squared" and model.predict([40])[0] == pytest.approx(10, abs=0.2)
+
+
+def test_a_pole_is_kept_where_the_rows_demand_it(random):
+    x = random.uniform(0.2, 2, 60) * random.choice([-1, 1], 60)
+    assert api.fit({"x": x}, 2 / x, generations=50, seed=1).formula == "2/x"
+
+
+def test_formulas_that_few_rows_cannot_tell_apart_are_shown(mwm, random):
+    x = random.uniform(1, 2, 15)
+    result = mwm.fit({"x": x, "y": 4 * x**1.3 + random.normal(0, 0.4, 15)}, generations=30)
+    said = mwm("resume", result["record"], "--headless")
+    assert result["rivals"] and all(each["readable"] in said for each in result["rivals"])
+    assert "cannot tell it from" in said and re.search(r"\n\* +\d+ ", said)
+
+
+def test_folds_cross_validate_the_whole_search(mwm, random):
+    x = random.uniform(0, 1, (40, 3))
+    y = 2 * x[:, 0] + random.normal(0, 0.3, 40)
+    model = api.fit(x, y, generations=8, seed=1, folds=4)
+    predictions = np.empty(40)
+    for fold in range(1, 5):
+        own = model.result.best(f"fit fold {fold}")
+        unseen = ~np.isin(y, own.problem.targets)
+        assert unseen.sum() == 10
+        predictions[unseen] = own.predict(x[unseen])
+    assert model.held_out_error == pytest.approx(np.sqrt(np.mean((predictions - y) ** 2)))
+    assert model.formula == api.fit(x, y, generations=8, seed=1).formula
+    result = mwm.fit({"x": x[:, 0], "y": y}, "--folds=2", generations=3)
+    assert result["held_out_error"] > 0 and len(result["arms"]) == 1
+
+
+def test_a_small_wide_table_gets_a_shrunken_plane(random):
+    x, weights = random.normal(size=(1030, 14)), random.normal(size=14)
+    y = x @ weights + random.normal(0, 2, 1030)
+    model = api.fit(x[:30], y[:30], generations=20, seed=1)
+    plain = np.linalg.lstsq(np.c_[x[:30], np.ones(30)], y[:30])[0]
+    assert model.found.shrunk
+    assert np.std(model.predict(x[30:]) - y[30:]) < np.std(x[30:] @ plain[:-1] - y[30:])
 
 
 def test_small_noisy_tables_get_small_formulas(random):
@@ -40,11 +135,12 @@ def test_outliers_are_not_fitted_with_spikes(random):
     )
 
 
-def test_no_formula_of_the_front_has_a_pole_in_range(mwm, random):
-    x = np.r_[random.uniform(-2, -0.2, 30), random.uniform(0.2, 2, 30)]
-    result = api.Result(mwm.fit({"x": x, "y": 1 / x}, generations=20)["record"])
-    dense = np.r_[0.0, np.linspace(x.min(), x.max(), 20_001)]
-    assert all(np.isfinite(result.best(size=size).predict(dense)).all() for size in range(51))
+def test_noise_gets_no_formula_that_is_wild_near_the_rows(random):
+    for seed in range(5):
+        x = random.uniform(1, 2, (25, 2))
+        y = x[:, 0] + random.standard_t(4, 25) * 0.3
+        near = api.fit(x, y, generations=25, seed=seed).predict(random.uniform(0.9, 2.1, (5000, 2)))
+        assert y.min() - np.ptp(y) < near.min() and near.max() < y.max() + np.ptp(y)
 
 
 def test_constants_are_rounded_only_where_it_does_no_harm(mwm, random):
@@ -89,7 +185,7 @@ def test_absolute_error_and_weights_resist_outliers(mwm, random):
     def slip(result):
         return abs(api.Result(result["record"]).best().predict([2.5])[0] - 5)
 
-    assert slip(mwm.fit(table, generations=10)) > 1
+    assert slip(mwm.fit(table, "--set=loss=squared", generations=10)) > 1
     assert slip(mwm.fit(table, "--set=loss=absolute", generations=10)) < 0.05
     assert (
         slip(mwm.fit({"w": np.where(wild, 1e-9, 1), **table}, "--set=weights=w", generations=10))
@@ -113,12 +209,22 @@ def test_the_functions_and_the_size_are_the_users_to_choose(mwm, random):
 def test_soft_fits_count_their_blends(mwm, random):
     x = random.uniform(0, 3, (2, 200))
     result = mwm.fit(
-        {"a": x[0], "b": x[1], "y": np.sin(x[0]) * x[1]}, "--gamma", 0.7, generations=15
+        {
+            "a": x[0],
+            "b": x[1],
+            "y": np.sin(2 * x[0]) * np.exp(x[1] / (x[0] + 1)) + random.normal(0, 0.1, 200),
+        },
+        "--gamma",
+        0.7,
+        generations=15,
     )
     assert result["r2"] > 0.9 and result["arms"][0]["best"]["gamma"] == 0.7
-    counts = [len(re.findall(r" [-+] |\*\*|[*/]|[a-z]\(", e["formula"])) for e in result["front"]]
+    counts = [
+        len(re.findall(r" [-+] |-(?=[a-z(])|\*\*|[*/]|[a-z]\(", e["formula"]))
+        for e in result["front"]
+    ]
     assert [entry["operations"] for entry in result["front"]] == counts
-    assert any("0.30000000000000004*" in entry["formula"] for entry in result["front"])
+    assert max(counts) > 5
 
 
 def test_a_seed_starts_the_search(mwm, random):
@@ -132,10 +238,10 @@ def test_a_seed_starts_the_search(mwm, random):
     )
 
 
-@pytest.mark.parametrize("seed", ["1/(x - 0.3)", "a = x; " + "a = a*a + a; " * 60, "x^63.5^2"])
+@pytest.mark.parametrize("seed", ["log(x)", "a = x; " + "a = a*a + a; " * 60])
 def test_a_seed_that_cannot_be_kept_is_refused(mwm, seed):
     said = mwm.refusal("run", "--preset=nguyen-1", f"--set=start_from={seed}")
-    assert "pole" in said or "at most" in said
+    assert "no value" in said or "at most" in said
 
 
 def test_a_large_table_is_sampled_and_scored_whole(random):
@@ -143,6 +249,7 @@ def test_a_large_table_is_sampled_and_scored_whole(random):
     y = x[:, 0] * x[:, 1] + random.normal(0, 0.1, len(x))
     model = api.fit(x, y, generations=70, seed=1, runs=1)
     assert model.error == pytest.approx(np.sqrt(np.mean((model.predict(x) - y) ** 2)))
+    assert model.held_out_error == pytest.approx(0.1, abs=0.003)  # on rows outside the sample
     assert model.error < 0.101 and model.operations <= 4
 
 
@@ -157,6 +264,8 @@ def test_predict_matches_columns_by_name_without_the_first_table(mwm, random):
         ("3", ""),
         ("4", ""),
     ]
-    assert "'=b" in rows[0]
+    assert "'=b" in rows[0] and [row["outside"] for row in rows] == ["1", "1", "1"]
+    write_table("in.csv", {"flow rate": [1.5], "=b": [1.5]})
+    assert mwm("predict", record, "in.csv").splitlines()[1] == "2,1.5,1.5,0,1.0"
     write_table("short.csv", {"flow rate": [1, 2], "c": [1, 2]})
     assert "'=b'" in mwm.refusal("predict", record, "short.csv")

@@ -73,7 +73,7 @@ def test_predict_keeps_the_decimal_sign_of_the_first_table(mwm):
     Path("t.csv").write_text("a;y\n" + "".join(f"1.{n}00;{2000 + 200 * n},5\n" for n in range(9)))
     record = mwm.json("run", "--data=t.csv", "--target=y", "--generations=30")["record"]
     Path("new.csv").write_text("a\n1.200\n")
-    assert mwm("predict", record, "new.csv").split()[1] == "2,1200.0,2400.5"
+    assert mwm("predict", record, "new.csv").split()[1] == "2,1200.0,0,2400.5"
 
 
 @pytest.mark.parametrize("title", ["yerr", "y_err", "sigma_y", "Y error (m)", "SD", "dy"])

@@ -93,12 +93,14 @@ def test_a_hard_write_forgets_infinity_and_nan_ranks_last():
     assert linear(overflow + "R2 := R1; R1 := R1 - R2", 1).error == np.inf
 
 
-@pytest.mark.parametrize("name", ["exp", "log", "sin", "cos", "sqrt"])
+@pytest.mark.parametrize(
+    "name", ["exp", "log", "sin", "cos", "sqrt", "tanh", "asin", "acos", "atan"]
+)
 def test_functions_agree_with_numpy(name, random):
     special = [0, 1, np.pi, np.pi / 2, 709.7, 745, 5e-324, 1e308, np.inf, np.nan]
     x = np.r_[special, random.uniform(0, 10, 3000), 10 ** random.uniform(-30, 30, 3000)]
     with np.errstate(all="ignore"):
-        expected = getattr(np, name)(np.r_[x, -x])
+        expected = getattr(np, name.replace("a", "arc", name[0] == "a"))(np.r_[x, -x])
     np.testing.assert_allclose(values(f"{name}(x)", np.r_[x, -x]), expected, 1e-15, 1e-320)
 
 

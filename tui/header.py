@@ -75,11 +75,8 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         if arm is None:
             details = [" starts next generation"]
         elif arm.has(Trait.FRONT):
-            error, held = number(frame.errors.get(index, math.nan)), number(arm.best.held_out or 0)
-            details = [
-                f"  {operations(arm.best.size)}  error {error}  on held-out rows {held}",
-                f" error {error}",
-            ]
+            error = number(frame.errors.get(index, math.nan))
+            details = [f"  {operations(arm.best.size)}  error {error}", f" error {error}"]
         else:
             middle, solved = (
                 number(float(arm.summary["median"])),

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def _model(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Model:
     from mwm.core.result.model import Model
 
-    return Model(setup.program(arm, candidate), setup.problem(arm, generation), candidate)
+    return Model.found_by(setup, arm, candidate, generation)
 
 
 def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:

@@ -181,9 +181,8 @@ def front(candidates: Sequence[Candidate], chosen: Candidate, label: str) -> Dra
     def draw(axes: Axes) -> None:
         sizes = [each.size for each in candidates]
         axes.plot(sizes, [each.error for each in candidates], ".-", label="training")
-        axes.plot(sizes, [each.held_out or 0.0 for each in candidates], ".-", label="held out")
         axes.axvline(chosen.size, color="grey", linestyle="--", linewidth=0.8, label="chosen")
         _logarithmic(axes)
-        _finish(axes, "Operations", label, ["training", "held out", "recommended"])
+        _finish(axes, "Operations", label, ["best of each size", "recommended"])
 
     return draw

@@ -4,6 +4,7 @@ from mwm.core.analysis import figures
 from mwm.core.analysis.figures import Chart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
+from mwm.core.result.model import Model
 from mwm.core.search.interface import Trait
 
 MOST_CURVES = len(figures.COLOURS)
@@ -24,7 +25,10 @@ def history_charts(record: Record, snapshot: Snapshot) -> dict[str, Chart]:
     """By statistic. Only independent runs have a mean and shares that mean anything."""
     arms, events = snapshot.arms[:MOST_CURVES], record.events()
     series = {arm_name(arm): record.series(arm.index, 1, snapshot.generation) for arm in arms}
-    problem, sample = record.setup.problem(arms[0].settings), arms[0].has(Trait.INDEPENDENT_RUNS)
+    problem, sample = (
+        Model.best_of(record.setup, arms[0]).problem,
+        arms[0].has(Trait.INDEPENDENT_RUNS),
+    )
     by_evaluations = record.settings.monitor.x_axis == "evaluations"
     remarks = [f"The first {len(arms)} of {len(snapshot.arms)} arms."] * (arms != snapshot.arms)
     remarks += ["Dotted lines mark changes."] * bool(events)

@@ -15,6 +15,7 @@ from mwm.core.analysis.page import Page, Section
 from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
+from mwm.core.result.findings import recommended, remarks, rivals
 from mwm.core.result.model import Model, by_target, error_of, leaders
 from mwm.core.search.interface import Trait
 
@@ -99,15 +100,25 @@ def _problems(record: Record) -> Section:
     return Section("Problem", [formula] if formula else [], table)
 
 
-def _formula(record: Record, arm: ArmSnapshot, suffix: str) -> Section:
-    model = Model.best_of(record.setup, arm)
+def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot, suffix: str) -> Section:
+    model = recommended(record.setup, snapshot, arm)
     loss, r2 = model.problem.measure.title, model.r_squared
     score = f"Operations: {model.operations}. On all rows: {loss} {model.error:.5g}, R² "
     score += "undefined." if r2 is None else f"{r2:.6g}."
-    table = [["Operations", "Training", "Held out", "Formula"]]
-    for each in Model.front_of(record.setup, arm):
-        size = f"{each.operations}{' (recommended)' if each.found == arm.best else ''}"
-        table += [[size, f"{each.training_error:.4g}", f"{each.held_out_error:.4g}", each.readable]]
+    said = remarks(record.setup, model)
+    if model.held_out_error is not None:
+        said.append(f"On rows that the search never saw, the error is {model.held_out_error:.4g}.")
+    if others := rivals(record.setup, arm):
+        said.append(f"The rows cannot tell it from: {'; '.join(each.readable for each in others)}.")
+    shortest = arm.best.length
+    columns = ["Training", "Held out"] if shortest is None else ["Error", "Longer by (nats)"]
+    table = [["Operations", *columns, "Formula"]]
+    for each in arm.pareto:
+        size = f"{each.size}{' (recommended)' if each == arm.best else ''}"
+        second = (
+            f"{each.held_out:.4g}" if shortest is None else f"{(each.length or 0) - shortest:.1f}"
+        )
+        table += [[size, f"{each.error:.4g}", second, Model.of(record.setup, arm, each).readable]]
     charts = [
         Chart(
             f"fit{suffix}", "The recommended formula against the data.", figures.agreement(model)
@@ -116,7 +127,7 @@ def _formula(record: Record, arm: ArmSnapshot, suffix: str) -> Section:
     ]
     return Section(
         f"Formula for {model.problem.name}",
-        [model.readable, score, *model.problem.notes],
+        [model.readable, score, *said, *model.problem.notes],
         table,
         charts,
         {"With every digit": model.formula},
@@ -149,7 +160,7 @@ def findings(record: Record, snapshot: Snapshot) -> list[Section]:
     """What the experiment found, without how it went."""
     samples = [arm for arm in snapshot.arms if arm.has(Trait.INDEPENDENT_RUNS)]
     sections = [
-        _formula(record, arm, suffix)
+        _formula(record, snapshot, arm, suffix)
         for suffix, arm in _leaders(record, snapshot)
         if arm.has(Trait.FRONT)
     ]

@@ -22,7 +22,6 @@ class ArmState(Struct):
     steered: bool = False
     improvements: float = 0.0
     best: Candidate | None = None
-    inherited: tuple[Candidate, ...] = ()
 
 
 class Arm:
@@ -33,7 +32,6 @@ class Arm:
         seeds = streams(setup.settings.seed, index, runs)
         self.search = search_of(state.settings)(state.settings, problem, seeds)
         self.search.runs["gamma"], self.search.runs["stale"] = state.settings.gamma, True
-        self.search.inherited = state.inherited
         self.champions: tuple[bytes, ...] = ()
         # Why its search cannot go on as it was recorded. Such an arm rests until it is restarted.
         self.lost = ""

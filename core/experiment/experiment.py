@@ -98,6 +98,7 @@ class Experiment:
         copy = self.new_arm(index, structs.replace(source.state, settings=settings))
         for key, array in source.search.state.items():
             copy.search.state[key][...] = array
+        copy.search.restore(source.search.dump())
         copy.lost = source.lost
         return copy
 
@@ -133,13 +134,13 @@ class Experiment:
         """Give an arm a new search, which goes on from its stored results."""
         earlier = self.arms[index].state
         improvements = float(stored.summary["improvements"])
-        state = ArmState(earlier.settings, earlier.steered, improvements, inherited=stored.front)
+        state = ArmState(earlier.settings, earlier.steered, improvements)
         self.arms[index] = arm = self.new_arm(index, state)
         runs = arm.search.runs
         runs["evaluations"] = stored.figures["evaluations"]
         if stored.figures["solved"].all() and stored.settings == earlier.settings:
             runs["solved"], runs["stale"] = True, False
-        arm.search.start_from_inherited()
+        arm.search.start_from(stored.front)
 
     def apply(self, command: Change | Fork | Seed | Restart) -> None:
         """A command that is refused changes nothing."""

@@ -54,7 +54,12 @@ class Setup:
         turns = (settings.target_of(arm), *map(str.lower, settings.problem.then))
         problem = self.problems[turns[epoch % len(turns)]]
         problem = problem if arm.has(Trait.GAPS) else problem.complete
-        return with_noise(problem, settings.problem.noise, settings.seed, epoch)
+        problem = with_noise(problem, settings.problem.noise, settings.seed, epoch)
+        return (
+            problem.without_fold(arm.fold, settings.folds)
+            if arm.fold and settings.folds
+            else problem
+        )
 
     def program(self, arm: ArmSettings, candidate: Candidate) -> Program:
         return search_of(arm).program(arm, self.problem(arm), candidate.genome, candidate.gamma)

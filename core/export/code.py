@@ -50,7 +50,10 @@ class _NumPy(Notation):
 
 def python(model: Model) -> str:
     written, names = model.written(_NumPy()), ", ".join(model.variables)
-    lines = [*(f"# {remark}" for remark in remarks_on(model)), "", "import numpy as np", "", ""]
+    lines = [*(f"# {remark}" for remark in remarks_on(model)), ""]
+    if any("math." in operator.python for operator in written.operators):
+        lines += ["import math", ""]
+    lines += ["import numpy as np", "", ""]
     for operator in written.operators:
         if operator.python:
             lines += [f"def {signature_of(operator)}:", f"    return {operator.python}", "", ""]

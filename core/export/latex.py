@@ -85,7 +85,11 @@ def latex(model: Model) -> str:
     written = model.written(notation)
     equations = [*written.steps, (notation.name(target), written.result)]
     lines = [f"% {remark}" for remark in (*remarks_on(model), "It needs the package amsmath.")]
-    lines += [f"% {signature_of(each)} is {each.c}" for each in written.operators if each.python]
+    lines += [
+        f"% {signature_of(each)} is {each.c}"
+        for each in written.operators
+        if each.python and each.c
+    ]
     body = " \\\\\n".join(f"  {name} &= {value}" for name, value in equations)
     block = [r"\begin{align*}", body, r"\end{align*}"]
     if len(equations) > 20:

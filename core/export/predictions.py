@@ -38,20 +38,33 @@ def write_predictions(
         for column, index in zip(columns, used, strict=True)
     ]
     titles = [csv_cell(table.title(column)) for column in columns]
-    titles = [f"input {title}" if title in ("line", "prediction") else title for title in titles]
-    file.write(",".join(["line", *titles, "prediction"]).encode() + b"\n")
+    titles = [
+        f"input {title}" if title in ("line", "outside", "prediction") else title
+        for title in titles
+    ]
+    file.write(",".join(["line", *titles, "outside", "prediction"]).encode() + b"\n")
     empty: list[int] = []
+    beyond: list[int] = []
     for first in range(0, len(table.lines), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
         inputs = np.zeros((len(headings), len(lines := table.lines[some])))
         for index, each in zip(used, values, strict=True):
             inputs[index] = each[some]
-        predictions = model.predict(inputs.T)
+        predictions, outside = model.predict(inputs.T), model.outside(inputs.T)
+        beyond += lines[outside].tolist()
         empty += lines[~np.isfinite(predictions)].tolist()
-        rows = zip(lines.tolist(), *inputs[used].tolist(), predictions.tolist(), strict=True)
+        rows = zip(
+            lines.tolist(),
+            *inputs[used].tolist(),
+            outside.astype(int).tolist(),
+            predictions.tolist(),
+            strict=True,
+        )
         text = msgspec.json.encode(list(rows))[2:-2]
         file.write(text.replace(b"null", b"").replace(b"],[", b"\n") + b"\n")
-    if not empty:
-        return notes
-    why = "an input is missing or outside the formula's domain"
-    return [*notes, f"No prediction for {lines_text(empty)}: {why}."]
+    if beyond:
+        notes.append(f"Outside the range of the data, so less sure: {lines_text(beyond)}.")
+    if empty:
+        why = "an input is missing or outside the formula's domain"
+        notes.append(f"No prediction for {lines_text(empty)}: {why}.")
+    return notes

@@ -1,4 +1,4 @@
-"""exp, log, sin and cos on vectors, to within a few units in the last place.
+"""exp, log, sin, cos and tanh on vectors, to within a few units in the last place.
 
 Each reduces its argument to a short interval and sums the Taylor series there.
 """
@@ -85,3 +85,11 @@ def sin(x: Lanes) -> Lanes:
 
 def cos(x: Lanes) -> Lanes:
     return _wave(x, 0.5, "cos")
+
+
+def tanh(x: Lanes) -> Lanes:
+    doubled = _clamp(x + x, -50.0, 50.0)
+    # Near zero exp(2x) − 1 would lose its digits.
+    near = doubled * _series(doubled, [1 / math.factorial(n) for n in range(1, 15)])
+    rise = (abs(doubled) < 0.4).pick(near, exp(doubled) - 1)
+    return rise / (rise + 2)

@@ -22,8 +22,8 @@ def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
 
 
 fill = rowwise(lambda value: value)
-_operate = switch([operator.compute for operator in OPERATORS])
-_blend = rowwise(_soft)
+operate = switch([operator.compute for operator in OPERATORS])
+blend = rowwise(_soft)
 _fused = rowwise(lambda p, q, r, *how: _soft(p * q + r, *how))
 _divided = rowwise(lambda a, b, *how: _soft(OPERATORS[PDIV].compute(a, b), *how))
 swap = exchanged(lambda new, old, gamma, rest: (rest > 0).pick(_soft(new, old, gamma, rest), new))
@@ -33,6 +33,11 @@ def _missed(loss: Loss) -> Callable[[Lanes, Lanes, Lanes], Lanes]:
     return lambda out, target, factor: loss.term(target - out, target, factor)
 
 
+def _size(loss: Loss) -> Callable[[Lanes, Lanes], Lanes]:
+    return lambda out, target: loss.size(target - out, target)
+
+
+_sizes = switch([_size(loss) for loss in LOSSES])
 # The order decides how often equivalent programs tie, and Cartesian GP drifts across ties: summed
 # lane by lane, crossover solves 91% of sextics, not 96%. So the papers' sums are in plain order.
 _total = summed_switch([(_missed(loss), loss.power == 1) for loss in LOSSES])
@@ -58,9 +63,9 @@ def step(ins: Struct, file: Row, width: int) -> None:
         fill(out, width, (ins.number,))
         return
     new = out if ins.gamma == 1.0 else pointer(file, SPARE * width)
-    _operate(ins.op, new, width, (pointer(file, ins.a * width), pointer(file, ins.b * width)))
+    operate(ins.op, new, width, (pointer(file, ins.a * width), pointer(file, ins.b * width)))
     if ins.gamma != 1.0:
-        _blend(out, width, (new, pointer(file, ins.old * width), ins.gamma, ins.number))
+        blend(out, width, (new, pointer(file, ins.old * width), ins.gamma, ins.number))
 
 
 @inlined
@@ -141,6 +146,17 @@ def _score(out: Floats, goal: Goal) -> float:
 
 def score(predictions: Floats, goal: Goal) -> float:
     return _score(pad(predictions), goal)
+
+
+@kernel
+def _measure(loss: int, predictions: Floats, targets: Floats, out: Floats) -> None:
+    _sizes(loss, pointer(out, 0), len(out), (pointer(predictions, 0), pointer(targets, 0)))
+
+
+def sizes(loss: int, predictions: Floats, targets: Floats) -> Floats:
+    """How much each row's miss counts in a loss. The rows must be padded."""
+    _measure(loss, predictions, targets, out := np.empty(len(targets)))
+    return out
 
 
 @kernel

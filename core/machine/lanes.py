@@ -67,6 +67,16 @@ class Lanes:
         function = cgutils.get_or_insert_function(self.builder.module, shape, full_name)
         return self.made(self.builder.call(function, operands))
 
+    def library(self, name: str) -> Lanes:
+        """Apply a function of the C library, a lane at a time."""
+        builder, result = self.builder, self.value
+        shape = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()])
+        function = cgutils.get_or_insert_function(builder.module, shape, name)
+        for lane in map(_INDEX, range(LANES)):
+            value = builder.call(function, [builder.extract_element(self.value, lane)])
+            result = builder.insert_element(result, value, lane)
+        return self.made(result)
+
     def muladd(self, factor: Lanes | float, term: Lanes | float) -> Lanes:
         """Fused where the processor can, so not for the papers' operators."""
         return self.call("fmuladd", factor, term)

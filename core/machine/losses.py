@@ -9,12 +9,24 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
+from mwm.core.machine import elementary
+
 if TYPE_CHECKING:
     from mwm.core.machine.lanes import Lanes
 
 
 def magnitude(residual: Lanes, target: Lanes) -> Lanes:
     return abs(residual)
+
+
+def log_ratio(ratio: Lanes) -> Lanes:
+    """Of a prediction to its target. The wrong sign counts as a further factor of e^10."""
+    size = elementary.log(abs(ratio) + 1e-300)
+    return (ratio < 0).pick((size < 0).pick(size - 10, size + 10), size)
+
+
+def _relative(residual: Lanes, target: Lanes) -> Lanes:
+    return abs(log_ratio(1 - residual / target))
 
 
 @dataclass(frozen=True)
@@ -26,6 +38,12 @@ class Loss:
     power: Literal[1, 2] = 1
     # Whether the rows' weights stay as they are given, which makes it a sum and not a mean.
     summed: bool = False
+    # Whether gross outliers are left out. Only a fit can do that.
+    trimmed: bool = False
+
+    @property
+    def is_relative(self) -> bool:
+        return self.size is _relative
 
     @property
     def is_least_squares(self) -> bool:
@@ -41,6 +59,11 @@ LOSSES = (
     Loss("sum", "sum of absolute errors", summed=True),
     Loss("absolute", "mean absolute error"),
     Loss("squared", "RMS error", power=2),
+    Loss("relative", "RMS relative error", _relative, power=2),
+    Loss("robust", "RMS error without outliers", power=2, trimmed=True),
+    Loss("robust-relative", "RMS relative error without outliers", _relative, 2, trimmed=True),
+    # A fit chooses among the four above. For any other search it is `squared`.
+    Loss("auto", "RMS error", power=2),
 )
 
 LOSS_CODES = {loss.name: code for code, loss in enumerate(LOSSES)}

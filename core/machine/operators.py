@@ -68,6 +68,25 @@ def _wave(phase: float) -> Bounds:
     return bounds
 
 
+def _raised(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+    if a < 0.0 or (a == 0.0 and c <= 0.0):
+        return UNBOUNDED
+    return min(a**c, a**d, b**c, b**d), max(a**c, a**d, b**c, b**d)
+
+
+def _monotone(function: Callable[[float], float], domain: float = math.inf) -> Bounds:
+    def bounds(a: float, b: float, c: float, d: float) -> tuple[float, float]:
+        if max(-a, b) > domain:
+            return UNBOUNDED
+        return min(function(a), function(b)), max(function(a), function(b))
+
+    return bounds
+
+
+def _from_library(name: str, bounds: Bounds, python: str) -> Operator:
+    return Operator(name, 1, lambda a, b: a.library(name), bounds, python=python)
+
+
 OPERATORS = (
     Operator("copy", 1, lambda a, b: a),
     Operator("add", 2, lambda a, b: a + b, lambda a, b, c, d: (a + c, b + d), "+", SUM),
@@ -110,11 +129,24 @@ OPERATORS = (
     Operator("sin", 1, lambda a, b: elementary.sin(a), _wave(0.0), periodic=True),
     Operator("cos", 1, lambda a, b: elementary.cos(a), _wave(math.pi / 2), periodic=True),
     Operator("abs", 1, lambda a, b: abs(a), _magnitude(1)),
-    Operator("pow", 2, lambda a, b: a.call("pow", b), sign="**", precedence=POWER),
+    Operator("pow", 2, lambda a, b: a.call("pow", b), _raised, "**", POWER),
+    Operator("tanh", 1, lambda a, b: elementary.tanh(a), _monotone(math.tanh)),
+    _from_library("erf", _monotone(math.erf), "np.vectorize(math.erf, otypes=[float])(a)"),
+    _from_library("asin", _monotone(math.asin, 1.0), "np.arcsin(a)"),
+    _from_library("acos", _monotone(math.acos, 1.0), "np.arccos(a)"),
+    _from_library("atan", _monotone(math.atan), "np.arctan(a)"),
+    Operator(
+        "max",
+        2,
+        lambda a, b: (a > b).pick(a, (a < b).pick(b, a + (b - a))),  # NaN if either is
+        lambda a, b, c, d: (max(a, c), max(b, d)),
+        python="np.maximum(a, b)",
+        c="a < b || b != b ? b : a",
+    ),
 )
 
 OPCODES = {operator.name: code for code, operator in enumerate(OPERATORS)}
 COPY, ADD, SUB, MUL, PDIV, PDIV_LITERAL, CONSTANT, DIV, SQUARE, SQRT, EXP, LOG = range(12)
-POW = OPCODES["pow"]
+SIN, COS, ABS, POW, TANH, ERF, ASIN, ACOS, ATAN, MAX = range(12, 22)
 # The operators that a search for formulas may use, with `div` for the ordinary division.
 ORDINARY = tuple(operator.name for operator in OPERATORS if operator.bounds)

@@ -24,6 +24,7 @@ from mwm.core.machine.operators import (
 LONGEST = 100_000
 _SIGNS = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Mod: PDIV, ast.Pow: POW}
 _FUNCTIONS = {name: op for name, op in OPCODES.items() if op not in (COPY, CONSTANT)}
+_ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _SPELLINGS = str.maketrans(
     {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"}
 )
@@ -46,7 +47,7 @@ def _convert(tree: ast.expr, names: dict[str, Node]) -> Node:
             op, a, b = _SIGNS[type(sign)], _convert(left, names), _convert(right, names)
             return apply(SQUARE, a) if op == POW and b.equals(2) else apply(op, a, b)
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-            op = _FUNCTIONS.get("log" if name == "ln" else name.lower(), COPY)
+            op = _FUNCTIONS.get(_ALIASES.get(name.lower(), name.lower()), COPY)
             if op == COPY:
                 raise unknown("function", name, _FUNCTIONS)
             if len(arguments) != OPERATORS[op].arity:

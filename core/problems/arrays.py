@@ -71,7 +71,15 @@ def from_arrays(inputs: Any, targets: Any, names: Sequence[str] | None, weights:
     if (empty := np.isnan(x).all(axis=1)).any():
         raise UserError(f"The input '{headings[empty.argmax()]}' has no numbers.")
     return Problem(
-        "data", tuple(variables), target, x, y[w > 0], w[w > 0], "squared", headings=headings
+        "data",
+        tuple(variables),
+        target,
+        x,
+        y[w > 0],
+        w[w > 0],
+        "squared",
+        headings=headings,
+        lines=np.flatnonzero(w > 0),
     )
 
 

@@ -45,6 +45,8 @@ def with_rules(problem: Problem, *layers: ProblemSettings) -> Problem:
             below = 0.0  # a threshold belongs to the loss that it was given for
         if layer.solved_below is not None or layer.solved_within is not None:
             below, within = layer.solved_below or 0.0, layer.solved_within or 0.0
+    if problem.measure.is_relative and not problem.targets.all():
+        raise UserError(f"A target of {problem.name} is 0, which has no relative error.")
     return replace(problem, solved_below=below, solved_within=within)
 
 

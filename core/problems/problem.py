@@ -12,6 +12,7 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.machine.losses import LOSS_CODES, LOSSES, Loss
+from mwm.core.problems.outliers import outlying
 
 if TYPE_CHECKING:
     from mwm.core.machine.evaluator import Goal
@@ -41,7 +42,7 @@ class Problem:
     headings: tuple[str, ...] = ()
     # What was read from a table and what was left out, as sentences.
     notes: tuple[str, ...] = ()
-    # For a table, each row's line in the file, and the decimal sign if it showed one.
+    # Each row's line in its file, or its index in its array, and the decimal sign of a table.
     lines: Array | None = None
     decimal: str = ""
 
@@ -54,11 +55,32 @@ class Problem:
         parts = {k: v[..., chosen] for k, v in arrays.items() if isinstance(v, np.ndarray)}
         return replace(self, **{k: np.ascontiguousarray(v) for k, v in parts.items()})  # type: ignore[arg-type]
 
+    def in_fold(self, fold: int, folds: int) -> Array:
+        """Which rows are in a fold, counted from 1."""
+        if len(self.targets) < folds:
+            raise UserError(f"{len(self.targets)} rows are too few for {folds} folds.")
+        random = np.random.RandomState(1)  # NumPy never changes this generator's stream
+        return np.asarray(random.permutation(len(self.targets)) % folds == fold - 1)
+
+    def without_fold(self, fold: int, folds: int) -> Problem:
+        if (fold, folds) not in self._folds:
+            self._folds[fold, folds] = self.rows(~self.in_fold(fold, folds))
+        return self._folds[fold, folds]
+
+    @cached_property
+    def _folds(self) -> dict[tuple[int, int], Problem]:
+        return {}
+
     def thinned(self, rows: int) -> Problem:
         """An even sample of a large problem, for what is only looked at."""
         if len(self.targets) <= rows:
             return self
         return self.rows(np.linspace(0, len(self.targets) - 1, rows).astype(int))
+
+    @cached_property
+    def ranges(self) -> Floats:
+        """The least of each input, and the greatest."""
+        return np.array([np.nanmin(self.inputs, axis=1), np.nanmax(self.inputs, axis=1)])
 
     @cached_property
     def gaps(self) -> dict[int, Array]:
@@ -99,15 +121,31 @@ class Problem:
 
         squared = self.measure.power == 2
         weights = self.weights if self.measure.summed else self.shares
-        weights = pad(np.sqrt(weights) / self.unit if squared else weights)
+        unit = 1.0 if self.measure.is_relative else self.unit
+        weights = pad(np.sqrt(weights) / unit if squared else weights)
         weights[len(self.targets) :] = 0.0
         rules = self.solved_below, self.solved_within
-        return Goal(pad(self.targets), weights, LOSS_CODES[self.loss], squared, self.unit, *rules)
+        return Goal(pad(self.targets), weights, LOSS_CODES[self.loss], squared, unit, *rules)
+
+    def outliers(self, predictions: Floats) -> Array:
+        """The rows that the loss leaves out."""
+        from mwm.core.machine.evaluator import pad, sizes
+
+        if not self.measure.trimmed:
+            return np.zeros(len(self.targets), bool)
+        misses = sizes(self.goal.loss, pad(predictions), self.goal.targets) * self.goal.weights
+        return outlying(misses[: len(self.targets)], EXACT / np.sqrt(len(self.targets)))
 
     def error(self, predictions: Floats) -> float:
         from mwm.core.machine.evaluator import score
 
+        if self.measure.trimmed and (left_out := self.outliers(predictions)).any():
+            return score(predictions[~left_out], self.rows(~left_out).goal)
         return score(predictions, self.goal)
+
+    def under(self, loss: str) -> Problem:
+        """The same rows with another loss."""
+        return self if loss == self.loss else replace(self, loss=loss)
 
     def r_squared(self, predictions: Floats) -> float | None:
         """None where it is undefined: for a constant target."""

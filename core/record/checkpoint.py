@@ -22,6 +22,7 @@ class _Checkpoint(Struct):
     commands: int
     arms: list[ArmState]
     tags: dict[int, _Tag] = {}
+    notes: dict[int, bytes] = {}
 
 
 def _tag(arm: Arm) -> _Tag:
@@ -37,8 +38,9 @@ def write(writer: Writer, experiment: Experiment, commands: int) -> None:
         for name, array in arm.search.state.items():
             for row in array_rows("checkpoint", f"{arm.index} {name}", array):
                 writer.add({"arrays": [row]})
+    notes = {arm.index: arm.search.dump() for arm in arms}
     tags = {arm.index: _tag(arm) for arm in arms}
-    saved = _Checkpoint(experiment.progress, commands, [arm.state for arm in arms], tags)
+    saved = _Checkpoint(experiment.progress, commands, [arm.state for arm in arms], tags, notes)
     writer.add({"arrays": [("checkpoint", "", 0, pack(msgpack.encode(saved)))]})
 
 
@@ -61,6 +63,7 @@ def load(record: Record, threads: int | None) -> tuple[Experiment, int]:
             if tag.revision == now.revision and tag.layouts in (None, now.layouts):
                 for name, array in arm.search.state.items():
                     read_array(record.database, "checkpoint", f"{index} {name}", array)
+                arm.search.restore(saved.notes.get(index, b""))
             elif state.settings.has(Trait.FRONT) and saved.progress.generation:
                 arm.lost = "the search has changed"
             else:

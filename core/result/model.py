@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
@@ -34,11 +34,19 @@ class Model:
     problem: Problem
     # How its search came by it. A typed formula has none.
     found: Candidate | None = None
+    cross_validated: float | None = None
 
     @classmethod
     def of(cls, setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Self:
-        problem = setup.problem(arm.settings, arm.generation)
-        return cls(setup.program(arm.settings, candidate), problem, candidate)
+        return cls.found_by(setup, arm.settings, candidate, arm.generation)
+
+    @classmethod
+    def found_by(
+        cls, setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int
+    ) -> Self:
+        problem = setup.problem(arm, generation)
+        loss = candidate.loss or problem.loss.replace("auto", "squared")
+        return cls(setup.program(arm, candidate), problem.under(loss), candidate)
 
     @classmethod
     def best_of(cls, setup: Setup, arm: ArmSnapshot, size: int | None = None) -> Self:
@@ -70,12 +78,39 @@ class Model:
 
     @property
     def training_error(self) -> float | None:
-        """On the rows that the search saw, before it was refitted to all."""
+        """On the rows that the search saw. In a table of up to 20,000 that is `error`."""
         return self.found.error if self.found else None
 
     @property
     def held_out_error(self) -> float | None:
-        return self.found.held_out if self.found else None
+        """On rows that took no part in the search or in the choice, if there are any."""
+        if self.cross_validated is not None:
+            return self.cross_validated
+        # The held-out rows of release 0.1, whose formulas have no length, took part in the choice.
+        return self.found.held_out if self.found and self.found.length is not None else None
+
+    @property
+    def loss(self) -> str:
+        """The one that `error` is in."""
+        return self.problem.loss
+
+    @cached_property
+    def outliers(self) -> list[int]:
+        """The lines of the table, or the indices of the rows, that the loss leaves out."""
+        if not self.problem.measure.trimmed:
+            return []
+        rows = self.rows
+        lines = np.arange(len(rows.targets)) if rows.lines is None else rows.lines
+        return cast(list[int], lines[rows.outliers(self.fitted)].tolist())
+
+    def outside(self, table: Any) -> Array:
+        """For rows as `predict` takes them: whether an input is outside the data's range."""
+        used = self.program.used
+        points, (low, high) = (
+            inputs_for(self.problem, used, table)[used],
+            self.problem.ranges[:, used, None],
+        )
+        return np.asarray(((points < low) | (points > high)).any(axis=0))
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -109,6 +144,8 @@ class Model:
         if not len(rows.targets):
             return math.inf, None
         fitted = self.program.predict(rows.inputs)
+        if (left_out := rows.outliers(fitted)).any():
+            return rows.error(fitted), rows.rows(~left_out).r_squared(fitted[~left_out])
         return rows.error(fitted), rows.r_squared(fitted)
 
     @property
@@ -155,8 +192,11 @@ class Model:
 
 
 def error_of(setup: Setup, arm: ArmSnapshot) -> float:
-    """Of the arm's best, on all rows. A search that holds no rows out has worked it out already."""
-    return arm.best.error if arm.best.held_out is None else Model.best_of(setup, arm).error
+    """Of the arm's best, on all rows and in the problem's own loss, so that arms compare."""
+    if not arm.has(Trait.FRONT):
+        return arm.best.error
+    model = Model.best_of(setup, arm)
+    return replace(model, problem=setup.problem(arm.settings, arm.generation)).error
 
 
 def leaders(setup: Setup, snapshot: Snapshot) -> list[ArmSnapshot]:
@@ -168,8 +208,9 @@ def leaders(setup: Setup, snapshot: Snapshot) -> list[ArmSnapshot]:
 
 
 def by_target(setup: Setup, arms: Iterable[ArmSnapshot]) -> dict[str, list[ArmSnapshot]]:
+    """Without the arms that are only folds of others."""
     groups: dict[str, list[ArmSnapshot]] = {}
-    for arm in arms:
+    for arm in (each for each in arms if not each.settings.fold):
         groups.setdefault(setup.settings.target_of(arm.settings), []).append(arm)
     return groups
 

@@ -9,6 +9,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
+from mwm.core.result.findings import recommended, remarks, rivals
 from mwm.core.result.model import Model, leaders
 from mwm.core.search.interface import Trait
 
@@ -38,6 +39,17 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
     }
 
 
+def _entry(model: Model) -> dict[str, Any]:
+    return {
+        "operations": model.operations,
+        "training_error": model.training_error,
+        "held_out_error": model.held_out_error,
+        "description_length": model.found and model.found.length,
+        "formula": model.formula,
+        "readable": model.readable,
+    }
+
+
 def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[str, Any]:
     setup, snapshot = record.setup, record.snapshot()
     result: dict[str, Any] = {
@@ -47,11 +59,16 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
         "generation": snapshot.generation,
         "evaluations": snapshot.evaluations,
         "seconds": snapshot.seconds,
-        "arms": arms or [pooled(setup, arm.settings.name, [arm]) for arm in snapshot.arms],
+        "arms": arms
+        or [
+            pooled(setup, arm.settings.name, [arm])
+            for arm in snapshot.arms
+            if not arm.settings.fold
+        ],
     }
     leader, *other_targets = leaders(setup, snapshot)
     if (leader.has(Trait.FRONT) or setup.settings.problem.data) and not other_targets:
-        model = Model.best_of(setup, leader)
+        model = recommended(setup, snapshot, leader)
         problem = model.problem
         result |= {
             "formula": model.formula,
@@ -66,14 +83,9 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
             "held_out_error": model.held_out_error,
             "r2": model.r_squared,
             "notes": list(problem.notes),
-            "front": [
-                {
-                    "operations": each.operations,
-                    "training_error": each.training_error,
-                    "held_out_error": each.held_out_error,
-                    "formula": each.formula,
-                }
-                for each in Model.front_of(setup, leader)
-            ],
+            "remarks": remarks(setup, model),
+            "outliers": model.outliers,
+            "rivals": list(map(_entry, rivals(setup, leader))),
+            "front": list(map(_entry, Model.front_of(setup, leader))),
         }
     return result

@@ -37,6 +37,9 @@ Generations = Annotated[int, Meta(ge=1, le=1_000_000_000)]
 # The fewest rows that a fit takes, and the most that the papers' algorithms do.
 FEWEST_ROWS, MOST_ROWS = 3, 100_000
 
+# Formulas whose descriptions differ by fewer nats cannot be told apart.
+RIVALRY = 3.0
+
 # What a run reports each generation: the columns of the log. Records hold these rows as they are,
 # so a new column goes at the end.
 FIGURES = np.dtype(
@@ -97,6 +100,9 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
 
     name: Annotated[str, Meta(min_length=1, max_length=100)]
     target: str | None = None
+    fold: Annotated[int, Meta(ge=0, le=100)] = (
+        0  # if not 0, the part of the rows that it never sees
+    )
     gamma: Share = 1.0
     gamma_schedule: Literal["fixed", "rising", "adaptive"] = "fixed"
     gamma_ramp: Generations = 40
@@ -138,6 +144,8 @@ def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
 
 def check_rows(problem: Problem) -> None:
     """The papers' algorithms score every candidate on every row."""
+    if problem.measure.trimmed:
+        raise UserError(f"Only a fit can leave outliers out, as the loss '{problem.loss}' does.")
     if len(problem.targets) > MOST_ROWS:
         raise UserError(
             f"Linear and Cartesian GP take at most {MOST_ROWS:,} rows, and this problem has "
@@ -154,6 +162,10 @@ class Candidate(Struct, frozen=True, array_like=True):
     run: int
     size: int
     held_out: float | None = None
+    # If its search chooses among losses: the one of its errors, and its description length in nats.
+    loss: str | None = None
+    length: float | None = None
+    shrunk: bool = False  # its coefficients are those of ridge regression
 
 
 class Gene(NamedTuple):
@@ -180,8 +192,6 @@ class Search(ABC, Generic[S]):
         self.runs["stream"] = streams
         # Everything that a checkpoint needs; the rest can be derived.
         self.state: dict[str, Array] = {"runs": self.runs}
-        # With Trait.FRONT: the formulas that an earlier search left, which stay until beaten.
-        self.inherited: tuple[Candidate, ...] = ()
         # With Trait.POPULATION: if this is off, a generation only scores a stale population again.
         self.breeding = True
         self._scratch_of_thread = threading.local()
@@ -231,8 +241,15 @@ class Search(ABC, Generic[S]):
         """Put a program that the user typed into every run."""
         raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
 
-    def start_from_inherited(self) -> None:
-        """Take up what can be used of `inherited`, in a search that has just been made."""
+    def start_from(self, front: tuple[Candidate, ...]) -> None:
+        """With Trait.FRONT: take up an earlier search's formulas, before the first generation."""
+
+    def dump(self) -> bytes:
+        """What a checkpoint needs besides the arrays of `state`."""
+        return b""
+
+    def restore(self, notes: bytes) -> None:
+        """Take up what `dump` gave."""
 
     @classmethod
     @abstractmethod

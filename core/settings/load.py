@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import PurePath
 from typing import Any
 
+from msgspec import structs
+
 from mwm.core.errors import UserError, unknown
 from mwm.core.problems.catalogue import TARGETS
 from mwm.core.problems.settings import ProblemSettings
@@ -109,6 +111,21 @@ def _arm(table: Table) -> ArmSettings:
     return validated(_kind(table), values, f" in arm '{table['name'][:40]}'")
 
 
+def _with_folds(settings: Settings) -> Settings:
+    """Each fold is an arm of its own, and gets as much time as the search that it stands for."""
+    if any(arm.fold for arm in settings.arms):
+        raise UserError("An arm's 'fold' is not for presets. Give --folds K.")
+    if not (folds := settings.folds):
+        return settings
+    copies = [
+        structs.replace(arm, name=f"{arm.name[:90]} fold {fold}", fold=fold)
+        for arm in settings.arms
+        for fold in range(1, folds + 1)
+    ]
+    seconds = settings.seconds and settings.seconds * (folds + 1)
+    return structs.replace(settings, arms=(*settings.arms, *copies), seconds=seconds)
+
+
 def _cross_check(settings: Settings) -> None:
     names = Counter(arm.name for arm in settings.arms)
     if (commonest := names.most_common(1)[0])[1] > 1:
@@ -166,5 +183,5 @@ def load(
             validated(Scheduled, each, " in [[schedule]]") for each in table["schedule"]
         ),
     )
-    _cross_check(settings)
+    _cross_check(settings := _with_folds(settings))
     return settings

@@ -41,6 +41,7 @@ class Settings(Struct, frozen=True, kw_only=True):
     runs: Annotated[int, Meta(ge=1)] = 1
     generations: Generations = 40
     seconds: Seconds | None = None
+    folds: Annotated[int, Meta(ge=2, le=100)] | None = None
     start_from: str | None = None
     problem: ProblemSettings = ProblemSettings()
     arms: tuple[AnyArm, ...]

@@ -20,7 +20,7 @@ from mwm.core.result.summary import summary
 from mwm.core.search.interface import Trait
 from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
 
-MOST_ARMS_SHOWN = 40
+MOST_ARMS_SHOWN, WIDEST_FORMULA = 40, 75
 
 
 def say(*lines: str) -> None:
@@ -62,7 +62,7 @@ class _Reporter:
         if step.snapshot:
             arm = min(step.snapshot.arms, key=lambda arm: float(arm.summary["least"]))
             text += f", {compact(step.snapshot.evaluations)} evaluations, "
-            text += "least training error" if arm.has(Trait.FRONT) else "best"
+            text += "error" if arm.has(Trait.FRONT) else "best"
             text += f" {arm.summary['least']:.4g}"
         if advanced and step.unit != "s":
             text += f", {duration(elapsed * (step.total - step.done) / advanced)} left"
@@ -138,15 +138,30 @@ def arms_table(arms: list[dict[str, Any]]) -> list[str]:
     return lines + ([f"... and {more} more, which `mwm-tui report` lists."] if more > 0 else [])
 
 
+def _front_table(result: dict[str, Any]) -> list[str]:
+    lines = ["", "  operations  error      formula"]
+    for each in result["front"]:
+        mark = "*" if each["formula"] == result["formula"] else " "
+        text = each["readable"].rpartition(" = ")[2]
+        text = text if len(text) <= WIDEST_FORMULA else text[: WIDEST_FORMULA - 3] + "..."
+        lines.append(f"{mark} {each['operations']:>10}  {each['training_error']:<10.4g} {text}")
+    return [*lines, ""] if result["front"] else []
+
+
 def formula_lines(result: dict[str, Any]) -> list[str]:
     r2, held_out = result["r2"], result["held_out_error"]
     loss = LOSSES[LOSS_CODES[result["loss"]]].title
-    return [
+    lines = [
         result["readable"],
         f"{operations(result['operations'])}; {loss} {result['error']:.4g}"
-        + (f" ({held_out:.4g} on held-out rows)" if held_out is not None else "")
+        + (f" ({held_out:.4g} on rows that the search never saw)" if held_out is not None else "")
         + f"; R2 {r_squared(r2)}",
+        *result["remarks"],
     ]
+    if result["rivals"]:
+        lines += ["The rows cannot tell it from:"]
+        lines += [f"  {each['readable']}" for each in result["rivals"]]
+    return lines + _front_table(result)
 
 
 def show(as_json: bool, outcome: Outcome) -> None:

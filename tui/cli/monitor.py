@@ -47,10 +47,12 @@ async def _watch(app: Monitor, received: list[int]) -> None:
 def _print_formula(path: Path, arm: str) -> None:
     from mwm.core.formats import Selection
     from mwm.core.record.reader import Record
+    from mwm.core.result.findings import remarks
 
     with Record(path) as record:
         model = Selection(record, arm).model()
-    click.echo("\n".join([*model.problem.notes, model.readable]))
+        said = remarks(record.setup, model)
+    click.echo("\n".join([*model.problem.notes, *said, model.readable]))
 
 
 def _run(launch: Launch | None, launcher: Launcher) -> None:

@@ -41,6 +41,7 @@ _EXPERIMENT = [
         "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."
     ),
     click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
+    click.option("--folds", type=int, metavar="K", help="Cross-validate the whole search."),
     click.option("--gamma", type=float, metavar="G", help="The first arm's gamma, from 0 to 1."),
     click.option("--runs", type=int, metavar="N", help="Runs in each arm."),
     click.option("--generations", type=int, metavar="N", help="Stop after this generation."),
@@ -70,6 +71,7 @@ class Options:
     target: str | None = None
     ignore: tuple[str, ...] = ()
     seconds: float | None = None
+    folds: int | None = None
     gamma: float | None = None
     runs: int | None = None
     generations: int | None = None
@@ -79,7 +81,7 @@ class Options:
     out: Path | None = None
 
     def overrides(self) -> dict[str, Any]:
-        keys = ("data", "target", "seconds", "runs", "generations", "seed")
+        keys = ("data", "target", "seconds", "folds", "runs", "generations", "seed")
         values = {key: value for key in keys if (value := getattr(self, key)) is not None}
         if self.ignore:
             values["ignore"] = list(self.ignore)

@@ -54,7 +54,7 @@ class FitnessPane(Pane):
             view.statistic
         ]
         if scene.arm.has(Trait.FRONT) and view.statistic != "solved":
-            title = "Least training error"  # of any size, so not the recommended formula's
+            title = "Error of the recommended formula"
         axis = " · log" if plot.log_y else ""
         return Picture(
             f"{title}{axis}",

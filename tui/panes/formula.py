@@ -13,14 +13,27 @@ class FormulaPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        from mwm.core.result.findings import recommended, remarks, rivals
+
         arm, shown = scene.arm, scene.candidate(scene.arm)
         model = scene.model(arm)
         lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
-        for note in model.problem.notes:
-            style = scene.palette.warning if note != model.problem.notes[0] else scene.palette.faint
-            lines += [line()] * (note == model.problem.notes[0] and height > 8) + wrapped(
-                note, width, style
-            )
+        palette, setup, said = scene.palette, scene.frame.setup, list[str]()
+        if arm.has(Trait.FRONT) and shown == arm.best:
+            said = remarks(setup, model)
+            if setup.settings.folds and scene.frame.state != "running":
+                model = recommended(setup, scene.frame.snapshot, arm)
+            if model.held_out_error is not None:
+                said.append(
+                    f"Error on rows that the search never saw: {number(model.held_out_error)}."
+                )
+            others = [scene.model(arm, each.found).readable for each in rivals(setup, arm)]
+            said += ["The rows cannot tell it from:", *others] if others else []
+        for paragraph, style in ((said, ""), (model.problem.notes[:1], palette.faint)):
+            lines += [line()] * (bool(paragraph) and height > 8)
+            lines += [row for text in paragraph for row in wrapped(text, width, style)]
+        for note in model.problem.notes[1:]:
+            lines += wrapped(note, width, palette.warning)
         # What was left out of the table stays in sight, however long the formula.
         left_out = " ".join(model.problem.notes[1:]) if len(lines) > height else ""
         head = [line((fitted(left_out, width), scene.palette.warning))] if left_out else []

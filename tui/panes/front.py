@@ -1,8 +1,8 @@
 import math
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.interface import RIVALRY, Trait
 from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line
-from mwm.tui.text import number
+from mwm.tui.text import compact, number
 from mwm.tui.view import Scene
 
 
@@ -10,28 +10,35 @@ class FrontPane(Pane):
     key, heading, weight = "front", "Error against size", 3
     needs, otherwise = Trait.FRONT, "Only a fit keeps a front: mwm-tui --data TABLE"
     explanation = (
-        "For a fit: the best formula of each size, with its error on the training rows and on rows "
-        "that the search never saw. ★ is the recommended one, the simplest that the data support. "
-        "[ and ] pick another to show and export."
+        "For a fit: the best formula of each size. ★ is the recommended one, which describes the "
+        "rows most briefly, and the third column says by how many nats the others are longer. ≈ "
+        "marks those that the rows cannot tell from it. [ and ] pick another to show and export."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         arm, faint = scene.arm, scene.palette.faint
         shown, colour = scene.candidate(arm), scene.colour(arm)
         front = arm.pareto
-        logs = [math.log(min(max(each.held_out or 0, 1e-300), 1e300)) for each in front]
+        logs = [math.log(min(max(each.error, 1e-300), 1e300)) for each in front]
         low, high = min(logs), max(logs[0], min(logs) + 1e-9)
         place = sum(each.size < shown.size for each in front)
         first = max(min(place - height // 2 + 1, len(front) - height + 1), 0)
-        bars, lines = min(max(width - 25, 0), 12), []
+        bars, lines = min(max((width - 22) // 4, 0), 10), []
         for each, log in list(zip(front, logs, strict=True))[first : first + max(height - 1, 1)]:
             style = f"bold {colour}" if each == shown else ""
-            text = (
-                f"{'▶' if each == shown else ' '}{'★' if each == arm.best else ' '}{each.size:>3}"
+            longer = math.nan if each.length is None else each.length - (arm.best.length or 0)
+            mark = "★" if each == arm.best else "≈" if longer < RIVALRY else " "
+            text = f"{'▶' if each == shown else ' '}{mark}{each.size:>3}"
+            nats = (
+                ""
+                if each == arm.best
+                else f"{longer:+.1f}"
+                if abs(longer) < 100
+                else compact(longer)
             )
-            text += f"{number(each.error):>9} {number(each.held_out or 0):>9} "
-            room = width - 26 - bars
-            formula = scene.model(arm, each).rounded.text("; ") if room > 12 else ""
+            text += f"{number(each.error):>9} {nats.replace('nan', ''):>6} "
+            room = width - 23 - bars
+            formula = scene.model(arm, each).rounded.text("; ") if room > 8 else ""
             lines.append(
                 line(
                     (text, style),
@@ -42,7 +49,7 @@ class FrontPane(Pane):
                     (" " + fitted(formula, room), style or faint),
                 )
             )
-        head = line((f"{'ops':>5}{'training':>9} {'held out':>9}", faint))
+        head = line((f"{'ops':>5}{'error':>9} {'nats':>6}", faint))
         return Picture(
-            self.heading, lines, [head], f"{scene.problem(arm).measure.title} · [ ] pick"
+            self.heading, lines, [head], f"{scene.model(arm).problem.measure.title} · [ ] pick"
         )

@@ -1,136 +1,95 @@
-"""Models as genomes and as readable formulas, and formulas as models."""
+"""From the kernels' terms to normal forms, and back."""
 
-import math
-
-import numpy as np
+from collections.abc import Iterable, Sequence
 
 from mwm.core.arrays import Array, Struct
-from mwm.core.errors import UserError
-from mwm.core.machine.expression import (
-    Node,
-    apply,
-    blend,
-    constant,
-    decode,
-    encode,
-    to_program,
-    variable,
-)
-from mwm.core.machine.operators import (
-    ADD,
-    CONSTANT,
-    COPY,
-    DIV,
-    EXP,
-    LOG,
-    MUL,
-    OPERATORS,
-    PDIV,
-    PDIV_LITERAL,
-    POW,
-    SQUARE,
-    SUB,
-)
-from mwm.core.search.fit.algebra import add_up, expand, power, tidy
-from mwm.core.search.fit.layout import ARITY, MAX_NODES, MAX_TERMS, MODEL
+from mwm.core.machine.expression import Node, apply, blend, constant, variable
+from mwm.core.machine.operators import ADD, DIV, MUL, POW, SQRT, SQUARE
+from mwm.core.search.fit.algebra import Call, Factors, Input, Sum, parts
+from mwm.core.search.fit.kernels.layout import ARITY, LEAF, MAX_FACTORS, MAX_NODES, MAX_TERMS
 
-# A sum is each term's nodes and an END that carries its coefficient. The intercept comes last, as
-# an END with no nodes. Record format 1 kept these as genomes, so its formulas depend on `graph_of`.
-GENE = np.dtype([("op", "u1"), ("value", "<f8")])
-END = 255
-# A genome is this mark and then the formula's graph, which no later search or simplifier can alter.
-_GRAPH = b"\xfe"
+# A node's fields, in the order of NODE.
+_Fields = tuple[float, int, bool, int, list[int], list[int]]
 
 
-def genome_of(formula: Node) -> bytes:
-    return _GRAPH + encode(formula)
-
-
-def formula_of(genome: bytes, gamma: float) -> Node:
-    return decode(genome[1:]) if genome.startswith(_GRAPH) else graph_of(genome, gamma)
-
-
-def sum_of(model: Struct, unit: float) -> bytes:
-    genes = []
-    for term in model["terms"][: model["count"]]:
-        genes += [
-            *term["nodes"][: term["length"]].tolist(),
-            (END, float(term["coefficient"]) * unit),
-        ]
-    return np.array([*genes, (END, float(model["intercept"]) * unit)], GENE).tobytes()
-
-
-def graph_of(terms: bytes, gamma: float) -> Node:
+def formula_of_term(term: Struct, columns: Sequence[int], gamma: float) -> Node:
+    """Without its coefficient or its logarithm. `columns` are the view's inputs."""
     stack: list[Node] = []
-    parts = []
-    for op, value in np.frombuffer(terms, GENE).tolist():
-        if op == END and stack:
-            parts.append(tidy(MUL, constant(value), stack.pop()))
-        elif op == END:
-            parts += [constant(value)] if value else []
-        elif op in (COPY, CONSTANT):
-            stack.append(variable(int(value)) if op == COPY else constant(value))
+    for value, op, _, count, inputs, powers in term["nodes"][: term["length"]].tolist():
+        if op == LEAF:
+            node = constant(value)
+            for which, power in zip(inputs[:count].tolist(), powers[:count].tolist(), strict=True):
+                x = variable(columns[which])
+                node = apply(MUL, node, x if power == 1 else Node(POW, (x, constant(power))))
+            stack.append(node)
         else:
-            operands = stack[-ARITY[op] :]
-            stack[-ARITY[op] :] = [blend(tidy(op, *operands), operands[0], gamma)]
-    return add_up(parts)
+            operands = tuple(stack[-ARITY[op] :])
+            stack[-len(operands) :] = [blend(Node(op, operands), operands[0], gamma)]
+    return stack[0]
 
 
-def expanded(terms: bytes) -> bytes:
-    """A hard model with its brackets multiplied out, as a single term."""
-
-    def genes(node: Node) -> list[tuple[int, float]]:
-        return [*(gene for each in node.operands for gene in genes(each)), (node.op, node.value)]
-
-    return np.array([*genes(expand(graph_of(terms, 1.0))), (END, 1.0)], GENE).tobytes()
-
-
-def rounded(terms: bytes, tolerance: float) -> bytes:
-    """With each number that is within a relative tolerance of a short decimal set to that."""
-    genes = np.frombuffer(terms, GENE).copy()
-    for i, value in enumerate(genes["value"].tolist()):
-        short = float(f"{value:.6e}")
-        if math.isclose(value, short, rel_tol=tolerance):
-            genes["value"][i] = short
-    return genes.tobytes()
+def _leaf(
+    value: float, powers: Sequence[tuple[int, int]] = (), free: bool | None = None
+) -> _Fields:
+    inputs, exponents = (
+        [*each, *[0] * MAX_FACTORS][:MAX_FACTORS]
+        for each in ([i for i, _ in powers], [p for _, p in powers])
+    )
+    return (
+        value,
+        LEAF,
+        value not in (0, 1, -1) if free is None else free,
+        len(powers),
+        inputs,
+        exponents,
+    )
 
 
-def _postfix(node: Node) -> list[tuple[int, float]]:
-    if node.op == POW:
-        base, exponent = node.operands
-        halves = abs(2 * exponent.value) if exponent.op == CONSTANT else 0
-        if halves != round(halves) or not 0 < halves <= 64:
-            return _postfix(apply(EXP, apply(MUL, exponent, apply(LOG, base))))
-        if exponent.value < 0:
-            node = Node(DIV, (constant(1), apply(POW, base, constant(halves / 2))))
-        elif halves <= 2:
-            node = power(base, halves / 2)
-        elif halves % 4:
-            odd = 0.5 if halves % 2 else 1
-            node = apply(MUL, power(base, halves / 2 - odd), power(base, odd))
-        else:
-            node = apply(SQUARE, power(base, halves / 4))
-        return _postfix(node)
-    nodes = [gene for operand in node.operands for gene in _postfix(operand)]
-    op = DIV if node.op in (PDIV, PDIV_LITERAL) else node.op
-    if nodes and all(each == CONSTANT for each, _ in nodes):
-        return [(CONSTANT, float(to_program(node, ["x"]).predict(np.zeros((1, 1)))[0]))]
-    if len(nodes) >= MAX_NODES or (node.operands and not OPERATORS[op].bounds):
-        raise UserError(f"A term of a seed has at most {MAX_NODES} numbers, names and operators.")
-    return [*nodes, (op, node.value)]
+def _operation(op: int) -> _Fields:
+    return 0.0, op, False, 0, [0] * MAX_FACTORS, [0] * MAX_FACTORS
 
 
-def model_of(root: Node) -> Array:
-    """A formula's terms, as an array of one model. The readout will fit their coefficients."""
-    models, waiting = np.zeros(1, MODEL), [root]
-    while waiting:
-        node = waiting.pop()
-        if node.op in (ADD, SUB) or (node.op == MUL and CONSTANT in [o.op for o in node.operands]):
-            waiting += node.operands
-        elif (nodes := _postfix(node))[-1][0] != CONSTANT:
-            if models["count"][0] == MAX_TERMS:
-                raise UserError(f"A seed has at most {MAX_TERMS} terms.")
-            term = models["terms"][0, models["count"][0]]
-            term["length"], term["nodes"][: len(nodes)] = len(nodes), nodes
-            models["count"] += 1
-    return models
+def _of_product(factors: Factors, coefficient: float, places: dict[int, int]) -> list[_Fields]:
+    plain = [f for f in factors if isinstance(f[0], Input) and f[1] % 1 == 0 and abs(f[1]) < 13][
+        :MAX_FACTORS
+    ]
+    nodes = [_leaf(coefficient, [(places[base.number], int(power)) for base, power in plain])]
+    bare = not plain and coefficient == 1
+    for base, power in sorted((f for f in factors if f not in plain), key=lambda f: f[1] < 0):
+        simple = abs(power) in (0.5, 1, 2)
+        factor = _of_base(base, places)
+        if not simple:
+            factor += [_leaf(power, free=power % 1 != 0), _operation(POW)]
+        elif abs(power) != 1:
+            factor.append(_operation(SQUARE if abs(power) == 2 else SQRT))
+        op = DIV if simple and power < 0 else MUL
+        nodes, bare = factor if bare and op == MUL else [*nodes, *factor, _operation(op)], False
+    return nodes
+
+
+def _of_base(base: Input | Call | Sum, places: dict[int, int]) -> list[_Fields]:
+    if isinstance(base, Input):
+        return [_leaf(1.0, [(places[base.number], 1)])]
+    if isinstance(base, Call):
+        return [
+            *(node for each in base.arguments for node in _of_base(each, places)),
+            _operation(base.op),
+        ]
+    first, *others = [_of_product(*part, places) for part in parts(base)] or [[_leaf(0.0)]]
+    return first + [node for each in others for node in (*each, _operation(ADD))]
+
+
+def fill_model(model: Array, terms: Iterable[tuple[Factors, bool]], columns: Sequence[int]) -> None:
+    """`terms` are products, each with whether it is logged. Those that do not fit are left out."""
+    places, count = {column: place for place, column in enumerate(columns)}, 0
+    for factors, logged in terms:
+        try:
+            nodes = _of_product(factors, 1.0, places)
+        except KeyError:  # it has an input that the view lacks
+            continue
+        if len(nodes) <= MAX_NODES and count < MAX_TERMS:
+            term = model["terms"][count]
+            term["nodes"][: len(nodes)] = nodes
+            term["length"], term["logged"], term["coefficient"] = len(nodes), logged, 1.0
+            count += 1
+    model["count"] = count

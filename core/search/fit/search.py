@@ -1,298 +1,355 @@
-"""The runs of a fit arm: islands of annealing chains that share one error-size front."""
+"""The runs of a fit arm. Each anneals in one view after another, and a judge keeps the front."""
 
 import math
-from collections.abc import Callable
+import zlib
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 
 import numpy as np
+from msgspec import Struct, msgpack
 
-from mwm.core.arrays import Array, Floats, aligned
+from mwm.core.arrays import Array, aligned
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import Node, constant, in_order, to_program
-from mwm.core.machine.formula import ONE_LINE, Notation, write_graph, written_out
-from mwm.core.machine.losses import LOSS_CODES
-from mwm.core.machine.operators import CONSTANT, COPY, OPCODES, OPERATORS
+from mwm.core.machine.expression import Node, in_order, to_program
+from mwm.core.machine.formula import ONE_LINE, written_out
+from mwm.core.machine.operators import DIV, MAX, MUL, OPERATORS
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.problem import EXACT, Problem
-from mwm.core.search.fit import models, rows
-from mwm.core.search.fit.choice import STANDING, recommend
-from mwm.core.search.fit.kernels import Rules, evolve, judge, usable
-from mwm.core.search.fit.layout import MODEL, SPACE, WALKER
+from mwm.core.search.fit import planning, tuning
+from mwm.core.search.fit.evidence import Assessed
+from mwm.core.search.fit.genome import formula_of, genome_of
+from mwm.core.search.fit.judge import Judge, allowed_operators
+from mwm.core.search.fit.kernels.annealing import anneal
+from mwm.core.search.fit.kernels.layout import CHAIN, INPUTS, MODEL, RULES
+from mwm.core.search.fit.pruning import NO_VALUE
 from mwm.core.search.fit.settings import FitSettings
+from mwm.core.search.fit.tree import Tree
+from mwm.core.search.fit.views import Plan, View
+from mwm.core.search.fit.writing import with_saturations
 from mwm.core.search.interface import FEWEST_ROWS, Candidate, Search
 
-# The search starts on a sample this large, and doubles it each time the generation quadruples.
-FIRST_SAMPLE, FIRST_DOUBLING = 1024, 64
-# In a table with gaps, one choice of columns lasts this many generations.
-TURN = 3
+# The merit of a view's best model, if it is about as good as the best formula so far.
+_LIKELY = 1000
 
 
-def _measured(models: Array) -> Floats:
-    """The loss on the rows, without the handicap for risk."""
-    return np.asarray(models["loss"] / models["risk"])
+class _Stored(Struct, array_like=True):
+    genome: bytes
+    loss: str
+    lengths: tuple[float, float, float]  # after its error
+    exact: bool
+    shrunk: bool
+
+
+class _Notes(Struct):
+    """What a checkpoint keeps besides the chains."""
+
+    memory: planning.Memory
+    plans: list[Plan | None]
+    pool: list[_Stored] = []
+    judged: set[int] = set()
+    credit: float = 0.0  # the work that judging may still do
+    refined: bool = False
+    since: int = 0  # the generation of the best formula
 
 
 class FitSearch(Search[FitSettings]):
     stops_when_solved = True
-    revision = 2
+    revision = 3
 
     def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
-        sizes = settings.max_operations + 1
-        self.walkers = aligned((len(streams), settings.population), WALKER)
-        self.archives = aligned((len(streams), sizes), MODEL)
-        # The front is fitted to the training rows. Its finished forms are refitted to all rows.
-        self.front, self.finished = aligned((sizes,), MODEL), aligned((sizes,), MODEL)
-        self.archives["loss"] = self.front["loss"] = math.inf
-        self.archives["risk"] = 1.0
-        self.exact_since = np.zeros(2, np.int64)  # size and generation
-        self.state |= {
-            "walkers": self.walkers,
-            "archives": self.archives,
-            "front": self.front,
-            "finished": self.finished,
-            "exact_since": self.exact_since,
-        }
+        self.chains = aligned((len(streams), settings.population), CHAIN)
+        self.archives = aligned((len(streams), settings.max_operations + 1), MODEL)
+        self.state |= {"chains": self.chains, "archives": self.archives}
+        self.rules = aligned((len(streams),), RULES)
+        self.notes = _Notes(planning.Memory(), [None] * len(streams))
+        self.views: dict[int, View] = {}
+        self.candidates: dict[Assessed, Candidate] = {}
         self.generation = 0
-        self.candidates: dict[int, Candidate] = {}
+        with np.errstate(all="ignore"):
+            self.judge = Judge(
+                problem, allowed_operators(settings.functions), settings.max_operations
+            )
+            self.judge.begin()
 
-        self.training, self.held_out = rows.split(problem)
-        both = self.both = np.concatenate([self.training, self.held_out])
-        trains = np.arange(len(both)) < len(self.training)
-        self.shares = np.array(
-            [rows.shares(problem, both, each) for each in (trains, ~trains, True)]
+    def dump(self) -> bytes:
+        self.notes.pool = [
+            _Stored(
+                genome_of(f.tree.formula()),
+                f.loss,
+                (f.error, f.misfit, f.length),
+                f.exact,
+                f.shrunk,
+            )
+            for f in self.judge.pool
+        ]
+        return msgpack.encode(self.notes)
+
+    def restore(self, notes: bytes) -> None:
+        self.notes = msgpack.decode(notes, type=_Notes)
+        self.judge.pool = [
+            Assessed(
+                Tree(formula_of(each.genome)), each.loss, *each.lengths, each.exact, each.shrunk
+            )
+            for each in self.notes.pool
+        ]
+
+    def _set_up(self, run: int, plan: Plan) -> None:
+        view, rules, judge = View(plan, self.judge.evidence), self.rules[run], self.judge
+        rows = len(view.rows)
+        rules["inputs"], rules["fixed"], rules["logs"] = len(plan.columns), view.fixed, view.logs
+        rules["guarded"], rules["cap"], rules["seeded"] = (
+            plan.variety == "guarded",
+            plan.cap,
+            plan.seeded,
         )
-        self.ranges = rows.ranges(problem)
-        y = problem.targets[both] / problem.unit
-        self.floor = float(1e-11 * y.std() + 1e-15 * np.abs(y).max()) ** 2 + 1e-60
-        self.court = (
-            self.shares,
-            len(both),
-            rows.file_for(problem, both),
-            self.ranges,
-            self._space(len(self.training)),
+        rules["steps"] = max(2, tuning.CHAIN_WORK // (rows + 100))
+        rules["max_parameters"] = max(1, 2 * min(rows, judge.evidence.distinct) // 3 - view.fixed)
+        rules["least_parsimony"] = 3 / rows
+        rules["max_phase"] = (
+            math.tau
+            * min(max(judge.evidence.levels), judge.evidence.count)
+            / tuning.POINTS_A_PERIOD
         )
+        rules["allowed"] = [op in judge.allowed for op in range(len(OPERATORS))]
+        odds = [
+            tuning.FUNCTION_ODDS.get(op, tuning.OTHER_FUNCTION_ODDS * (op > MAX))
+            for op in range(len(OPERATORS))
+        ]
+        palette = tuning.PALETTES[plan.palette]
+        rules["leafy"], rules["max_constants"] = palette.leafy, palette.max_constants
+        odds = [each * (op in (palette.functions or [op])) for op, each in enumerate(odds)]
+        rules["ladder"] = np.cumsum(odds * rules["allowed"]) / (odds @ rules["allowed"])
+        view.fill_donor(rules["donor"])
+        self.views[run] = view
 
-    def _space(self, training: int) -> Array:
-        space = aligned((1,), SPACE)
-        space["inputs"], space["floor"] = len(self.problem.inputs), self.floor
-        loss = self.problem.measure
-        space["loss"], space["reweighted"] = LOSS_CODES[loss.name], not loss.is_least_squares
-        space["exponent"], space["unit"] = 2 / loss.power, self.problem.unit
-        space["with_intercept"] = 1
-        space["max_parameters"] = max(2, 2 * training // 3)
-        space["max_phase"] = math.tau * (1 + training / 5)
-        space["target_span"] = np.ptp(self.problem.targets / self.problem.unit) + 1e-300
-        ops = sorted({OPCODES[name] for name in self.settings.functions})
-        space["allowed"][0, ops] = 1
-        for arity, kind, count in ((1, "unary", "unaries"), (2, "binary", "binaries")):
-            chosen = [op for op in ops if OPERATORS[op].arity == arity]
-            space[kind][0, : len(chosen)], space[count] = chosen, len(chosen)
-        return space
-
-    def _sample(self, generation: int) -> int:
-        doublings = (max(generation, 0) // FIRST_DOUBLING * 2).bit_length() // 2
-        return min(len(self.training), FIRST_SAMPLE << doublings)
+    def _next_view(self, run: int, generation: int) -> None:
+        notes = self.notes
+        random = np.random.default_rng([self.runs["stream"][run], generation])
+        notes.plans[run] = None
+        self.views.pop(run, None)
+        for _ in range(8):  # the transform may not suit the target
+            with suppress(*NO_VALUE):
+                plan = planning.plan(self.judge, self.settings, notes.memory, generation, random)
+                self._set_up(run, plan)
+                notes.plans[run], self.chains[run]["life"] = plan, 0
+                self.archives[run]["loss"], self.archives[run]["fresh"] = math.inf, 0
+                return
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
-        self.generation, sample = generation, self._sample(generation)
-        if self.runs["stale"].any():
-            self.runs["solved"], self.exact_since[:] = False, 0
-        resting = bool(generation and self.runs["solved"].all())
-        size, since = self.exact_since.tolist()
-        rules = Rules(
-            steps=max(2, 25_000 // (sample + 100)),
-            brood=self.settings.brood,
-            # Once a formula is exact, only a smaller one can be better.
-            cap=max(size - 1, 2) if since else self.settings.max_operations,
-            patience=6.0 + 0.1 * math.sqrt(generation * 100),
-            rescore=sample != self._sample(generation - 1),
-        )
-        self.before = np.where(self.runs["stale"] | rules.rescore, -math.inf, self.runs["best"])
-        training, ranges = self.training, self.ranges.copy()
-        if self.problem.gaps:
-            used = self._used(self.front[self.front["loss"].argmin()])
-            columns = rows.columns_in_turn(self.problem, generation // TURN, used)
-            training = training[self.problem.present(columns)[training]]
-            ranges[list(self.problem.gaps.keys() - columns)] = np.nan
-            rules = rules._replace(rescore=True)
-        key = training[:sample].tobytes() + ranges.tobytes()
+        self.generation, runs, settings = generation, self.runs, self.settings
+        if runs["stale"].any():
+            runs["solved"], self.notes.since = False, generation
+        active = range(0 if runs["solved"].all() else len(runs))
+        with np.errstate(all="ignore"):
+            for run in active:
+                plan = self.notes.plans[run]
+                if plan is None or plan.until < generation or runs["stale"][run]:
+                    self._next_view(run, generation)
+                elif run not in self.views:
+                    self._set_up(run, plan)
+        self.rules["gamma"], self.rules["brood"] = runs["gamma"], settings.brood
+        self.rules["monomials"] = (runs["gamma"] == 1) & ({MUL, DIV} <= self.judge.allowed)
+        self.rules["patience"] = 4.0 + 0.5 * math.sqrt(generation)
+        runs["stale"], waiting = False, iter([run for run in active if run in self.views])
 
-        def job(queue: Array) -> None:
-            if resting:
-                return
-            benches: dict[bytes, tuple[Floats, Floats, Array]] = self.scratch(dict)
-            if key not in benches:
-                benches.clear()
-                file = rows.file_for(self.problem, training[:sample])
-                benches[key] = file, ranges, self._space(len(training))
-            state = (self.walkers, self.archives, self.front)
-            evolve(queue, self.runs, rules, *state, *benches[key])
+        def job(_: Array) -> None:
+            for run in waiting:
+                view, own = self.views[run], slice(run, run + 1)
+                anneal(
+                    runs[own],
+                    self.chains[run],
+                    self.archives[run],
+                    view.file,
+                    view.ranges,
+                    self.rules[own],
+                )
 
         return job
 
-    @staticmethod
-    def _used(model: Array) -> set[int]:
-        nodes = [term["nodes"][: term["length"]] for term in model["terms"][: model["count"]]]
-        return {int(value) for each in nodes for op, value in each.tolist() if op == COPY}
-
-    def _judge(self, found: Array) -> bool:
-        """On the rows that have its inputs."""
-        shares = self.shares
-        if self.problem.gaps:
-            shares = shares.copy()
-            shares[:, : len(self.both)] *= self.problem.present(self._used(found[0]))[self.both]
-            if not shares.any(axis=1).all():
-                return False
-            shares /= shares.sum(axis=1, keepdims=True)
-        return judge(found, self.front, self.finished, shares, *self.court[1:])
-
     def warm_up(self) -> None:
-        super().warm_up()
-        judge(np.zeros(1, MODEL), self.front[:1].copy(), self.finished[:1].copy(), *self.court)
-        self._error_of(constant(0))
+        """One generation of a search of its own reaches every kernel."""
+        if anneal.signatures:  # type: ignore[attr-defined]
+            return
+        x = np.arange(1.0, 9.0)
+        problem = Problem("", ("x",), "y", x[None], x + x % 3, np.ones(8), "squared")
+        search = FitSearch(FitSettings(name="warm-up", brood=1, population=1), problem, np.ones(1))
+        search.runs["gamma"] = 1.0
+        search.prepare(1)(x)
+        search.conclude()
+        problem.error(to_program(parse("x", "x"), "x").predict(problem.inputs))
 
-    def _error(self, loss: Floats) -> Floats:
-        """The kernels' loss in the problem's own units."""
-        measure = self.problem.measure
-        rows_counted = self.problem.weights.sum() ** (1 / measure.power) if measure.summed else 1
-        return np.asarray(np.sqrt(loss) * self.problem.unit * rows_counted)
+    def _finds(self, run: int) -> Iterator[tuple[float, int, int]]:
+        """A run's new models that are worth judging: how much, the run, and the size."""
+        view, archive, judge = self.views[run], self.archives[run], self.judge
+        losses, rows = archive["loss"], len(view.rows)
+        fresh = (
+            (archive["fresh"] > 0) & (losses < math.inf) & (losses <= np.minimum.accumulate(losses))
+        )
+        if not fresh.any():
+            return
+        sizes = np.arange(len(archive))
+        parameters = np.minimum(archive["parameters"] + view.fixed + sizes / 3, 0.9 * rows)
+        lengths = (
+            rows / 2 * np.log(losses) + 2.0 * sizes + 0.5 * math.log(rows) * archive["parameters"]
+        )
+        # On a sample, a model's loss is better than it will be on the other rows.
+        expected = losses * (
+            1 + 2 * parameters / (rows - parameters) * (1 - rows / judge.evidence.count)
+        )
+        own = [(each.size, view.loss_of(each.tree)) for each in judge.pool]
+        extra = len(view.powered) + Tree(view.factor).size - 2 * (len(view.powered) > 0)
+        for size in np.flatnonzero(fresh).tolist():
+            rival = min(
+                (loss for other, loss in own if other <= size + max(extra, 0)), default=math.inf
+            )
+            gain = math.log(rival + 1e-300) - math.log(expected[size])
+            saving = rows / 2 * (math.log(own[0][1] + 1e-300) - math.log(expected[size])) + 2.5 * (
+                own[0][0] - size - extra
+            )
+            if size == lengths.argmin() and saving > -10:
+                yield _LIKELY + min(saving, 500), run, size
+            elif saving > -3:
+                yield 100 + min(saving, 500) / 10 - size, run, size
+            elif gain > 0.02:
+                yield min(gain, 10), run, size
 
-    def _candidate(self, slot: int) -> Candidate:
-        model = self.front[slot]
-        terms, gamma = models.sum_of(self.finished[slot], self.problem.unit), float(model["gamma"])
-        error, held_out = self._error(np.array([_measured(model), model["held_out"]])).tolist()
-        formula = models.graph_of(terms, gamma)
-        if model["loss"] <= self.floor:
-            formula = self._plainest(terms, gamma, float(self._error(model["loss"])))
-            if model["held_out"] <= self.floor:  # the kernels do not tell such errors apart
-                error = held_out = self._error_of(formula)
-        return Candidate(models.genome_of(formula), gamma, error, 0, self._size(formula), held_out)
+    def _judge_finds(self) -> None:
+        notes, judge = self.notes, self.judge
+        allowance = tuning.JUDGING_WORK * len(self.runs)
+        notes.credit = min(notes.credit + allowance, 3 * allowance) + 3 * allowance * (
+            self.generation < 3
+        )
+        finds = sorted(
+            (find for run in sorted(self.views) for find in self._finds(run)), reverse=True
+        )
+        for merit, run, size in finds:
+            view, found = self.views[run], self.archives[run, size : size + 1]
+            last_chance = merit > _LIKELY - 10 and view.plan.until <= self.generation
+            if notes.credit < (-8 * allowance if last_chance or merit > _LIKELY + 10 else 0):
+                continue
+            found["fresh"], key = 0, _key(view.plan, found[0], judge.best.loss)
+            if key in notes.judged:
+                continue
+            notes.judged.add(key)
+            before = judge.work
+            with suppress(*NO_VALUE):
+                formula = view.formula(found, self.rules[run : run + 1])
+                products = notes.memory.products
+                if view.logs and (merit > _LIKELY or not products):
+                    products[min(len(products), 1) :] = [genome_of(formula)]
+                if judge.consider(formula, view.plan.loss):
+                    notes.memory.lucky, notes.since, notes.refined = (
+                        view.plan,
+                        self.generation,
+                        False,
+                    )
+            notes.credit -= judge.work - before + 300
+        settled = judge.best.exact or (
+            self.generation > notes.since + judge.best.size // 4 and notes.credit > -allowance
+        )
+        if settled and not notes.refined:
+            before, notes.refined = judge.work, True
+            judge.refine()
+            notes.credit -= judge.work - before
+        if len(notes.judged) > 20_000:
+            notes.judged.clear()
 
-    def _size(self, formula: Node) -> int:
-        return write_graph(formula, self.problem.variables, Notation()).operations
+    def _candidate(self, found: Assessed) -> Candidate:
+        formula, error, held_out = with_saturations(found.tree.formula()), found.error, None
+        if found.exact:  # at this size, errors depend on who works them out
+            error = self._error_of(formula, self.judge.evidence.problem.under(found.loss))
+        if len(self.judge.unseen):
+            held_out = self._error_of(
+                formula, self.problem.rows(self.judge.unseen).under(found.loss)
+            )
+        return Candidate(
+            genome_of(formula),
+            self.settings.gamma,
+            error,
+            0,
+            Tree(formula).size,
+            held_out,
+            found.loss,
+            found.length,
+            found.shrunk,
+        )
 
-    def _error_of(self, formula: Node) -> float:
-        program = to_program(formula, self.problem.variables)
-        problem = self.problem.having(program.used)
-        return problem.error(program.predict(problem.inputs))
+    @staticmethod
+    def _error_of(formula: Node, problem: Problem) -> float:
+        program = to_program(formula, problem.variables)
+        problem = problem.having(program.used)
+        return problem.error(program.predict(problem.inputs)) if len(problem.targets) else math.inf
 
-    def _plainest(self, terms: bytes, gamma: float, error: float) -> Node:
-        """An exact model may read 2.25 − (x − 1.4999999999)². Take a plainer one that is exact."""
-        given = models.graph_of(terms, gamma)
-        limit = min(self.settings.max_operations, 2 * self._size(given) + 2)
-        for form in [models.expanded(terms), terms] if gamma == 1 else [terms]:
-            for tolerance in (1e-8, 1e-11, 1e-14, 0):
-                plain = models.graph_of(models.rounded(form, tolerance), gamma)
-                if self._size(plain) <= limit and self._error_of(plain) <= error:
-                    return plain
-        return given
-
-    def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
-        runs, losses = self.runs, self.archives["loss"]
-        best, chains = self._error(_measured(self.archives).min(axis=1)), self.walkers["model"]
-        runs["new_champion"] = best != self.before
-        runs["improved"], runs["best"] = best < self.before * (1 - 1e-9), best
-        runs["best_length"] = _measured(self.archives).argmin(axis=1)
-        runs["median"] = np.median(self._error(_measured(chains)), axis=1)
-        runs["mean_length"] = chains["size"].mean(axis=1)
-
-        fresh = np.where(self.archives["fresh"] > 0, losses, math.inf)
-        self.archives["fresh"] = 0
-        leading = fresh.min(axis=0) <= np.minimum.accumulate(losses.min(axis=0))
-        for slot in np.flatnonzero(leading).tolist():
-            if fresh[:, slot].min() < math.inf:
-                found = self.archives[fresh[:, slot].argmin(), slot : slot + 1]
-                if self._judge(found):
-                    self.candidates.pop(slot, None)
-
-        losses = self.front["loss"]
-        slots = np.flatnonzero(
-            losses < np.minimum.accumulate(np.r_[math.inf, losses[:-1]])
-        ).tolist()
-        for slot in set(slots) - set(self.candidates):
-            self.candidates[slot] = self._candidate(slot)
-        figures = self.front[list(STANDING.names or ())][slots].tolist()
-        entries = list(zip(figures, (self.candidates[slot] for slot in slots), strict=True))
-        entries += [(self._standing(each), each) for each in self._unbeaten(slots)]
-        entries.sort(key=lambda entry: entry[0][2])
-        standings = np.array([standing for standing, _ in entries], STANDING)
-        chosen = recommend(standings, len(self.training), len(self.held_out))
-        self._stop_if_exact(*standings[chosen].tolist()[:3])
-        front = tuple(candidate for _, candidate in entries)
-        if good := self._good_enough(front):
-            runs["solved"] = True
-        return good or front[chosen], front
-
-    def _good_enough(self, front: tuple[Candidate, ...]) -> Candidate | None:
+    def _good_enough(self, front: list[Assessed]) -> Assessed | None:
         """The smallest formula that meets a threshold for solved, other than being exact."""
-        below, within = self.problem.solved_below, self.problem.solved_within
+        below, within, evidence = (
+            self.problem.solved_below,
+            self.problem.solved_within,
+            self.judge.evidence,
+        )
         if not below and within <= EXACT * self.problem.unit:
             return None
-        for each in front:
-            if each.error < 2 * max(below, within * len(self.problem.targets)):
-                program = self.program(self.settings, self.problem, each.genome, each.gamma)
-                problem = self.problem.having(program.used)
-                misses = np.abs((values := program.predict(problem.inputs)) - problem.targets)
-                if problem.error(values) < below or misses.max() < within:
-                    return each
+        for each in sorted(front, key=lambda each: each.size):
+            misses = (each.tree.values(evidence.inputs, evidence.file) - evidence.targets)[
+                : evidence.count
+            ]
+            if each.error < below or np.abs(misses[evidence.present(each.tree)]).max() < within:
+                return each
         return None
 
-    def _unbeaten(self, slots: list[int]) -> list[Candidate]:
-        own = [self.candidates[slot] for slot in slots]
-        return [
-            each
-            for each in self.inherited
-            if not any(o.size <= each.size and o.error <= each.error for o in own)
-        ]
-
-    def _standing(self, candidate: Candidate) -> tuple[float, float, int, int]:
-        """What the choice needs to know of an inherited formula."""
-        errors = np.array([candidate.error, candidate.held_out]) / self._error(np.ones(1))
-        nodes = in_order(models.formula_of(candidate.genome, candidate.gamma))
-        loss, held_out = np.maximum(errors**2, self.floor).tolist()
-        return loss, held_out, candidate.size, sum(node.op == CONSTANT for node in nodes)
-
-    def start_from_inherited(self) -> None:
-        for candidate in self.inherited:
-            with suppress(UserError):  # it stays on the front, though nothing is bred from it
-                found = self._model(models.formula_of(candidate.genome, candidate.gamma))
-                found["gamma"] = self.settings.gamma
-                self._judge(found)
-
-    def _stop_if_exact(self, loss: float, held_out: float, slot: int) -> None:
-        """An exact formula ends the search, after a look for a shorter one."""
-        size, since = self.exact_since.tolist()
-        if loss > self.floor or held_out > 100 * self.floor:
-            self.exact_since[:] = 0
-        elif not since or slot != size:
-            self.exact_since[:] = slot, self.generation
-        elif self.generation >= since + min(80, since + slot):
-            self.runs["solved"] = True
+    def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
+        runs, before = self.runs, self.judge.best.length
+        with np.errstate(all="ignore"):
+            if not runs["solved"].all():
+                self._judge_finds()
+            front = self.judge.front()
+            good = self._good_enough(front)
+            self.candidates = {f: self.candidates.get(f) or self._candidate(f) for f in front}
+        self.chosen = self.candidates[good or front[0]]
+        # An exact formula ends the search, after a look for a shorter one.
+        since = self.notes.since
+        looked = self.generation >= since + min(40, 2 + since // 2 + self.chosen.size // 2)
+        # Given enough constants, a series matches any smooth function on a few rows.
+        proven = len(front[0].tree.free) <= max(3, self.judge.evidence.distinct // 4)
+        runs["solved"] |= bool(good) or (front[0].exact and looked and proven)
+        runs["improved"], runs["new_champion"] = (
+            self.judge.best.length < before and self.generation > 1,
+            True,
+        )
+        runs["best"], runs["best_length"] = self.chosen.error, self.chosen.size
+        runs["median"] = np.median([each.error for each in self.candidates.values()])
+        runs["mean_length"] = self.chains["model"]["size"].mean(axis=1)
+        return self.chosen, tuple(sorted(self.candidates.values(), key=lambda each: each.size))
 
     def champion(self, run: int) -> bytes:
-        model = self.archives[run, self.runs["best_length"][run]]
-        terms = models.sum_of(model, self.problem.unit)
-        return models.genome_of(models.graph_of(terms, float(model["gamma"])))
+        return self.chosen.genome
 
-    def _model(self, graph: Node) -> Array:
-        if written_out(list(in_order(graph))) > ONE_LINE:
-            raise UserError(f"A seed has at most {ONE_LINE} operations.")
-        seed = models.model_of(graph)
-        if not usable(seed, self.settings.gamma, self.settings.max_operations, *self.court[2:]):
-            raise UserError(
-                "The search cannot start from that formula. It may have a pole in the data's "
-                "range, a wave that is too fast for the rows, or more than max_operations."
-            )
-        return seed
+    def start_from(self, front: tuple[Candidate, ...]) -> None:
+        with np.errstate(all="ignore"):
+            for each in front:
+                with suppress(*NO_VALUE):
+                    formula = formula_of(each.genome, each.gamma)
+                    loss = each.loss or self.judge.best.loss
+                    self.judge.admit(self.judge.evidence.assess(Tree(formula), loss))
+                    self.judge.consider(formula, loss, own=True)
 
     def inject(self, text: str) -> None:
-        seed, first = self._model(parse(text, self.problem.variables)), self.walkers[:, 0]
-        first["model"], first["cap"] = seed[0], self.settings.max_operations
-        first["age"], first["life"] = 0, 1000
-        first["temperature"] = first["parsimony"] = 1e-3
-        self.runs["stale"] = True
+        formula, evidence = parse(text, self.problem.variables), self.judge.evidence
+        most = min(self.settings.max_operations, ONE_LINE)
+        if written_out(list(in_order(formula))) > most:
+            raise UserError(f"A seed has at most max_operations, which is {most}.")
+        with np.errstate(all="ignore"):
+            tree = Tree(formula)
+            values = tree.values(evidence.inputs, evidence.file)[: evidence.count]
+            if not np.isfinite(values[evidence.present(tree)]).all():
+                raise UserError(
+                    "The search cannot start from a formula that has no value at some row."
+                )
+            self.judge.consider(formula, self.judge.best.loss, own=True)
+        self.notes.memory.seeds.append(genome_of(formula))
+        self.notes.refined, self.runs["stale"] = False, True
 
     @classmethod
     def footprint(cls, settings: FitSettings, problem: Problem) -> int:
@@ -300,10 +357,36 @@ class FitSearch(Search[FitSettings]):
             raise UserError(
                 f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}."
             )
-        return (settings.population + settings.max_operations + 1) * WALKER.itemsize
+        rows = min(len(problem.targets), tuning.MOST_ROWS)
+        view = 8 * rows * (INPUTS + 2 * tuning.MOST_INPUTS + len(problem.inputs))
+        return (
+            (settings.population + settings.max_operations + 1) * CHAIN.itemsize
+            + RULES.itemsize
+            + view
+        )
 
     @classmethod
     def program(
         cls, settings: FitSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
-        return to_program(models.formula_of(genome, gamma), problem.variables)
+        return to_program(formula_of(genome, gamma), problem.variables)
+
+
+def _key(plan: Plan, model: Array, loss: str) -> int:
+    """The same for a model that is found again, with its constants within about a third."""
+    terms = []
+    for term in model["terms"][: model["count"]]:
+        nodes = term["nodes"][: term["length"]].tolist()
+        shape = [
+            (
+                op,
+                round(3 * math.log(abs(value) + 1e-300)) if math.isfinite(value) else 0,
+                value < 0,
+                sorted(zip(inputs[:count].tolist(), powers[:count].tolist(), strict=True)),
+            )
+            for value, op, _, count, inputs, powers in nodes
+        ]
+        terms.append(repr((int(term["logged"]), shape)))
+    return zlib.crc32(
+        repr((plan.transform, plan.factor, plan.columns, plan.loss, loss, sorted(terms))).encode()
+    )

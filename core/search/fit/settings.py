@@ -12,16 +12,8 @@ class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
     steerable: ClassVar[tuple[str, ...]] = ("gamma", "brood")
 
     functions: Functions = (
-        "add",
-        "sub",
-        "mul",
-        "div",
-        "square",
-        "sqrt",
-        "exp",
-        "log",
-        "sin",
-        "cos",
+        *("add", "sub", "mul", "div", "square", "sqrt", "pow", "exp", "log"),
+        *("sin", "cos", "tanh", "erf", "asin", "acos", "atan", "abs", "max"),
     )
     max_operations: Annotated[int, Meta(ge=2, le=150)] = 50
     population: Annotated[int, Meta(ge=1, le=1000)] = 2

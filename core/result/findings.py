@@ -1,0 +1,70 @@
+"""What to say of a recommended formula: its noise, its rivals and its error on new rows."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+from mwm.core.problems.table import lines_text
+from mwm.core.result.model import Model
+from mwm.core.search.interface import RIVALRY
+
+
+def recommended(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot) -> Model:
+    """The arm's best. With folds, each row is predicted by the search that never saw it."""
+    model, folds, name = Model.best_of(setup, arm), setup.settings.folds, arm.settings.name
+    others = [
+        each
+        for each in snapshot.arms
+        if each.settings.name == f"{name[:90]} fold {each.settings.fold}"
+    ]
+    if not folds or len(others) < folds:
+        return model
+    problem = model.problem
+    predictions, scored = np.empty(len(problem.targets)), np.ones(len(problem.targets), bool)
+    for other in others:
+        own, rows = Model.best_of(setup, other), problem.in_fold(other.settings.fold, folds)
+        predictions[rows] = own.program.predict(problem.inputs[:, rows])
+        scored[rows] = problem.present(own.program.used)[rows]
+    return replace(model, cross_validated=problem.rows(scored).error(predictions[scored]))
+
+
+def rivals(setup: Setup, arm: ArmSnapshot) -> list[Model]:
+    """The other formulas that the rows support about as well, best first."""
+    own = arm.best.length
+    close = [
+        each
+        for each in arm.front
+        if own is not None
+        and each.length is not None
+        and each != arm.best
+        and each.length < own + RIVALRY
+    ]
+    return [Model.of(setup, arm, each) for each in sorted(close, key=lambda each: each.length or 0)]
+
+
+def remarks(setup: Setup, model: Model) -> list[str]:
+    """In sentences."""
+    measure, found = model.problem.measure, []
+    exact = model.error <= 1e-11 * (1 if measure.is_relative else model.problem.unit)
+    if setup.problem(setup.settings.arms[0]).loss == "auto" and model.found and model.found.loss:
+        size = (
+            f"about {100 * model.error:.2g}%" if measure.is_relative else f"about {model.error:.3g}"
+        )
+        if measure.is_relative and 0.25 < model.error < 100:
+            size = f"about a factor of {np.exp(model.error):.2g}"
+        kind = "in proportion to the value" if measure.is_relative else "additive"
+        gross = ", with gross outliers" if model.outliers else ""
+        found.append(
+            "The formula is exact."
+            if exact and not gross
+            else f"The noise is {kind}, {size}{gross}."
+        )
+    if model.outliers:
+        where = lines_text(model.outliers, 20)
+        where = where if model.problem.notes else where.replace("line", "row", 1)
+        found.append(f"Left out of the fit as outliers: {where}.")
+    if model.found and model.found.shrunk:
+        found.append("The rows are few for so many inputs, so the coefficients are shrunk (ridge).")
+    return found

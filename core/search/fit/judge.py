@@ -1,0 +1,200 @@
+"""The judge takes what the chains find, refits and prunes it, and keeps the front."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from contextlib import suppress
+
+import numpy as np
+
+from mwm.core.machine.expression import Node
+from mwm.core.machine.operators import (
+    ADD,
+    CONSTANT,
+    COPY,
+    EXP,
+    LOG,
+    MUL,
+    OPCODES,
+    POW,
+    SQRT,
+    SQUARE,
+    SUB,
+)
+from mwm.core.problems.problem import Problem
+from mwm.core.search.fit import tuning
+from mwm.core.search.fit.evidence import Assessed, Evidence
+from mwm.core.search.fit.planes import planes
+from mwm.core.search.fit.pruning import NO_VALUE, cruder, pruned, simplified
+from mwm.core.search.fit.tree import Tree
+from mwm.core.search.interface import RIVALRY
+
+
+def allowed_operators(functions: Iterable[str]) -> set[int]:
+    """With those that the named ones can stand for. The sum of weighted terms is always there."""
+    ops = {OPCODES[name] for name in functions}
+    ops |= {SQUARE} if MUL in ops else set()
+    return ops | {ADD, SUB, CONSTANT, COPY} | ({POW} if {EXP, LOG} <= ops else set())
+
+
+class Judge:
+    def __init__(self, problem: Problem, allowed: set[int], most_operations: int) -> None:
+        self.allowed, self.most_operations = allowed, most_operations
+        order = np.random.RandomState(0).permutation(len(problem.targets))  # the same for all arms
+        self.unseen = order[tuning.MOST_ROWS : 2 * tuning.MOST_ROWS]
+        self.evidence = Evidence(problem.rows(order[: tuning.MOST_ROWS]))
+        large = len(order) > tuning.WORKING_ROWS
+        self.working = (
+            Evidence(problem.rows(order[: tuning.WORKING_ROWS])) if large else self.evidence
+        )
+        # The formula of each size with the shortest description, and the rivals of the shortest.
+        self.pool: list[Assessed] = []
+
+    @property
+    def best(self) -> Assessed:
+        return self.pool[0]
+
+    @property
+    def work(self) -> float:
+        return self.evidence.work + (self.working.work if self.working is not self.evidence else 0)
+
+    def begin(self) -> None:
+        y, evidence = self.evidence.problem.targets, self.evidence
+        for loss in evidence.losses:
+            self.admit(
+                evidence.assess(
+                    Tree(Node(CONSTANT, value=float(np.median(y)) or 1e-9 * float(y.mean()))), loss
+                )
+            )
+        self.admit(pruned(self.best, evidence))
+        for logs in (False, True) if LOG in self.allowed else (False,):
+            for plane in planes(evidence, self.most_operations, logs):
+                self.admit(plane)
+
+    def _permits(self, tree: Tree) -> bool:
+        for op, a, b, *_ in tree.rows:
+            if (
+                op == POW
+                and tree.ops[int(b)] == CONSTANT
+                and (power := tree.rows[int(b)][4]) % 0.5 == 0
+            ):
+                op = SQUARE if power % 1 == 0 else SQRT if POW not in self.allowed else POW
+            if op not in self.allowed and not (
+                op == MUL and CONSTANT in (tree.ops[int(a)], tree.ops[int(b)])
+            ):
+                return False
+        return True
+
+    def _rival(self, size: int) -> float:
+        """The error that a formula of this size has to beat to be on the front."""
+        return min((each.error for each in self.pool if each.size <= size), default=math.inf)
+
+    def _on_all_rows(self, found: Assessed, loss: str) -> Assessed:
+        if self.working is self.evidence and loss == found.loss:
+            return found
+        return self.evidence.assess(Tree(found.tree.formula()), loss, 6)
+
+    def consider(self, formula: Node, loss: str, own: bool = False) -> bool:
+        """Whether it became the best. The user's `own` may have any function."""
+        before, working = self.best, self.working
+        self.evidence.bar = before.length + RIVALRY
+        with suppress(*NO_VALUE):
+            found = working.assess(simplified(formula, working), loss)
+            if (other := working.best_loss(found)) != found.loss:
+                trial = working.assess(Tree(found.tree.formula()), other)
+                found = min(found, trial, key=lambda each: each.length)
+            whole = self._on_all_rows(found, found.loss)
+            # Pruning can shorten only the formula, and not its residuals.
+            hopeful = (
+                whole.misfit + 0.4 * min(whole.length - whole.misfit, before.length - before.misfit)
+                < before.length + RIVALRY
+            )
+            useful = found.loss == before.loss and whole.error < self._rival(found.size - 3)
+            versions = [whole]
+            if hopeful or useful:
+                short = pruned(found, working)
+                versions = (
+                    [self._on_all_rows(short, short.loss)] if short is not found else versions
+                )
+                versions += [whole] if working is not self.evidence and short is not found else []
+            for crude in cruder(short, working) if hopeful else ():
+                if crude.error < 0.3 * short.error or crude.length < short.length + 10:
+                    crude = pruned(crude, working)
+                versions.append(self._on_all_rows(crude, crude.loss))
+            for each in versions:
+                if own or self._permits(each.tree):
+                    self.admit(each)
+        return self.best is not before
+
+    def refine(self) -> None:
+        """Prune the best formula thoroughly."""
+        best = self.best
+        self.evidence.bar = best.length + RIVALRY
+        if not best.shrunk:
+            with suppress(*NO_VALUE):
+                start = self.working.assess(Tree(best.tree.formula()), best.loss)
+                short = pruned(start, self.working, thorough=True)
+                if short is not start and self._permits(short.tree):
+                    self.admit(self._on_all_rows(short, short.loss))
+
+    def admit(self, found: Assessed) -> None:
+        if found.size > self.most_operations or not found.length < math.inf:
+            return
+        evidence, pool = self.evidence, self.pool
+        if not pool or found.length < self.best.length - 1e-3:
+            if found.exact and found.loss != evidence.losses[0]:
+                found = evidence.assess(found.tree, evidence.losses[0], 0)
+            elif not (found.shrunk or found.exact):  # to the last digit that matters
+                found = min(
+                    evidence.assess(Tree(found.tree.formula()), found.loss, 60, 1e-12),
+                    found,
+                    key=lambda each: each.length - 1e-3 * (each is not found),
+                )
+            if pool and found.loss != self.best.loss:  # a front has one measure of error
+                pool = [evidence.assess(Tree(each.tree.formula()), found.loss, 6) for each in pool]
+        elif found.loss != self.best.loss:
+            if not found.shrunk:
+                self.admit(evidence.assess(Tree(found.tree.formula()), self.best.loss, 6))
+            return
+        elif found.length < self.best.length:
+            return  # the same again
+        self.pool = _kept([*pool, found])
+
+    def front(self) -> list[Assessed]:
+        """The recommended formula first. None of the others is both smaller and more accurate."""
+        close = [each for each in self.pool if each.length < self.best.length + RIVALRY]
+        chosen = next(a for a in close if not any(_dominates(b, a) for b in close))
+        limit = (
+            chosen.length + tuning.SHOWN_EXCESS + tuning.SHOWN_EXCESS_A_ROW * self.evidence.count
+        )
+        others = [each for each in self.pool if each.size <= chosen.size or each.length < limit]
+        return [chosen, *(o for o in others if o is not chosen and not _dominates(o, chosen))]
+
+
+def _dominates(a: Assessed, b: Assessed) -> bool:
+    better = a.error < b.error * (1 - 1e-7) and not b.exact
+    return a.size <= b.size and better and (a.size < b.size or a.length < b.length + RIVALRY)
+
+
+def _kept(formulas: list[Assessed]) -> list[Assessed]:
+    ordered = sorted(
+        (each for each in formulas if each.length < math.inf), key=lambda each: each.length
+    )
+    kept: list[Assessed] = []
+    for each in ordered:
+        # The same function may come in several forms.
+        if any(
+            o.size <= each.size + 2
+            and (math.isclose(o.error, each.error, rel_tol=1e-5) or (o.exact and each.exact))
+            for o in kept
+        ):
+            continue
+        rival = len(kept) <= tuning.MOST_RIVALS and each.length < ordered[0].length + RIVALRY
+        beaten = any(
+            o.size == each.size or (o.size < each.size and (o.error <= each.error or o.exact))
+            for o in kept
+        )
+        if rival or not beaten:
+            kept.append(each)
+    return kept
