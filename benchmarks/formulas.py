@@ -83,6 +83,7 @@ def tables(data):
         "Operon, 5 s",
         "Ours, 2.5 s",
         "Ours, 1 s",
+        "Ours, 1 s, `loss=squared`",
         "Our worst split, 2.5 s",
         "Most operations",
     )
@@ -100,7 +101,8 @@ def tables(data):
                 for each in OPERON
             ]
             models = [
-                api.fit(x[train], y[train], seconds=s, seed=seed, threads=1) for s in (2.5, 1)
+                api.fit(x[train], y[train], seconds=seconds, seed=seed, threads=1, loss=loss)
+                for seconds, loss in ((2.5, "auto"), (1, "auto"), (1, "squared"))
             ]
             theirs.append([r_squared(each, np.asfortranarray(x[test]), y[test]) for each in rivals])
             ours.append([r_squared(each, x[test], y[test]) for each in models])
