@@ -179,7 +179,7 @@ async def test_a_table_in_the_monitor(random):
         "fit", (140, 45), data="t.csv", target="y", runs=2, out=Path("a.mwm")
     ) as screen:
         await screen.shows("finished")
-        await screen.shows(r"y = b_x\*\*3 \+ b_x\*z")
+        await screen.shows(r"y = b_x\*\(b_x\*\*2 \+ z\)")
         assert "('[b]x')" in screen.text and "note (text)" in screen.text and "▶★" in screen.text
         await screen.press(*"[" * 9)
         await screen.shows("(?s)picked.*0 operations")
