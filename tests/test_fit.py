@@ -269,3 +269,52 @@ def test_predict_matches_columns_by_name_without_the_first_table(mwm, random):
     assert mwm("predict", record, "in.csv").splitlines()[1] == "2,1.5,1.5,0,1.0"
     write_table("short.csv", {"flow rate": [1, 2], "c": [1, 2]})
     assert "'=b'" in mwm.refusal("predict", record, "short.csv")
+
+
+@pytest.mark.parametrize("rows", [20, 50])
+@pytest.mark.parametrize("place", [0, 11, -1])
+def test_one_outlier_on_a_grid_is_named_and_gets_no_spike(rows, place, random):
+    x = np.arange(1.0, rows + 1)
+    y = 2 * x + random.normal(0, 0.1, rows)
+    y[place] += 60
+    model = api.fit(x[:, None], y, generations=30, seed=1)
+    assert model.outliers == [place % rows]
+    between = np.linspace(0.5, rows + 0.5, 5000)
+    np.testing.assert_allclose(model.predict(between[:, None]), 2 * between, atol=0.5)
+
+
+def test_folds_spare_only_the_named_outliers(random):
+    x = np.r_[1.0, random.uniform(1.5, 10, 29)]
+    y = np.log(x - 0.999) + random.normal(0, 0.01, 30)
+    y[12] += 5
+    model = api.fit(x[:, None], y, folds=4, generations=15, seed=1, start_from="log(x1 - 0.999)")
+    assert model.outliers == [12] and model.error < 0.02
+    # No search can foresee the first row without having seen it.
+    assert model.held_out_error > 0.1
+
+
+def test_a_rare_value_is_no_outlier(random):
+    x = random.uniform(1, 2, 100)
+    for y in (1.0 + (np.arange(100) % 13 == 0), x * (np.arange(100) % 11 == 0)):
+        model = api.fit(x[:, None], y, generations=5, seed=1)
+        assert not model.outliers and model.error > 0
+
+
+def test_a_kink_and_growth_over_calendar_years_are_written_plainly(random):
+    x = random.uniform(0, 10, 100)
+    kink = 3 * np.abs(x - 6) + 2 + random.normal(0, 0.1, 100)
+    assert re.search(
+        r"abs\(x1 - [56]\.", api.fit(x[:, None], kink, generations=40, seed=1).readable
+    )
+    growth = 5 * np.exp(0.3 * x + random.normal(0, 0.01, 100))
+    model = api.fit(1990 + 3 * x[:, None], growth, generations=40, seed=1)
+    assert re.fullmatch(r"y = exp\(0\.\d+\*\(x1 - 197[\d.]+\)\)", model.readable)
+
+
+def test_with_folds_seconds_are_for_each_search_on_resuming_too(random):
+    x = random.uniform(1, 2, (40, 1))
+    y = x[:, 0] + random.normal(0, 0.1, 40)
+    api.fit(x, y, folds=3, seconds=0.1, seed=1, out="a.mwm")
+    assert api.resume("a.mwm", seconds=0.3).summary["seconds"] >= 1.2
+    with pytest.raises(api.UserError, match="4 rows are too few for 2 folds"):
+        api.fit(x[:4], y[:4], folds=2, generations=1)

@@ -82,7 +82,7 @@ def test_every_form_of_a_formula_has_its_values(formula):
         ("3*sin(pi/2 - z)", "3*cos(z)"),
         ("6/(2 + 4*exp(-x))", "3/(1 + exp(-(x - 0.6931)))"),
         ("5 - 5*exp(-z)", "5*(1 - exp(-z))"),
-        ("sqrt(x^2)*sqrt(z^2)", "x*sqrt(z**2)"),
+        ("sqrt(x^2)*sqrt(z^2)", "x*abs(z)"),
         ("7/(1 + 2/x)", "7*x/(x + 2)"),
     ],
 )

@@ -47,6 +47,7 @@ def new_plan(path: Path, generations: int | None, seconds: float | None) -> Exte
         return None
     with Record(path) as record:
         earlier, last = record.plan(), record.last
+        seconds = seconds and seconds * (1 + (record.setup.settings.folds or 0))
     plan = Extend(earlier.generations if generations is None else generations, seconds)
     check_plan(plan)
     if plan.generations < last:

@@ -38,8 +38,12 @@ class Loss:
     power: Literal[1, 2] = 1
     # Whether the rows' weights stay as they are given, which makes it a sum and not a mean.
     summed: bool = False
-    # Whether gross outliers are left out. Only a fit can do that.
-    trimmed: bool = False
+    # If gross outliers are left out, which only a fit can do: the loss that would count them.
+    untrimmed: str = ""
+
+    @property
+    def trimmed(self) -> bool:
+        return bool(self.untrimmed)
 
     @property
     def is_relative(self) -> bool:
@@ -60,8 +64,10 @@ LOSSES = (
     Loss("absolute", "mean absolute error"),
     Loss("squared", "RMS error", power=2),
     Loss("relative", "RMS relative error", _relative, power=2),
-    Loss("robust", "RMS error without outliers", power=2, trimmed=True),
-    Loss("robust-relative", "RMS relative error without outliers", _relative, 2, trimmed=True),
+    Loss("robust", "RMS error without outliers", power=2, untrimmed="squared"),
+    Loss(
+        "robust-relative", "RMS relative error without outliers", _relative, 2, untrimmed="relative"
+    ),
     # A fit chooses among the four above. For any other search it is `squared`.
     Loss("auto", "RMS error", power=2),
 )

@@ -57,7 +57,7 @@ class Problem:
 
     def in_fold(self, fold: int, folds: int) -> Array:
         """Which rows are in a fold, counted from 1."""
-        if len(self.targets) < folds:
+        if len(self.targets) < max(folds, 6 if folds == 2 else 5):  # a search needs three rows
             raise UserError(f"{len(self.targets)} rows are too few for {folds} folds.")
         random = np.random.RandomState(1)  # NumPy never changes this generator's stream
         return np.asarray(random.permutation(len(self.targets)) % folds == fold - 1)

@@ -27,7 +27,10 @@ def recommended(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot) -> Model:
         own, rows = Model.best_of(setup, other), problem.in_fold(other.settings.fold, folds)
         predictions[rows] = own.program.predict(problem.inputs[:, rows])
         scored[rows] = problem.present(own.program.used)[rows]
-    return replace(model, cross_validated=problem.rows(scored).error(predictions[scored]))
+    # Only the named outliers are spared. Trimming anew would hide the worst predictions.
+    scored[problem.present(model.program.used)] &= ~model.rows.outliers(model.fitted)
+    error = problem.rows(scored).under(problem.measure.untrimmed or problem.loss).error
+    return replace(model, cross_validated=error(predictions[scored]))
 
 
 def rivals(setup: Setup, arm: ArmSnapshot) -> list[Model]:
@@ -54,12 +57,13 @@ def remarks(setup: Setup, model: Model) -> list[str]:
         )
         if measure.is_relative and 0.25 < model.error < 100:
             size = f"about a factor of {np.exp(model.error):.2g}"
+        size += " (weighted)" if np.ptp(model.problem.weights) else ""
         kind = "in proportion to the value" if measure.is_relative else "additive"
         gross = ", with gross outliers" if model.outliers else ""
         found.append(
             "The formula is exact."
             if exact and not gross
-            else f"The noise is {kind}, {size}{gross}."
+            else f"The noise, with any misfit, is {kind}, {size}{gross}."
         )
     if model.outliers:
         where = lines_text(model.outliers, 20)

@@ -170,6 +170,11 @@ def raised(a: Sum, exponent: float) -> Sum:
         for base, p in factors
         if p % 1 or is_positive(base) or p % 2 == p * exponent % 2 == 0
     ]
+    for base, p in factors:
+        if p % 2 == 0 and (base, p) not in safe:  # the root of a square
+            others = product(coefficient, (each for each in factors if each[0] is not base))
+            size = raised(call(ABS, of_base(base)), p * exponent)
+            return multiply(raised(others, exponent), size)
     rest = product(math.copysign(1, coefficient), (each for each in factors if each not in safe))
     if not rest.terms and rest.shift < 0:
         raise ValueError("a root of a negative number")

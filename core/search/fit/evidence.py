@@ -95,7 +95,8 @@ class Evidence:
         )
         self.log_sizes = np.log(np.maximum(size, 1e-300))
         steps = np.diff(np.unique(y / self.unit))
-        self.resolution = float(steps.min()) / 2 if len(steps) else 0.0
+        # Ties show that the target is rounded. Noise under that step cannot be seen.
+        self.resolution = float(steps.min()) / 2 if 0 < len(steps) < 0.8 * self.count else 0.0
         self.rounding = _rounding(y) if problem.loss == "auto" else None
         if problem.loss != "auto":
             self.losses = [problem.loss]
@@ -139,8 +140,11 @@ class Evidence:
         nats += float(self.log_sizes[rows].sum()) if measure.is_relative else 0.0
         if measure.trimmed and (out := outlying(misses, EXACT)).any():
             far, misses, roots = misses[out], misses[~out], roots[~out]
+            numbers = np.arange(self.count)[rows]
             if len(self.losses) > 1 and not (
-                _stand_apart(far, misses) and self._scattered(np.arange(self.count)[rows][out])
+                _stand_apart(far, misses)
+                and self._scattered(numbers[out])
+                and np.ptp(self.targets[numbers[~out]])  # or they would be all that there is to see
             ):
                 nats = math.inf
             # Which rows they are, and then their own spread.
@@ -276,7 +280,7 @@ class Evidence:
         if (
             length < self.bar
             and not exact
-            and 3 <= count <= self.count // 3
+            and 2 <= count <= self.count // 3
             and (spikes := self._unsupported(tree, loss, predictions, variance)).any()
         ):
             level = np.where(spikes, np.median(self.targets), predictions)

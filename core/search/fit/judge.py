@@ -9,6 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from mwm.core.machine.expression import Node
+from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.machine.operators import (
     ADD,
     CONSTANT,
@@ -127,10 +128,22 @@ class Judge:
                     self.admit(each)
         return self.best is not before
 
+    def _try_outliers(self) -> None:
+        """What the best formula has beyond a small one may only be there to reach an outlier."""
+        best, working = self.best, self.working
+        small = [each for each in self.pool if 0 < each.size < min(best.size, tuning.SMALL)]
+        for loss in (n for n in working.losses if LOSSES[LOSS_CODES[n]].trimmed and n != best.loss):
+            for each in () if best.exact else small:
+                with suppress(*NO_VALUE):
+                    found = working.assess(Tree(each.tree.formula()), loss)
+                    if self._on_all_rows(found, loss).length < best.length + RIVALRY:
+                        self.consider(found.tree.formula(), loss)
+
     def refine(self) -> None:
         """Prune the best formula thoroughly."""
+        self.evidence.bar = self.best.length + RIVALRY
+        self._try_outliers()
         best = self.best
-        self.evidence.bar = best.length + RIVALRY
         if not best.shrunk:
             with suppress(*NO_VALUE):
                 start = self.working.assess(Tree(best.tree.formula()), best.loss)

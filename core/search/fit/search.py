@@ -246,9 +246,8 @@ class FitSearch(Search[FitSettings]):
                         False,
                     )
             notes.credit -= judge.work - before + 300
-        settled = judge.best.exact or (
-            self.generation > notes.since + judge.best.size // 4 and notes.credit > -allowance
-        )
+        age = self.generation - notes.since - judge.best.size // 4
+        settled = judge.best.exact or age > (0 if notes.credit > -allowance else 6)
         if settled and not notes.refined:
             before, notes.refined = judge.work, True
             judge.refine()

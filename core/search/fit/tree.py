@@ -15,6 +15,7 @@ from mwm.core.machine.operators import (
     CONSTANT,
     COPY,
     DIV,
+    EXP,
     LOG,
     MAX,
     MUL,
@@ -169,6 +170,9 @@ class Tree:
             return self._is_scaled(int(a)) or self._is_scaled(int(b))
         if op in (ADD, SUB):
             return self._is_scaled(int(a)) and self._is_scaled(int(b))
+        if op == EXP and self.ops[int(a)] == MUL:  # the centre of exp(k·(x − c)) is a factor
+            inside = self.rows[int(self.rows[int(a)][2])]
+            return inside[0] in (ADD, SUB) and int(inside[2]) in self.free
         return op == CONSTANT and place in self.free
 
     def cost(self, rows: int, inputs: int, exact: bool = False) -> float:
@@ -182,6 +186,8 @@ class Tree:
             nats += tuning.COINCIDENCE_COST
         nats += tuning.SIMPLE_NUMBER_COST * (self.ops.count(CONSTANT) - len(self.free))
         if not exact:
+            decades = np.abs(np.log10(np.abs(self.constants) + 1e-320)) - tuning.USUAL_DECADES
+            nats += tuning.DECADE_COST * float(np.maximum(decades, 0).sum())
             return nats + constant_cost * len(self.free)
         digits = [
             len(f"{abs(value):.14e}".partition("e")[0].rstrip("0")) - 1

@@ -38,7 +38,7 @@ OPERATOR_COSTS = {
     COS: 4.5,
     TANH: 4.5,
     MAX: 4.5,
-    ABS: 4.5,
+    ABS: 3.5,
 }
 VARIABLE_EXPONENT_COST = 5.5
 OTHER_OPERATOR_COST, COEFFICIENT_COST, INPUT_COST, SIMPLE_NUMBER_COST = 6.0, 0.6, 1.0, 0.4
@@ -49,6 +49,8 @@ PRECISION_SHARE = 0.5
 COINCIDENCE_COST = 1.5
 # An exponent pays a nat for each unit beyond this.
 USUAL_EXPONENT = 3
+# A constant pays this for each power of ten beyond those that units explain.
+USUAL_DECADES, DECADE_COST = 25, 0.1
 # A wave far from the origin needs a phase, since otherwise its frequency would stand in for one.
 NO_PHASE_COST = 12.0
 # Whoever looks for a formula expects some dependence, so a mere constant costs this much more.
@@ -80,6 +82,8 @@ CHAIN_WORK = 20_000
 JUDGING_WORK = 2000
 # The same for pruning one formula, and the factors of noise at which a good one is pruned again.
 PRUNING_WORK, CRUDER = 15_000, (6, 60, 1000)
+# Formulas with fewer operations are tried again with outliers left out.
+SMALL = 8
 # A larger formula is rewritten only if it stays the best for a while.
 MOST_REWRITTEN = 16
 # How often a run takes up the kind of view that gave the best formula, and how often it seeds its
