@@ -176,8 +176,10 @@ class Judge:
 
     def front(self) -> list[Assessed]:
         """The recommended formula first. None of the others is both smaller and more accurate."""
-        close = [each for each in self.pool if each.length < self.best.length + RIVALRY]
-        chosen = next(a for a in close if not any(_dominates(b, a) for b in close))
+        chosen = self.best
+        for each in self.pool:
+            if each.length < self.best.length + RIVALRY and _dominates(each, chosen):
+                chosen = each
         limit = (
             chosen.length + tuning.SHOWN_EXCESS + tuning.SHOWN_EXCESS_A_ROW * self.evidence.count
         )
@@ -186,8 +188,7 @@ class Judge:
 
 
 def _dominates(a: Assessed, b: Assessed) -> bool:
-    better = a.error < b.error * (1 - 1e-7) and not b.exact
-    return a.size <= b.size and better and (a.size < b.size or a.length < b.length + RIVALRY)
+    return a.size < b.size and a.error < b.error * (1 - 1e-7) and not b.exact
 
 
 def _kept(formulas: list[Assessed]) -> list[Assessed]:
