@@ -1,4 +1,5 @@
 import csv
+import math
 import re
 from pathlib import Path
 
@@ -318,3 +319,11 @@ def test_with_folds_seconds_are_for_each_search_on_resuming_too(random):
     assert api.resume("a.mwm", seconds=0.3).summary["seconds"] >= 1.2
     with pytest.raises(api.UserError, match="4 rows are too few for 2 folds"):
         api.fit(x[:4], y[:4], folds=2, generations=1)
+
+
+def test_a_series_that_matches_every_row_does_not_end_the_search(random):
+    x = random.uniform(-0.5, 0.5, (200, 1))
+    series = " + ".join(f"{0.3 / math.factorial(k)!r}*x1^{k}" for k in range(11))
+    settings = {"generations": 45, "seed": 1, "start_from": series, "functions": ["add", "mul"]}
+    model = api.fit(x, 0.3 * np.exp(x[:, 0]), **settings)
+    assert model.error < 1e-11 and model.result.summary["generation"] == 45

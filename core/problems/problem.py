@@ -133,7 +133,8 @@ class Problem:
 
         if not self.measure.trimmed:
             return np.zeros(len(self.targets), bool)
-        misses = sizes(self.goal.loss, pad(predictions), self.goal.targets) * self.goal.weights
+        with np.errstate(invalid="ignore"):  # the padding has no weight, and may have no value
+            misses = sizes(self.goal.loss, pad(predictions), self.goal.targets) * self.goal.weights
         return outlying(misses[: len(self.targets)], EXACT / np.sqrt(len(self.targets)))
 
     def error(self, predictions: Floats) -> float:

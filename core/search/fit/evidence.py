@@ -196,6 +196,15 @@ class Evidence:
             ),
         )
 
+    def _spared(self, tree: Tree, loss: str, predictions: Floats) -> Array:
+        """The numbers of the rows that the loss leaves out."""
+        if not LOSSES[LOSS_CODES[loss]].trimmed:
+            return np.arange(0)
+        rows = np.arange(self.count)[self.present(tree)]
+        return np.asarray(
+            rows[outlying(np.nan_to_num(self.misses(predictions, loss)[rows]), EXACT)]
+        )
+
     def weights(
         self, tree: Tree, loss: str, predictions: Floats | None, smoothing: float
     ) -> Floats:
@@ -205,11 +214,7 @@ class Evidence:
         own = roots[: self.count]
         own[rows] = self.roots[rows]
         if predictions is not None and measure.trimmed:
-            own[
-                np.arange(self.count)[rows][
-                    outlying(np.nan_to_num(self.misses(predictions, loss)[rows]), EXACT)
-                ]
-            ] = 0.0
+            own[self._spared(tree, loss, predictions)] = 0.0
         elif predictions is not None and not (measure.is_relative or measure.is_least_squares):
             residuals = np.nan_to_num(self.targets - predictions)
             least = smoothing * np.abs(residuals[: self.count][rows]).mean() + 1e-15 * self.unit
@@ -274,7 +279,8 @@ class Evidence:
             if count <= max(2, 2 * seen // 3)
             else math.inf
         )
-        wildness = self.wildness(tree, misfit) if misfit < math.inf else 0.0
+        spared = self._spared(tree, loss, predictions) if len(self.losses) > 1 else ()
+        wildness = self.wildness(tree, misfit, spared) if misfit < math.inf else 0.0
         # Of two exact forms, one with a removable pole is the worse, even if it is shorter.
         length = misfit + cost + wildness * (tuning.EXACT_WILD_FACTOR if exact else 1)
         if (
@@ -317,7 +323,7 @@ class Evidence:
         heights = weights * (1.0 if relative else np.abs(predictions - np.median(self.targets)))
         return np.asarray((leverages > 0.9) & (doubts > 0.3 * heights))
 
-    def wildness(self, tree: Tree, misfit: float) -> float:
+    def wildness(self, tree: Tree, misfit: float, outliers: Array | tuple[()] = ()) -> float:
         """The cost of soaring, of poles and of waves, between the rows and just beyond them."""
         y = self.problem.targets / self.unit
         low, high = float(y.min()), float(y.max())
@@ -329,7 +335,11 @@ class Evidence:
         for op, a, b, *_ in tree.rows:
             if op == DIV:
                 divisors = tree.values(self.probes, self.file, int(b))
-                share += bool(divisors.min() <= 0 <= divisors.max())
+                if divisors.min() <= 0 <= divisors.max():
+                    share += 1
+                    own = tree.values(self.inputs, self.file, int(b))[: self.count]
+                    if np.abs(own).argmin() in outliers:  # the fault is the pole's, not the row's
+                        return math.inf
             elif OPERATORS[int(op)].periodic:
                 angles = tree.values(self.inputs, self.file, int(a))
                 periods = float(np.ptp(angles)) / math.tau

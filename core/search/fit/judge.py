@@ -174,6 +174,14 @@ class Judge:
             return  # the same again
         self.pool = _kept([*pool, found])
 
+    def is_final(self, found: Assessed) -> bool:
+        """Exact, and no mere series: with enough constants, one matches any smooth function."""
+        constants, evidence = len(found.tree.free), self.evidence
+        scale = 1.0 if LOSSES[LOSS_CODES[found.loss]].is_relative else evidence.unit
+        most = evidence.distinct // 4 if found.error < tuning.ROUNDING * scale else 0
+        few = max(3, most, min(evidence.distinct // 4, tuning.FEW_CONSTANTS))
+        return found.exact and constants <= few
+
     def front(self) -> list[Assessed]:
         """The recommended formula first. None of the others is both smaller and more accurate."""
         chosen = self.best

@@ -147,6 +147,7 @@ def plan(
         else min(settings.max_operations, random.choice([12, 18, 28, 50]))
     )
     cap = max(min(cap, best.size + 2), 2) if best.exact else cap  # only a smaller one can be better
+    cap = max(cap // 2, 2) if best.exact and not judge.is_final(best) else cap
     span = min(generation // 16, 2 + exploiting) * (1 + (rows + 100) // 300)
     factor = _factor(judge, memory, random) if kind[1] == "factor" else b""
     seed = int(random.integers(2**31))

@@ -310,9 +310,7 @@ class FitSearch(Search[FitSettings]):
         # An exact formula ends the search, after a look for a shorter one.
         since = self.notes.since
         looked = self.generation >= since + min(40, 2 + since // 2 + self.chosen.size // 2)
-        # Given enough constants, a series matches any smooth function on a few rows.
-        proven = len(front[0].tree.free) <= max(3, self.judge.evidence.distinct // 4)
-        runs["solved"] |= bool(good) or (front[0].exact and looked and proven)
+        runs["solved"] |= bool(good) or (looked and self.judge.is_final(front[0]))
         runs["improved"], runs["new_champion"] = (
             self.judge.best.length < before and self.generation > 1,
             True,

@@ -71,6 +71,8 @@ MOST_RIVALS = 4
 SHOWN_EXCESS, SHOWN_EXCESS_A_ROW = 25.0, 0.1
 # Exact is a relative error under this.
 EXACT_ERROR = 1e-11
+# An exact formula with more constants ends the search only if its error is under this.
+FEW_CONSTANTS, ROUNDING = 5, 5e-15
 
 # The rows that constants are fitted to, that a formula is pruned on, and that chains start on.
 MOST_ROWS, WORKING_ROWS, FEWEST_SAMPLED = 20_000, 2048, 96
