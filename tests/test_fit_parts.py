@@ -164,3 +164,13 @@ def test_pruning_leaves_no_vanishing_term_and_no_needless_exponent(random):
     found = evidence.assess(Tree(parse("2.4*x^2.1*(z + 3.2)^-0.9 + 0.01*z", NAMES)), "relative")
     assert text(pruned(found, evidence).tree.formula()).count("**") == 1
     assert len(pruned(found, evidence).tree.free) == 2
+
+
+@pytest.mark.parametrize("divisor", ["z - 0.3", "(z - 0.3)^2", "x*abs(z - 0.3)"])
+def test_a_pole_between_the_rows_is_paid_for_however_it_is_written(divisor):
+    evidence = Evidence(problem(values("x + z")))
+    tame, wild = (
+        evidence.wildness(Tree(parse(f"x + z + 1e-12/({each})", NAMES)), 0.0)
+        for each in ("z^2 + 0.3", divisor)
+    )
+    assert wild > tame + tuning.WILD_COST

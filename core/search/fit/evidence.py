@@ -334,12 +334,14 @@ class Evidence:
             share = 20 * float(np.fmin(np.log1p(np.maximum(beyond, 0)), 3).mean())
         for op, a, b, *_ in tree.rows:
             if op == DIV:
-                divisors = tree.values(self.probes, self.file, int(b))
-                if divisors.min() <= 0 <= divisors.max():
-                    share += 1
-                    own = tree.values(self.inputs, self.file, int(b))[: self.count]
-                    if np.abs(own).argmin() in outliers:  # the fault is the pole's, not the row's
-                        return math.inf
+                for factor in tree.factors(int(b)):
+                    divisors = tree.values(self.probes, self.file, factor)
+                    if divisors.min() <= 0 <= divisors.max():
+                        share += 1
+                        own = tree.values(self.inputs, self.file, factor)[: self.count]
+                        if np.abs(own).argmin() in outliers:  # the pole's fault, not the row's
+                            return math.inf
+                        break
             elif OPERATORS[int(op)].periodic:
                 angles = tree.values(self.inputs, self.file, int(a))
                 periods = float(np.ptp(angles)) / math.tau

@@ -138,6 +138,13 @@ class Tree:
             math.inf if i in free else row[0] * 1e4 + row[4] for i, row in enumerate(self.rows)
         )
 
+    def factors(self, place: int) -> list[int]:
+        """The parts that make a part 0 where they are. A square hides its change of sign."""
+        op, a, b, *_ = self.rows[place]
+        if op == MUL:
+            return self.factors(int(a)) + self.factors(int(b))
+        return self.factors(int(a)) if op in (DIV, SQUARE, SQRT, POW, ABS) else [place]
+
     def _has_units(self, place: int) -> bool:
         """Whether a part is an input, or a power or a reciprocal of one, with no free constant."""
         op, a, b, *_ = self.rows[place]
