@@ -128,7 +128,7 @@ class Judge:
                     self.admit(each)
         return self.best is not before
 
-    def _try_outliers(self) -> None:
+    def try_outliers(self) -> None:
         """What the best formula has beyond a small one may only be there to reach an outlier."""
         best, working = self.best, self.working
         small = [each for each in self.pool if 0 < each.size < min(best.size, tuning.SMALL)]
@@ -142,7 +142,7 @@ class Judge:
     def refine(self) -> None:
         """Prune the best formula thoroughly."""
         self.evidence.bar = self.best.length + RIVALRY
-        self._try_outliers()
+        self.try_outliers()
         best = self.best
         if not best.shrunk:
             with suppress(*NO_VALUE):

@@ -246,6 +246,8 @@ class FitSearch(Search[FitSettings]):
                         False,
                     )
             notes.credit -= judge.work - before + 300
+        if self.generation.bit_count() == 1:  # a best formula that keeps changing is never refined
+            judge.try_outliers()
         age = self.generation - notes.since - judge.best.size // 4
         settled = judge.best.exact or age > (0 if notes.credit > -allowance else 6)
         if settled and not notes.refined:
