@@ -8,16 +8,15 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.problems.table import lines_text
 from mwm.core.result.model import Model
-from mwm.core.search.interface import RIVALRY
+from mwm.core.search.interface import EXACT_ERROR, RIVALRY
+from mwm.core.settings.schema import fold_name
 
 
 def recommended(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot) -> Model:
     """The arm's best. With folds, each row is predicted by the search that never saw it."""
     model, folds, name = Model.best_of(setup, arm), setup.settings.folds, arm.settings.name
     others = [
-        each
-        for each in snapshot.arms
-        if each.settings.name == f"{name[:90]} fold {each.settings.fold}"
+        each for each in snapshot.arms if each.settings.name == fold_name(name, each.settings.fold)
     ]
     if not folds or len(others) < folds:
         return model
@@ -50,7 +49,7 @@ def rivals(setup: Setup, arm: ArmSnapshot) -> list[Model]:
 def remarks(setup: Setup, model: Model) -> list[str]:
     """In sentences."""
     measure, found = model.problem.measure, []
-    exact = model.error <= 1e-11 * (1 if measure.is_relative else model.problem.unit)
+    exact = model.error <= EXACT_ERROR * (1 if measure.is_relative else model.problem.unit)
     if setup.problem(setup.settings.arms[0]).loss == "auto" and model.found and model.found.loss:
         size = (
             f"about {100 * model.error:.2g}%" if measure.is_relative else f"about {model.error:.3g}"

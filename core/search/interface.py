@@ -39,6 +39,8 @@ FEWEST_ROWS, MOST_ROWS = 3, 100_000
 
 # Formulas whose descriptions differ by fewer nats cannot be told apart.
 RIVALRY = 3.0
+# A formula is exact if its relative error is under this.
+EXACT_ERROR = 1e-11
 
 # What a run reports each generation: the columns of the log. Records hold these rows as they are,
 # so a new column goes at the end.

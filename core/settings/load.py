@@ -16,7 +16,14 @@ from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import SETTINGS
 from mwm.core.search.interface import ArmSettings
 from mwm.core.settings import presets
-from mwm.core.settings.schema import MOST_ARMS, MOST_RUNS, MonitorSettings, Scheduled, Settings
+from mwm.core.settings.schema import (
+    MOST_ARMS,
+    MOST_RUNS,
+    MonitorSettings,
+    Scheduled,
+    Settings,
+    fold_name,
+)
 from mwm.core.settings.validation import as_list, fields_of, steered, validated
 
 Table = dict[str, Any]
@@ -118,7 +125,7 @@ def _with_folds(settings: Settings) -> Settings:
     if not (folds := settings.folds):
         return settings
     copies = [
-        structs.replace(arm, name=f"{arm.name[:90]} fold {fold}", fold=fold)
+        structs.replace(arm, name=fold_name(arm.name, fold), fold=fold)
         for arm in settings.arms
         for fold in range(1, folds + 1)
     ]

@@ -52,3 +52,8 @@ class Settings(Struct, frozen=True, kw_only=True):
         """The name of the arm's target. A table or a formula has the empty name."""
         own = self.problem.data or self.problem.formula
         return (arm.target or ("" if own else self.problem.target) or "").lower()
+
+
+def fold_name(arm: str, fold: int) -> str:
+    """Of the copy of an arm that leaves a fold out. A long name is cut to make room."""
+    return f"{arm[:90]} fold {fold}"

@@ -21,6 +21,7 @@ from mwm.core.search.fit import tuning
 from mwm.core.search.fit.kernels.refit import refit
 from mwm.core.search.fit.probes import probes, ranges
 from mwm.core.search.fit.tree import Tree, scratch_file
+from mwm.core.search.interface import EXACT_ERROR
 
 # Each row of an exact formula saves this many nats, which is more than any residuals could.
 _EXACT_GAIN = 80.0
@@ -251,7 +252,7 @@ class Evidence:
         relative = ((predictions - self.targets)[: self.count] / self.unit / self.scales)[rows]
         seen = min(len(relative), self.distinct)
         exact = count <= max(seen // 2, min(2, seen - 1), 1) and bool(
-            relative @ relative < len(relative) * tuning.EXACT_ERROR**2
+            relative @ relative < len(relative) * EXACT_ERROR**2
         )
         if exact:
             misfit = self.count * self.null_rate - _EXACT_GAIN * len(relative)

@@ -91,10 +91,10 @@ class Judge:
         """The error that a formula of this size has to beat to be on the front."""
         return min((each.error for each in self.pool if each.size <= size), default=math.inf)
 
-    def _on_all_rows(self, found: Assessed, loss: str) -> Assessed:
-        if self.working is self.evidence and loss == found.loss:
+    def _on_all_rows(self, found: Assessed) -> Assessed:
+        if self.working is self.evidence:
             return found
-        return self.evidence.assess(Tree(found.tree.formula()), loss, 6)
+        return self.evidence.assess(Tree(found.tree.formula()), found.loss, 6)
 
     def consider(self, formula: Node, loss: str, own: bool = False) -> bool:
         """Whether it became the best. The user's `own` may have any function."""
@@ -105,7 +105,7 @@ class Judge:
             if (other := working.best_loss(found)) != found.loss:
                 trial = working.assess(Tree(found.tree.formula()), other)
                 found = min(found, trial, key=lambda each: each.length)
-            whole = self._on_all_rows(found, found.loss)
+            whole = self._on_all_rows(found)
             # Pruning can shorten only the formula, and not its residuals.
             hopeful = (
                 whole.misfit + 0.4 * min(whole.length - whole.misfit, before.length - before.misfit)
@@ -115,14 +115,15 @@ class Judge:
             versions = [whole]
             if hopeful or useful:
                 short = pruned(found, working)
-                versions = (
-                    [self._on_all_rows(short, short.loss)] if short is not found else versions
-                )
-                versions += [whole] if working is not self.evidence and short is not found else []
+                if short is not found:
+                    sampled = (
+                        working is not self.evidence
+                    )  # so the pruning may not hold on all rows
+                    versions = [self._on_all_rows(short), *([whole] if sampled else [])]
             for crude in cruder(short, working) if hopeful else ():
                 if crude.error < 0.3 * short.error or crude.length < short.length + 10:
                     crude = pruned(crude, working)
-                versions.append(self._on_all_rows(crude, crude.loss))
+                versions.append(self._on_all_rows(crude))
             for each in versions:
                 if own or self._permits(each.tree):
                     self.admit(each)
@@ -136,7 +137,7 @@ class Judge:
             for each in () if best.exact else small:
                 with suppress(*NO_VALUE):
                     found = working.assess(Tree(each.tree.formula()), loss)
-                    if self._on_all_rows(found, loss).length < best.length + RIVALRY:
+                    if self._on_all_rows(found).length < best.length + RIVALRY:
                         self.consider(found.tree.formula(), loss)
 
     def refine(self) -> None:
@@ -149,7 +150,7 @@ class Judge:
                 start = self.working.assess(Tree(best.tree.formula()), best.loss)
                 short = pruned(start, self.working, thorough=True)
                 if short is not start and self._permits(short.tree):
-                    self.admit(self._on_all_rows(short, short.loss))
+                    self.admit(self._on_all_rows(short))
 
     def admit(self, found: Assessed) -> None:
         if found.size > self.most_operations or not found.length < math.inf:

@@ -69,8 +69,6 @@ POINTS_A_PERIOD = 4
 MOST_RIVALS = 4
 # A larger formula is left off the front if it is longer by this, and the second for each row.
 SHOWN_EXCESS, SHOWN_EXCESS_A_ROW = 25.0, 0.1
-# Exact is a relative error under this.
-EXACT_ERROR = 1e-11
 # An exact formula with more constants ends the search only if its error is under this.
 FEW_CONSTANTS, ROUNDING = 5, 5e-15
 
