@@ -61,6 +61,22 @@ def test_noisy_laws_are_written_as_scientists_do_with_the_constants_of_curve_fit
     assert not [o for o in model.front if o.operations < model.operations and o.error < model.error]
 
 
+def test_counts_get_the_noise_of_counts(mwm, random):
+    t = np.linspace(0, 12, 200)
+    result = mwm.fit({"t": t, "y": random.poisson(9000 * np.exp(-0.7 * t) + 25)})
+    assert result["loss"] == "counting" and result["error"] == pytest.approx(1, abs=0.15)
+    assert "like that of counts" in result["remarks"][0]
+    found = api.Result(result["record"]).best().predict([0, 6, 20])
+    assert found == pytest.approx(9000 * np.exp(-0.7 * np.array([0, 6, 20])) + 25, rel=0.06)
+
+
+def test_a_steep_end_is_no_pair_of_outliers():
+    x = np.linspace(-1, 1, 21)
+    for seed in range(4):
+        model = api.fit(x, sum(x**n for n in range(1, 14)), generations=15, seed=seed)
+        assert model.outliers != [19, 20]
+
+
 def test_outliers_are_named_and_left_out(mwm, random):
     x = random.uniform(0, 5, 60)
     y = 2 * x + 3 + random.normal(0, 0.05, 60)

@@ -22,6 +22,7 @@ from mwm.core.search.fit.rewrites import rewritten
 from mwm.core.search.fit.search import FitSearch
 from mwm.core.search.fit.settings import FitSettings
 from mwm.core.search.fit.tree import Tree
+from mwm.core.search.fit.wildness import wildness
 from mwm.core.search.fit.writing import with_saturations, written
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -90,14 +91,17 @@ def test_the_normal_form_is_plain(given, plain):
     assert text(with_saturations(written(normal_form(parse(given, NAMES), [True, False])))) == plain
 
 
-@pytest.mark.parametrize("loss", ["squared", "relative"])
+@pytest.mark.parametrize("loss", ["squared", "relative", "counting"])
 def test_a_refit_agrees_with_scipy(loss, random):
     form, weights = "{}*x^{}*exp({}*z) + {}", random.uniform(0.2, 3, 200)
     y = values(form.format(3, 1.7, -0.4, 2)) + random.normal(0, 0.1, 200)
 
     def misses(constants):
         found = values(form.format(*(f"({each!r})" for each in constants.tolist())))
-        return (np.log(found / y) if loss == "relative" else found - y) * np.sqrt(weights)
+        scale = {"squared": np.array, "relative": np.log, "counting": lambda v: 2 * np.sqrt(v)}[
+            loss
+        ]
+        return (scale(found) - scale(y)) * np.sqrt(weights)
 
     start = [2.1, 1.2, -0.2, 1.3]
     expected = optimize.least_squares(misses, np.array(start), xtol=1e-14, ftol=1e-14)
@@ -170,7 +174,7 @@ def test_pruning_leaves_no_vanishing_term_and_no_needless_exponent(random):
 def test_a_pole_between_the_rows_is_paid_for_however_it_is_written(divisor):
     evidence = Evidence(problem(values("x + z")))
     tame, wild = (
-        evidence.wildness(Tree(parse(f"x + z + 1e-12/({each})", NAMES)), 0.0)
+        wildness(evidence, Tree(parse(f"x + z + 1e-12/({each})", NAMES)), 0.0)
         for each in ("z^2 + 0.3", divisor)
     )
     assert wild > tame + tuning.WILD_COST

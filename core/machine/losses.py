@@ -29,6 +29,16 @@ def _relative(residual: Lanes, target: Lanes) -> Lanes:
     return abs(log_ratio(1 - residual / target))
 
 
+def root_difference(target: Lanes, prediction: Lanes) -> Lanes:
+    """About (target − prediction)/√target. A negative prediction gets a negative root."""
+    root = abs(prediction).call("sqrt")
+    return 2 * (target.call("sqrt") - (prediction < 0).pick(0 - root, root))
+
+
+def _counting(residual: Lanes, target: Lanes) -> Lanes:
+    return abs(root_difference(target, target - residual))
+
+
 @dataclass(frozen=True)
 class Loss:
     name: str
@@ -50,8 +60,17 @@ class Loss:
         return self.size is _relative
 
     @property
+    def growth(self) -> float:
+        """The power of the value that its noise grows with."""
+        return 1.0 if self.is_relative else 0.5 if self.size is _counting else 0.0
+
+    def unit(self, of_target: float) -> float:
+        return float(of_target ** (1 - self.growth))
+
+    @property
     def is_least_squares(self) -> bool:
-        return self.size is magnitude and self.power == 2
+        """In the target, its root or its logarithm."""
+        return self.size in (magnitude, _counting, _relative) and self.power == 2
 
     def term(self, residual: Lanes, target: Lanes, factor: Lanes) -> Lanes:
         """A row's part of the sum. `factor` is weight^(1/power), which keeps squares in range."""
@@ -68,7 +87,8 @@ LOSSES = (
     Loss(
         "robust-relative", "RMS relative error without outliers", _relative, 2, untrimmed="relative"
     ),
-    # A fit chooses among the four above. For any other search it is `squared`.
+    Loss("counting", "RMS error over the root of the value", _counting, power=2),
+    # A fit chooses among the five above. For any other search it is `squared`.
     Loss("auto", "RMS error", power=2),
 )
 

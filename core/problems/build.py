@@ -47,6 +47,8 @@ def with_rules(problem: Problem, *layers: ProblemSettings) -> Problem:
             below, within = layer.solved_below or 0.0, layer.solved_within or 0.0
     if problem.measure.is_relative and not problem.targets.all():
         raise UserError(f"A target of {problem.name} is 0, which has no relative error.")
+    if problem.loss == "counting" and problem.targets.min() < 0:
+        raise UserError(f"A target of {problem.name} is negative, which no count is.")
     return replace(problem, solved_below=below, solved_within=within)
 
 

@@ -121,7 +121,7 @@ class Problem:
 
         squared = self.measure.power == 2
         weights = self.weights if self.measure.summed else self.shares
-        unit = 1.0 if self.measure.is_relative else self.unit
+        unit = self.measure.unit(self.unit)
         weights = pad(np.sqrt(weights) / unit if squared else weights)
         weights[len(self.targets) :] = 0.0
         rules = self.solved_below, self.solved_within

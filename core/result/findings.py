@@ -11,6 +11,12 @@ from mwm.core.result.model import Model
 from mwm.core.search.interface import EXACT_ERROR, RIVALRY
 from mwm.core.settings.schema import fold_name
 
+_NOISE = {
+    0.0: "additive",
+    0.5: "like that of counts, growing with the root of the value",
+    1.0: "in proportion to the value",
+}
+
 
 def recommended(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot) -> Model:
     """The arm's best. With folds, each row is predicted by the search that never saw it."""
@@ -49,7 +55,7 @@ def rivals(setup: Setup, arm: ArmSnapshot) -> list[Model]:
 def remarks(setup: Setup, model: Model) -> list[str]:
     """In sentences."""
     measure, found = model.problem.measure, []
-    exact = model.error <= EXACT_ERROR * (1 if measure.is_relative else model.problem.unit)
+    exact = model.error <= EXACT_ERROR * measure.unit(model.problem.unit)
     if setup.problem(setup.settings.arms[0]).loss == "auto" and model.found and model.found.loss:
         size = (
             f"about {100 * model.error:.2g}%" if measure.is_relative else f"about {model.error:.3g}"
@@ -57,7 +63,8 @@ def remarks(setup: Setup, model: Model) -> list[str]:
         if measure.is_relative and 0.25 < model.error < 100:
             size = f"about a factor of {np.exp(model.error):.2g}"
         size += " (weighted)" if np.ptp(model.problem.weights) else ""
-        kind = "in proportion to the value" if measure.is_relative else "additive"
+        size += " times that root" * (model.loss == "counting")
+        kind = _NOISE[measure.growth]
         gross = ", with gross outliers" if model.outliers else ""
         found.append(
             "The formula is exact."

@@ -14,13 +14,12 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine.evaluator import pad, sizes
 from mwm.core.machine.losses import LOSS_CODES, LOSSES
-from mwm.core.machine.operators import ADD, DIV, MUL, OPERATORS, SUB
 from mwm.core.problems.outliers import FAR, outlying
 from mwm.core.problems.problem import EXACT, Problem
 from mwm.core.search.fit import tuning
 from mwm.core.search.fit.kernels.refit import refit
-from mwm.core.search.fit.probes import probes, ranges
 from mwm.core.search.fit.tree import Tree, scratch_file
+from mwm.core.search.fit.wildness import probes, ranges, wildness
 from mwm.core.search.interface import EXACT_ERROR
 
 # Each row of an exact formula saves this many nats, which is more than any residuals could.
@@ -102,9 +101,8 @@ class Evidence:
         if problem.loss != "auto":
             self.losses = [problem.loss]
         else:
-            self.losses = [
-                n for n in tuning.NOISE_COSTS if y.all() or not LOSSES[LOSS_CODES[n]].is_relative
-            ]
+            allowed = {0.0: True, 0.5: y.min() > 0, 1.0: y.all()}  # a root is no help near 0
+            self.losses = [n for n in tuning.NOISE_COSTS if allowed[LOSSES[LOSS_CODES[n]].growth]]
         # What a row costs without a formula, as one does that has a gap in the formula's inputs.
         self.null_rate, every = 0.0, np.ones(self.count, bool)
         level = np.full(len(self.targets), float(np.sum(problem.shares * y)))
@@ -121,24 +119,20 @@ class Evidence:
         return self.problem.present(tree.used) if self.problem.gaps else slice(None)
 
     def misses(self, predictions: Floats, loss: str) -> Floats:
-        """Each row's weighted miss: relative, or in the target's unit."""
+        """Each row's weighted miss, without a unit."""
         found = sizes(LOSS_CODES[loss], predictions, self.targets)[: self.count]
         measure = LOSSES[LOSS_CODES[loss]]
-        return found * (
-            self.roots ** (2 / measure.power)
-            if measure.is_relative
-            else self.roots ** (2 / measure.power) / self.unit
-        )
+        return found * (self.roots ** (2 / measure.power) / measure.unit(self.unit))
 
     def _misfit(self, predictions: Floats, loss: str, rows: Array | slice) -> tuple[float, float]:
         """The error, and the length of the noise and the residuals."""
         measure = LOSSES[LOSS_CODES[loss]]
         misses, roots = self.misses(predictions, loss)[rows], self.roots[rows]
-        count, floor = len(misses), 1e-12 if measure.is_relative else 1e-15
+        count, floor = len(misses), 1e-12 if measure.growth else 1e-15
         if not count or not misses.max() < 1e150:
             return math.inf, math.inf
         nats = (self.count - count) * self.null_rate + tuning.NOISE_COSTS.get(loss, 0.0)
-        nats += float(self.log_sizes[rows].sum()) if measure.is_relative else 0.0
+        nats += measure.growth * float(self.log_sizes[rows].sum()) if measure.growth else 0.0
         if measure.trimmed and (out := outlying(misses, EXACT)).any():
             far, misses, roots = misses[out], misses[~out], roots[~out]
             numbers = np.arange(self.count)[rows]
@@ -157,9 +151,7 @@ class Evidence:
         spread = (added / len(misses)) ** (1 / measure.power)
         nats += len(misses) * math.log(max(spread, floor))
         weight = 1 / self.problem.weights.mean() if measure.summed else float(roots @ roots)
-        return (added / weight) ** (1 / measure.power) * (
-            1.0 if measure.is_relative else self.unit
-        ), nats
+        return (added / weight) ** (1 / measure.power) * measure.unit(self.unit), nats
 
     def unexplained(self, misfit: float) -> float:
         """The share of the target's deviation that is left in the residuals."""
@@ -167,6 +159,10 @@ class Evidence:
 
     def _scattered(self, rows: Array) -> bool:
         """Rows that gather in one part of an input's range are a feature, and no mishap."""
+        for column in self.inputs[:, : self.count] if 1 < len(rows) < 10 else ():
+            own = column[rows]  # a few rows that are the very last ones are a steep end
+            if len(rows) in (np.sum(column >= own.min()), np.sum(column <= own.max())):
+                return False
         if self._parts is None:
             inputs = self.inputs[:, : self.count]
             edges = np.quantile(inputs, np.linspace(0, 1, _PARTS + 1)[1:-1], axis=1)
@@ -216,24 +212,24 @@ class Evidence:
         own[rows] = self.roots[rows]
         if predictions is not None and measure.trimmed:
             own[self._spared(tree, loss, predictions)] = 0.0
-        elif predictions is not None and not (measure.is_relative or measure.is_least_squares):
+        elif predictions is not None and not measure.is_least_squares:
             residuals = np.nan_to_num(self.targets - predictions)
             least = smoothing * np.abs(residuals[: self.count][rows]).mean() + 1e-15 * self.unit
             residuals += np.where(residuals < 0, -least, least)
             size = sizes(LOSS_CODES[loss], self.targets - residuals, self.targets) / self.unit
             roots *= size ** (measure.power / 2) / np.abs(residuals / self.unit)
-        return roots if measure.is_relative else roots / self.unit
+        return roots / measure.unit(self.unit)
 
     def assess(self, tree: Tree, loss: str, rounds: int = 12, tolerance: float = 1e-5) -> Assessed:
         """Fits the tree's constants in place, in at most so many rounds."""
         measure, count = LOSSES[LOSS_CODES[loss]], len(tree.free)
         matrices, predictions = np.zeros((3, max(count, 1), count + 1)), None
-        plain = not measure.trimmed and (measure.is_relative or measure.is_least_squares)
+        plain = not measure.trimmed and measure.is_least_squares
         turns = 1 if plain else 3 if measure.trimmed else 5 if tolerance > 1e-8 else 25
         for turn in range(turns if count and rounds else 0):
             predictions = None if plain else tree.values(self.inputs, self.file)
             weights = self.weights(tree, loss, predictions, 0.3 ** (turn + 1) if turn < 9 else 1e-5)
-            data = self.inputs, self.targets, weights, measure.is_relative
+            data = self.inputs, self.targets, weights, measure.growth
             taken = refit(
                 tree.code,
                 tree.free,
@@ -261,7 +257,7 @@ class Evidence:
         cost = tree.cost(self.count, len(self.levels), exact) + tuning.NO_DEPENDENCE_COST * (
             not tree.used and not exact
         )
-        scale = 1.0 if measure.is_relative else self.unit
+        scale = measure.unit(self.unit)
         variance = (
             max(error / scale, 1e-10) ** 2
             if error < math.inf and measure.power == 2
@@ -281,9 +277,9 @@ class Evidence:
             else math.inf
         )
         spared = self._spared(tree, loss, predictions) if len(self.losses) > 1 else ()
-        wildness = self.wildness(tree, misfit, spared) if misfit < math.inf else 0.0
+        wild = wildness(self, tree, misfit, spared) if misfit < math.inf else 0.0
         # Of two exact forms, one with a removable pole is the worse, even if it is shorter.
-        length = misfit + cost + wildness * (tuning.EXACT_WILD_FACTOR if exact else 1)
+        length = misfit + cost + wild * (tuning.EXACT_WILD_FACTOR if exact else 1)
         if (
             length < self.bar
             and not exact
@@ -307,60 +303,20 @@ class Evidence:
 
     def _unsupported(self, tree: Tree, loss: str, predictions: Floats, variance: float) -> Array:
         """The rows whose prediction no other row bears out, as at the tip of a spike."""
-        relative, slopes = LOSSES[LOSS_CODES[loss]].is_relative, []
-        weights = self.weights(tree, loss, predictions, 0.3)
+        growth, slopes = LOSSES[LOSS_CODES[loss]].growth, []
+        weights = self.weights(tree, loss, predictions, 0.3) / np.abs(predictions) ** growth
         for place in tree.free.tolist():
             value = tree.code["value"][place]
             tree.code["value"][place] = value * (1 + 1e-7)
             slopes.append(tree.values(self.inputs, self.file) - predictions)
             tree.code["value"][place] = value
-        scaled = np.nan_to_num(
-            np.array(slopes) * (weights / predictions if relative else weights), posinf=0, neginf=0
-        )
+        scaled = np.nan_to_num(np.array(slopes) * weights, posinf=0, neginf=0)
         scaled /= np.linalg.norm(scaled, axis=1, keepdims=True) + 1e-300
         solved = np.linalg.solve(scaled @ scaled.T + 1e-12 * np.eye(len(scaled)), scaled)
         leverages = (scaled * solved).sum(axis=0)
         doubts = np.sqrt(variance * leverages / np.maximum(1 - leverages, 1e-12))
-        heights = weights * (1.0 if relative else np.abs(predictions - np.median(self.targets)))
+        heights = weights * np.abs(predictions - np.median(self.targets) * (growth < 1))
         return np.asarray((leverages > 0.9) & (doubts > 0.3 * heights))
-
-    def wildness(self, tree: Tree, misfit: float, outliers: Array | tuple[()] = ()) -> float:
-        """The cost of soaring, of poles and of waves, between the rows and just beyond them."""
-        y = self.problem.targets / self.unit
-        low, high = float(y.min()), float(y.max())
-        values = tree.values(self.probes, self.file) / self.unit
-        beyond = np.maximum(low - values, values - high) / (high - low + 1e-12) - 0.4
-        share, nats = 0.0, 0.0
-        if not beyond.max() <= 0:
-            share = 20 * float(np.fmin(np.log1p(np.maximum(beyond, 0)), 3).mean())
-        for op, a, b, *_ in tree.rows:
-            if op == DIV:
-                for factor in tree.factors(int(b)):
-                    divisors = tree.values(self.probes, self.file, factor)
-                    if divisors.min() <= 0 <= divisors.max():
-                        share += 1
-                        own = tree.values(self.inputs, self.file, factor)[: self.count]
-                        if np.abs(own).argmin() in outliers:  # the pole's fault, not the row's
-                            return math.inf
-                        break
-            elif OPERATORS[int(op)].periodic:
-                angles = tree.values(self.inputs, self.file, int(a))
-                periods = float(np.ptp(angles)) / math.tau
-                far = np.abs(angles).min() / math.tau > max(periods, 3)
-                nats += tuning.NO_PHASE_COST * (
-                    far
-                    and tree.ops[int(a)] == MUL
-                    and tree.ops[int(tree.rows[int(a)][2])] not in (ADD, SUB)
-                )
-                points = min(
-                    math.prod(self.levels[i] for i in tree.inputs_below(int(a))), self.count
-                )
-                if not periods * tuning.POINTS_A_PERIOD < points - 2:
-                    nats += 2.0 * self.count
-                nats += math.log1p(periods) if periods < math.inf else 0.0
-        return nats + min(share, 2.0) * (
-            tuning.WILD_COST + tuning.WILD_COST_A_ROW * self.count * self.unexplained(misfit)
-        )
 
 
 def _stand_apart(far: Floats, near: Floats) -> bool:

@@ -178,7 +178,7 @@ class Judge:
     def is_final(self, found: Assessed) -> bool:
         """Exact, and no mere series: with enough constants, one matches any smooth function."""
         constants, evidence = len(found.tree.free), self.evidence
-        scale = 1.0 if LOSSES[LOSS_CODES[found.loss]].is_relative else evidence.unit
+        scale = LOSSES[LOSS_CODES[found.loss]].unit(evidence.unit)
         most = evidence.distinct // 4 if found.error < tuning.ROUNDING * scale else 0
         few = max(3, most, min(evidence.distinct // 4, tuning.FEW_CONSTANTS))
         return found.exact and constants <= few

@@ -14,6 +14,7 @@ from mwm.core.machine.operators import ADD, LOG, MUL
 from mwm.core.search.fit import tuning
 from mwm.core.search.fit.evidence import Assessed, Evidence
 from mwm.core.search.fit.pruning import simplified
+from mwm.core.search.fit.wildness import wildness
 
 FEWEST_INPUTS, MOST_INPUTS = 3, 200
 _PENALTIES = np.logspace(-4, 4, 41)[:, None]
@@ -83,7 +84,7 @@ def planes(evidence: Evidence, most_operations: int, logs: bool) -> Iterator[Ass
         length += count * math.log(deviation) + 0.5 * math.log(count) + tuning.PLANE_COST
         plane.length = float(
             min(
-                length + evidence.wildness(plane.tree, plane.misfit),
+                length + wildness(evidence, plane.tree, plane.misfit),
                 math.inf if shrunk else plane.length,
             )
         )

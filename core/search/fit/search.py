@@ -55,7 +55,7 @@ class _Notes(Struct):
 
 class FitSearch(Search[FitSettings]):
     stops_when_solved = True
-    revision = 3
+    revision = 4
 
     def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)

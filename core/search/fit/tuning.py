@@ -57,12 +57,18 @@ NO_PHASE_COST = 12.0
 NO_DEPENDENCE_COST = 4.0
 # A plane with shrunken coefficients is one choice, and not one for each of its operations.
 PLANE_COST = 5.0
-NOISE_COSTS = {"squared": 0.0, "relative": 2.0, "robust": 3.0, "robust-relative": 6.0}
+NOISE_COSTS = {
+    "squared": 0.0,
+    "relative": 2.0,
+    "robust": 3.0,
+    "robust-relative": 6.0,
+    "counting": 7.0,
+}
 # Noise has gross outliers only if they are at most this share of the rows.
 MOST_OUTLIERS = 0.12
 # A formula that soars or has no value just beyond the rows costs this, and the second for each row
 # and each unit of unexplained deviation.
-WILD_COST, WILD_COST_A_ROW = 4.0, 0.25
+WILD_COST, WILD_COST_A_ROW = 4.0, 1.0
 EXACT_WILD_FACTOR = 5
 # A wave needs this many different points to a period.
 POINTS_A_PERIOD = 4

@@ -144,9 +144,11 @@ class View:
     def _aim(self, weights: Floats, predictions: Floats) -> None:
         evidence, plan = self.evidence, self.plan
         y = around = evidence.targets[self.rows]
-        if LOSSES[LOSS_CODES[plan.loss]].is_relative or plan.loss == "proportional":
+        if growth := LOSSES[LOSS_CODES[plan.loss]].growth:
             crossing = y.min() <= 0 <= y.max()
-            weights = weights / (np.abs(y) + (0.1 * np.median(np.abs(y)) if crossing else 0.0))
+            weights = (
+                weights / (np.abs(y) + (0.1 * np.median(np.abs(y)) if crossing else 0.0)) ** growth
+            )
         elif plan.transform != "identity" and plan.seed % 2:
             # Where noise swamps the target, the transform is taken about the best formula instead.
             noise = 8 * np.median(np.abs(y - predictions))

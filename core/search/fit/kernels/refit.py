@@ -12,7 +12,7 @@ from mwm.core.arrays import Array, Floats, Row
 from mwm.core.machine.evaluator import fill
 from mwm.core.machine.jit import copy, helper, kernel, pointer
 from mwm.core.machine.lanes import rowwise
-from mwm.core.machine.losses import log_ratio
+from mwm.core.machine.losses import log_ratio, root_difference
 from mwm.core.machine.operators import CONSTANT, COPY, MUL
 from mwm.core.search.fit.kernels.least_squares import damped_step, dot
 from mwm.core.search.fit.kernels.terms import compute
@@ -26,6 +26,10 @@ _RESIDUAL, _FACTOR, _MOVED, OWN_ROWS = range(4)
 # A row of weight 0 may have no value at all.
 _additive = rowwise(lambda y, out, weight: (weight > 0).pick((y - out) * weight, 0))
 _relative = rowwise(lambda y, out, weight: (weight > 0).pick(0 - log_ratio(out / y) * weight, 0))
+_counting = rowwise(lambda y, out, weight: (weight > 0).pick(root_difference(y, out) * weight, 0))
+_over_root = rowwise(
+    lambda weight, out: (abs(out) > 1e-300).pick(weight / abs(out).call("sqrt"), 0)
+)
 _over = rowwise(lambda weight, out: (abs(out) > 1e-300).pick(weight / out, 0))
 _slope = rowwise(
     lambda moved, out, factor, scale: (abs(factor) > 0).pick((moved - out) * factor * scale, 0)
@@ -68,7 +72,7 @@ def _pass(
     inputs: Floats,
     y: Floats,
     weights: Floats,
-    relative: bool,
+    growth: float,
     file: Row,
     normal: Row,
     count: int,
@@ -81,9 +85,13 @@ def _pass(
     for start in range(0, len(y), BLOCK):
         width, factor = min(BLOCK, len(y) - start), pointer(weights, start)
         out = _forward(tree, inputs, start, width, file)
-        if relative:
+        if growth == 1.0:
             _relative(residual, width, (pointer(y, start), out, factor))
             _over(pointer(own, _FACTOR * BLOCK), width, (factor, out))
+            factor = pointer(own, _FACTOR * BLOCK)
+        elif growth:
+            _counting(residual, width, (pointer(y, start), out, factor))
+            _over_root(pointer(own, _FACTOR * BLOCK), width, (factor, out))
             factor = pointer(own, _FACTOR * BLOCK)
         else:
             _additive(residual, width, (pointer(y, start), out, factor))
@@ -113,7 +121,7 @@ def refit(
     inputs: Floats,
     y: Floats,
     weights: Floats,
-    relative: bool,
+    growth: float,
     rounds: int,
     tolerance: float,
     file: Floats,
@@ -126,7 +134,7 @@ def refit(
         pointer(matrices[1], 0),
         pointer(matrices[2], 0),
     )
-    data = (tree, free, inputs, y, weights, relative, pointer(file, 0), normal)
+    data = (tree, free, inputs, y, weights, growth, pointer(file, 0), normal)
     for turn in range(rounds):
         squares, after = _pass(*data, count), math.inf
         for i in range(count):
@@ -137,7 +145,7 @@ def refit(
                 node, step = tree[free[i]], steps[i * stride + count]
                 # In c·x^p the valley is straight in log c, so every other attempt scales a factor.
                 if (
-                    attempt % 2 != relative
+                    attempt % 2 != (growth > 0.0)
                     and before[i]
                     and node.parent >= 0
                     and tree[node.parent].op == MUL
