@@ -9,12 +9,14 @@ from typing import Any
 import numpy as np
 
 from mwm.core.driver.runner import Progress, Runner
+from mwm.core.driver.sessions import Limits
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.export import log
 from mwm.core.formats import Selection, export
 from mwm.core.problems.arrays import from_arrays
 from mwm.core.problems.build import with_rules
+from mwm.core.problems.held_out import from_test_arrays
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
@@ -46,9 +48,12 @@ class Result:
         with Record(self._source) as record:
             return log.as_columns(record)
 
-    def best(self, arm: str | None = None, size: int | None = None) -> Model:
+    def best(
+        self, arm: str | None = None, size: int | None = None, run: int | None = None
+    ) -> Model:
+        """The best program ever, or that with which a run ended. Runs count from 1."""
         with Record(self._source) as record:
-            return Selection(record, arm, size).model()
+            return Selection(record, arm, size, run=run).model()
 
     def front(self, arm: str | None = None) -> list[Model]:
         """The best formula of each size, smallest first."""
@@ -60,15 +65,24 @@ class Result:
         with Record(self._source) as record:
             return rivals(record.setup, best_arm(record.setup, record.snapshot(), arm))
 
+    def table(self) -> dict[str, list[Any]]:
+        """The results table as columns: each arm on each target, at equal evaluations."""
+        from mwm.core.analysis.contest import contests  # SciPy is slow to load
+        from mwm.core.analysis.results import as_columns
+
+        with Record(self._source) as record:
+            return as_columns(contests([record]))
+
     def export(
         self,
         path: str | Path,
         arm: str | None = None,
         size: int | None = None,
         overwrite: bool = False,
+        run: int | None = None,
     ) -> None:
         with Record(self._source) as record:
-            export(Selection(record, arm, size), Path(path), overwrite)
+            export(Selection(record, arm, size, run=run), Path(path), overwrite)
 
     def save(self, path: str | Path) -> None:
         """Write it as a record, which every command takes."""
@@ -83,7 +97,7 @@ class Result:
         from mwm.core.analysis.report import findings
 
         with Record(self._source) as record:
-            return Page("", "", findings(record, record.snapshot())).html(whole=False)
+            return Page("", "", findings([record])).html(whole=False)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -145,11 +159,14 @@ def resume(
     *,
     generations: int | None = None,
     seconds: float | None = None,
+    evaluations: int | None = None,
     threads: int | None = None,
     progress: Callback | None = None,
 ) -> Result:
-    limits = (np.asarray(each).item() for each in (generations, seconds))  # NumPy's numbers too
-    return Result(_runner(threads, None, progress).resume(Path(path), *limits).record)
+    limits = (
+        np.asarray(each).item() for each in (generations, seconds, evaluations)
+    )  # NumPy's numbers too
+    return Result(_runner(threads, None, progress).resume(Path(path), Limits(*limits)).record)
 
 
 def fit(
@@ -158,17 +175,25 @@ def fit(
     *,
     names: Sequence[str] | None = None,
     weights: Any = None,
+    test: tuple[Any, Any] | str | Path | None = None,
     out: str | Path | None = None,
     threads: int | None = None,
     progress: Callback | None = None,
     **settings: Any,
 ) -> Fit:
     """Find a formula for arrays or a data frame. Without `out` nothing is written to disk."""
-    chosen = load("fit", settings)
+    chosen = load("fit", settings | ({"test": test} if isinstance(test, str | Path) else {}))
     problem = with_rules(from_arrays(inputs, targets, names, weights), chosen.problem)
-    setup, path = Setup(chosen, {"": problem}), MEMORY if out is None else Path(out)
+    setup, path = Setup.holding_out(chosen, {"": problem}), MEMORY if out is None else Path(out)
+    if test is not None and not isinstance(test, str | Path):
+        if setup.held_out:
+            raise UserError("Give test or test_share, not both.")
+        problem, rows = from_test_arrays(problem, test)
+        setup = Setup(chosen, {"": problem}, rows)
     with Record(_runner(threads, None, progress).start(setup, path).record) as record:
         record.setup = setup
         result = Result(record.image())  # it stays as it is, whatever becomes of the file
     best = result.best()
-    return Fit(best.program, best.problem, best.found, best.cross_validated, result=result)
+    return Fit(
+        best.program, best.problem, best.found, best.cross_validated, best.test, result=result
+    )

@@ -11,6 +11,7 @@ from mwm.core.files import drafted
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended
 from mwm.core.result.model import Model, best_arm
+from mwm.core.search.interface import Trait
 
 
 class Selection(NamedTuple):
@@ -20,10 +21,17 @@ class Selection(NamedTuple):
     arm: str | None = None
     size: int | None = None
     generation: int | None = None
+    run: int | None = None  # from 1
 
     def model(self) -> Model:
         setup, snapshot = self.record.setup, self.record.snapshot(self.generation)
         arm = best_arm(setup, snapshot, self.arm)
+        if self.run is not None and self.run not in range(1, len(arm.figures) + 1):
+            raise UserError(
+                f"There is no run {self.run!r}. Each arm has runs 1 to {len(arm.figures):,}."
+            )
+        if self.run is not None and self.size is None and not arm.has(Trait.FRONT):
+            return Model.of(setup, arm, arm.champion(int(self.run) - 1))
         if self.size is None:
             return recommended(setup, snapshot, arm)
         return Model.best_of(setup, arm, self.size)
@@ -54,7 +62,7 @@ def _chart(kind: str) -> Content:
 def _report(selection: Selection) -> Iterator[bytes]:
     from mwm.core.analysis.report import report
 
-    yield report(selection.record).html().encode()
+    yield report([selection.record]).html().encode()
 
 
 FORMATS = (

@@ -39,6 +39,8 @@ class Screen:
     async def settle(self):
         for _ in range(3):
             await self.pilot.pause()
+            while not self.app.frame.tests.complete:
+                await asyncio.sleep(0.02)
             await self.app.board.settled.wait()
 
     async def enter(self, key, text):

@@ -41,10 +41,19 @@ def still_right(report):
     return [re.sub(r" \(\S+ to \S+\)( \| \S+ \| )\S+ \| $", r"\1", text) for text in kept]
 
 
+def as_released(log):
+    """Without the columns that have been added at the end since."""
+    lines = log.splitlines() if isinstance(log, str) else log
+    return [",".join(line.split(",")[:15]) for line in lines]
+
+
 def assert_whole(path, expected):
     found = stored.outputs(path)
-    assert found["log"] == expected["log"]
-    assert not set(still_right(expected["report"])) - set(still_right(found["report"]))
+    assert as_released(found["log"]) == expected["log"]
+    lost = set(still_right(expected["report"])) - set(still_right(found["report"]))
+    # That release compared the arms of this record after unequal evaluations.
+    unequal = {text for text in lost if path.stem == "papers" and text.count(" | ") == 4}
+    assert lost == unequal
     for name, program in expected["programs"].items():
         predictions = pytest.approx(program["predictions"], rel=1e-12)
         assert found["programs"][name] == program | {"predictions": predictions}
@@ -62,10 +71,10 @@ def test_it_opens_whole_and_reading_leaves_it_alone(name):
 def test_the_papers_records_resume_and_replay_to_the_same_history(mwm, name):
     path, expected = released(name)
     mwm("resume", path, "--headless")
-    assert mwm.log(path).splitlines() == expected["log"]
-    assert mwm.log(mwm.json("replay", path)["record"]).splitlines() == expected["log"]
+    assert as_released(mwm.log(path)) == expected["log"]
+    assert as_released(mwm.log(mwm.json("replay", path)["record"])) == expected["log"]
     mwm("resume", path, "--headless", "--generations", 9 if name == "papers" else 4)
-    assert mwm.log(path).splitlines() == expected["log"] + expected["resumed"]
+    assert as_released(mwm.log(path)) == expected["log"] + expected["resumed"]
 
 
 def version_of(path):
@@ -92,7 +101,7 @@ def test_a_fit_whose_search_has_changed_goes_on_from_its_front(mwm, monkeypatch,
     monkeypatch.setattr("mwm.core.experiment.arm.streams", lambda s, a, runs: np.arange(len(runs)))
     for total in (last + 1, last + 3):
         assert mwm.json("resume", path, "--generations", total)["generation"] == total
-    assert mwm.log(path).splitlines()[: len(expected["log"])] == expected["log"]
+    assert as_released(mwm.log(path))[: len(expected["log"])] == expected["log"]
     assert sum("restarted from its front" in event for event in events(path)) == 1
     now = api.Result(path)
     assert now.best().error <= 1.1 * min(
@@ -136,7 +145,7 @@ def test_a_papers_search_of_another_revision_is_worked_out_from_its_seed(mwm, mo
         database.execute("DELETE FROM arrays WHERE owner = 'checkpoint' AND name = '0 genomes'")
     monkeypatch.setattr(LinearSearch, "revision", 2)
     mwm("resume", path, "--headless", "--generations", 9)
-    assert mwm.log(path).splitlines() == expected["log"] + expected["resumed"]
+    assert as_released(mwm.log(path)) == expected["log"] + expected["resumed"]
 
 
 def test_a_checkpoint_of_another_shape_is_never_loaded(mwm, monkeypatch):

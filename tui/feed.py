@@ -26,8 +26,9 @@ if TYPE_CHECKING:
     from mwm.core.arrays import Array
     from mwm.core.driver.sessions import Session
     from mwm.core.experiment.setup import Setup
-    from mwm.core.experiment.snapshot import Snapshot
+    from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
     from mwm.core.record.reader import Record
+    from mwm.tui.testing import Testing, Tests
 
 # Charts and the header take the arms of a large study this many at a time.
 PAGE = 8
@@ -36,6 +37,8 @@ FRAME_SECONDS = 0.07
 SOON = 0.3
 # Making frames takes at most one part in this many of the engine's time.
 FRAMING_SHARE = 6
+# Test errors get this share of a running experiment's time, and otherwise so many seconds a frame.
+TESTING_SHARE, TESTING_SECONDS = 0.03, 0.04
 # How often a record is looked at, and for how long after it has grown it counts as followed.
 POLL_SECONDS, FOLLOWING_SECONDS = 0.25, 5.0
 
@@ -55,6 +58,7 @@ class Frame:
     window: tuple[int, int]
     series: dict[int, Array]
     errors: dict[int, float]  # of each recommended formula: too slow to work out on screen
+    tests: Tests
     events: list[Event]
     rate: float
 
@@ -75,6 +79,8 @@ class Feed:
         self.done: Future[None] = Future()
         self._asked = True
         self._recalled: Snapshot | None = None
+        self._testing: Testing | None = None
+        self._test_credit, self._tested_at = 0.0, time.monotonic()
 
     def ask(self, request: Callable[[], object]) -> None:
         def answer() -> None:
@@ -130,6 +136,20 @@ class Feed:
     def show_arm(self, index: int) -> None:
         self.page = index // PAGE
 
+    def _test(
+        self, record: Record, arms: tuple[ArmSnapshot, ...], series: dict[int, Array], busy: bool
+    ) -> Tests:
+        from mwm.tui.testing import Testing
+
+        started, self._testing = time.monotonic(), self._testing or Testing(record)
+        self._test_credit += TESTING_SHARE * (started - self._tested_at)
+        credit = min(self._test_credit, TESTING_SECONDS) if busy else TESTING_SECONDS
+        tests, self._tested_at = self._testing.work(arms, series, credit), time.monotonic()
+        self._test_credit = max(credit - (self._tested_at - started), -TESTING_SECONDS)
+        if not (tests.complete or busy):
+            self.ask(lambda: None)  # for another frame
+        return tests
+
     def _publish(
         self,
         record: Record,
@@ -140,6 +160,7 @@ class Feed:
         rate: float = 0.0,
     ) -> None:
         from mwm.core.record.format import reading
+        from mwm.core.result.budgets import last_active
 
         last = newest.generation if newest else record.last
         wanted = self.cursor or last
@@ -152,13 +173,19 @@ class Feed:
         window = first, min(first + span, last)
         arms = arms or tuple(arm for arm, _ in record.arms(last))
         shown = range(len(arms))[self.page * PAGE : (self.page + 1) * PAGE]
-        series = {index: record.series(index, *window) for index in shown}
+        page = newest.arms[shown.start : shown.stop]
+        # An arm that has spent its budget keeps its detail, however long the others go on.
+        ends = {arm.index: last_active(record, arm) for arm in page if wanted == last}
+        series = {
+            i: record.series(i, first, max(min(window[1], ends.get(i, last)), first)) for i in shown
+        }
         with reading(record.path):
             errors = {
                 arm.index: model_of(record.setup, arm, arm.best).error
-                for arm in newest.arms
-                if arm.index in shown and arm.has(Trait.FRONT)
+                for arm in page
+                if arm.has(Trait.FRONT)
             }
+            tests = self._test(record, page, series, state == "running")
         self._asked = False
         self.frame = Frame(
             record.setup,
@@ -172,6 +199,7 @@ class Feed:
             window,
             series,
             errors,
+            tests,
             record.events(),
             rate,
         )

@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from msgspec import structs
 from rich.text import Text
 
+from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.search.interface import Trait
 from mwm.tui.panes.pane import fitted
 from mwm.tui.text import compact, number, operations
@@ -18,6 +19,9 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     colour = {"running": palette.good, "following": palette.good, "paused": palette.warning}
     if past:
         place = f"looking at gen {snapshot.generation}/{frame.newest}"
+    elif plan.evaluations and not plan.seconds:
+        spent = f"{compact(snapshot.least_spent)}/{compact(plan.evaluations)}"
+        place = f"{spent} a run  gen {snapshot.generation}"
     elif plan.seconds:
         place = f"{snapshot.seconds:.1f}/{plan.seconds:.4g} s  gen {snapshot.generation}"
     else:
@@ -54,6 +58,20 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     )
 
 
+def _test_error(scene: Scene, arm: ArmSnapshot | None) -> str:
+    """While it runs, that of a moment ago will do."""
+    frame = scene.frame
+    if arm is None or not frame.setup.test(arm.settings):
+        return ""
+    from mwm.core.result.testing import series_of_tests
+
+    tested = frame.tests.arms.get(arm.index)
+    current = tested and (tested.champions is arm.champions or frame.state == "running")
+    if not (tested and current) or tested.test is None:
+        return " test …"
+    return f" test {number(float(series_of_tests([tested])['median'][0]))}"
+
+
 def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
     frame = scene.frame
     present, first = frame.snapshot.generation == frame.newest, scene.arms[0].index
@@ -72,19 +90,27 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
         )
         if settings.has(Trait.FRONT) and not gamma.has(Trait.GAMMA):
             shown = ""
+        test = _test_error(scene, arm)
         if arm is None:
             details = [" starts next generation"]
         elif arm.has(Trait.FRONT):
             error = number(frame.errors.get(index, math.nan))
-            details = [f"  {operations(arm.best.size)}  error {error}", f" error {error}"]
+            details = [
+                f"  {operations(arm.best.size)}  error {error}{test and ' '}{test}",
+                f" error {error}{test}",
+                f" error {error}",
+            ]
         else:
             middle, solved = (
                 number(float(arm.summary["median"])),
                 f"{arm.summary['solved']:.0f}/{len(arm.figures)}",
             )
             details = [
-                f"  median {middle}  solved {solved}",
-                f" med {middle} solved {solved}",
+                f"  median {middle}{test and ' '}{test}  solved {solved}",
+                f" med {middle}{test} solved {solved}",
+                f" med {middle}{test} ✓{solved}",
+                f" {middle}{test} ✓{solved}",
+                f" {middle}{test}",
                 f" solved {solved}",
                 f" ✓{solved}",
             ]

@@ -6,7 +6,7 @@ import secrets
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from msgspec import structs
 
@@ -59,14 +59,14 @@ class Launcher:
             setup.settings, seed=secrets.randbelow(10**9) if seed is None else seed
         )
         if "" in setup.problems and not settings.problem.formula:  # its table may be gone
-            return self._live(settings.name, lambda: Setup(settings, setup.problems))
+            return self._live(settings.name, lambda: replace(setup, settings=settings))
         return self._live(settings.name, lambda: Setup.prepare(settings))
 
-    def resumed(self, path: Path, generations: int | None, seconds: float | None) -> Launch:
+    def resumed(self, path: Path, limits: tuple[Any, ...]) -> Launch:
         def open_session(controls: Controls) -> Session:
             from mwm.core.driver import sessions
 
-            plan = sessions.new_plan(path, generations, seconds)
+            plan = sessions.new_plan(path, sessions.Limits(*limits))
             return sessions.resume(path, plan, self.options.threads, controls)
 
         return Launch(path.name, lambda tell: LiveFeed(tell, open_session))

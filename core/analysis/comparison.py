@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from mwm.core.analysis import statistics
 from mwm.core.analysis.statistics import Estimate
+from mwm.core.arrays import Array
 from mwm.core.experiment.snapshot import ArmSnapshot
 
 
@@ -24,25 +25,33 @@ class Contrast(NamedTuple):
     spread_p: float
 
 
-def standing(arm: ArmSnapshot) -> Standing:
-    figures = arm.figures
+def figures_of(arm: ArmSnapshot, on_test: bool) -> Array:
+    return arm.test if on_test and arm.test is not None else arm.figures
+
+
+def standing(arm: ArmSnapshot, on_test: bool = False) -> Standing:
+    figures = figures_of(arm, on_test)
     return Standing(
         arm,
         statistics.share(figures["solved"]),
         statistics.median(figures["best"]),
-        statistics.expected_evaluations(figures),
+        statistics.expected_evaluations(arm.figures),
     )
 
 
 def contrasts(
-    pairs: Sequence[tuple[ArmSnapshot, ArmSnapshot]], shuffles: int = statistics.SHUFFLES
+    pairs: Sequence[tuple[ArmSnapshot, ArmSnapshot]],
+    on_test: bool = False,
+    shuffles: int = statistics.SHUFFLES,
 ) -> list[Contrast]:
-    """The pairs form one family for Holm's correction."""
-    errors = [(a.figures["best"], b.figures["best"]) for a, b in pairs]
+    """The pairs form one family for Holm's correction. Without shuffles there is no `spread_p`."""
+    errors = [(figures_of(a, on_test)["best"], figures_of(b, on_test)["best"]) for a, b in pairs]
     tests = [statistics.rank_sum(*each) for each in errors]
     adjusted = statistics.holm([p for p, _ in tests])
     return [
-        Contrast(*pair, a12, p, statistics.fligner(*each, shuffles=shuffles))
+        Contrast(
+            *pair, a12, p, statistics.fligner(*each, shuffles=shuffles) if shuffles else math.nan
+        )
         for pair, (_, a12), p, each in zip(pairs, tests, adjusted, errors, strict=True)
     ]
 

@@ -1,14 +1,14 @@
 """A report's content, and its rendering as one self-contained HTML page."""
 
 import base64
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from importlib.resources import files
-from pathlib import Path
 
 import jinja2
 
-from mwm.core.analysis.figures import Chart
-from mwm.core.files import write_new
+from mwm.core.analysis.chart import Chart
 
 
 @dataclass
@@ -18,6 +18,7 @@ class Section:
     table: list[list[str]] = field(default_factory=list)  # the first row is the header
     charts: list[Chart] = field(default_factory=list)
     code: dict[str, str] = field(default_factory=dict)  # by caption; long ones start folded
+    files: dict[str, str] = field(default_factory=dict)  # by name, saved with the charts
 
 
 @dataclass
@@ -40,6 +41,10 @@ class Page:
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
         return template.render(page=self, embedded=embedded, whole=whole)
 
-    def save_charts(self, folder: Path, kind: str, overwrite: bool = False) -> None:
-        for chart in self.charts:
-            write_new(folder / f"{chart.name}.{kind}", chart.render(kind), overwrite)
+    def files(self, kind: str) -> dict[str, Callable[[], bytes]]:
+        """For a paper: each chart as that kind of picture, their captions, and the tables."""
+        captions = "".join(f"{chart.name}: {chart.caption}\n" for chart in self.charts)
+        texts = {name: text for each in self.sections for name, text in each.files.items()}
+        charts = {f"{chart.name}.{kind}": partial(chart.render, kind) for chart in self.charts}
+        texts["captions.txt"] = captions
+        return {**charts, **{name: text.encode for name, text in texts.items()}}

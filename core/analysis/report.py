@@ -1,23 +1,28 @@
 """The report on any record."""
 
-import itertools
-import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 import msgspec
 
 from mwm.core.analysis import figures
-from mwm.core.analysis.comparison import contrasts, p_text, standing
-from mwm.core.analysis.figures import Chart
-from mwm.core.analysis.history import MOST_CURVES, arm_name, history_charts
+from mwm.core.analysis.chart import Chart
+from mwm.core.analysis.contest import contests, record_names
+from mwm.core.analysis.history import history_charts
+from mwm.core.analysis.outcomes import outcomes
 from mwm.core.analysis.page import Page, Section
 from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended, remarks, rivals
-from mwm.core.result.model import Model, by_target, error_of, leaders
+from mwm.core.result.model import Model, error_of, leaders
 from mwm.core.search.interface import Trait
+
+MOST_LISTED, MOST_DRAWN = 32, 8
+
+
+def arm_name(arm: ArmSnapshot) -> str:
+    return arm.settings.name + (" (steered)" if arm.steered else "")
 
 
 def lead(record: Record, snapshot: Snapshot) -> str:
@@ -28,60 +33,6 @@ def lead(record: Record, snapshot: Snapshot) -> str:
         f"{record.meta('created')} "
         f"with mwm-tui {record.versions['mwm-tui']}. Intervals are 95%."
     )
-
-
-def _results(arms: Sequence[ArmSnapshot]) -> Section:
-    table = [
-        [
-            "Arm",
-            "Runs",
-            "Solved (Wilson)",
-            "Median best error",
-            "Best",
-            "Expected evaluations to a solution",
-        ]
-    ]
-    for arm, solved, median, expected in map(standing, arms):
-        cost = f"{expected:,.0f}" if math.isfinite(expected) else "none solved"
-        table += [
-            [
-                arm_name(arm),
-                f"{len(arm.figures):,}",
-                solved.text(".1%"),
-                median.text(),
-                f"{arm.best.error:.4g}",
-                cost,
-            ]
-        ]
-    return Section("Results", table=table)
-
-
-def _comparisons(record: Record, arms: Sequence[ArmSnapshot]) -> list[Section]:
-    pairs = [
-        pair
-        for group in by_target(record.setup, arms).values()
-        for pair in (
-            itertools.combinations(group, 2)
-            if len(group) <= MOST_CURVES
-            else itertools.product(group[:1], group[1:])
-        )
-    ]
-    table = [["First", "Second", "A12", "Rank-sum p (Holm)", "Equal spread p (Fligner-Killeen)"]]
-    table += [
-        [arm_name(a), arm_name(b), a12.text(".2f"), p_text(p), p_text(spread)]
-        for a, b, a12, p, spread in contrasts(pairs)
-    ]
-    text = [
-        "Best errors at the end, between arms on the same target. A12 is the chance that a run of "
-        "the first arm beats one of the second.",
-        "The p for spread is checked on 999 shuffles of the runs, so it is never under 0.001.",
-    ]
-    if any(arm.steered for arm in arms):
-        text += [
-            "Steered arms were changed while someone watched, and a fork shares its past with its "
-            "source. Their p-values are only descriptive."
-        ]
-    return [Section("Comparisons", text, table)] if pairs else []
 
 
 def _leaders(record: Record, snapshot: Snapshot) -> list[tuple[str, ArmSnapshot]]:
@@ -97,7 +48,11 @@ def _problems(record: Record) -> Section:
             [each.name, ", ".join(each.variables), f"{len(each.targets):,}", each.measure.title]
         ]
     formula = record.settings.problem.formula
-    return Section("Problem", [formula] if formula else [], table)
+    text, setup = [formula] if formula else [], record.setup
+    tests = {test.name: test for arm in setup.settings.arms if (test := setup.test(arm))}
+    if sizes := [f"{len(test.targets):,} for {name}" for name, test in tests.items()]:
+        text.append(f"Test points, which no search saw: {', '.join(sizes)}.")
+    return Section("Problem", text, table)
 
 
 def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot, suffix: str) -> Section:
@@ -136,11 +91,12 @@ def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot, suffix: str) 
 
 def _programs(record: Record, snapshot: Snapshot) -> Section:
     section = Section("Best programs")
-    for arm in sorted(snapshot.arms, key=partial(error_of, record.setup))[:32]:
+    for arm in sorted(snapshot.arms, key=partial(error_of, record.setup))[:MOST_LISTED]:
         model, run = Model.best_of(record.setup, arm), arm.best.run + 1
         caption = f"{arm_name(arm)}: error {model.error:.6g} at γ {model.gamma:g}, run {run}"
+        section.text += [f"{arm_name(arm)}: {warning}" for warning in model.warnings]
         section.code[caption] = "\n".join(model.program.listing)
-    for suffix, arm in _leaders(record, snapshot)[:MOST_CURVES]:
+    for suffix, arm in _leaders(record, snapshot)[:MOST_DRAWN]:
         if not arm.has(Trait.FRONT):
             draw = figures.agreement(Model.best_of(record.setup, arm))
             caption = f"The best program, from {arm_name(arm)}."
@@ -156,33 +112,56 @@ def settings_section(record: Record) -> Section:
     )
 
 
-def findings(record: Record, snapshot: Snapshot) -> list[Section]:
-    """What the experiment found, without how it went."""
-    samples = [arm for arm in snapshot.arms if arm.has(Trait.INDEPENDENT_RUNS)]
-    sections = [
+def _formulas(record: Record) -> list[Section]:
+    snapshot = record.snapshot()
+    return [
         _formula(record, snapshot, arm, suffix)
         for suffix, arm in _leaders(record, snapshot)
         if arm.has(Trait.FRONT)
     ]
-    return sections + ([_results(samples), *_comparisons(record, samples)] if samples else [])
 
 
-def report(record: Record) -> Page:
-    snapshot, events = record.snapshot(), record.events()
+def _commands(record: Record) -> Section:
+    events = record.events()
     table = [["After generation", "Change", "By"]] if events else []
     for when, what, planned in events:
         author = "mwm-tui" if isinstance(what, Restart) else "user"
         table.append([str(when), str(what), "schedule" if planned else author])
-    sections = [
-        *findings(record, snapshot),
+    return Section("Commands", [] if events else ["Nothing was changed while it ran."], table)
+
+
+def _of_each(records: Sequence[Record], make: Callable[[Record], list[Section]]) -> list[Section]:
+    """With several records, their sections and the files of their charts are told apart."""
+    sections = []
+    for number, (record, name) in enumerate(zip(records, record_names(records), strict=True), 1):
+        for section in make(record):
+            if len(records) > 1:
+                section.title = f"{name}: {section.title}"
+                section.charts = [c._replace(name=f"{c.name}-{number}") for c in section.charts]
+            sections.append(section)
+    return sections
+
+
+def findings(records: Sequence[Record]) -> list[Section]:
+    """What the experiments found, without how they went."""
+    return _of_each(records, _formulas) + outcomes(contests(records))
+
+
+def _details(record: Record) -> list[Section]:
+    return [
         _problems(record),
-        Section("History", charts=list(history_charts(record, snapshot).values())),
-        _programs(record, snapshot),
-        Section("Commands", [] if events else ["Nothing was changed while it ran."], table),
+        _programs(record, record.snapshot()),
+        _commands(record),
         settings_section(record),
     ]
-    return Page(
-        record.settings.name,
-        f"{record.settings.description}. {lead(record, snapshot)}".lstrip(". "),
-        sections,
-    )
+
+
+def report(records: Sequence[Record]) -> Page:
+    history = Section("History", charts=list(history_charts(contests(records)).values()))
+    leads = [f"{r.settings.description}. {lead(r, r.snapshot())}".lstrip(". ") for r in records]
+    names = [records[0].settings.name]
+    if len(records) > 1:
+        names = record_names(records)
+        leads = [f"{name}: {text}" for name, text in zip(names, leads, strict=True)]
+    sections = [*findings(records), history, *_of_each(records, _details)]
+    return Page(", ".join(names), " ".join(leads), sections)

@@ -111,6 +111,28 @@ def mean_difference(first: Floats, second: Floats) -> tuple[float, Estimate]:
     return float(test.pvalue), Estimate(difference, float(low), float(high))
 
 
+class Ranking(NamedTuple):
+    mean_ranks: Floats
+    test: str
+    p: float
+    critical_difference: float
+
+
+def ranking(errors: Floats) -> Ranking:
+    """Of `errors[target, method]`, as Demšar (2006) advises, with Nemenyi's critical difference."""
+    targets, methods = errors.shape
+    ranks = stats.rankdata(errors, axis=1)
+    tied = not np.ptp(ranks, axis=1).any()
+    if methods == 2:  # errors on different targets share no unit, so their ratios are ranked
+        logs = np.log(np.clip(errors, 1e-300, 1e300))
+        test, p = "Wilcoxon's signed-rank test", tied or stats.wilcoxon(*logs.T).pvalue
+    else:
+        test, p = "Friedman's test", tied or stats.friedmanchisquare(*ranks.T).pvalue
+    quantile = stats.studentized_range.ppf(1 - ALPHA, methods, np.inf) / math.sqrt(2)
+    critical = quantile * math.sqrt(methods * (methods + 1) / (6 * targets))
+    return Ranking(ranks.mean(axis=0), test, float(p), float(critical))
+
+
 def expected_evaluations(figures: Array) -> float:
     """To a solution, restarting runs that fail: all that was spent, over the number solved."""
     solved = figures["solved"] & (figures["solved_after"] > 0)

@@ -13,7 +13,7 @@ from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Command, Event, Extend
 from mwm.core.experiment.snapshot import Snapshot
-from mwm.core.settings.schema import Settings
+from mwm.core.settings.schema import Settings, generations_for
 from mwm.core.settings.validation import validated
 
 if TYPE_CHECKING:
@@ -27,10 +27,14 @@ def check_plan(plan: Extend) -> None:
     validated(Settings, structs.asdict(plan), seed=0, arms=())
 
 
-def ending_of(plan: Extend, generation: int, seconds: float, solved: bool) -> str | None:
+def ending_of(
+    plan: Extend, generation: int, seconds: float, solved: bool, spent: bool
+) -> str | None:
     """Why an experiment has finished, if it has."""
     if solved:
         return "every run is solved"
+    if spent:
+        return "the evaluations are spent"
     if generation >= plan.generations:
         return "last generation reached"
     if generation and seconds >= (plan.seconds or math.inf):
@@ -60,7 +64,7 @@ class Driver:
     ) -> None:
         self.experiment, self.receivers = experiment, list(receivers)
         self.controls, settings = controls or Controls(), experiment.setup.settings
-        self.plan = Extend(settings.generations, settings.seconds)
+        self.plan = Extend.of(settings)
         self.snapshot: Snapshot | None = None
 
     def __enter__(self) -> Self:
@@ -76,14 +80,16 @@ class Driver:
 
     @property
     def ending(self) -> str | None:
-        progress = self.experiment.progress
-        return ending_of(self.plan, progress.generation, progress.seconds, self.experiment.solved)
+        experiment, progress = self.experiment, self.experiment.progress
+        return ending_of(
+            self.plan, progress.generation, progress.seconds, experiment.solved, experiment.spent
+        )
 
     def apply(self, command: Command) -> None:
         """A command that is refused changes nothing."""
         if isinstance(command, Extend):
             check_plan(command)
-            self.plan = command
+            self.plan, self.experiment.progress.budget = command, command.evaluations
         else:
             self.experiment.apply(command)
         for receiver in self.receivers:
@@ -94,12 +100,15 @@ class Driver:
         if self.experiment.solved:
             raise UserError("Every run is solved, so there is nothing to continue.")
         first, progress = self.experiment.setup.settings, self.experiment.progress
-        generations, seconds = self.plan.generations, self.plan.seconds
-        if seconds and progress.generation < generations:
+        generations, seconds, budget = structs.astuple(self.plan)
+        if budget and self.experiment.spent:
+            budget += first.evaluations or budget
+            generations = max(generations, self.generation + generations_for(first.arms, budget))
+        elif seconds and progress.generation < generations:
             seconds = max(seconds, progress.seconds) + (first.seconds or seconds)
         else:
             generations += first.generations
-        self.apply(Extend(generations, seconds))
+        self.apply(Extend(generations, seconds, budget))
 
     def run(
         self, script: Iterable[Event] = (), until: int | None = None, stay: bool = False

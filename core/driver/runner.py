@@ -10,6 +10,7 @@ from mwm.core.driver import sessions
 from mwm.core.driver.controls import Controls
 from mwm.core.driver.driver import INTERRUPTED, Driver, Receiver
 from mwm.core.driver.recording import Verifier
+from mwm.core.driver.sessions import Limits
 from mwm.core.driver.study import IN_MEMORY, Study, check_memory, workers
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Extend, Restart
@@ -55,7 +56,11 @@ class _Watcher(Receiver):
         plan = Extend(self.last, None) if self.last else self.driver.plan
         setup = self.driver.experiment.setup
         share = snapshot.generation / plan.generations
-        if plan.seconds and snapshot.seconds / plan.seconds > share:
+        spent = snapshot.least_spent
+        if plan.evaluations and not (plan.seconds or share > 1.1 * spent / plan.evaluations):
+            done = min(spent, plan.evaluations)
+            self.watch(Progress(done, plan.evaluations, "evaluations a run", setup, snapshot))
+        elif plan.seconds and snapshot.seconds / plan.seconds > share:
             self.watch(
                 Progress(min(snapshot.seconds, plan.seconds), plan.seconds, "s", setup, snapshot)
             )
@@ -83,6 +88,8 @@ class Runner:
         if self.scheduler or (
             setup.memory() > min(IN_MEMORY, free_memory() / 2) and not settings.seconds
         ):
+            if settings.evaluations and not all(arm.spending for arm in settings.arms):
+                raise UserError("A fit in batches cannot count evaluations. Give --generations.")
             if not self.scheduler:
                 runs = settings.runs * len(settings.arms)
                 check_memory(setup, min(self.threads or default_threads(), runs))
@@ -91,13 +98,13 @@ class Runner:
             return self._study(lambda: Writer(path, setup, batched=True), None)
         return self._drive(sessions.start(setup, path, self.threads, self.controls))
 
-    def resume(self, path: Path, generations: int | None, seconds: float | None) -> Outcome:
-        plan = sessions.new_plan(path, generations, seconds)
+    def resume(self, path: Path, limits: Limits) -> Outcome:
+        plan = sessions.new_plan(path, limits)
         with Record(path) as record:
             batched = record.meta("batched")
             if not (plan or batched) and (ending := sessions.stored_ending(record)):
                 return Outcome(path, ending)  # and the file stays as it is
-        if batched and seconds:
+        if batched and limits.seconds:
             raise UserError("A study in batches has no time limit. Ctrl-C stops it safely.")
         if batched:
             return self._study(lambda: Writer(path), plan)
@@ -108,6 +115,8 @@ class Runner:
     def replay(self, original: Record, path: Path | None = None) -> Outcome:
         """Run again from the seed and the recorded commands, and check every generation."""
         script, last = original.commands(), original.snapshot().generation
+        if original.meta("batched"):  # it ran from the seeds under its last plan
+            script = [event._replace(generation=0) for event in script]
         for generation, command, _ in script:
             if isinstance(command, Restart):
                 raise UserError(
@@ -134,6 +143,8 @@ class Runner:
             closing(open_writer()) as writer,
         ):
             if plan:  # no populations were kept, so longer runs start again from their seeds
+                if plan.evaluations != writer.record.plan().evaluations:
+                    writer.execute("UPDATE batches SET generations = 0")
                 writer.add({"commands": [(None, writer.record.last, as_json(plan))]})
             study = Study(writer)
             for _ in study.run(pool, capacity, self.controls):

@@ -14,6 +14,7 @@ from mwm.core.record import checkpoint
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer, fresh_path
 from mwm.core.search.algorithms import search_of
+from mwm.core.settings.schema import generations_for
 
 
 class Session(NamedTuple):
@@ -41,15 +42,39 @@ def start(
     return _session(Writer(path or fresh_path(setup.settings.name), setup), experiment, controls)
 
 
-def new_plan(path: Path, generations: int | None, seconds: float | None) -> Extend | None:
-    """The end that `resume` was given, if any. Both limits are totals."""
-    if generations is None and seconds is None:
+class Limits(NamedTuple):
+    """What `resume` was given. Each is a total."""
+
+    generations: int | None = None
+    seconds: float | None = None
+    evaluations: int | None = None
+
+
+def new_plan(path: Path, limits: Limits) -> Extend | None:
+    """The end that `resume` was given, if any. As for a preset, counting lifts the other limits."""
+    if limits == Limits():
         return None
+    generations, seconds, budget = limits
     with Record(path) as record:
-        earlier, last = record.plan(), record.last
-        seconds = seconds and seconds * (1 + (record.setup.settings.folds or 0))
-    plan = Extend(earlier.generations if generations is None else generations, seconds)
-    check_plan(plan)
+        earlier, last, settings = record.plan(), record.last, record.settings
+        batched = record.meta("batched")
+        spent = max(arm.spent for arm in record.snapshot().arms) if last and budget else 0
+    check_plan(
+        plan := Extend(earlier.generations if generations is None else generations, seconds, budget)
+    )
+    if budget and budget == earlier.evaluations and not generations:
+        generations = earlier.generations
+    elif budget and budget < spent:
+        raise UserError(
+            f"A run of {path} has had {spent:,} evaluations. --evaluations is the total."
+        )
+    elif budget and not generations:  # an arm that has rested has yet to spend its share
+        generations = generations_for(settings.arms, budget) + (0 if batched else last)
+    plan = Extend(
+        generations or plan.generations,
+        seconds and seconds * (1 + (settings.folds or 0)),
+        budget or (None if generations else earlier.evaluations),
+    )
     if plan.generations < last:
         raise UserError(f"{path} is at generation {last} already. --generations is the total.")
     return None if plan == earlier else plan
@@ -60,11 +85,16 @@ def stored_ending(record: Record) -> str | None:
     if not record.last or any(event.generation == record.last for event in record.events()):
         return None
     snapshot, moving = record.snapshot(), record.settings.problem.period
-    solved = not moving and all(
-        search_of(arm.settings).stops_when_solved and arm.figures["solved"].all()
-        for arm in snapshot.arms
+    plan, arms = record.plan(), snapshot.arms
+    stopped = [
+        not moving and search_of(arm.settings).stops_when_solved and arm.figures["solved"].all()
+        for arm in arms
+    ]
+    spent = all(
+        done or arm.settings.has_spent(arm.figures["evaluations"], plan.evaluations)
+        for done, arm in zip(stopped, arms, strict=True)
     )
-    return ending_of(record.plan(), snapshot.generation, snapshot.seconds, solved)
+    return ending_of(plan, snapshot.generation, snapshot.seconds, all(stopped), spent)
 
 
 def _caught_up(writer: Writer, threads: int | None, controls: Controls | None) -> Session:

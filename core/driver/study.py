@@ -22,6 +22,7 @@ from mwm.core.driver.controls import Controls
 from mwm.core.driver.driver import INTERRUPTED, Driver
 from mwm.core.driver.recording import Collector
 from mwm.core.errors import UserError, missing_extra
+from mwm.core.experiment.commands import Extend
 from mwm.core.experiment.experiment import Batch, Experiment
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot, summarise
@@ -53,7 +54,7 @@ def check_memory(setup: Setup, workers: int) -> None:
 
 
 class _BatchRows(Collector):
-    """A batch that is solved goes on reporting, since the others may take longer."""
+    """A batch that has ended goes on reporting, since the others may take longer."""
 
     def __init__(self, experiment: Experiment) -> None:
         super().__init__(experiment.runs.start)
@@ -61,18 +62,19 @@ class _BatchRows(Collector):
 
     def generation(self, snapshot: Snapshot) -> None:
         super().generation(snapshot)
-        if not self.experiment.solved:
+        if not self.experiment.spent:
             self.busy_until = snapshot.generation
 
 
 def run_batch(
-    setup: Setup, batch: Batch, generations: int, release: str, controls: Controls | None = None
+    setup: Setup, batch: Batch, plan: Extend, release: str, controls: Controls | None = None
 ) -> Rows:
     if release != version("mwm-tui"):
         raise UserError(
             f"A worker has mwm-tui {version('mwm-tui')}, and the study needs {release}."
         )
     experiment = Experiment(setup, 1, batch)
+    experiment.progress.budget, generations = plan.evaluations, plan.generations
     collector = _BatchRows(experiment)
     if Driver(experiment, collector, controls=controls).run(until=generations) == INTERRUPTED:
         return {}
@@ -124,7 +126,8 @@ def workers(
 class Study:
     def __init__(self, writer: Writer) -> None:
         self.writer, self.record, self.setup = writer, writer.record, writer.record.setup
-        self.generations = self.record.plan().generations
+        self.plan = self.record.plan()
+        self.generations = self.plan.generations
         self.seconds = float(self.record.meta("seconds") or 0.0)
         self.total = self.setup.settings.runs * len(self.setup.settings.arms)
         self.stored = {(arm, runs.start): (runs, n) for arm, runs, n in self.record.batches()}
@@ -155,7 +158,7 @@ class Study:
         try:
             while not controls.stopping and self.done < self.total:
                 for batch in itertools.islice(pending, max(2 * capacity() + 2 - len(running), 0)):
-                    job = (self.setup, batch, self.generations, release, local)
+                    job = (self.setup, batch, self.plan, release, local)
                     running[pool.submit(run_batch, *job)] = batch
                 for future in wait(running, REPORT_SECONDS, FIRST_COMPLETED).done:
                     batch = running.pop(future)

@@ -69,8 +69,16 @@ class Arm:
         resting = runs["solved"] & self.search.stops_when_solved
         self._set_gamma(np.where(resting, runs["gamma"], gamma.round(10)))
 
-    def prepare(self, generation: int) -> Callable[[Array], None]:
-        self._follow_schedule(generation)
+    def has_spent(self, budget: int | None) -> bool:
+        return self.state.settings.has_spent(self.search.runs["evaluations"], budget)
+
+    def prepare(self, generation: int, budget: int | None) -> Callable[[Array], None]:
+        """An arm that has spent its budget rests, and goes on reporting, while others catch up."""
+        self.search.breeding = not self.has_spent(budget)
+        if self.search.breeding:
+            self._follow_schedule(generation)
+        else:
+            self.search.runs["improved"] = self.search.runs["new_champion"] = False
         if self.setup.epoch(generation) != self.epoch:
             self.epoch = self.setup.epoch(generation)
             self.search.problem = self.setup.problem(self.state.settings, generation)

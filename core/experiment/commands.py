@@ -1,8 +1,10 @@
 """Changes to a running experiment. Each is applied between generations, and recorded."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 from msgspec import Struct
+
+from mwm.core.settings.schema import Settings
 
 
 def _listed(changes: dict[str, Any]) -> str:
@@ -37,13 +39,19 @@ class Seed(Struct, frozen=True, tag="seed"):
 
 
 class Extend(Struct, frozen=True, tag="extend"):
-    """A new end: both limits are totals."""
+    """A new end: every limit is a total, and that of evaluations is for each run."""
 
     generations: int
     seconds: float | None
+    evaluations: int | None = None
+
+    @classmethod
+    def of(cls, settings: Settings) -> Self:
+        return cls(settings.generations, settings.seconds, settings.evaluations)
 
     def __str__(self) -> str:
         end = f"{self.seconds:.4g} s" if self.seconds else f"generation {self.generations:,}"
+        end = f"{self.evaluations:,} evaluations a run" if self.evaluations else end
         return f"continued to {end}"
 
 

@@ -32,6 +32,7 @@ class Progress(Struct):
     generation: int = 0
     seconds: float = 0.0
     evaluations: int = 0
+    budget: int | None = None  # of evaluations, for each run
 
 
 class Experiment:
@@ -44,7 +45,7 @@ class Experiment:
     ):
         settings, self.catching_up = setup.settings, catching_up
         self.setup, self.runs = setup, batch.runs if batch else range(settings.runs)
-        self.progress = Progress()
+        self.progress = Progress(budget=settings.evaluations)
         if not batch:
             advice = "`mwm-tui run` takes many runs in batches, unless it has a time limit."
             require_memory(setup.memory(), "This experiment", advice)
@@ -75,6 +76,11 @@ class Experiment:
     @property
     def solved(self) -> bool:
         return all(arm.stopped for arm in self.arms)
+
+    @property
+    def spent(self) -> bool:
+        """Whether no run can go on within the budget."""
+        return all(arm.stopped or arm.has_spent(self.progress.budget) for arm in self.arms)
 
     def _named(self, name: str) -> Arm:
         arms = {arm.state.settings.name: arm for arm in self.arms}
@@ -113,7 +119,7 @@ class Experiment:
             copy = self._copy(arm, arm.index, settings)
             copy.search.breeding = False
             self._work([copy.search.prepare(newest.generation)])
-            copy.search.runs[["evaluations", "improved"]] = runs[["evaluations", "improved"]]
+            copy.search.runs["improved"] = runs["improved"]
             arms[arm.index : arm.index + 1] = [copy.conclude(newest.generation)]
         return replace(newest, arms=tuple(arms))
 
@@ -163,7 +169,7 @@ class Experiment:
         progress.generation += 1
         active = [arm for arm in self.arms if not arm.lost]
         before = sum(int(arm.search.runs["evaluations"].sum()) for arm in active)
-        self._work([arm.prepare(progress.generation) for arm in active])
+        self._work([arm.prepare(progress.generation, progress.budget) for arm in active])
         arms = tuple(arm.conclude(progress.generation) for arm in active)
         progress.evaluations += sum(int(arm.summary["evaluations"]) for arm in arms) - before
         progress.seconds += time.perf_counter() - started

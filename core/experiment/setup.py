@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import TYPE_CHECKING
 
 from mwm.core.errors import UserError
@@ -15,18 +16,26 @@ if TYPE_CHECKING:
     from mwm.core.machine.program import Program
 
 
+# No target has this name.
+HELD_OUT = "test rows"
+
+
 @dataclass(frozen=True, eq=False)
 class Setup:
     settings: Settings
     problems: dict[str, Problem]
+    # Test rows that a formula cannot give again, so that the record keeps them.
+    held_out: Problem | None = None
 
     @classmethod
     def prepare(cls, settings: Settings) -> Setup:
         """Read the table, or sample the targets."""
-        from mwm.core.problems.build import build
+        from mwm.core.problems.build import build, test_points
 
         names = [*map(settings.target_of, settings.arms), *map(str.lower, settings.problem.then)]
         problems = {n: build(settings.problem, n, settings.seed) for n in dict.fromkeys(names)}
+        if settings.problem.test_variables:  # so that a mistake shows before the search
+            test_points(settings.problem, "", settings.seed)
         points = {
             problem.inputs.tobytes() for problem in problems.values() if settings.problem.then
         }
@@ -40,19 +49,61 @@ class Setup:
             table, rows = problems[""], len(problems[""].complete.targets)
             note = f"Only a fit takes rows with gaps. Other arms have the {rows:,} complete rows."
             problems[""] = replace(table, notes=(*table.notes, note))
-        return cls(settings, problems)
+        return cls.holding_out(settings, problems)
+
+    @classmethod
+    def holding_out(cls, settings: Settings, problems: dict[str, Problem]) -> Setup:
+        """With the test rows that the settings ask for. Of itself a fit keeps none back."""
+        from mwm.core.problems.held_out import FEWEST_SPLIT, USUAL_SHARE, from_test_file, split
+
+        (name, problem), *others = problems.items()
+        share, test = settings.problem.test_share, None
+        if share is None and settings.problem.data and not (name or others or settings.folds):
+            compared = any(arm.has(Trait.INDEPENDENT_RUNS) for arm in settings.arms)
+            share = USUAL_SHARE * (compared and len(problem.targets) >= FEWEST_SPLIT)
+        if (settings.problem.test or share) and others:
+            raise UserError("Test rows are for one problem, and the arms have several targets.")
+        if settings.problem.test:
+            problem, test = from_test_file(problem, settings.problem)
+        elif share:
+            problem, test = split(problem, share)
+        return cls(settings, problems | {name: problem}, test)
+
+    @property
+    def stored(self) -> dict[str, Problem]:
+        return self.problems | ({HELD_OUT: self.held_out} if self.held_out else {})
 
     def epoch(self, generation: int) -> int:
         period = self.settings.problem.period
         return (max(generation, 1) - 1) // period if period else 0
+
+    def _turn(self, arm: ArmSettings, generation: int) -> str:
+        turns = (self.settings.target_of(arm), *map(str.lower, self.settings.problem.then))
+        return turns[self.epoch(generation) % len(turns)]
+
+    @cached_property
+    def _tests(self) -> dict[str, Problem]:
+        return {}
+
+    def test(self, arm: ArmSettings, generation: int = 1) -> Problem | None:
+        """The points that test an arm's programs, without noise. No search ever gets them."""
+        from mwm.core.problems.build import test_points
+        from mwm.core.problems.held_out import as_test
+
+        name, settings = self._turn(arm, generation), self.settings
+        if self.held_out or not (name or settings.problem.formula):
+            return self.held_out
+        if name not in self._tests:
+            points = test_points(settings.problem, name, settings.seed)
+            self._tests[name] = as_test(self.problems[name], *points)
+        return self._tests[name]
 
     def problem(self, arm: ArmSettings, generation: int = 1) -> Problem:
         """What an arm faces in a generation: the target whose turn it is, with its noise."""
         from mwm.core.problems.build import with_noise
 
         settings, epoch = self.settings, self.epoch(generation)
-        turns = (settings.target_of(arm), *map(str.lower, settings.problem.then))
-        problem = self.problems[turns[epoch % len(turns)]]
+        problem = self.problems[self._turn(arm, generation)]
         problem = problem if arm.has(Trait.GAPS) else problem.complete
         problem = with_noise(problem, settings.problem.noise, settings.seed, epoch)
         return (

@@ -67,6 +67,8 @@ class ArmSnapshot:
     # The best program ever, or with a front the recommended one.
     best: Candidate
     front: tuple[Candidate, ...]
+    # Once tested: `figures`, with `best` and `solved` as they are on the test points.
+    test: Array | None = None
 
     def has(self, trait: Trait) -> bool:
         return self.settings.has(trait)
@@ -74,6 +76,11 @@ class ArmSnapshot:
     @property
     def generation(self) -> int:
         return int(self.summary["generation"])
+
+    @property
+    def spent(self) -> int:
+        """The most evaluations that a run has had."""
+        return int(self.figures["evaluations"].max())
 
     @property
     def pareto(self) -> list[Candidate]:
@@ -102,6 +109,12 @@ class Snapshot:
     seconds: float
     evaluations: int
     arms: tuple[ArmSnapshot, ...]
+
+    @property
+    def least_spent(self) -> int:
+        """The evaluations of a run in the arm that is furthest behind, and not yet solved."""
+        unsolved = [arm for arm in self.arms if not arm.figures["solved"].all()]
+        return min(arm.spent for arm in unsolved or self.arms)
 
     def arm(self, name: str) -> ArmSnapshot:
         arms = {arm.settings.name: arm for arm in self.arms}

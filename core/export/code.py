@@ -3,6 +3,7 @@
 import json
 import re
 from collections.abc import Sequence
+from textwrap import wrap
 
 from mwm.core.machine.formula import Notation, Text
 from mwm.core.machine.operators import Operator
@@ -25,6 +26,13 @@ def remarks_on(model: Model) -> list[str]:
         f"{problem.measure.title} {model.error!r} on {len(model.rows.targets)} rows.",
         f"The problem is {quoted(problem.name)}.",
     ]
+    if model.test_error is not None:
+        remarks.append(f"On the test points the error is {model.test_error!r}.")
+    used = model.program.used
+    ranges = zip(used, problem.ranges.T[used].tolist(), strict=True)
+    if spans := [f"{model.variables[i]} from {low:g} to {high:g}" for i, (low, high) in ranges]:
+        remarks += wrap(f"It was fitted for {', '.join(spans)}.", 96)
+    remarks += [row for warning in model.warnings for row in wrap(warning, 96)]
     columns = zip(problem.variables, problem.headings, strict=False)
     return remarks + [
         f"{name} is the column {quoted(title)}." for name, title in columns if name != title

@@ -1,6 +1,7 @@
 """A program as LaTeX, in lines that fit a page."""
 
 import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -12,6 +13,19 @@ from mwm.core.result.model import Model
 # In the width of a digit. A plain article's line has room for 69.
 WIDEST = 60
 _BREAK = " \\\\\n    &\\quad"
+_SIGNS = {
+    "\\": r"\textbackslash{}",
+    "^": r"\^{}",
+    "~": r"\~{}",
+    "[": "{[}",
+    "*": "{*}",
+    "<": "$<$",
+    ">": "$>$",
+    "|": "$|$",
+    "−": "$-$",
+    "≤": r"$\le$",
+    "≥": r"$\ge$",
+}
 _INNERMOST = re.compile(r"\\frac\{([^{}]*)\}\{([^{}]*)\}|(?<!\\frac)(?<!\})\{([^{}]*)\}")
 
 
@@ -77,6 +91,21 @@ class _LaTeX(Notation):
         if any(_BREAK in part.text for part in inner):
             return False
         return _width(whole.text.rpartition(_BREAK)[2]) <= self.widest
+
+
+def _character(sign: str) -> str:
+    greek = re.fullmatch(r"GREEK (\w+) LETTER (\w+)", unicodedata.name(sign, ""))
+    if greek and (sign in "ΓΔΘΛΞΠΣΥΦΨΩ" or (greek[1] == "SMALL" and sign != "ο")):
+        name = greek[2].lower().replace("lamda", "lambda")
+        return f"$\\{name if greek[1] == 'SMALL' else name.title()}$"
+    if sign in "#$%&_{}":
+        return f"\\{sign}"
+    return _SIGNS.get(sign, sign)
+
+
+def plain_text(text: str) -> str:
+    """A user's words, which LaTeX is to print and never to obey."""
+    return "".join(map(_character, text))
 
 
 def latex(model: Model) -> str:

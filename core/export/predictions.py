@@ -6,21 +6,12 @@ from typing import BinaryIO
 import msgspec
 import numpy as np
 
-from mwm.core.errors import UserError
 from mwm.core.export.log import csv_cell
-from mwm.core.problems.table import Table, lines_text, read_table
+from mwm.core.problems.columns import inputs_like
+from mwm.core.problems.table import lines_text, read_table
 from mwm.core.result.model import Model
 
 _AT_ONCE = 50_000
-
-
-def _column(table: Table, heading: str, name: str) -> int:
-    try:
-        return table.find(heading)
-    except UserError:
-        if name != heading and name in table.headings:
-            return table.find(name)
-        raise
 
 
 def write_predictions(
@@ -28,15 +19,11 @@ def write_predictions(
 ) -> list[str]:
     """A CSV row for each row of the table. Gives notes on the lines that have no prediction."""
     problem, used = model.problem, model.program.used
-    headings = problem.headings or problem.variables
+    headings = problem.titles
     wanted = [name for i in used for name in (headings[i], problem.variables[i])] or headings
     table = read_table(path, wanted, sheet, decimal, problem.decimal)
-    columns = [_column(table, headings[i], problem.variables[i]) for i in used]
     notes = table.notes()
-    values = [
-        table.without_codes(column, notes, problem.inputs[index])
-        for column, index in zip(columns, used, strict=True)
-    ]
+    columns, values = inputs_like(table, problem, used, notes)
     titles = [csv_cell(table.title(column)) for column in columns]
     titles = [
         f"input {title}" if title in ("line", "outside", "prediction") else title
@@ -67,4 +54,4 @@ def write_predictions(
     if empty:
         why = "an input is missing or outside the formula's domain"
         notes.append(f"No prediction for {lines_text(empty)}: {why}.")
-    return notes
+    return notes + model.warnings

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, Row, Struct, aligned, padded
-from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE
+from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE, sweep
 from mwm.core.machine.jit import copy, helper, inlined, kernel, pointer
 from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed_switch, switch
 from mwm.core.machine.losses import LOSSES, Loss
@@ -117,35 +117,62 @@ def register_file(registers: int, inputs: Floats) -> Floats:
     return file
 
 
+class Programs(NamedTuple):
+    """The code of several programs, one after another. Their own registers start at 0."""
+
+    code: Array
+    ends: Array
+    outputs: Array
+    registers: int
+
+
 @kernel
-def _run(code: Array, output: int, inputs: Floats, file: Floats, out: Floats) -> None:
-    width, rows, first_own = file.shape[1], len(out), FIRST_INPUT + len(inputs)
-    for start in range(0, rows, width):
-        count = min(width, rows - start)
-        for i in range(len(inputs)):
-            copy(pointer(file, (FIRST_INPUT + i) * width), pointer(inputs, i * rows + start), count)
-        fill(pointer(file, first_own * width), (len(file) - first_own) * width, (0.0,))
-        for i in range(len(code)):
-            step(code[i], pointer(file, 0), width)
-        copy(pointer(out, start), pointer(file, output * width), count)
+def _run(
+    programs: Programs, inputs: Floats, file: Floats, live: Array, kept: Array, out: Floats
+) -> None:
+    width, rows, first_own = file.shape[1], out.shape[1], FIRST_INPUT + len(inputs)
+    for n in range(len(out)):
+        code = programs.code[programs.ends[n - 1] if n else 0 : programs.ends[n]]
+        for register in range(len(live)):
+            live[register] = register == programs.outputs[n]
+        first = sweep(code, live, kept)
+        for start in range(0, rows, width):
+            count = min(width, rows - start)
+            for register in range(FIRST_INPUT, len(live)):
+                row = pointer(file, register * width)
+                if live[register] and register < first_own:
+                    copy(row, pointer(inputs, (register - FIRST_INPUT) * rows + start), count)
+                elif live[register]:
+                    fill(row, width, (0.0,))
+            for i in range(first, len(code)):
+                step(code[kept[i]], pointer(file, 0), width)
+            result = pointer(file, programs.outputs[n] * width)
+            copy(pointer(out, n * rows + start), result, count)
 
 
-def run(code: Array, registers: int, output: int, inputs: Floats) -> Floats:
-    """The output register at each point, worked out in slices that stay in the cache."""
-    out = np.empty(inputs.shape[1])
-    if len(out):
+def run(programs: Programs, inputs: Floats) -> Floats:
+    """`[program, point]`, worked out without dead code and in slices that stay in the cache."""
+    out = np.empty((len(programs.ends), inputs.shape[1]))
+    if out.size:
         inputs = np.require(inputs, np.float64, ["C", "W"])
-        _run(code, output, inputs, register_file(registers, inputs[:, :256]), out)
+        file = register_file(programs.registers, inputs[:0, :256])
+        live, kept = np.empty(programs.registers, np.uint8), np.empty(len(programs.code), np.int64)
+        _run(programs, inputs, file, live, kept, out)
     return out
 
 
 @kernel
-def _score(out: Floats, goal: Goal) -> float:
-    return error_of(pointer(out, 0), goal, len(out))
+def _score(out: Floats, goal: Goal, errors: Floats, solved: Array) -> None:
+    for n in range(len(out)):
+        errors[n] = error_of(pointer(out[n], 0), goal, out.shape[1])
+        solved[n] = is_solved(pointer(out[n], 0), goal, errors[n])
 
 
-def score(predictions: Floats, goal: Goal) -> float:
-    return _score(pad(predictions), goal)
+def score(predictions: Floats, goal: Goal) -> tuple[Floats, Array]:
+    """For each row of predictions its error, and whether that counts as solved."""
+    errors, solved = np.empty(len(predictions)), np.empty(len(predictions), bool)
+    _score(pad(predictions), goal, errors, solved)
+    return errors, solved
 
 
 @kernel

@@ -143,10 +143,21 @@ OPERATORS = (
         python="np.maximum(a, b)",
         c="a < b || b != b ? b : a",
     ),
+    # The analytic quotient of Ni, Drieberg and Rockett (2013), which has no pole.
+    Operator(
+        "smooth_div",
+        2,
+        lambda a, b: a / (1 + b * b).call("sqrt"),
+        python="a / np.sqrt(1 + b * b)",
+        c="a / sqrt(1 + b * b)",
+    ),
 )
 
 OPCODES = {operator.name: code for code, operator in enumerate(OPERATORS)}
 COPY, ADD, SUB, MUL, PDIV, PDIV_LITERAL, CONSTANT, DIV, SQUARE, SQRT, EXP, LOG = range(12)
 SIN, COS, ABS, POW, TANH, ERF, ASIN, ACOS, ATAN, MAX = range(12, 22)
+# What `%` means under each value of the setting `division`.
+DIVISIONS = {"absolute": PDIV, "literal": PDIV_LITERAL, "smooth": OPCODES["smooth_div"]}
+
 # The operators that a search for formulas may use, with `div` for the ordinary division.
 ORDINARY = tuple(operator.name for operator in OPERATORS if operator.bounds)

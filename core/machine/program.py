@@ -34,8 +34,8 @@ class Line(NamedTuple):
     soft: bool = False
 
 
-def assemble(writes: Sequence[Write]) -> Array:
-    table = np.array(writes, np.float64).reshape(-1, len(Write._fields))
+def assemble(writes: Sequence[Write] | Floats) -> Array:
+    table = np.asarray(writes, np.float64).reshape(-1, len(Write._fields))
     code = np.zeros(len(table), INSTRUCTION)
     encode_all(code, table[:, :5].astype(np.int64), table[:, 5].copy())
     return code
@@ -104,4 +104,18 @@ class Program:
 
     def predict(self, inputs: Floats) -> Floats:
         """`inputs` has a row for each variable."""
-        return evaluator.run(self.live_code()[0], self.registers, self.output, inputs)
+        return np.asarray(evaluator.run(self._alone, inputs)[0])
+
+    @cached_property
+    def _alone(self) -> evaluator.Programs:
+        return together([self])
+
+
+def together(programs: Sequence[Program]) -> evaluator.Programs:
+    codes = [assemble(each.writes) for each in programs]
+    return evaluator.Programs(
+        np.concatenate(codes),
+        np.cumsum([len(code) for code in codes]),
+        np.array([each.output for each in programs]),
+        max(each.registers for each in programs),
+    )

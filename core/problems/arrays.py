@@ -86,7 +86,7 @@ def from_arrays(inputs: Any, targets: Any, names: Sequence[str] | None, weights:
 def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
     """A row for each of the problem's variables. Given by name, only the `used` must be there."""
     variables, columns = problem.variables, _named(table)
-    titles = problem.headings or variables
+    titles = problem.titles
     if hasattr(table, "index") and getattr(table, "ndim", 0) == 1:
         if set(map(str, table.index)) & set(titles):  # one row of a data frame
             columns = {str(key): value for key, value in table.items()}

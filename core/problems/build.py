@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from mwm.core.arrays import Floats
 from mwm.core.errors import UserError, unknown
 from mwm.core.machine.expression import to_program
 from mwm.core.machine.parser import parse
@@ -11,7 +12,7 @@ from mwm.core.problems.catalogue import TARGETS
 from mwm.core.problems.columns import from_file
 from mwm.core.problems.names import variable_names
 from mwm.core.problems.problem import EXACT, Problem
-from mwm.core.problems.sampling import sample
+from mwm.core.problems.sampling import fresh, sample
 from mwm.core.problems.settings import ProblemSettings
 
 
@@ -20,14 +21,18 @@ def _random(*keys: int) -> np.random.RandomState:
     return np.random.RandomState([part for key in keys for part in divmod(key, 2**32)])
 
 
+def _values(settings: ProblemSettings, inputs: Floats) -> Floats:
+    variables = tuple(settings.variables)
+    return to_program(parse(str(settings.formula), variables), variables).predict(inputs)
+
+
 def _from_formula(name: str, settings: ProblemSettings, seed: int) -> Problem:
     variables = tuple(settings.variables)
     *plain, target = variable_names([*variables, "y" if "y" not in variables else "f"])
     if odd := [given for given, fine in zip(variables, plain, strict=True) if given != fine]:
         raise UserError(f"'{odd[0][:60]}' cannot name a variable. Use letters, digits and _.")
-    program = to_program(parse(str(settings.formula), variables), variables)
     inputs = sample(settings.variables, _random(seed))
-    targets = program.predict(inputs)
+    targets = _values(settings, inputs)
     if not np.isfinite(targets).all():
         point = zip(variables, inputs[:, np.argmin(np.isfinite(targets))], strict=True)
         raise UserError(
@@ -68,6 +73,15 @@ def build(settings: ProblemSettings, target: str, seed: int) -> Problem:
     if settings.formula:
         return with_rules(_from_formula("formula", settings, seed), settings)
     raise UserError("There is nothing to fit. Give --data TABLE --target COLUMN, or --target NAME.")
+
+
+def test_points(settings: ProblemSettings, target: str, seed: int) -> tuple[Floats, Floats]:
+    """The inputs and values that test a named target, or with an empty name the formula."""
+    own, random = TARGETS[target].settings if target else settings, _random(seed, 0, 1)
+    ranges = {name: text for name in own.variables if (text := own.test_variables.get(name))}
+    inputs = sample(ranges, random) if ranges else fresh(own.variables, random)
+    targets = _values(own, inputs)
+    return inputs[:, np.isfinite(targets)], targets[np.isfinite(targets)]
 
 
 def with_noise(problem: Problem, deviation: float, seed: int, epoch: int) -> Problem:

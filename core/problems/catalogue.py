@@ -1,9 +1,10 @@
 """The targets that have names.
 
 The benchmarks follow ECJ's definitions, except Nguyen 11 and 12, which follow Deep Symbolic
-Optimization's. Each has its training points only.
+Optimization's. Those without published test points get fresh ones.
 """
 
+import itertools
 from typing import NamedTuple
 
 from mwm.core.problems.settings import ProblemSettings
@@ -14,6 +15,10 @@ class Target(NamedTuple):
     preset: str  # the one that runs it when its name is given as a preset
 
 
+# Of 200 equal parts of [−1, 1].
+_MIDPOINTS = {"x": "E[-0.995,0.995,0.01]"}
+
+
 def _polynomial(signs: str) -> Target:
     """`signs` has +, - or 0 for each power from 0 up. Horner's form needs only + and ×."""
     formula = ""
@@ -22,7 +27,13 @@ def _polynomial(signs: str) -> Target:
         formula = f"{coefficient} + x*({formula})" if formula else coefficient
     points = {"x": "E[-1,1,0.1]"}
     return Target(
-        ProblemSettings(formula=formula, variables=points, loss="sum", solved_below=1.05),
+        ProblemSettings(
+            formula=formula,
+            variables=points,
+            test_variables=_MIDPOINTS,
+            loss="sum",
+            solved_below=1.05,
+        ),
         "degree13",
     )
 
@@ -30,15 +41,27 @@ def _polynomial(signs: str) -> Target:
 def _clegg(formula: str, name: str) -> Target:
     points = {"x": "E[-1,1,2/49]"}
     return Target(
-        ProblemSettings(formula=formula, variables=points, loss="sum", solved_within=0.01),
+        ProblemSettings(
+            formula=formula,
+            variables=points,
+            test_variables=_MIDPOINTS,
+            loss="sum",
+            solved_within=0.01,
+        ),
         f"clegg-{name}",
     )
 
 
-def _benchmark(formula: str, names: str, *points: str) -> Target:
-    each = points if len(points) > 1 else points * len(names.split())
-    variables = dict(zip(names.split(), each, strict=True))
-    return Target(ProblemSettings(formula=formula, variables=variables), "fit")
+def _benchmark(formula: str, names: str, points: str, tests: str = "") -> Target:
+    """The ranges are one for all variables, or one for each with spaces between."""
+
+    def by_name(ranges: str) -> dict[str, str]:
+        return dict(zip(names.split(), itertools.cycle(ranges.split()), strict=False))
+
+    settings = ProblemSettings(
+        formula=formula, variables=by_name(points), test_variables=by_name(tests)
+    )
+    return Target(settings, "fit")
 
 
 def _powers(degree: int) -> str:
@@ -52,13 +75,13 @@ POLYNOMIALS = {
     **{f"signed{d}": _polynomial("+-++0-00+-++-00+"[: d + 1]) for d in (5, 9, 11, 12, 15)},
 }
 
-_UNIT, _WIDE, _SQUARE = "U[-1,1,20]", "U[-3,3,20]", "U[0,1,100]"
+_UNIT, _WIDE, _SQUARE, _FINE = "U[-1,1,20]", "U[-3,3,20]", "U[0,1,100]", "E[-3,3,0.01]"
 _RIPPLE = "0.3*x*sin(2*pi*x)"
 _SALUSTOWICZ = "x^3*exp(-x)*cos(x)*sin(x)*(sin(x)^2*cos(x) - 1)"
 _QUARTIC = "x^4 - x^3 + y^2/2 - y"
 _FIVE = [f"x{i}" for i in range(1, 6)]
 # The harmonic number: the term 1/i counts where x ≥ i, as the sign of x − i + ½ tells.
-_HARMONIC = " + ".join(f"(1 + abs(x - {i - 0.5})/(x - {i - 0.5}))/{2 * i}" for i in range(1, 51))
+_HARMONIC = " + ".join(f"(1 + abs(x - {i - 0.5})/(x - {i - 0.5}))/{2 * i}" for i in range(1, 121))
 
 TARGETS = POLYNOMIALS | {
     # Factored, these lose no digits near their roots. The last digit matters: see docs/papers.md.
@@ -76,40 +99,58 @@ TARGETS = POLYNOMIALS | {
     "nguyen-10": _benchmark("2*sin(x)*cos(y)", "x y", _SQUARE),
     "nguyen-11": _benchmark("x^y", "x y", "U[0,1,20]"),
     "nguyen-12": _benchmark(_QUARTIC, "x y", "U[0,1,20]"),
-    **{f"keijzer-{n}": _benchmark(_RIPPLE, "x", f"E[-{n},{n},0.1]") for n in (1, 2, 3)},
-    "keijzer-4": _benchmark(_SALUSTOWICZ, "x", "E[0,10,0.05]"),
+    **{
+        f"keijzer-{n}": _benchmark(_RIPPLE, "x", f"E[-{n},{n},0.1]", f"E[-{n},{n},0.001]")
+        for n in (1, 2, 3)
+    },
+    "keijzer-4": _benchmark(_SALUSTOWICZ, "x", "E[0,10,0.05]", "E[0.05,10.05,0.05]"),
     "keijzer-5": _benchmark(
-        "30*x*z/((x - 10)*y^2)", "x y z", "U[-1,1,1000]", "U[1,2,1000]", "U[-1,1,1000]"
+        "30*x*z/((x - 10)*y^2)",
+        "x y z",
+        "U[-1,1,1000] U[1,2,1000] U[-1,1,1000]",
+        "U[-1,1,10000] U[1,2,10000] U[-1,1,10000]",
     ),
-    "keijzer-6": _benchmark(_HARMONIC, "x", "E[1,50,1]"),
-    "keijzer-7": _benchmark("log(x)", "x", "E[1,100,1]"),
-    "keijzer-8": _benchmark("sqrt(x)", "x", "E[0,100,1]"),
-    "keijzer-9": _benchmark("log(x + sqrt(x^2 + 1))", "x", "E[0,100,1]"),
-    "keijzer-10": _benchmark("x^y", "x y", _SQUARE),
-    "keijzer-11": _benchmark("x*y + sin((x - 1)*(y - 1))", "x y", _WIDE),
-    "keijzer-12": _benchmark(_QUARTIC, "x y", _WIDE),
-    "keijzer-13": _benchmark("6*sin(x)*cos(y)", "x y", _WIDE),
-    "keijzer-14": _benchmark("8/(2 + x^2 + y^2)", "x y", _WIDE),
-    "keijzer-15": _benchmark("x^3/5 + y^3/2 - y - x", "x y", _WIDE),
-    "vladislavleva-1": _benchmark("exp(-(x - 1)^2)/(1.2 + (y - 2.5)^2)", "x y", "U[0.3,4,100]"),
-    "vladislavleva-2": _benchmark(_SALUSTOWICZ, "x", "E[0.05,10,0.1]"),
+    "keijzer-6": _benchmark(_HARMONIC, "x", "E[1,50,1]", "E[1,120,1]"),
+    "keijzer-7": _benchmark("log(x)", "x", "E[1,100,1]", "E[1,100,0.1]"),
+    "keijzer-8": _benchmark("sqrt(x)", "x", "E[0,100,1]", "E[0,100,0.1]"),
+    "keijzer-9": _benchmark("log(x + sqrt(x^2 + 1))", "x", "E[0,100,1]", "E[0,100,0.1]"),
+    "keijzer-10": _benchmark("x^y", "x y", _SQUARE, "E[0,1,0.01]"),
+    "keijzer-11": _benchmark("x*y + sin((x - 1)*(y - 1))", "x y", _WIDE, _FINE),
+    "keijzer-12": _benchmark(_QUARTIC, "x y", _WIDE, _FINE),
+    "keijzer-13": _benchmark("6*sin(x)*cos(y)", "x y", _WIDE, _FINE),
+    "keijzer-14": _benchmark("8/(2 + x^2 + y^2)", "x y", _WIDE, _FINE),
+    "keijzer-15": _benchmark("x^3/5 + y^3/2 - y - x", "x y", _WIDE, _FINE),
+    "vladislavleva-1": _benchmark(
+        "exp(-(x - 1)^2)/(1.2 + (y - 2.5)^2)", "x y", "U[0.3,4,100]", "E[-0.2,4.2,0.1]"
+    ),
+    "vladislavleva-2": _benchmark(_SALUSTOWICZ, "x", "E[0.05,10,0.1]", "E[-0.5,10.5,0.05]"),
     "vladislavleva-3": _benchmark(
-        f"{_SALUSTOWICZ}*(y - 5)", "x y", "E[0.05,10,0.1]", "E[0.05,10.05,2]"
+        f"{_SALUSTOWICZ}*(y - 5)",
+        "x y",
+        "E[0.05,10,0.1] E[0.05,10.05,2]",
+        "E[-0.5,10.5,0.05] E[-0.5,10.5,0.5]",
     ),
     "vladislavleva-4": _benchmark(
         f"10/(5 + {' + '.join(f'({x} - 3)^2' for x in _FIVE)})",
         " ".join(_FIVE),
         "U[0.05,6.05,1024]",
+        "U[-0.25,6.35,5000]",
     ),
     "vladislavleva-5": _benchmark(
-        "30*(x - 1)*(z - 1)/(y^2*(x - 10))", "x y z", "U[0.05,2,300]", "U[1,2,300]", "U[0.05,2,300]"
+        "30*(x - 1)*(z - 1)/(y^2*(x - 10))",
+        "x y z",
+        "U[0.05,2,300] U[1,2,300] U[0.05,2,300]",
+        "E[-0.05,2.1,0.15] E[0.95,2.05,0.1] E[-0.05,2.1,0.15]",
     ),
-    "vladislavleva-6": _benchmark("6*sin(x)*cos(y)", "x y", "U[0.1,5.9,30]"),
+    "vladislavleva-6": _benchmark("6*sin(x)*cos(y)", "x y", "U[0.1,5.9,30]", "E[-0.05,6.05,0.02]"),
     "vladislavleva-7": _benchmark(
-        "(x - 3)*(y - 3) + 2*sin((x - 4)*(y - 4))", "x y", "U[0.05,6.05,300]"
+        "(x - 3)*(y - 3) + 2*sin((x - 4)*(y - 4))", "x y", "U[0.05,6.05,300]", "U[-0.25,6.35,1000]"
     ),
     "vladislavleva-8": _benchmark(
-        "((x - 3)^4 + (y - 3)^3 - (y - 3))/((y - 2)^4 + 10)", "x y", "U[0.05,6.05,50]"
+        "((x - 3)^4 + (y - 3)^3 - (y - 3))/((y - 2)^4 + 10)",
+        "x y",
+        "U[0.05,6.05,50]",
+        "E[-0.25,6.35,0.2]",
     ),
     "pagie-1": _benchmark("1/(1 + x^-4) + 1/(1 + y^-4)", "x y", "E[-5,5,0.4]"),
 }

@@ -1,6 +1,7 @@
 """Which columns and rows of a table go into a problem, with a note on all that is left out."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -167,3 +168,20 @@ def from_file(settings: ProblemSettings) -> Problem:
     wanted = [title for title in (settings.target, settings.weights, *settings.ignore) if title]
     table = read_table(typed_path(str(settings.data)), wanted, settings.sheet, settings.decimal)
     return from_table(table, settings)
+
+
+def inputs_like(
+    table: Table, problem: Problem, used: Iterable[int], notes: list[str]
+) -> tuple[list[int], list[Floats]]:
+    """Where another table has some of a problem's inputs, and their values."""
+    columns, values = [], []
+    for index in used:
+        heading, name = problem.titles[index], problem.variables[index]
+        try:
+            columns.append(table.find(heading))
+        except UserError:
+            if name == heading or name not in table.headings:
+                raise
+            columns.append(table.find(name))
+        values.append(table.without_codes(columns[-1], notes, problem.inputs[index]))
+    return columns, values

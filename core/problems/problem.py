@@ -50,6 +50,11 @@ class Problem:
     def measure(self) -> Loss:
         return LOSSES[LOSS_CODES[self.loss]]
 
+    @property
+    def titles(self) -> tuple[str, ...]:
+        """What a table calls the inputs."""
+        return self.headings or self.variables
+
     def rows(self, chosen: Array) -> Problem:
         arrays = {f.name: getattr(self, f.name) for f in fields(self)}
         parts = {k: v[..., chosen] for k, v in arrays.items() if isinstance(v, np.ndarray)}
@@ -140,13 +145,28 @@ class Problem:
     def error(self, predictions: Floats) -> float:
         from mwm.core.machine.evaluator import score
 
+        goal = self.goal
         if self.measure.trimmed and (left_out := self.outliers(predictions)).any():
-            return score(predictions[~left_out], self.rows(~left_out).goal)
-        return score(predictions, self.goal)
+            predictions, goal = predictions[~left_out], self.rows(~left_out).goal
+        return float(score(predictions[None], goal)[0][0])
 
     def under(self, loss: str) -> Problem:
         """The same rows with another loss."""
         return self if loss == self.loss else replace(self, loss=loss)
+
+    def testing(self, trained: Problem, used: Iterable[int]) -> Problem:
+        """These rows as a test of a program that has these inputs and was fitted to `trained`.
+
+        No row is spared as an outlier, since that would hide the worst predictions. A sum is scaled
+        to the rows that were fitted, so that the two read alike.
+        """
+        rows, measure = self.having(used), trained.measure
+        if measure.growth:
+            rows = rows.rows(rows.targets != 0 if measure.is_relative else rows.targets >= 0)
+        weights = rows.weights
+        if measure.summed and len(weights):
+            weights = weights * (trained.weights.sum() / weights.sum())
+        return replace(rows, weights=weights, loss=measure.untrimmed or trained.loss)
 
     def r_squared(self, predictions: Floats) -> float | None:
         """None where it is undefined: for a constant target."""

@@ -9,7 +9,7 @@ import numpy as np
 from mwm.core.arrays import Floats
 from mwm.core.errors import UserError
 
-MOST_POINTS = 10_000_000
+MOST_POINTS, FRESH_POINTS = 10_000_000, 1000
 _NUMBER = r"\s*([-+]?\d{0,20}\.?\d{1,20}(?:[eE][-+]?\d{1,2})?(?:/[1-9]\d{0,19})?)\s*"
 _RANGE = re.compile(rf"\s*([UuEe])\[{_NUMBER},{_NUMBER},{_NUMBER}\]\s*")
 
@@ -49,3 +49,9 @@ def sample(variables: dict[str, str], random: np.random.RandomState) -> Floats:
         for _, low, high, count in ranges
     ]
     return np.array([axis.ravel() for axis in np.meshgrid(*axes, indexing="ij")])
+
+
+def fresh(variables: dict[str, str], random: np.random.RandomState) -> Floats:
+    """Random points from the same ranges."""
+    ranges = [_parse(name, text)[1:3] for name, text in variables.items()]
+    return np.array([random.uniform(float(low), float(high), FRESH_POINTS) for low, high in ranges])

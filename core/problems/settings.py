@@ -23,9 +23,15 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
 
+    # Rows that are scored and never searched: a table of their own, or a share of `data`.
+    test: str | None = None
+    test_sheet: str | None = None
+    test_share: Annotated[float, Meta(ge=0, le=0.9)] | None = None
+
     # A formula, sampled at U[low,high,count] or E[low,high,step] for each variable.
     formula: str | None = None
     variables: dict[str, str] = {}
+    test_variables: dict[str, str] = {}
 
     # Every `period` generations the noise is drawn anew and the next of `then` takes over.
     noise: Tolerance = 0.0
@@ -37,6 +43,12 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
             raise ValueError("give data or a formula, not both")
         if self.formula and not self.variables:
             raise ValueError('a formula needs variables, such as { x = "U[-1,1,20]" }')
+        if self.test_share and self.test:
+            raise ValueError("give test or test_share, not both")
+        if self.test_variables and (
+            not self.formula or self.test_variables.keys() != self.variables.keys()
+        ):
+            raise ValueError("test_variables needs a formula, and the names of its variables")
         if self.then and not self.period:
             raise ValueError("then needs a period")
         if self.then and (self.data or self.formula):

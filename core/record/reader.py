@@ -16,7 +16,7 @@ import numpy as np
 from mwm.core.arrays import Array
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Extend
-from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.setup import HELD_OUT, Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot
 from mwm.core.problems.names import is_plain, printable
 from mwm.core.problems.problem import Problem
@@ -68,6 +68,12 @@ def _checked(problem: Problem) -> Problem:
     return replace(
         problem, name=printable(problem.name), notes=tuple(map(printable, problem.notes))
     )
+
+
+def spaced(first: int, last: int, points: int) -> list[int]:
+    """At most about so many generations. As `last` grows, those that stay are the same."""
+    stride = 1 << (max(last - first, 0) // points).bit_length()
+    return sorted({first, *range(first + -first % stride, last, stride), last})
 
 
 class Image(NamedTuple):
@@ -136,7 +142,8 @@ class Record:
             problems[key] = _checked(problem)
         if not {self.settings.target_of(arm) for arm in self.settings.arms} <= set(problems):
             raise ValueError("a problem is missing")
-        return Setup(self.settings, problems)
+        held_out = problems.pop(HELD_OUT, None)
+        return Setup(self.settings, problems, held_out)
 
     @property
     def last(self) -> int:
@@ -170,7 +177,7 @@ class Record:
 
     def plan(self) -> Extend:
         plans = [event.command for event in self.commands() if isinstance(event.command, Extend)]
-        return plans[-1] if plans else Extend(self.settings.generations, self.settings.seconds)
+        return plans[-1] if plans else Extend.of(self.settings)
 
     @_guarded
     def arms(self, generation: int) -> list[tuple[ArmSettings, bool]]:
@@ -213,8 +220,7 @@ class Record:
     @_guarded
     def series(self, arm: int, first: int, last: int, points: int = CHART_POINTS) -> Array:
         """An arm's summaries from `first` to `last`, thinned evenly to about `points`."""
-        stride = 1 << (max(last - first, 0) // points).bit_length()
-        wanted = [first, *range(first + -first % stride, last, stride), last]
+        wanted = spaced(first, last, points)
         query = (
             "SELECT summary FROM summaries WHERE arm = ? AND generation IN (SELECT value FROM "
             "json_each(?)) ORDER BY generation"
@@ -237,6 +243,20 @@ class Record:
             SELECT (SELECT genome FROM champions WHERE arm = ?1 AND run = each.run
                     AND generation <= ?2 ORDER BY generation DESC LIMIT 1) FROM each"""
         return tuple(stored(genome, bytes) for (genome,) in self.rows(query, arm, generation, runs))
+
+    @_guarded
+    def arm(self, index: int, generation: int) -> ArmSnapshot:
+        query = (
+            "SELECT settings, steered FROM arms WHERE arm = ? AND generation <= ? "
+            "ORDER BY generation DESC LIMIT 1"
+        )
+        ((text, steered),) = self.rows(query, index, generation)
+        return self._arm(index, generation, _decoded(text, AnyArm), bool(steered))
+
+    @_guarded
+    def first(self, arm: int) -> int:
+        """An arm's first generation, which for a fork is not 1."""
+        return stored(self.rows("SELECT min(generation) FROM arms WHERE arm = ?", arm)[0][0], int)
 
     def _arm(
         self, index: int, generation: int, settings: ArmSettings, steered: bool

@@ -72,7 +72,7 @@ def _arrays(problem: Problem) -> dict[str, Array]:
 
 
 def _problem_rows(setup: Setup) -> Iterator[tuple[Any, ...]]:
-    for key, problem in setup.problems.items():
+    for key, problem in setup.stored.items():
         for name, array in _arrays(problem).items():
             yield from array_rows(f"problem {key}", name, array)
 
@@ -87,7 +87,7 @@ def _initialise(database: sqlite3.Connection, setup: Setup, batched: bool) -> No
     versions = {name: version(name) for name in ("mwm-tui", "numpy", "numba")}
     meta = {
         "settings": setup.settings,
-        "problems": {key: _describe(problem) for key, problem in setup.problems.items()},
+        "problems": {key: _describe(problem) for key, problem in setup.stored.items()},
         "batched": batched,
         "created": datetime.now().astimezone().isoformat(timespec="seconds"),
         "versions": versions | {"python": platform.python_version()},

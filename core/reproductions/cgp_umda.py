@@ -6,7 +6,7 @@ import numpy as np
 from scipy import stats
 
 from mwm.core.analysis import figures, statistics
-from mwm.core.analysis.figures import Chart
+from mwm.core.analysis.chart import Chart
 from mwm.core.analysis.page import Page, Section
 from mwm.core.analysis.report import lead, settings_section
 from mwm.core.analysis.statistics import Estimate

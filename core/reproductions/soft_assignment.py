@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from mwm.core.analysis import figures, statistics
-from mwm.core.analysis.figures import Chart
+from mwm.core.analysis.chart import Chart
 from mwm.core.analysis.page import Page, Section
 from mwm.core.analysis.report import lead, settings_section
 from mwm.core.arrays import Floats

@@ -77,4 +77,4 @@ def remarks(setup: Setup, model: Model) -> list[str]:
         found.append(f"Left out of the fit as outliers: {where}.")
     if model.found and model.found.shrunk:
         found.append("The rows are few for so many inputs, so the coefficients are shrunk (ridge).")
-    return found
+    return found + model.warnings

@@ -19,8 +19,9 @@ from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.arrays import inputs_for
 from mwm.core.problems.problem import SAMPLE_ROWS, Problem
+from mwm.core.result.spikes import Scan, Spike, scan
 from mwm.core.search.algorithms import search_of
-from mwm.core.search.interface import ArmSettings, Candidate, Search, Trait
+from mwm.core.search.interface import EXACT_ERROR, ArmSettings, Candidate, Search, Trait
 
 # Rounding for display may raise the error by this factor.
 ROUNDING_COST = 1.005
@@ -35,6 +36,7 @@ class Model:
     # How its search came by it. A typed formula has none.
     found: Candidate | None = None
     cross_validated: float | None = None
+    test: Problem | None = None
 
     @classmethod
     def of(cls, setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Self:
@@ -46,7 +48,12 @@ class Model:
     ) -> Self:
         problem = setup.problem(arm, generation)
         loss = candidate.loss or problem.loss.replace("auto", "squared")
-        return cls(setup.program(arm, candidate), problem.under(loss), candidate)
+        return cls(
+            setup.program(arm, candidate),
+            problem.under(loss),
+            candidate,
+            test=setup.test(arm, generation),
+        )
 
     @classmethod
     def best_of(cls, setup: Setup, arm: ArmSnapshot, size: int | None = None) -> Self:
@@ -86,8 +93,46 @@ class Model:
         """On rows that took no part in the search or in the choice, if there are any."""
         if self.cross_validated is not None:
             return self.cross_validated
+        if self.test_error is not None:
+            return self.test_error
         # The held-out rows of release 0.1, whose formulas have no length, took part in the choice.
         return self.found.held_out if self.found and self.found.length is not None else None
+
+    @cached_property
+    def _tested(self) -> tuple[float | None, bool]:
+        from mwm.core.machine.evaluator import score
+
+        rows = self.test and self.test.testing(self.problem, self.program.used)
+        if rows is None or not len(rows.targets):
+            return None, False
+        (error,), (solved,) = score(self.program.predict(rows.inputs)[None], rows.goal)
+        # An exact formula's constants are fitted, so it misses by a little more beyond its rows.
+        fitted = self.found is not None and self.found.length is not None
+        exact = fitted and error < 100 * EXACT_ERROR * rows.measure.unit(rows.unit)
+        return float(error), bool(solved or exact)
+
+    @property
+    def test_error(self) -> float | None:
+        """On the test points, if there are any."""
+        return self._tested[0]
+
+    @property
+    def solved_on_test(self) -> bool:
+        return self._tested[1]
+
+    @cached_property
+    def scan(self) -> Scan:
+        used = [0] if len(self.variables) == 1 else self.program.used
+        return scan(self.program.predict, self.rows, used)
+
+    @property
+    def spikes(self) -> list[Spike]:
+        """Where it leaves the range of the data between the rows, the worst first."""
+        return self.scan.spikes
+
+    @property
+    def warnings(self) -> list[str]:
+        return [self.scan.warning] if self.spikes else []
 
     @property
     def loss(self) -> str:

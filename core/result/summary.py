@@ -11,6 +11,7 @@ from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended, remarks, rivals
 from mwm.core.result.model import Model, leaders
+from mwm.core.result.testing import Tester
 from mwm.core.search.interface import Trait
 
 
@@ -19,12 +20,17 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
     figures = np.concatenate([arm.figures for arm in arms])
     leader = min(arms, key=lambda arm: arm.best.error)
     model = Model.best_of(setup, leader)
+    tests = [each for arm in arms if (each := Tester(setup)(arm).test) is not None]
+    test = np.concatenate(tests) if tests else None
     return {
         "name": name,
         "algorithm": leader.settings.algorithm,
         "gamma": float(leader.summary["gamma"]),
         "steered": any(arm.steered for arm in arms),
         "runs": len(figures),
+        "evaluations": int(figures["evaluations"].max()),
+        "solved_on_test": None if test is None else int(test["solved"].sum()),
+        "median_test": None if test is None else float(np.median(test["best"])),
         "solved": int(figures["solved"].sum()),
         # Runs that share a front have one result between them.
         "median_best": model.error
@@ -32,6 +38,10 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
         else float(np.median(figures["best"])),
         "best": {
             "error": model.error,
+            "test_error": model.test_error,
+            "spikes": [spike._asdict() for spike in model.spikes],
+            "warnings": model.warnings,
+            "run": leader.best.run + 1,
             "gamma": model.gamma,
             "target": model.problem.name,
             "program": model.program.listing,
@@ -74,13 +84,12 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
             "formula": model.formula,
             "readable": model.readable,
             "operations": model.operations,
-            "variables": dict(
-                zip(problem.variables, problem.headings or problem.variables, strict=True)
-            ),
+            "variables": dict(zip(problem.variables, problem.titles, strict=True)),
             "rows": len(model.rows.targets),
             "loss": problem.loss,
             "error": model.error,
             "held_out_error": model.held_out_error,
+            "test_error": model.test_error,
             "r2": model.r_squared,
             "notes": list(problem.notes),
             "remarks": remarks(setup, model),

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from enum import Flag, auto
 from typing import (
     TYPE_CHECKING,
@@ -24,6 +24,7 @@ from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.errors import UserError, unknown
 
 if TYPE_CHECKING:
+    from mwm.core.machine.evaluator import Programs
     from mwm.core.machine.program import Program
     from mwm.core.problems.problem import Problem
 
@@ -32,7 +33,9 @@ Rate = Annotated[float, Meta(ge=1e-15, le=1e3)]
 Functions = Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
 Population = Annotated[int, Meta(ge=2, le=10_000_000)]
 Tournament = Annotated[int, Meta(ge=1, le=1000)]
-Generations = Annotated[int, Meta(ge=1, le=1_000_000_000)]
+Division = Literal["absolute", "literal", "smooth"]
+MOST_GENERATIONS = 1_000_000_000
+Generations = Annotated[int, Meta(ge=1, le=MOST_GENERATIONS)]
 
 # The fewest rows that a fit takes, and the most that the papers' algorithms do.
 FEWEST_ROWS, MOST_ROWS = 3, 100_000
@@ -124,8 +127,23 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     def traits(self) -> Trait:
         return Trait.INDEPENDENT_RUNS
 
+    def value_of(self, key: str) -> float | str | None:
+        """A setting, as a table has it."""
+        value = getattr(self, key, None)
+        return " ".join(value) if isinstance(value, tuple) else value
+
     def has(self, trait: Trait) -> bool:
         return trait in self.traits
+
+    @property
+    def spending(self) -> tuple[int, int] | None:
+        """A run's evaluations in its first generation and in each later one, if they are fixed."""
+        return None
+
+    def has_spent(self, evaluations: Array, budget: int | None) -> bool:
+        """Whether another generation could take a run past the budget."""
+        more = self.spending[1] if self.spending else 1
+        return budget is not None and int(evaluations.max()) > max(budget - more, 0)
 
     @property
     def caption(self) -> str:
@@ -194,7 +212,7 @@ class Search(ABC, Generic[S]):
         self.runs["stream"] = streams
         # Everything that a checkpoint needs; the rest can be derived.
         self.state: dict[str, Array] = {"runs": self.runs}
-        # With Trait.POPULATION: if this is off, a generation only scores a stale population again.
+        # If this is off, a generation does no more than score a stale population again.
         self.breeding = True
         self._scratch_of_thread = threading.local()
 
@@ -213,7 +231,7 @@ class Search(ABC, Generic[S]):
 
         A search with kernels gives its own job, and needs no `advance`.
         """
-        waiting = iter(range(len(self.runs) if generation else 0))
+        waiting = iter(range(len(self.runs) if generation and self.breeding else 0))
 
         def job(_: Array) -> None:
             for run in waiting:
@@ -261,6 +279,15 @@ class Search(ABC, Generic[S]):
     @classmethod
     @abstractmethod
     def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
+
+    @classmethod
+    def programs(
+        cls, settings: S, problem: Problem, genomes: Sequence[bytes], gamma: float
+    ) -> Programs:
+        """Many at once, only to be run. A search with many runs should do this faster."""
+        from mwm.core.machine.program import together
+
+        return together([cls.program(settings, problem, each, gamma) for each in genomes])
 
     @classmethod
     def takes_as_seed(cls, text: str) -> bool:

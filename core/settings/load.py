@@ -23,6 +23,7 @@ from mwm.core.settings.schema import (
     Scheduled,
     Settings,
     fold_name,
+    generations_for,
 )
 from mwm.core.settings.validation import as_list, fields_of, steered, validated
 
@@ -170,8 +171,9 @@ def load(
     problem = _problem_of(table)
     if own_problem and not table["problem"].get("data"):
         table["problem"].pop("target", None)
-    if "generations" in overrides:
-        table.pop("seconds", None)  # whoever counts generations wants them all
+    if overrides.keys() & {"generations", "evaluations"}:  # whoever counts those wants them all
+        for limit in ("generations", "evaluations", "seconds"):
+            table.pop(limit, None)
     for key, value in overrides.items():
         _override(table, key, value)
     if any(problem) and _problem_of(table) != problem and "description" not in overrides:
@@ -186,9 +188,16 @@ def load(
         problem=validated(ProblemSettings, table["problem"], " in [problem]"),
         monitor=validated(MonitorSettings, table["monitor"], " in [monitor]"),
         arms=tuple(map(_arm, arms)),
+        sweep=tuple(table["sweep"]),
         schedule=tuple(
             validated(Scheduled, each, " in [[schedule]]") for each in table["schedule"]
         ),
     )
+    if settings.evaluations:
+        enough = generations_for(settings.arms, settings.evaluations)
+        settings = structs.replace(
+            settings,
+            generations=min(enough, settings.generations if table.get("generations") else enough),
+        )
     _cross_check(settings := _with_folds(settings))
     return settings

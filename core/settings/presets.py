@@ -54,7 +54,8 @@ def read(preset: str) -> dict[str, Any]:
         raise UserError(f"Cannot read the preset {preset}: {error.strerror}.") from None
     except (ValueError, RecursionError) as error:
         raise UserError(f"{path.name} is not TOML in UTF-8: {error}.") from None
-    match table:
-        case {"problem": {"data": str(data)} as problem}:
-            problem["data"] = str(path.parent / typed_path(data))
+    problem = table.get("problem")
+    for key in ("data", "test"):
+        if isinstance(problem, dict) and isinstance(problem.get(key), str):
+            problem[key] = str(path.parent / typed_path(problem[key]))
     return {"name": path.stem} | table

@@ -1,12 +1,14 @@
 """Everything that describes an experiment, once sweeps and options have been applied."""
 
+from collections.abc import Iterable
 from typing import Annotated, Any, Literal
 
 from msgspec import Meta, Struct
 
+from mwm.core.errors import UserError
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import AnyArm
-from mwm.core.search.interface import ArmSettings, Generations
+from mwm.core.search.interface import MOST_GENERATIONS, ArmSettings, Generations
 
 MOST_RUNS, MOST_ARMS = 100_000_000, 10_000
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]
@@ -41,10 +43,12 @@ class Settings(Struct, frozen=True, kw_only=True):
     runs: Annotated[int, Meta(ge=1)] = 1
     generations: Generations = 40
     seconds: Seconds | None = None
+    evaluations: Annotated[int, Meta(ge=1, le=10**15)] | None = None  # for each run
     folds: Annotated[int, Meta(ge=2, le=100)] | None = None
     start_from: str | None = None
     problem: ProblemSettings = ProblemSettings()
     arms: tuple[AnyArm, ...]
+    sweep: tuple[str, ...] = ()  # the keys that were swept
     schedule: tuple[Scheduled, ...] = ()
     monitor: MonitorSettings = MonitorSettings()
 
@@ -52,6 +56,20 @@ class Settings(Struct, frozen=True, kw_only=True):
         """The name of the arm's target. A table or a formula has the empty name."""
         own = self.problem.data or self.problem.formula
         return (arm.target or ("" if own else self.problem.target) or "").lower()
+
+
+def generations_for(arms: Iterable[ArmSettings], evaluations: int) -> int:
+    """Enough for each of these arms to spend so many evaluations on a run."""
+    needed = 1
+    for arm in arms:
+        first, later = arm.spending or (1, 1)
+        if first > evaluations:
+            raise UserError(
+                f"The first generation of '{arm.name}' takes {first:,} evaluations, which is more "
+                f"than the {evaluations:,} allowed. Give more, or a smaller population."
+            )
+        needed = max(needed, 1 + (evaluations - first) // later)
+    return min(needed, MOST_GENERATIONS)
 
 
 def fold_name(arm: str, fold: int) -> str:

@@ -122,20 +122,31 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def arms_table(arms: list[dict[str, Any]]) -> list[str]:
-    rows = [("arm", "gamma", "solved", "median best", "best ever")] + [
-        (
-            arm["name"] + (" (steered)" if arm["steered"] else ""),
-            f"{arm['gamma']:.3g}",
-            f"{arm['solved']}/{arm['runs']}",
-            f"{arm['median_best']:.4g}",
-            f"{arm['best']['error']:.4g}",
-        )
-        for arm in arms[:MOST_ARMS_SHOWN]
-    ]
+    shown, tested = arms[:MOST_ARMS_SHOWN], any(arm["median_test"] is not None for arm in arms)
+    head = ["arm", "gamma", "solved", "median best", "best ever"]
+    rows = [head + ["test: solved", "median"] * tested]
+    for arm in shown:
+        name, runs = arm["name"] + (" (steered)" if arm["steered"] else ""), arm["runs"]
+        row = [name, f"{arm['gamma']:.3g}", f"{arm['solved']}/{runs}", f"{arm['median_best']:.4g}"]
+        test = ["", ""]
+        if arm["median_test"] is not None:
+            test = [f"{arm['solved_on_test']}/{runs}", f"{arm['median_test']:.4g}"]
+        rows.append([*row, f"{arm['best']['error']:.4g}", *test * tested])
     widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
     lines = ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
-    more = len(arms) - MOST_ARMS_SHOWN
-    return lines + ([f"... and {more} more, which `mwm-tui report` lists."] if more > 0 else [])
+    if more := len(arms) - len(shown):
+        lines.append(f"... and {more} more, which `mwm-tui report` lists.")
+    spent = [arm["evaluations"] for arm in arms if arm["solved"] < arm["runs"]]
+    if spent and max(spent) > 1.05 * min(spent):
+        lines.append(
+            f"Runs have had from {min(spent):,} to {max(spent):,} evaluations. `mwm-tui report` "
+            "compares arms at equal ones."
+        )
+    return lines + [
+        f"The best program of {arm['name']} has a spike. {warning}"
+        for arm in shown
+        for warning in arm["best"]["warnings"]
+    ]
 
 
 def _front_table(result: dict[str, Any]) -> list[str]:

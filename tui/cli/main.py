@@ -1,6 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that the others start quickly."""
 
 import sys
+from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -15,6 +16,7 @@ from mwm.tui.cli.options import (
     experiment_options,
     force_option,
     json_option,
+    run_option,
     scheduler_option,
     size_option,
     threads_option,
@@ -100,6 +102,7 @@ def open_record(record: Path) -> None:
 @record_argument
 @click.option("--generations", type=int, metavar="TOTAL", help="A new last generation.")
 @click.option("--seconds", type=float, metavar="TOTAL", help="A new time limit.")
+@click.option("--evaluations", type=int, metavar="TOTAL", help="A new budget for each run.")
 @click.option("--headless", "unwatched", is_flag=True, help="Without the monitor.")
 @threads_option
 @scheduler_option
@@ -108,21 +111,24 @@ def resume(
     record: Path,
     generations: int | None,
     seconds: float | None,
+    evaluations: int | None,
     unwatched: bool,
     threads: int | None,
     scheduler: str | None,
     as_json: bool,
 ) -> None:
     """Go on with an experiment, as if it had never stopped."""
+    limits = generations, seconds, evaluations
     if not (unwatched or as_json or scheduler):
         from mwm.tui.cli.monitor import go_on
 
-        go_on(record, generations, seconds, threads)
+        go_on(record, limits, threads)
         return
+    from mwm.core.driver.sessions import Limits
     from mwm.tui.cli.headless import headless, show
 
     shown = partial(show, as_json)
-    headless(lambda runner: runner.resume(record, generations, seconds), shown, threads, scheduler)
+    headless(lambda runner: runner.resume(record, Limits(*limits)), shown, threads, scheduler)
 
 
 @cli.command()
@@ -151,41 +157,54 @@ class _Export(click.Command):
 @record_argument
 @click.argument("out", type=PATH)
 @arm_option
+@run_option
 @size_option
 @force_option
-def export(record: Path, out: Path, arm: str | None, size: int | None, force: bool) -> None:
+def export(
+    record: Path, out: Path, arm: str | None, run: int | None, size: int | None, force: bool
+) -> None:
     """Write the log, the best program or a figure."""
     from mwm.core import formats
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        formats.export(formats.Selection(opened, arm, size), out, force)
+        formats.export(formats.Selection(opened, arm, size, run=run), out, force)
     click.echo(f"Wrote {out}")
 
 
 @cli.command()
-@record_argument
-@click.option("--out", type=PATH, help="Default: the record's name, with .html.")
-@click.option("--figures", type=PATH, metavar="DIR", help="Also save each figure here.")
+@click.argument("records", metavar="RECORD...", type=PATH, nargs=-1, required=True)
+@click.option("--out", type=PATH, help="Default: the record's name with .html, or report.html.")
+@click.option("--figures", type=PATH, metavar="DIR", help="Also save figures and tables here.")
 @click.option("--format", "kind", type=click.Choice(["svg", "pdf", "png"]), default="svg")
 @force_option
-def report(record: Path, out: Path | None, figures: Path | None, kind: str, force: bool) -> None:
-    """Write one self-contained HTML page."""
+def report(
+    records: tuple[Path, ...], out: Path | None, figures: Path | None, kind: str, force: bool
+) -> None:
+    """Write one self-contained HTML page, on one record or several."""
     from mwm.core.analysis.report import report as page_for
-    from mwm.core.files import write_new
+    from mwm.core.files import refuse_existing, write_new
     from mwm.core.record.reader import Record
 
-    with Record(record) as opened:
-        out = out or record.with_suffix(".html")
+    with ExitStack() as stack:
+        opened = [stack.enter_context(Record(each)) for each in records]
+        if len({each.resolve() for each in records}) < len(records):
+            raise UserError("A record is named twice.")
+        out = out or (Path("report.html") if records[1:] else records[0].with_suffix(".html"))
         if out.suffix.lower() != ".html":
             raise UserError(f"A report is HTML, so {out.name} should end in .html.")
-        if out.exists() and out.samefile(record):
+        if out.exists() and any(map(out.samefile, records)):
             raise UserError("A report cannot take the place of its record.")
+        if not force:
+            refuse_existing(out)
         page = page_for(opened)
+        files = {figures / name: make for name, make in page.files(kind).items()} if figures else {}
+        for path in () if force else files:
+            refuse_existing(path)
         write_new(out, page.html().encode(), force)
-        if figures:
-            page.save_charts(figures, kind, force)
-    click.echo(f"Wrote {out}" + (f" and the figures in {figures}" if figures else ""))
+        for path, make in files.items():
+            write_new(path, make(), force)
+    click.echo(f"Wrote {out}" + (f", and the figures and tables in {figures}" if figures else ""))
 
 
 @cli.command()
@@ -207,17 +226,20 @@ def reproduce(paper: str, runs: int | None, seed: int | None, out: Path | None, 
 @record_argument
 @click.argument("table", type=PATH)
 @arm_option
+@run_option
 @size_option
 @click.option("--sheet", metavar="NAME", help="The sheet of a spreadsheet that has several.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The sign, if it is ambiguous.")
-def predict(record: Path, table: Path, arm: str | None, size: int | None, **how: Any) -> None:
+def predict(
+    record: Path, table: Path, arm: str | None, run: int | None, size: int | None, **how: Any
+) -> None:
     """Apply the best program to a table, and print CSV."""
     from mwm.core.export.predictions import write_predictions
     from mwm.core.formats import Selection
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        model = Selection(opened, arm, size).model()
+        model = Selection(opened, arm, size, run=run).model()
     try:
         notes = write_predictions(model, table, sys.stdout.buffer, **how)
     except UserError as error:  # here those two settings are options

@@ -7,6 +7,7 @@ import sys
 from concurrent.futures import wait
 from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import click
 
@@ -97,6 +98,6 @@ def look(path: Path) -> None:
     _run(launcher.record(path), launcher)
 
 
-def go_on(path: Path, generations: int | None, seconds: float | None, threads: int | None) -> None:
+def go_on(path: Path, limits: tuple[Any, ...], threads: int | None) -> None:
     launcher = Launcher(Options(threads=threads))
-    _run(launcher.resumed(path, generations, seconds), launcher)
+    _run(launcher.resumed(path, limits), launcher)

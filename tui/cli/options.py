@@ -26,6 +26,9 @@ force_option = click.option("--force", is_flag=True, help="Replace files that ex
 arm_option = click.option(
     "--arm", metavar="NAME", help="Take this arm's program, not the best arm's."
 )
+run_option = click.option(
+    "--run", type=int, metavar="N", help="Take the program that this run ended with."
+)
 size_option = click.option(
     "--size",
     type=click.IntRange(0),
@@ -40,6 +43,8 @@ _EXPERIMENT = [
     click.option(
         "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."
     ),
+    click.option("--test", metavar="TABLE", help="Rows that are scored and never searched."),
+    click.option("--evaluations", type=int, metavar="N", help="A budget for each run."),
     click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
     click.option("--folds", type=int, metavar="K", help="Cross-validate the whole search."),
     click.option("--gamma", type=float, metavar="G", help="The first arm's gamma, from 0 to 1."),
@@ -70,6 +75,8 @@ class Options:
     data: str | None = None
     target: str | None = None
     ignore: tuple[str, ...] = ()
+    test: str | None = None
+    evaluations: int | None = None
     seconds: float | None = None
     folds: int | None = None
     gamma: float | None = None
@@ -81,7 +88,17 @@ class Options:
     out: Path | None = None
 
     def overrides(self) -> dict[str, Any]:
-        keys = ("data", "target", "seconds", "folds", "runs", "generations", "seed")
+        keys = (
+            "data",
+            "target",
+            "test",
+            "evaluations",
+            "seconds",
+            "folds",
+            "runs",
+            "generations",
+            "seed",
+        )
         values = {key: value for key in keys if (value := getattr(self, key)) is not None}
         if self.ignore:
             values["ignore"] = list(self.ignore)

@@ -7,6 +7,7 @@ import click
 
 from mwm.core.driver.driver import INTERRUPTED
 from mwm.core.driver.runner import Outcome, Runner
+from mwm.core.driver.sessions import Limits
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.files import refuse_existing, write_new
@@ -36,7 +37,7 @@ def reproduce_paper(
         with Record(path) as record:
             if record.settings != settings:
                 raise UserError(f"{path} is a different study. Choose another --out.")
-        return runner.resume(path, None, None)
+        return runner.resume(path, Limits())
 
     def conclude(outcome: Outcome) -> None:
         if outcome.ending == INTERRUPTED:
@@ -46,8 +47,8 @@ def reproduce_paper(
     with Record(path) as record:
         found = import_module(f"mwm.core.reproductions.{paper.replace('-', '_')}").reproduce(record)
         write_new(report, found.page.html().encode())
-        for kind in ("svg", "pdf"):
-            found.page.save_charts(figures, kind)
+        for name, content in (found.page.files("svg") | found.page.files("pdf")).items():
+            write_new(figures / name, content())
         if as_json:
             claims = [claim._asdict() for claim in found.claims]
             print_json(summary(record, found.arms) | {"report": str(report), "claims": claims})

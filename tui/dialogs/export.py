@@ -16,6 +16,8 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
     name, source, front = scene.arm.settings.name, scene.frame.path, scene.arm.has(Trait.FRONT)
     size, generation = scene.view.size if front else None, scene.frame.snapshot.generation
 
+    run = None if front or scene.view.run is None else scene.view.run + 1
+
     def submit(fields: dict[str, str]) -> None:
         path = typed_path(fields["File"])
         formats.format_of(path)
@@ -23,11 +25,12 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
 
         def write() -> None:
             with Record(source) as record:
-                formats.export(formats.Selection(record, name, size, generation), path)
+                formats.export(formats.Selection(record, name, size, generation, run), path)
 
         begin(path, write)
 
     program = "the formula shown" if front else f"the best program of '{name}'"
+    program += f" in run {run}" * bool(run)
     hint = formats.overview().replace("the program", program)
     return Form(
         "Export", hint, {"File": str(source.with_suffix(".py" if front else ".csv"))}, submit

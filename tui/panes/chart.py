@@ -23,7 +23,7 @@ class Trace(NamedTuple):
     x: Floats
     y: Floats
     colour: str
-    kind: Literal["line", "dashes", "dots", "points"] = "line"
+    kind: Literal["line", "dashes", "dots", "points", "crosses"] = "line"
     name: str = ""  # written at its end when there are no colours to tell traces apart
 
 
@@ -229,6 +229,14 @@ def draw(
     for column, mark, colour in uprights:
         codes[:, column], ink[:, column] = ord(mark.sign), colour
     for trace in plot.traces:
+        if trace.kind == "crosses":  # what lies off the scale points to where it is
+            colour, (bottom, top) = grid.colour(trace.colour), plot.y_range
+            for at, y in zip(trace.x.tolist(), trace.y.tolist(), strict=True):
+                if y == y and 0 <= (column := column_of(at)) < columns:
+                    row = min(max(row_of(y), 0), rows - 1)
+                    sign = "▲" if y > top else "▼" if y < bottom else "×"
+                    codes[row, column], ink[row, column] = ord(sign), colour
+            continue
         dots = _dots(trace, x_axis, y_axis).reshape(rows, down, columns, across)
         cells = (dots * bits[:, None, :]).sum(axis=(1, 3))
         drawn = cells > 0

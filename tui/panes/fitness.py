@@ -1,3 +1,5 @@
+import numpy as np
+
 from mwm.core.search.interface import Trait
 from mwm.tui.panes.chart import Band, Mark, Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture
@@ -11,11 +13,17 @@ class FitnessPane(Pane):
     explanation = (
         "Each run's best error so far; lower is better. For each arm the line is the median run, "
         "the band holds the middle half, and the dots are the best run. Runs under the dashed rule "
-        "are solved. Upright rules mark changes. m shows the mean, or the share of runs solved."
+        "are solved. × is the same as the line, but on test points that the search never sees. "
+        "Upright rules mark changes. m shows the mean, or the share of runs solved."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         view, shown = scene.view, histories(scene)
+        tests = [
+            (arm, s)
+            for arm, _ in shown
+            if len(s := scene.frame.tests.series.get(arm.index, np.empty(0)))
+        ]
         if view.statistic == "solved":
             plot = timeline(scene, (0, 1))
             plot.y_label = percent
@@ -42,6 +50,12 @@ class FitnessPane(Pane):
                 # One exact run would squeeze all the others into a line, so it stays on the floor.
                 least = extent([*(s["least"] for _, s in shown), low], view.log_axis)[0]
                 low = max(least, low / 3) if view.log_axis else least
+            if view.statistic == "median":
+                high = (
+                    min(extent([high, *(s["median"] for _, s in tests)])[1], 10 * high)
+                    if tests
+                    else high
+                )
             plot = timeline(scene, (low if view.log_axis else 0.0, high), view.log_axis)
             plot.levels = [Mark(value, "solved", scene.palette.good, "╌") for value in level]
             for arm, series in shown:
@@ -50,6 +64,13 @@ class FitnessPane(Pane):
                 if view.statistic == "median":
                     plot.bands.append(Band(x, series["lower"], series["upper"], colour))
                     plot.traces.insert(0, Trace(x, series["least"], colour, "dashes"))
+        for arm, test in tests:
+            y = (
+                test["solved"] / test["runs"]
+                if view.statistic == "solved"
+                else test[view.statistic]
+            )
+            plot.traces.insert(0, Trace(x_of(scene, test), y, scene.colour(arm), "crosses"))
         title = {"median": self.heading, "mean": "Mean best cost", "solved": "Runs solved"}[
             view.statistic
         ]
@@ -59,5 +80,5 @@ class FitnessPane(Pane):
         return Picture(
             f"{title}{axis}",
             draw(plot, width, height, scene.palette, view.braille),
-            subtitle=view.x_axis,
+            subtitle="× test · " * bool(tests) + view.x_axis,
         )

@@ -1,14 +1,15 @@
 """The runs of a Cartesian arm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from typing import Any
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
-from mwm.core.machine.evaluator import register_file
-from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ONE, ZERO
-from mwm.core.machine.operators import OPCODES, OPERATORS
-from mwm.core.machine.program import Program, Write, describe, register_names
+from mwm.core.machine.evaluator import Programs, register_file
+from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ONE
+from mwm.core.machine.operators import COPY, DIVISIONS, OPCODES, OPERATORS
+from mwm.core.machine.program import Program, Write, assemble, describe, register_names
 from mwm.core.problems.problem import Problem
 from mwm.core.search.cartesian.kernels import Members, Memory, Rules, Scratch, Wiring, evolve
 from mwm.core.search.cartesian.settings import CartesianSettings
@@ -19,7 +20,8 @@ CHOICE = np.dtype("<u2")
 
 
 def _wiring(settings: CartesianSettings, problem: Problem) -> Wiring:
-    ops = [OPCODES[name] for name in settings.functions]
+    codes = OPCODES | {"pdiv": DIVISIONS[settings.division]}
+    ops = [codes[name] for name in settings.functions]
     first = FIRST_INPUT + len(problem.inputs)
     sources = [*range(FIRST_INPUT, first), ONE, *range(first, first + settings.nodes)]
     earlier = range(len(problem.inputs) + 1, len(sources))
@@ -27,6 +29,30 @@ def _wiring(settings: CartesianSettings, problem: Problem) -> Wiring:
     choices += [1] * (-len(choices) % 16)
     binary = [OPERATORS[op].arity == 2 for op in ops]
     return Wiring(*(np.array(row, np.uint16) for row in (ops, binary, sources, choices)))
+
+
+def _writes(
+    settings: CartesianSettings, problem: Problem, genomes: Sequence[bytes], gamma: float
+) -> Floats:
+    """`[genome, line]` has the fields of a Write. The last line copies the output."""
+    ops, binary, sources, _ = _wiring(settings, problem)
+    genes = np.frombuffer(b"".join(genomes), CHOICE).reshape(len(genomes), -1)
+    functions, first = genes[:, :-1:3], FIRST_INPUT + len(problem.inputs)
+    writes = np.empty((len(genes), settings.nodes + 1, len(Write._fields)))
+    writes[:, -1] = Write(COPY, first + settings.nodes)
+    writes[:, -1, 2] = sources[genes[:, -1]]
+    nodes = np.arange(first, first + settings.nodes)
+    seconds = sources[genes[:, 2::3]] * binary[functions]  # ZERO is 0
+    fields: Any = (
+        ops[functions],
+        nodes,
+        sources[genes[:, 1::3]],
+        seconds,
+        [FIRST_INPUT, *nodes[:-1]],
+    )
+    for place, field in enumerate((*fields, gamma)):
+        writes[:, :-1, place] = field
+    return writes
 
 
 class CartesianSearch(Search[CartesianSettings]):
@@ -77,7 +103,7 @@ class CartesianSearch(Search[CartesianSettings]):
         )
         if generation:
             runs["improved"] = runs["new_champion"] = False
-        active = np.flatnonzero(runs["stale"] | ~runs["solved"])
+        active = np.flatnonzero(runs["stale"] | (~runs["solved"] & self.breeding))
 
         state = (runs, active, rules, self.wiring, self.members, self.memory, goal)
         return lambda queue: evolve(queue, *state, self.scratch(self._scratch))
@@ -99,19 +125,21 @@ class CartesianSearch(Search[CartesianSettings]):
     def program(
         cls, settings: CartesianSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
-        ops, binary, sources, _ = (row.tolist() for row in _wiring(settings, problem))
-        *nodes, output = np.frombuffer(genome, CHOICE).tolist()
-        first, lines = FIRST_INPUT + len(problem.inputs), []
-        names = register_names(problem.variables, "n", settings.nodes)
-        for node in range(settings.nodes):
-            function, a, b = nodes[3 * node : 3 * node + 3]
-            second = sources[b] if binary[function] else ZERO
-            before = first + node - 1 if node else FIRST_INPUT
-            write = Write(ops[function], first + node, sources[a], second, before, gamma)
-            lines.append(describe(write, names))
-        names.append("output")
-        lines.append(describe(Write(OPCODES["copy"], len(names) - 1, sources[output]), names))
+        names = [*register_names(problem.variables, "n", settings.nodes), "output"]
+        (rows,) = _writes(settings, problem, [genome], gamma).tolist()
+        lines = (describe(Write(*map(int, row[:5]), row[5]), names) for row in rows)  # type: ignore[call-arg]
         return Program(tuple(lines), len(problem.inputs), len(names) - 1)
+
+    @classmethod
+    def programs(
+        cls, settings: CartesianSettings, problem: Problem, genomes: Sequence[bytes], gamma: float
+    ) -> Programs:
+        writes, output = (
+            _writes(settings, problem, genomes, gamma),
+            FIRST_INPUT + len(problem.inputs) + settings.nodes,
+        )
+        ends = np.arange(1, len(writes) + 1) * writes.shape[1]
+        return Programs(assemble(writes), ends, np.full(len(ends), output), output + 1)
 
     @classmethod
     def genes(cls, settings: CartesianSettings, problem: Problem) -> list[Gene]:

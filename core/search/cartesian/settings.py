@@ -7,6 +7,7 @@ from msgspec import Meta
 from mwm.core.machine.operators import ORDINARY
 from mwm.core.search.interface import (
     ArmSettings,
+    Division,
     Functions,
     Population,
     Rate,
@@ -30,6 +31,7 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
 
     nodes: Annotated[int, Meta(ge=1, le=2000)] = 10
     functions: Functions = ("add", "sub", "mul", "pdiv")
+    division: Division = "absolute"
     population: Population = 50
     elites: Annotated[int, Meta(ge=0, le=1000)] = 2
     tournament: Tournament = 20
@@ -40,13 +42,17 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_functions(self.functions, (*ORDINARY, "pdiv", "pdiv_literal"))
+        check_functions(self.functions, (*ORDINARY, "pdiv", "pdiv_literal", "smooth_div"))
         if self.elites >= self.population:
             raise ValueError("elites must be fewer than population")
 
     @property
     def traits(self) -> Trait:
         return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.GAMMA
+
+    @property
+    def spending(self) -> tuple[int, int]:
+        return self.population, self.population - self.elites
 
     @property
     def caption(self) -> str:

@@ -139,6 +139,8 @@ class FitSearch(Search[FitSettings]):
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
         self.generation, runs, settings = generation, self.runs, self.settings
+        if not self.breeding:
+            return lambda queue: None
         if runs["stale"].any():
             runs["solved"], self.notes.since = False, generation
         active = range(0 if runs["solved"].all() else len(runs))
@@ -303,7 +305,7 @@ class FitSearch(Search[FitSettings]):
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
         runs, before = self.runs, self.judge.best.length
         with np.errstate(all="ignore"):
-            if not runs["solved"].all():
+            if self.breeding and not runs["solved"].all():
                 self._judge_finds()
             front = self.judge.front()
             good = self._good_enough(front)

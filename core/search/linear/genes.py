@@ -1,12 +1,14 @@
 """The instruction sets F1 to F4, and the register code that each gene stands for."""
 
 import re
+from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 
 from mwm.core.arrays import Array
 from mwm.core.errors import UserError, unknown
+from mwm.core.machine.evaluator import Programs
 from mwm.core.machine.instructions import (
     FIRST_INPUT,
     INSTRUCTION,
@@ -20,10 +22,10 @@ from mwm.core.machine.operators import (
     CONSTANT,
     COPY,
     DIV,
+    DIVISIONS,
     MUL,
     OPCODES,
     PDIV,
-    PDIV_LITERAL,
     SUB,
 )
 from mwm.core.machine.program import Line, Program, Write, assemble
@@ -120,8 +122,7 @@ def _line(text: str, settings: LinearSettings, gamma: float) -> Line:
     else:
         dst = _OPERANDS[words[0]]
         if len(words) == 5:
-            division = PDIV if settings.division == "absolute" else PDIV_LITERAL
-            op = {"+": ADD, "-": SUB, "*": MUL, "%": division}[words[3]]
+            op = {"+": ADD, "-": SUB, "*": MUL, "%": DIVISIONS[settings.division]}[words[3]]
             write = Write(op, dst, R1, R1 + 1)
         elif words[2] == "-X":
             write = Write(SUB, dst, ZERO, X)
@@ -160,14 +161,36 @@ def program(settings: LinearSettings, genes: Array, gamma: float) -> Program:
     return Program((start(settings), *(lines[gene] for gene in genes.tolist())), 1, R1)
 
 
+def programs(settings: LinearSettings, genomes: Sequence[bytes], gamma: float) -> Programs:
+    code, ends = _assembled(settings, gamma)
+    kind = gene_type(settings)
+    opening = np.array(len(ends) - 1, kind).tobytes()
+    genes = np.frombuffer(b"".join(opening + genome for genome in genomes), kind)
+    sizes = np.diff(ends, prepend=0)[genes]
+    places = np.cumsum(sizes)
+    picked = np.repeat(ends[genes] - places, sizes) + np.arange(places[-1])
+    last = np.cumsum([1 + len(genome) // kind.itemsize for genome in genomes]) - 1
+    return Programs(
+        code.take(picked), places[last], np.full(len(last), R1), register_count(settings)
+    )
+
+
+@lru_cache(256)
+def _assembled(settings: LinearSettings, gamma: float) -> tuple[Array, Array]:
+    """The code of every gene and then of `start`, and where each ends."""
+    lines = *gene_lines(settings, gamma), start(settings)
+    code = assemble([write for line in lines for write in line.writes])
+    return code, np.cumsum([len(line.writes) for line in lines])
+
+
 @lru_cache(256)
 def gene_code(settings: LinearSettings, gamma: float, stride: int) -> Array:
     """`code[gene]` is the gene's instruction, or a SWAP, or a CALL of `code[a:b]`.
 
     A gene's own instruction has its registers multiplied by `stride`, to save doing so each time.
     """
-    lines = gene_lines(settings, gamma)
-    code = assemble([write for line in lines for write in line.writes])
+    lines, (code, ends) = gene_lines(settings, gamma), _assembled(settings, gamma)
+    code = code[: ends[-2]]
     depth = max(len(line.writes) for line in gene_lines(settings, 0.5))
     table = np.zeros(len(lines) * (1 + depth), INSTRUCTION)  # one size for every γ
     table[len(lines) : len(lines) + len(code)] = code

@@ -138,14 +138,15 @@ def _generation(
         _turns(run, index, breeding == 1, rules, runs, code, goal, scratch)
 
     run.stale = False
-    run.evaluations += len(lengths)
     run.improved = not newborn and run.best < before - IMPROVEMENT
     run.median = median(pointer(runs.errors[index], 0), len(lengths), scratch.spare)
     total = 0
     for length in lengths:
         total += length
     run.mean_length = total / len(lengths)
-    _observe(rules, index, runs, scratch)
+    if rules.breeding:
+        run.evaluations += len(lengths)
+        _observe(rules, index, runs, scratch)
 
 
 @kernel

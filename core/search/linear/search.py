@@ -1,12 +1,12 @@
 """The runs of a linear arm."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.errors import UserError
-from mwm.core.machine.evaluator import register_file
+from mwm.core.machine.evaluator import Programs, register_file
 from mwm.core.machine.program import Program, assemble
 from mwm.core.problems.problem import Problem
 from mwm.core.search.interface import Gene, Search, check_rows
@@ -37,6 +37,8 @@ class LinearSearch(Search[LinearSettings]):
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
         s, goal = self.settings, self.problem.goal
+        if not (self.breeding or self.runs["stale"].any()):
+            return lambda queue: None
         levels = genes.LEVELS if s.blend == "evolved" else 1
         rules = Rules(
             self.set_size,
@@ -113,6 +115,12 @@ class LinearSearch(Search[LinearSettings]):
         cls, settings: LinearSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
         return genes.program(settings, np.frombuffer(genome, genes.gene_type(settings)), gamma)
+
+    @classmethod
+    def programs(
+        cls, settings: LinearSettings, problem: Problem, genomes: Sequence[bytes], gamma: float
+    ) -> Programs:
+        return genes.programs(settings, genomes, gamma)
 
     @classmethod
     def takes_as_seed(cls, text: str) -> bool:

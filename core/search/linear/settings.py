@@ -4,7 +4,15 @@ from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta
 
-from mwm.core.search.interface import ArmSettings, Population, Rate, Share, Tournament, Trait
+from mwm.core.search.interface import (
+    ArmSettings,
+    Division,
+    Population,
+    Rate,
+    Share,
+    Tournament,
+    Trait,
+)
 
 Length = Annotated[int, Meta(ge=1, le=20_000)]
 
@@ -34,7 +42,7 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
     mutation_length: Length = 500
     tournament: Tournament = 2
     replacement_tournament: Tournament = 2
-    division: Literal["absolute", "literal"] = "absolute"
+    division: Division = "absolute"
     register_start: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0.0
     blend: Literal["linear", "evolved", "average", "saturating"] = "linear"
     window: Annotated[int, Meta(ge=2, le=16)] = 3
@@ -55,6 +63,10 @@ class LinearSettings(ArmSettings, frozen=True, kw_only=True, tag="linear"):
     def traits(self) -> Trait:
         traits = Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.SEEDS
         return traits if self.blend == "evolved" else traits | Trait.GAMMA
+
+    @property
+    def spending(self) -> tuple[int, int]:
+        return self.population, self.population
 
     @property
     def caption(self) -> str:

@@ -1,0 +1,136 @@
+"""The arms of one or more records, grouped by the target that they face."""
+
+import itertools
+from collections import Counter
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+
+from mwm.core.experiment.snapshot import ArmSnapshot
+from mwm.core.problems.names import printable
+from mwm.core.problems.problem import Problem
+from mwm.core.record.reader import Record
+from mwm.core.result.budgets import equal_budget
+from mwm.core.result.model import by_target
+from mwm.core.result.testing import Tester
+from mwm.core.search.interface import Trait
+
+# Past so many arms on a target, each is compared only with the first.
+MOST_PAIRED = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Entry:
+    record: Record
+    arm: ArmSnapshot
+    # The arm's name without its target's, which is the same on every target.
+    method: str
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
+class Contest:
+    title: str
+    entries: list[Entry]  # at their ends
+
+    @property
+    def problem(self) -> Problem:
+        first = self.entries[0]
+        return first.record.setup.problem(first.arm.settings, first.arm.generation)
+
+    @cached_property
+    def _compared(self) -> tuple[int, list[Entry]]:
+        samples = [each for each in self.entries if each.arm.has(Trait.INDEPENDENT_RUNS)]
+        if not samples:
+            return 0, []
+        evaluations, arms = equal_budget([(each.record, each.arm) for each in samples])
+        return evaluations, [
+            replace(each, arm=Tester(each.record.setup)(arm))
+            for each, arm in zip(samples, arms, strict=True)
+            if arm
+        ]
+
+    @property
+    def evaluations(self) -> int:
+        return self._compared[0]
+
+    @property
+    def compared(self) -> list[Entry]:
+        """Those with independent runs, tested, and as they were after equal `evaluations`."""
+        return self._compared[1]
+
+    @property
+    def pairs(self) -> list[tuple[Entry, Entry]]:
+        every = itertools.combinations(self.compared, 2)
+        count = len(self.compared)
+        return list(every if count <= MOST_PAIRED else itertools.islice(every, count - 1))
+
+
+def on_test(groups: Sequence[Contest]) -> bool:
+    """Whether they can all be judged by their test errors."""
+    tests = [each.arm.test for group in groups for each in group.compared]
+    return all(test is not None and test["best"][0] == test["best"][0] for test in tests)
+
+
+def _identity(record: Record, target: str) -> Hashable:
+    """Equal for problems whose errors compare. Points that were drawn at random may differ."""
+    setup, given = record.setup, record.settings.problem
+    problem = setup.problems[target]
+    rules = problem.loss.replace("auto", "squared"), problem.solved_below, given.noise, given.then
+    tables = [] if target or given.formula else [problem]
+    contents = [
+        hash(array.tobytes())
+        for each in (*tables, setup.held_out)
+        for array in ((each.inputs, each.targets, each.weights) if each else ())
+    ]
+    formula = () if target else (given.formula, str(given.variables), str(given.test_variables))
+    return target, rules, given.solved_within, *formula, *contents
+
+
+def record_names(records: Sequence[Record]) -> list[str]:
+    """As much of each path as tells them apart."""
+    paths = [record.path.absolute().with_suffix("").parts for record in records]
+    depth = next((n for n in range(1, 9) if len({p[-n:] for p in paths}) == len(paths)), 0)
+    names = [Path(*parts[-depth:]).as_posix() for parts in paths]
+    return list(map(printable, names if depth else (str(record.path) for record in records)))
+
+
+def contests(records: Sequence[Record]) -> list[Contest]:
+    """Arms of different records that share a name on a target are told apart by their records."""
+    groups: dict[Hashable, list[Entry]] = {}
+    for record in records:
+        for target, arms in by_target(record.setup, record.snapshot().arms).items():
+            entries = groups.setdefault(_identity(record, target), [])
+            for arm in arms:
+                name, mark = arm.settings.name, " (steered)" * arm.steered
+                method = " ".join(word for word in name.split(" ") if word.lower() != target)
+                method = method if target else name
+                entries.append(
+                    Entry(record, arm, (method or arm.settings.caption) + mark, name + mark)
+                )
+    shared = {
+        method
+        for entries in groups.values()
+        for method, count in Counter(each.method for each in entries).items()
+        if count > 1
+    }
+    names, found, titles = (
+        dict(zip(records, record_names(records), strict=True)),
+        [],
+        Counter[str](),
+    )
+    for entries in groups.values():
+        for place, each in enumerate(entries):
+            if each.method in shared and len(records) > 1:
+                own = names[each.record]
+                entries[place] = replace(
+                    each, method=f"{own}: {each.method}", name=f"{own}: {each.name}"
+                )
+        if len({each.method for each in entries}) < len(entries):
+            entries[:] = [replace(each, method=each.name) for each in entries]
+        first = entries[0]
+        title = first.record.setup.problem(first.arm.settings).name
+        titles[title] += 1
+        found.append(Contest(title + (f" ({titles[title]})" if titles[title] > 1 else ""), entries))
+    return found

@@ -1,0 +1,93 @@
+"""Test errors for the screen, worked out a little at a time so that no frame waits for them."""
+
+from __future__ import annotations
+
+import itertools
+import time
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from mwm.core.arrays import Array
+from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot
+from mwm.core.record.reader import Record, spaced
+from mwm.core.result.budgets import equal_budget
+from mwm.core.result.model import by_target
+from mwm.core.result.testing import Steps, Tester, series_of_tests
+from mwm.core.search.interface import Trait
+
+# The most generations of a chart at which an arm is tested.
+POINTS = 24
+
+
+class Tests(NamedTuple):
+    """By arm. Until they are `complete`, they may be of another generation than is shown."""
+
+    arms: dict[int, ArmSnapshot]
+    compared: dict[int, ArmSnapshot]  # as they were after equal evaluations
+    series: dict[int, Array]
+    complete: bool
+
+
+class Testing:
+    def __init__(self, record: Record) -> None:
+        self.record = record
+        # Each sees programs that change little from one call to the next.
+        self._now, self._equal, self._past = (Tester(record.setup) for _ in range(3))
+        self._arms: dict[int, ArmSnapshot] = {}
+        self._compared: dict[int, ArmSnapshot] = {}
+        self._points: dict[tuple[int, int], Array] = {}
+        self._done: tuple[ArmSnapshot, ...] = ()
+        self._jobs: list[Iterator[None] | None] = [None, None]
+        self._turns = itertools.cycle((0, 1))
+
+    def _test_arms(self, arms: tuple[ArmSnapshot, ...]) -> Steps[None]:
+        tested, compared = {}, {}
+        for arm in arms:
+            tested[arm.index] = yield from self._now.steps(arm)
+        samples = [arm for arm in tested.values() if arm.has(Trait.INDEPENDENT_RUNS)]
+        for group in by_target(self.record.setup, samples).values():
+            for arm in filter(None, equal_budget([(self.record, arm) for arm in group]).arms):
+                known = arm is tested[arm.index]
+                compared[arm.index] = arm if known else (yield from self._equal.steps(arm))
+        self._arms, self._compared, self._done = tested, compared, arms
+
+    def _test_point(self, index: int, generation: int) -> Steps[None]:
+        arm = yield from self._past.steps(self.record.arm(index, generation))
+        self._points[index, generation] = series_of_tests([arm])
+
+    def work(
+        self, arms: tuple[ArmSnapshot, ...], series: Mapping[int, Array], seconds: float
+    ) -> Tests:
+        """For about so long: by turns on the arms as they are, and on their `series`."""
+        end = time.perf_counter() + seconds
+        testable = {arm.index for arm in arms if self.record.setup.test(arm.settings)}
+        wanted = [
+            (index, generation)
+            for index, each in series.items()
+            if len(each) and index in testable
+            for generation in spaced(
+                int(each["generation"][0]), int(each["generation"][-1]), POINTS
+            )
+        ]
+        now = {arm.index: arm.generation for arm in arms}
+        past = [key for key in wanted if key[1] != now.get(key[0])]
+        missing = [key for key in reversed(past) if key not in self._points]
+        while True:
+            if self._jobs[0] is None and self._done != arms:
+                self._jobs[0] = self._test_arms(arms)
+            while missing and missing[-1] in self._points:
+                missing.pop()
+            if self._jobs[1] is None and missing:
+                self._jobs[1] = self._test_point(*missing[-1])
+            if not any(self._jobs) or time.perf_counter() > end:
+                break
+            turn = next(self._turns)
+            if (job := self._jobs[turn]) and next(job, True):
+                self._jobs[turn] = None
+        points = {index: [series_of_tests([arm])] for index, arm in self._arms.items()}
+        for key in past:
+            points.setdefault(key[0], []).append(self._points.get(key, np.empty(0, SUMMARY)))
+        joined = {index: np.concatenate(each) for index, each in points.items()}
+        return Tests(self._arms, self._compared, joined, not any(self._jobs))
