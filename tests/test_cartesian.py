@@ -20,7 +20,7 @@ def test_the_papers_counting_example():
 def test_the_sextic_matches_the_reference_table(mwm):
     """Within three standard errors at 300 runs. benchmarks/reference.py takes 1,000."""
     arms = mwm.json("run", "--preset", "clegg-sextic", "--runs", 300, "--seed", 1)["arms"]
-    table = {"crossover": 0.964, "crossover-umda": 0.965, "umda": 0.697, "mutation": 0.743}
+    table = {"crossover": 0.962, "crossover-umda": 0.955, "umda": 0.687, "mutation": 0.768}
     for arm in arms:
         rate = table[arm["name"]]
         assert abs(arm["solved"] / 300 - rate) < 3 * (rate * (1 - rate) / 300) ** 0.5

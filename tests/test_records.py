@@ -1,4 +1,5 @@
 import os
+import re
 import resource
 import signal
 import sqlite3
@@ -225,7 +226,7 @@ def test_files_that_are_not_good_records_are_refused_and_left_alone(mwm):
 def test_a_damaged_record_is_refused_or_gives_what_it_gave(mwm, name, random):
     """Numbers and settings have no checksum, so the damage goes everywhere else."""
     source = FIXTURES / f"format-1-{name}.mwm"
-    good, log = source.read_bytes(), mwm.log(source)
+    good, log = source.read_bytes(), re.sub(",[^,]*\n", "\n", mwm.log(source))
     with closing(sqlite3.connect(source)) as database:
         texts = database.execute(
             "SELECT value FROM meta UNION SELECT settings FROM arms"
@@ -242,7 +243,8 @@ def test_a_damaged_record_is_refused_or_gives_what_it_gave(mwm, name, random):
             assert outcome.status == 2 and path in outcome.err
             refused += 1
         else:
-            assert Path(f"{trial}.csv").read_text() == log
+            # The last column is worked out from genomes, which have no checksum either.
+            assert re.sub(",[^,]*\n", "\n", Path(f"{trial}.csv").read_text()) == log
         for command in (
             ["export", path, f"{trial}.py"],
             ["resume", path, "--json", "--generations", 7],

@@ -113,7 +113,7 @@ async def test_a_change_is_scored_at_once_and_the_figures_agree(mwm):
         await screen.shows(r"soft\* γ 0.1 .* solved 0/8")
         await screen.press("c")
         await screen.shows(r"finished +gen 60/60")
-        await screen.shows(r"soft +0% \(0–32\) +–")
+        await screen.shows(r"soft +0% \(0–32\) +0% +–")
     assert mwm.log(mwm.json("replay", "a.mwm")["record"]) == mwm.log("a.mwm")
 
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping
+from typing import Any
 
 from msgspec import structs
 from rich.text import Text
@@ -58,6 +59,11 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     )
 
 
+def _error(value: Any) -> str:
+    """The digits of a rounding error say nothing."""
+    return number(float(value), 1 if value < 1e-9 else 3)
+
+
 def _test_error(scene: Scene, arm: ArmSnapshot | None) -> str:
     """While it runs, that of a moment ago will do."""
     frame = scene.frame
@@ -69,7 +75,7 @@ def _test_error(scene: Scene, arm: ArmSnapshot | None) -> str:
     current = tested and (tested.champions is arm.champions or frame.state == "running")
     if not (tested and current) or tested.test is None:
         return " test …"
-    return f" test {number(float(series_of_tests([tested])['median'][0]))}"
+    return f" test {_error(series_of_tests([tested])['median'][0])}"
 
 
 def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
@@ -101,17 +107,16 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
                 f" error {error}",
             ]
         else:
-            middle, solved = (
-                number(float(arm.summary["median"])),
-                f"{arm.summary['solved']:.0f}/{len(arm.figures)}",
-            )
+            middle, count = _error(arm.summary["median"]), int(arm.summary["solved"])
+            solved = f"{count}/{len(arm.figures)}"
+            share = f"{100 * count // len(arm.figures)}%"
             details = [
                 f"  median {middle}{test and ' '}{test}  solved {solved}",
                 f" med {middle}{test} solved {solved}",
                 f" med {middle}{test} ✓{solved}",
                 f" {middle}{test} ✓{solved}",
-                f" {middle}{test}",
-                f" solved {solved}",
+                f" {middle}{test} ✓{share}",
+                f"{test} ✓{share}" if test else f" solved {solved}",
                 f" ✓{solved}",
             ]
         name = settings.name + ("*" if arm is None or arm.steered else "")

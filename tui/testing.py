@@ -89,5 +89,8 @@ class Testing:
         points = {index: [series_of_tests([arm])] for index, arm in self._arms.items()}
         for key in past:
             points.setdefault(key[0], []).append(self._points.get(key, np.empty(0, SUMMARY)))
-        joined = {index: np.concatenate(each) for index, each in points.items()}
+        joined = {
+            index: np.sort(np.concatenate(each), order="generation")
+            for index, each in points.items()
+        }
         return Tests(self._arms, self._compared, joined, not any(self._jobs))

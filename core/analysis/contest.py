@@ -2,7 +2,7 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -10,6 +10,7 @@ from pathlib import Path
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.problems.names import printable
 from mwm.core.problems.problem import Problem
+from mwm.core.record.format import reading
 from mwm.core.record.reader import Record
 from mwm.core.result.budgets import equal_budget
 from mwm.core.result.model import by_target
@@ -27,6 +28,9 @@ class Entry:
     # The arm's name without its target's, which is the same on every target.
     method: str
     name: str
+
+    def tester(self) -> Callable[[ArmSnapshot], ArmSnapshot]:
+        return reading(self.record.path)(Tester(self.record.setup))
 
 
 @dataclass(frozen=True, eq=False)
@@ -46,7 +50,7 @@ class Contest:
             return 0, []
         evaluations, arms = equal_budget([(each.record, each.arm) for each in samples])
         return evaluations, [
-            replace(each, arm=Tester(each.record.setup)(arm))
+            replace(each, arm=each.tester()(arm))
             for each, arm in zip(samples, arms, strict=True)
             if arm
         ]

@@ -13,7 +13,7 @@ from mwm.core.experiment.snapshot import SUMMARY, summarise
 from mwm.core.record.reader import Record, spaced
 from mwm.core.result.budgets import last_active
 from mwm.core.result.model import Model
-from mwm.core.result.testing import Tester, series_of_tests
+from mwm.core.result.testing import series_of_tests
 from mwm.core.search.interface import Trait
 
 # The most generations at which programs are tested, and about how many predictions that may take.
@@ -44,7 +44,7 @@ def _errors(entry: Entry) -> Array:
 
 
 def _tests(points: int, entry: Entry) -> Array:
-    tester, index = Tester(entry.record.setup), entry.arm.index
+    tester, index = entry.tester(), entry.arm.index
     return series_of_tests(tester(entry.record.arm(index, g)) for g in _generations(entry, points))
 
 

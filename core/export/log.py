@@ -1,13 +1,18 @@
 """The log: a row for each arm, run and generation."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import msgspec
+import numpy as np
 
+from mwm.core.arrays import Array
 from mwm.core.experiment.snapshot import ArmSnapshot
+from mwm.core.record.format import reading
 from mwm.core.record.reader import Record
 from mwm.core.result.testing import Tester
+from mwm.core.search.interface import Trait
 
 _FIGURES = ["evaluations", "gamma", "best", "median", "mean_length", "best_length"]
 _FLAGS = ["improved", "solved"]
@@ -51,22 +56,38 @@ class _Block(NamedTuple):
         ]
 
 
+def _with_new_champions(
+    record: Record, arm: ArmSnapshot, figures: Array, generation: int
+) -> ArmSnapshot | None:
+    """Enough of a later snapshot to test it. Of thousands of runs only a few have to be read."""
+    keys = ["best", "gamma", "best_length"]
+    if arm.test is None or not (
+        runs := np.flatnonzero(figures[keys] != arm.figures[keys]).tolist()
+    ):
+        return None
+    champions = list(arm.champions)
+    for run, genome in zip(runs, record.champions(arm.index, runs, generation), strict=True):
+        champions[run] = genome
+    return replace(arm, figures=figures, champions=tuple(champions))
+
+
 def _blocks(record: Record, flag: type = bool) -> Iterator[_Block]:
     changes = {generation for (generation,) in record.rows("SELECT generation FROM arms")}
     changes |= {event.generation + 1 for event in record.events()}
     arms, setup, keys = [], record.setup, _swept(record)
-    tester, tested = Tester(setup), dict[int, ArmSnapshot]()
+    tester, tested = reading(record.path)(Tester(setup)), dict[int, ArmSnapshot]()
     for generation in range(1, record.snapshot().generation + 1):
         anew = generation in changes or setup.epoch(generation) != setup.epoch(generation - 1)
         if generation in changes:
             arms = record.arms(generation)
         for index, (arm, steered) in enumerate(arms):
             problem, every = setup.problem(arm, generation), record.figures(index, generation)
-            if anew or any(
-                every[name].tobytes() != tested[index].figures[name].tobytes()
-                for name in ("best", "gamma", "best_length")
+            if anew or (
+                arm.has(Trait.FRONT) and every["best"][0] != tested[index].figures["best"][0]
             ):
                 tested[index] = tester(record.arm(index, generation))
+            elif later := _with_new_champions(record, tested[index], every, generation):
+                tested[index] = tester(later)
             test = tested[index].test
             shared = [flag(steered), arm.algorithm, problem.name, len(problem.variables)]
             for first in range(0, len(every), _AT_ONCE):

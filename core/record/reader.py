@@ -2,7 +2,7 @@
 
 import json
 import sqlite3
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property, wraps
@@ -23,6 +23,7 @@ from mwm.core.problems.problem import Problem
 from mwm.core.record.format import (
     MEMORY,
     Layout,
+    as_json,
     columns,
     connect,
     read_array,
@@ -237,12 +238,12 @@ class Record:
         ((since, blob),) = self.rows(query, arm, first_run, generation)
         return since, msgspec.msgpack.decode(unpack(blob), type=list[Candidate])
 
-    def _champions(self, arm: int, runs: int, generation: int) -> tuple[bytes, ...]:
-        query = """
-            WITH RECURSIVE each(run) AS (SELECT 0 UNION ALL SELECT run + 1 FROM each LIMIT ?3)
-            SELECT (SELECT genome FROM champions WHERE arm = ?1 AND run = each.run
-                    AND generation <= ?2 ORDER BY generation DESC LIMIT 1) FROM each"""
-        return tuple(stored(genome, bytes) for (genome,) in self.rows(query, arm, generation, runs))
+    @_guarded
+    def champions(self, arm: int, runs: Iterable[int], generation: int) -> tuple[bytes, ...]:
+        query = """SELECT (SELECT genome FROM champions WHERE arm = ?1 AND run = each.value
+            AND generation <= ?2 ORDER BY generation DESC LIMIT 1) FROM json_each(?3) AS each"""
+        rows = self.rows(query, arm, generation, as_json(list(runs)))
+        return tuple(stored(genome, bytes) for (genome,) in rows)
 
     @_guarded
     def arm(self, index: int, generation: int) -> ArmSnapshot:
@@ -278,7 +279,7 @@ class Record:
             steered,
             figures,
             self.series(index, generation, generation).reshape(()),
-            self._champions(index, len(figures), generation),
+            self.champions(index, range(len(figures)), generation),
             np.sum(means, axis=0) if means else None,
             best,
             tuple(front),

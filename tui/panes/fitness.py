@@ -70,12 +70,14 @@ class FitnessPane(Pane):
                 if view.statistic == "solved"
                 else test[view.statistic]
             )
-            plot.traces.insert(0, Trace(x_of(scene, test), y, scene.colour(arm), "crosses"))
+            some = slice(None, None, -(-len(test) * 7 // width))  # they must not hide the line
+            x, y = x_of(scene, test)[::-1][some], y[::-1][some]
+            plot.traces.append(Trace(x, y, scene.colour(arm), "crosses"))
         title = {"median": self.heading, "mean": "Mean best cost", "solved": "Runs solved"}[
             view.statistic
         ]
         if scene.arm.has(Trait.FRONT) and view.statistic != "solved":
-            title = "Error of the recommended formula"
+            title = "Recommended formula"
         axis = " · log" if plot.log_y else ""
         return Picture(
             f"{title}{axis}",
