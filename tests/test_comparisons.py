@@ -85,7 +85,9 @@ def test_arms_are_compared_after_equal_evaluations(mwm):
 
     mwm("run", *MIXED, "--generations", 2, "--out=early.mwm")
     mwm("report", "early.mwm")
-    assert "linear is left out" in Path("early.html").read_text("utf-8")
+    assert "for no generation within the evaluations: linear and linear-soft." in Path(
+        "early.html"
+    ).read_text("utf-8")
 
 
 def test_a_sweep_has_every_arm_in_a_panel_for_each_target(mwm):
@@ -111,6 +113,16 @@ def test_the_critical_differences_of_demsar():
     assert statistics.ranking(errors).critical_difference == pytest.approx(1.25, abs=0.005)
     assert statistics.ranking(np.array([[1.0, 2], [10, 30], [5, 6], [1, 9], [2, 3]])).p == 1 / 16
     assert statistics.ranking(np.ones((3, 3))).p == 1
+
+
+def test_no_p_is_given_between_different_draws_of_the_points(mwm):
+    for name, seed in (("a", 1), ("b", 2), ("c", 1)):
+        options = ["--target=keijzer-4" if name == "c" else "--target=nguyen-7", "--seed", seed]
+        mwm("run", *LINEAR, *options, "--generations=2", f"--out={name}.mwm")
+    mwm("report", "a.mwm", "b.mwm", "c.mwm", "--figures", "out")
+    assert [bool(row["p"]) for row in table("out")] == [False, True, False, False, False, True]
+    caption = Path("out/results.tex").read_text("utf-8")
+    assert "On nguyen-7 the seeds drew different" in caption and "keijzer-4 (200 of 201)" in caption
 
 
 def test_a_report_on_several_records(mwm):

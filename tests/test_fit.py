@@ -70,11 +70,11 @@ def test_counts_get_the_noise_of_counts(mwm, random):
     assert found == pytest.approx(9000 * np.exp(-0.7 * np.array([0, 6, 20])) + 25, rel=0.06)
 
 
-def test_a_steep_end_is_no_pair_of_outliers():
-    x = np.linspace(-1, 1, 21)
-    for seed in range(4):
-        model = api.fit(x, sum(x**n for n in range(1, 14)), generations=15, seed=seed)
-        assert model.outliers != [19, 20]
+def test_two_bad_readings_at_the_end_are_outliers(random):
+    x = np.linspace(1, 10, 60)
+    y = np.r_[2 * x[:-2] + 1, 0, 0] + random.normal(0, 0.1, 60)
+    model = api.fit(x, y, generations=20, seed=1)
+    assert model.outliers == [58, 59] and model.predict([12]) == pytest.approx(25, abs=0.3)
 
 
 def test_outliers_are_named_and_left_out(mwm, random):

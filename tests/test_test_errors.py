@@ -140,6 +140,14 @@ def test_arrays_to_test_a_fit_on(random):
     assert model.test_error == api.Result("a.mwm").best().test_error == pytest.approx(1)
 
 
+def test_test_rows_that_cannot_be_scored_are_counted(random):
+    x = random.uniform(1, 2, 30)
+    model = api.fit(
+        x, 3 * x, test=([1, np.nan, 2, 3], [3, 1, 0, 9]), loss="relative", generations=3
+    )
+    assert "2 of the 4 test rows are not scored" in model.result.summary["remarks"][-1]
+
+
 def typed(formula, *columns):
     inputs = np.array(columns)
     names = ("x", "z")[: len(inputs)]

@@ -7,6 +7,8 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
+import numpy as np
+
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.problems.names import printable
 from mwm.core.problems.problem import Problem
@@ -29,6 +31,18 @@ class Entry:
     method: str
     name: str
 
+    @property
+    def problem(self) -> Problem:
+        return self.record.setup.problem(self.arm.settings, self.arm.generation)
+
+    def shares_points_with(self, other: "Entry") -> bool:
+        """If not, a test between their runs would detect the draw of the points."""
+        own, theirs = self.problem, other.problem
+        return self.record is other.record or (
+            np.array_equal(own.inputs, theirs.inputs, equal_nan=True)
+            and np.allclose(own.targets, theirs.targets, rtol=1e-12, atol=0)
+        )
+
     def tester(self) -> Callable[[ArmSnapshot], ArmSnapshot]:
         return reading(self.record.path)(Tester(self.record.setup))
 
@@ -40,8 +54,12 @@ class Contest:
 
     @property
     def problem(self) -> Problem:
+        return self.entries[0].problem
+
+    @property
+    def test(self) -> Problem | None:
         first = self.entries[0]
-        return first.record.setup.problem(first.arm.settings, first.arm.generation)
+        return first.record.setup.test(first.arm.settings, first.arm.generation)
 
     @cached_property
     def _compared(self) -> tuple[int, list[Entry]]:
@@ -68,13 +86,13 @@ class Contest:
     def pairs(self) -> list[tuple[Entry, Entry]]:
         every = itertools.combinations(self.compared, 2)
         count = len(self.compared)
-        return list(every if count <= MOST_PAIRED else itertools.islice(every, count - 1))
+        some = every if count <= MOST_PAIRED else itertools.islice(every, count - 1)
+        return [(a, b) for a, b in some if a.shares_points_with(b)]
 
 
 def on_test(groups: Sequence[Contest]) -> bool:
-    """Whether they can all be judged by their test errors."""
-    tests = [each.arm.test for group in groups for each in group.compared]
-    return all(test is not None and test["best"][0] == test["best"][0] for test in tests)
+    """Whether they are judged by test error. One without test points goes by training error."""
+    return any(group.test for group in groups if group.compared)
 
 
 def _identity(record: Record, target: str) -> Hashable:

@@ -85,7 +85,7 @@ def history_charts(groups: Sequence[Contest], only: str = "") -> dict[str, Chart
     remarks += [f"{len(methods)} arms are too many to name."] * (len(methods) > MOST_NAMED)
     charts = {}
     for name in [only] if only else _CHARTS if sample else ["fitness", "test"]:
-        (statistic, axis, caption), panels, banded = _CHARTS[name], {}, False
+        (statistic, axis, caption), panels, banded, ruled = _CHARTS[name], {}, False, False
         for group in groups:
             every = {each.method: sources.get(name, errors)(each) for each in group.entries}
             if not (series := {method: each for method, each in every.items() if len(each)}):
@@ -102,9 +102,11 @@ def history_charts(groups: Sequence[Contest], only: str = "") -> dict[str, Chart
             panels[group.title if len(groups) > 1 else ""] = figures.curves(
                 series, statistic, label, events, line, by_evaluations, methods, name != "length"
             )
+            ruled |= line > 0
             banded |= sample and statistic == "median" and len(series) <= MOST_BANDS
         if panels:
             caption += ", and the middle half." if banded else "."
+            caption += " Under the dashed line a run is solved." * ruled
             charts[name] = Chart(name, " ".join([caption, *remarks]), panels)
     return charts
 

@@ -24,10 +24,15 @@ def _median(entry: Entry, test: bool) -> float:
 
 def _boxes(groups: Sequence[Contest], test: bool) -> Chart:
     methods, word = methods_of(groups), "Test" if test else "Training"
+
+    def label(group: Contest) -> str:
+        loss = "error" if len(groups) > 2 else group.problem.measure.title
+        return f"{word if group.test else 'Training'} {loss}"
+
     panels = {
         group.title if len(groups) > 1 else "": figures.final_errors(
             {each.method: figures_of(each.arm, test)["best"] for each in group.compared},
-            f"{word} {'error' if len(groups) > 2 else group.problem.measure.title}",
+            label(group),
             methods,
         )
         for group in groups
@@ -69,24 +74,20 @@ def _heat_map(groups: Sequence[Contest], test: bool) -> list[Chart]:
     return [Chart("heat-map", caption, draws)] if 0 < len(draws) <= MOST_PANELS else []
 
 
-def _results(groups: Sequence[Contest], test: bool) -> Section:
-    above, below, *body = results.as_text(groups)
+def _results(every: Sequence[Contest], test: bool) -> Section:
+    groups = [group for group in every if group.compared]
+    above, below, *body = results.as_text(every)
     head = [f"{a} {b.lower()}" if a else b for a, b in zip(above, below, strict=True)]
-    text = [results.caption(groups)]
+    text = [results.caption(every)]
     for group in groups:
         compared = {each.name: each.arm for each in group.compared}
         for each in (each for each in group.entries if each.arm.has(Trait.INDEPENDENT_RUNS)):
-            if each.name not in compared:
-                text.append(
-                    f"{each.name} is left out: it has no generation within {group.evaluations:,} "
-                    "evaluations, which is all that another arm has had."
-                )
-            elif (generation := compared[each.name].generation) < each.arm.generation:
+            if (generation := compared.get(each.name, each.arm).generation) < each.arm.generation:
                 text.append(
                     f"For equal evaluations, {each.name} is taken at generation {generation:,}."
                 )
     text[9:] = [f"So too {len(text) - 9} more arms."] * (len(text) > 9)
-    files = {"results.csv": results.as_csv(groups), "results.tex": results.as_latex(groups)}
+    files = {"results.csv": results.as_csv(every), "results.tex": results.as_latex(every)}
     charts = [_boxes(groups, test), *_heat_map(groups, test)]
     return Section("Results", text, [head, *body], charts, files=files)
 
@@ -113,7 +114,7 @@ def _ranks(groups: Sequence[Contest], test: bool) -> list[Section]:
         caption += " Arms whose bars do not overlap differ." * (found.p < statistics.ALPHA)
     text = [f"Each target counts once. By {found.test}, p = {p_text(found.p)}."]
     if len(methods) == 2 and len(groups) < 6:
-        text.append("With two arms, no p under 0.05 is possible on fewer than six targets.")
+        caption += " With two arms, no p under 0.05 is possible on fewer than six targets."
     table = [
         ["Arm", "Mean rank"],
         *([name, f"{ranks[name]:.2f}"] for name in sorted(ranks, key=ranks.__getitem__)),
@@ -158,13 +159,13 @@ def _ends(entries: Sequence[Entry]) -> Section:
     return Section("Training, at each arm's end", [text] * (most > 1.05 * least), table)
 
 
-def outcomes(groups: Sequence[Contest]) -> list[Section]:
-    if not (groups := [group for group in groups if group.compared]):
+def outcomes(every: Sequence[Contest]) -> list[Section]:
+    if not (groups := [group for group in every if group.compared]):
         return []
     test = on_test(groups)
     samples = [e for group in groups for e in group.entries if e.arm.has(Trait.INDEPENDENT_RUNS)]
     return [
-        _results(groups, test),
+        _results(every, test),
         *_ranks(groups, test),
         *_pairs(groups, False),
         *(_pairs(groups, True) if test else []),

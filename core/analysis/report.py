@@ -51,7 +51,7 @@ def _problems(record: Record) -> Section:
     text, setup = [formula] if formula else [], record.setup
     tests = {test.name: test for arm in setup.settings.arms if (test := setup.test(arm))}
     if sizes := [f"{len(test.targets):,} for {name}" for name, test in tests.items()]:
-        text.append(f"Test points, which no search saw: {', '.join(sizes)}.")
+        text.append(f"Test points: {', '.join(sizes)}.")
     return Section("Problem", text, table)
 
 

@@ -2,6 +2,7 @@
 
 import math
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -11,7 +12,9 @@ from mwm.core.analysis.contest import Contest, Entry, on_test
 from mwm.core.analysis.statistics import ALPHA
 from mwm.core.export.latex import plain_text
 from mwm.core.export.log import csv_cell
+from mwm.core.problems.held_out import overlap
 from mwm.core.result.testing import spiked
+from mwm.core.search.interface import Trait
 
 # Scanning a program takes milliseconds, so a large study has only each arm's first runs scanned.
 MOST_SCANNED, FEWEST_SCANNED = 2000, 5
@@ -89,12 +92,43 @@ def as_csv(groups: Sequence[Contest]) -> str:
     return "".join(",".join(map(cell, row)) + "\n" for row in (Row._fields, *rows(groups)))
 
 
+def _listed(names: Sequence[str]) -> str:
+    *first, last = [*names[:6], *[f"{len(names) - 6} more"] * (len(names) > 6)]
+    return f"{', '.join(first)} and {last}" if first else last
+
+
+def _reservations(groups: Sequence[Contest]) -> list[str]:
+    """What a reader of the table alone has to be told."""
+    found: dict[str, list[str]] = defaultdict(list)
+    for group in groups:
+        compared = {each.name for each in group.compared}
+        for each in group.entries:
+            if not each.arm.has(Trait.INDEPENDENT_RUNS):
+                found["Left out, since the runs share one result: {}."].append(each.name)
+            elif each.name not in compared:
+                found["Left out, for no generation within the evaluations: {}."].append(each.name)
+        if not all(group.compared[0].shares_points_with(each) for each in group.compared):
+            found[
+                "On {} the seeds drew different training points, which alone can decide the order. "
+                "Only arms with the same points are tested against each other."
+            ].append(group.title)
+        if not group.test and on_test(groups):
+            found["For lack of test points, training error is compared on {}."].append(group.title)
+        elif (
+            group.test
+            and (seen := overlap(group.problem, group.test)) > len(group.test.targets) / 5
+        ):
+            share = f"{group.title} ({seen:,} of {len(group.test.targets):,})"
+            found["Many test points are training points too on {}."].append(share)
+    return [sentence.format(_listed(names)) for sentence, names in found.items()]
+
+
 def caption(groups: Sequence[Contest]) -> str:
     table, test = rows(groups), on_test(groups)
     runs = {row.runs for row in table}
     budgets = {group.evaluations for group in groups if group.compared}
     losses: dict[str, list[str]] = {}
-    for group in groups:
+    for group in (group for group in groups if group.compared):
         losses.setdefault(group.problem.measure.title, []).append(group.title)
     text = "Median error of the best program"
     text += f" over {min(runs):,} runs" if len(runs) == 1 else " over the runs"
@@ -104,8 +138,8 @@ def caption(groups: Sequence[Contest]) -> str:
         else ", after equal evaluations on each target."
     )
     *named, usual = sorted(losses, key=lambda loss: len(losses[loss]))
-    kinds = [f"the {loss} on {', '.join(losses[loss])}" for loss in named]
-    text += f" The error is {', '.join([*kinds, 'and otherwise ' * bool(kinds) + 'the ' + usual])}."
+    text += f" The error is the {usual}"
+    text += "".join(f", but the {loss} on {_listed(losses[loss])}" for loss in named) + "."
     if test and any(group.problem.measure.summed for group in groups):
         text += " A sum over the test points is scaled to the number of training points."
     text += " The interval is 95%. Spikes counts the programs that leave the data's range between"
@@ -116,7 +150,7 @@ def caption(groups: Sequence[Contest]) -> str:
             " one of the first arm, and p is that of the rank-sum test with Holm's correction."
             f" An asterisk marks p < {ALPHA}."
         )
-    return text
+    return " ".join([text, *_reservations(groups)])
 
 
 def _number(value: float | None) -> str:
@@ -143,7 +177,9 @@ def as_text(groups: Sequence[Contest]) -> list[list[str]]:
         interval = f"[{_number(low)}, {_number(high)}]" if low != -math.inf else ""
         line = ["" if before and before.target == row.target else row.target, row.arm]
         line += [_number(row.median), *[interval] * (not test), f"{row.solved}/{row.runs}"]
-        if test:
+        if test and row.solved_on_test is None:
+            line += [""] * 3
+        elif test:
             line += [_number(row.median_test), interval, f"{row.solved_on_test}/{row.runs}"]
         line.append(f"{row.spiked}/{row.scanned}")
         if compares:

@@ -35,7 +35,7 @@ class Setup:
         names = [*map(settings.target_of, settings.arms), *map(str.lower, settings.problem.then)]
         problems = {n: build(settings.problem, n, settings.seed) for n in dict.fromkeys(names)}
         if settings.problem.test_variables:  # so that a mistake shows before the search
-            test_points(settings.problem, "", settings.seed)
+            test_points(settings.problem, "")
         points = {
             problem.inputs.tobytes() for problem in problems.values() if settings.problem.then
         }
@@ -94,7 +94,7 @@ class Setup:
         if self.held_out or not (name or settings.problem.formula):
             return self.held_out
         if name not in self._tests:
-            points = test_points(settings.problem, name, settings.seed)
+            points = test_points(settings.problem, name)
             self._tests[name] = as_test(self.problems[name], *points)
         return self._tests[name]
 

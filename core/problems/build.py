@@ -75,9 +75,12 @@ def build(settings: ProblemSettings, target: str, seed: int) -> Problem:
     raise UserError("There is nothing to fit. Give --data TABLE --target COLUMN, or --target NAME.")
 
 
-def test_points(settings: ProblemSettings, target: str, seed: int) -> tuple[Floats, Floats]:
-    """The inputs and values that test a named target, or with an empty name the formula."""
-    own, random = TARGETS[target].settings if target else settings, _random(seed, 0, 1)
+def test_points(settings: ProblemSettings, target: str) -> tuple[Floats, Floats]:
+    """The inputs and values that test a named target, or with an empty name the formula.
+
+    They are the same for every seed, so that records compare.
+    """
+    own, random = TARGETS[target].settings if target else settings, _random(0, 0, 1)
     ranges = {name: text for name in own.variables if (text := own.test_variables.get(name))}
     inputs = sample(ranges, random) if ranges else fresh(own.variables, random)
     targets = _values(own, inputs)

@@ -1,5 +1,6 @@
 """Rows that are scored and never searched: a share of a table, or a table of their own."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -37,17 +38,26 @@ def split(problem: Problem, share: float) -> tuple[Problem, Problem]:
     return replace(problem.rows(~held), notes=(*problem.notes, note)), problem.rows(held)
 
 
-def _fingerprints(problem: Problem) -> Array:
-    total = np.zeros(len(problem.targets), np.uint64)
-    for column in (*problem.inputs, problem.targets):
+def _fingerprints(columns: Iterable[Floats]) -> Array:
+    """A number for each row. The last digits are dropped, in which two grids may differ."""
+    total: Array = np.zeros(1, np.uint64)
+    for column in columns:
         total = (total ^ total >> np.uint64(29)) * np.uint64(0x9E3779B97F4A7C15)
-        total += (column + 0.0).view(np.uint64)
+        total = total + ((column + 0.0).view(np.uint64) + np.uint64(1 << 9) >> np.uint64(10))
     return total
+
+
+def overlap(problem: Problem, test: Problem, with_targets: bool = False) -> int:
+    """How many of the test points are training points too."""
+    own, other = (
+        _fingerprints([*each.inputs, *[each.targets] * with_targets]) for each in (test, problem)
+    )
+    return int(np.count_nonzero(np.isin(own, other)))
 
 
 def with_notes(problem: Problem, test: Problem, *notes: str) -> Problem:
     """The problem, with what there is to say of test rows that came from elsewhere."""
-    if seen := np.count_nonzero(np.isin(_fingerprints(test), _fingerprints(problem))):
+    if seen := overlap(problem, test, with_targets=True):
         if seen == len(test.targets) and seen >= len(problem.targets):
             raise UserError("Every test row is also a row to search, so they would test nothing.")
         notes += (

@@ -161,8 +161,10 @@ class Problem:
         to the rows that were fitted, so that the two read alike.
         """
         rows, measure = self.having(used), trained.measure
-        if measure.growth:
-            rows = rows.rows(rows.targets != 0 if measure.is_relative else rows.targets >= 0)
+        if measure.is_relative:
+            rows = rows.rows(rows.targets != 0)
+        elif measure.growth:  # it has no root, and is missed by more than 0 would be
+            rows = replace(rows, targets=np.maximum(rows.targets, 0))
         weights = rows.weights
         if measure.summed and len(weights):
             weights = weights * (trained.weights.sum() / weights.sum())

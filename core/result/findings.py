@@ -77,4 +77,16 @@ def remarks(setup: Setup, model: Model) -> list[str]:
         found.append(f"Left out of the fit as outliers: {where}.")
     if model.found and model.found.shrunk:
         found.append("The rows are few for so many inputs, so the coefficients are shrunk (ridge).")
+    if (
+        model.test
+        and model.test_rows
+        and (lost := len(model.test.targets) - len(model.test_rows.targets))
+    ):
+        why = (
+            "a gap in an input"
+            + " or a target of 0, which has no relative error" * measure.is_relative
+        )
+        found.append(
+            f"{lost:,} of the {len(model.test.targets):,} test rows are not scored, for {why}."
+        )
     return found + model.warnings

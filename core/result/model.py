@@ -13,6 +13,7 @@ from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.machine import formula
+from mwm.core.machine.evaluator import score
 from mwm.core.machine.expression import to_program
 from mwm.core.machine.formula import Formula, Notation
 from mwm.core.machine.parser import parse
@@ -99,10 +100,13 @@ class Model:
         return self.found.held_out if self.found and self.found.length is not None else None
 
     @cached_property
-    def _tested(self) -> tuple[float | None, bool]:
-        from mwm.core.machine.evaluator import score
+    def test_rows(self) -> Problem | None:
+        """Those of the test rows on which its error has a meaning."""
+        return self.test and self.test.testing(self.problem, self.program.used)
 
-        rows = self.test and self.test.testing(self.problem, self.program.used)
+    @cached_property
+    def _tested(self) -> tuple[float | None, bool]:
+        rows = self.test_rows
         if rows is None or not len(rows.targets):
             return None, False
         (error,), (solved,) = score(self.program.predict(rows.inputs)[None], rows.goal)

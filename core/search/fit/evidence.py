@@ -159,10 +159,6 @@ class Evidence:
 
     def _scattered(self, rows: Array) -> bool:
         """Rows that gather in one part of an input's range are a feature, and no mishap."""
-        for column in self.inputs[:, : self.count] if 1 < len(rows) < 10 else ():
-            own = column[rows]  # a few rows that are the very last ones are a steep end
-            if len(rows) in (np.sum(column >= own.min()), np.sum(column <= own.max())):
-                return False
         if self._parts is None:
             inputs = self.inputs[:, : self.count]
             edges = np.quantile(inputs, np.linspace(0, 1, _PARTS + 1)[1:-1], axis=1)

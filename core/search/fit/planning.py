@@ -7,7 +7,6 @@ import math
 import numpy as np
 from msgspec import Struct
 
-from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.machine.operators import MUL
 from mwm.core.search.fit import tuning
 from mwm.core.search.fit.algebra import Input, inputs_of, normal_form, product, split
@@ -124,7 +123,7 @@ def plan(
     if early and "relative" in losses:
         loss = "relative" if kind[0] == "log" or kind == ("identity", "") else losses[0]
     elif random.random() < (0.1 if exploiting else 0.3):
-        plain = [each for each in losses if not LOSSES[LOSS_CODES[each]].trimmed] or losses
+        plain = [each for each in losses if each in ("squared", "relative")] or losses
         loss = plain[random.integers(len(plain))]
     most = min(count, 1024 << (generation // 64 * 2).bit_length() // 2)
     fewest = min(max(tuning.FEWEST_SAMPLED, 12 * len(judge.evidence.levels)), most)
