@@ -13,7 +13,9 @@ from mwm.core.driver.sessions import Limits
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.export import log
+from mwm.core.export.population import populations
 from mwm.core.formats import Selection, export
+from mwm.core.population.population import Population
 from mwm.core.problems.arrays import from_arrays
 from mwm.core.problems.build import with_rules
 from mwm.core.problems.held_out import from_test_arrays
@@ -25,7 +27,7 @@ from mwm.core.result.model import Model, best_arm
 from mwm.core.result.summary import summary
 from mwm.core.settings.load import load
 
-__all__ = ["Fit", "Model", "Progress", "Result", "UserError", "fit", "resume", "run"]
+__all__ = ["Fit", "Model", "Population", "Progress", "Result", "UserError", "fit", "resume", "run"]
 
 
 class Result:
@@ -65,6 +67,15 @@ class Result:
         with Record(self._source) as record:
             return rivals(record.setup, best_arm(record.setup, record.snapshot(), arm))
 
+    def population(
+        self, arm: str | None = None, run: int | None = None, generation: int | None = None
+    ) -> Population:
+        """By default that of the best arm's leading run, in the last generation."""
+        with Record(self._source) as record:
+            chosen = best_arm(record.setup, record.snapshot(generation), arm)
+            run = int(chosen.figures["best"].argmin()) + 1 if run is None else run
+            return next(populations(record, chosen, run, [chosen.generation]))
+
     def table(self) -> dict[str, list[Any]]:
         """The results table as columns: each arm on each target, at equal evaluations."""
         from mwm.core.analysis.contest import contests  # SciPy is slow to load
@@ -80,9 +91,10 @@ class Result:
         size: int | None = None,
         overwrite: bool = False,
         run: int | None = None,
+        population: bool = False,
     ) -> None:
         with Record(self._source) as record:
-            export(Selection(record, arm, size, run=run), Path(path), overwrite)
+            export(Selection(record, arm, size, None, run, population), Path(path), overwrite)
 
     def save(self, path: str | Path) -> None:
         """Write it as a record, which every command takes."""

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from mwm.core.errors import UserError, unknown
-from mwm.core.export import code, latex, log
+from mwm.core.export import code, latex, log, population
 from mwm.core.files import drafted
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended
@@ -22,16 +22,14 @@ class Selection(NamedTuple):
     size: int | None = None
     generation: int | None = None
     run: int | None = None  # from 1
+    population: bool = False  # that run's, in place of the log
 
     def model(self) -> Model:
         setup, snapshot = self.record.setup, self.record.snapshot(self.generation)
         arm = best_arm(setup, snapshot, self.arm)
-        if self.run is not None and self.run not in range(1, len(arm.figures) + 1):
-            raise UserError(
-                f"There is no run {self.run!r}. Each arm has runs 1 to {len(arm.figures):,}."
-            )
-        if self.run is not None and self.size is None and not arm.has(Trait.FRONT):
-            return Model.of(setup, arm, arm.champion(int(self.run) - 1))
+        run = None if self.run is None else arm.run_number(self.run)
+        if run is not None and self.size is None and not arm.has(Trait.FRONT):
+            return Model.of(setup, arm, arm.champion(run))
         if self.size is None:
             return recommended(setup, snapshot, arm)
         return Model.best_of(setup, arm, self.size)
@@ -50,6 +48,18 @@ def _program(write: Callable[[Model], str]) -> Content:
     return lambda selection: [write(selection.model()).encode()]
 
 
+def _rows(
+    of_log: Callable[[Record], Iterable[bytes]],
+    of_populations: Callable[[Iterable[population.Columns]], Iterable[bytes]],
+) -> Content:
+    def content(chosen: Selection) -> Iterable[bytes]:
+        if not chosen.population:
+            return of_log(chosen.record)
+        return of_populations(population.tables(chosen.record, chosen.arm, chosen.run))
+
+    return content
+
+
 def _chart(kind: str) -> Content:
     def content(selection: Selection) -> Iterator[bytes]:
         from mwm.core.analysis.history import main_chart  # Matplotlib is slow to load
@@ -66,12 +76,13 @@ def _report(selection: Selection) -> Iterator[bytes]:
 
 
 FORMATS = (
-    Format(".csv", "the log", lambda selection: log.as_csv(selection.record)),
-    Format(".jsonl", "the log", lambda selection: log.as_jsonl(selection.record)),
+    Format(".csv", "the log", _rows(log.as_csv, population.as_csv)),
+    Format(".jsonl", "the log", _rows(log.as_jsonl, population.as_jsonl)),
     Format(".py", "the program", _program(code.python)),
     Format(".c", "the program", _program(code.c)),
     Format(".tex", "the program", _program(latex.latex)),
     Format(".txt", "the program", _program(code.listing)),
+    Format(".dot", "the program", _program(code.dot)),
     Format(".svg", "the fitness chart", _chart("svg")),
     Format(".pdf", "the fitness chart", _chart("pdf")),
     Format(".png", "the fitness chart", _chart("png")),
@@ -96,6 +107,8 @@ def format_of(path: Path) -> Format:
 
 def export(selection: Selection, path: Path, overwrite: bool = False) -> None:
     kind, source = format_of(path), selection.record.path
+    if selection.population and kind.holds != "the log":
+        raise UserError("Populations are written as .csv or .jsonl.")
     if path.exists() and source.exists() and path.samefile(source):
         raise UserError("An export cannot take the place of its record.")
     with drafted(path, overwrite) as draft, draft.open("wb") as file:

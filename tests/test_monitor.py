@@ -39,7 +39,7 @@ class Screen:
     async def settle(self):
         for _ in range(3):
             await self.pilot.pause()
-            while not self.app.frame.tests.complete:
+            while not (self.app.frame.tests.complete and self.app.observing.insight.complete):
                 await asyncio.sleep(0.02)
             await self.app.board.settled.wait()
 

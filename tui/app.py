@@ -16,18 +16,17 @@ from textual.message import Message
 from textual.widgets import Footer, Static
 
 from mwm.core.errors import UserError
-from mwm.core.search.interface import Trait
-from mwm.core.settings.schema import MonitorSettings
-from mwm.core.settings.validation import choices_of, fields_of
 from mwm.tui import keys
-from mwm.tui.board import ROOMY_WIDTH, Board, opening
+from mwm.tui.board import Board
 from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.dialogs.form import Form
 from mwm.tui.dialogs.question import Question
 from mwm.tui.feed import FRAME_SECONDS, Feed, Frame, LiveFeed
 from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
-from mwm.tui.panes.pane import Pane
+from mwm.tui.looking import Looking
+from mwm.tui.observing import Observing
+from mwm.tui.pages import OVERVIEW, ROOMY_WIDTH, opening
 from mwm.tui.steering import Steering
 from mwm.tui.theme import THEMES, theme
 from mwm.tui.view import Scene, View
@@ -54,7 +53,7 @@ class _Toasts(logging.Handler):
         self.app.notify(record.getMessage(), severity="warning", timeout=15, markup=False)
 
 
-class Monitor(Steering):
+class Monitor(Looking):
     CSS_PATH = "monitor.tcss"
     TITLE = "mwm-tui"
     ENABLE_COMMAND_PALETTE = False
@@ -65,6 +64,9 @@ class Monitor(Steering):
     ]
 
     class Fed(Message):
+        pass
+
+    class Observed(Message):
         pass
 
     def __init__(self, launch: Launch | None, launcher: Launcher) -> None:
@@ -79,6 +81,7 @@ class Monitor(Steering):
         self.heading = Static(id="header", markup=False)
         self.waiting = Static(id="waiting", markup=False)
         self.board = Board(self.scene)
+        self.observing = Observing(lambda: self.post_message(self.Observed()))
         for name, palette in THEMES.items():
             self.register_theme(theme(name, palette))
         self.theme = "mwm-dark"
@@ -87,6 +90,7 @@ class Monitor(Steering):
         yield from (self.heading, self.waiting, self.board, Footer(compact=True))
 
     def on_unmount(self) -> None:
+        self.observing.close()
         logging.getLogger("mwm").removeHandler(self._toasts)
 
     def on_mount(self) -> None:
@@ -99,7 +103,7 @@ class Monitor(Steering):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         """In a dialog the keys are the dialog's."""
-        if action == "footer" and not keys.FOOTER[str(parameters[0])].apply(self.scene()):
+        if action == "footer" and not keys.FOOTER[str(parameters[0])].in_footer(self.scene()):
             return False
         return len(self.screen_stack) == 1 or action in ("quit", "focus_next", "focus_previous")
 
@@ -189,6 +193,7 @@ class Monitor(Steering):
             self.view.braille,
         )
         self.action_arm(names.index(wanted.arm) if wanted.arm else 0)
+        self.board.page = OVERVIEW
         self.board.keys = opening(wanted.panes, frame.arms)
         self.waiting.display, self.board.display = False, True
         self.board.arrange_panes()
@@ -196,9 +201,18 @@ class Monitor(Steering):
     def scene(self) -> Scene | None:
         shades = not (self.has_class("few-colours") or self.no_color)
         palette = replace(THEMES[self.theme], shades=shades, coloured=not self.no_color)
-        return Scene(self.frame, self.view, palette) if self.frame else None
+        shown = self.board.page, self.board.shown
+        if self.frame is None:
+            return None
+        return Scene(self.frame, self.view, palette, self.observing.insight, *shown)
+
+    def on_monitor_observed(self) -> None:
+        if self.observing.failure:
+            raise self.observing.failure
+        self.board.repaint()
 
     def redraw(self) -> None:
+        self.observing.want(self.follow(before) if (before := self.scene()) else None)
         if scene := self.scene():
             state, pace = scene.frame.state, None
             if isinstance(self.feed, LiveFeed):
@@ -207,79 +221,12 @@ class Monitor(Steering):
             text = header(scene, state, pace, self.gammas, self.size.width)
             self.heading.update(text, layout=text.plain.count("\n") + 1 != self.heading.size.height)
             self.board.repaint()
-            if (offered := [row.apply(scene) for row in keys.FOOTER.values()]) != self._offered:
+            if (offered := [row.in_footer(scene) for row in keys.FOOTER.values()]) != self._offered:
                 self._offered = offered
                 self.refresh_bindings()
 
     def on_resize(self) -> None:
         self.call_after_refresh(self.redraw)
-
-    def _look(self, **changes: object) -> None:
-        self.view = replace(self.view, **changes)  # type: ignore[arg-type]
-        self.redraw()
-
-    def _ask(self, request: Callable[[Feed], None]) -> None:
-        if self.feed:
-            self.feed.ask(partial(request, self.feed))
-
-    def action_arm(self, steps: int) -> None:
-        if self.frame:
-            index = (self.view.arm + steps) % len(self.frame.arms)
-            self._ask(lambda feed: feed.show_arm(index))
-            self._look(arm=index)
-
-    def action_run(self, steps: int) -> None:
-        if not (scene := self.scene()):
-            return
-        if scene.arm.has(Trait.FRONT):
-            front = scene.arm.pareto
-            place = sum(each.size < scene.candidate(scene.arm).size for each in front) + steps
-            picked = front[min(max(place, 0), len(front) - 1)]
-            self._look(size=None if picked == scene.arm.best else picked.size)
-        else:  # the leading run has the place before the first
-            place = ((-1 if self.view.run is None else self.view.run) + 1 + steps) % (
-                len(scene.arm.figures) + 1
-            )
-            self._look(run=place - 1 if place else None)
-
-    def action_cursor(self, steps: int | None, coarse: bool = False) -> None:
-        self._ask(lambda feed: feed.move_cursor(steps, coarse))
-
-    def action_zoom(self, steps: int) -> None:
-        self._ask(lambda feed: feed.change_zoom(steps))
-
-    def action_cycle(self, name: str) -> None:
-        options: list[object] = [*choices_of(fields_of(MonitorSettings).get(name))] or [False, True]
-        self._look(**{name: options[(options.index(getattr(self.view, name)) + 1) % len(options)]})
-
-    def action_light(self) -> None:
-        self.theme = next(name for name in THEMES if name != self.theme)
-        self.redraw()
-
-    def action_maximise(self, digit: int) -> None:
-        key = next((key for key, pane in self.board.panes.items() if pane.digit == digit), None)
-        self.board.maximise(None if key == self.board.maximised else key)
-
-    def action_pick_pane(self) -> None:
-        from mwm.tui.dialogs.picker import Picker
-
-        if scene := self.scene():
-            panes = {
-                key: pane.explanation
-                for key, pane in self.board.panes.items()
-                if scene.arm.has(pane.needs)
-            }
-
-            def picked(key: str | None) -> None:
-                self.board.maximise(key or self.board.maximised)
-
-            self.push_screen(Picker("Pick a pane", panes), picked)
-
-    def action_scroll(self, steps: int, page: bool = False) -> None:
-        if isinstance(pane := self.focused, Pane):
-            pane.scroll_relative(
-                y=steps * (max(pane.size.height - 2, 1) if page else 1), animate=False
-            )
 
     def action_help(self) -> None:
         from mwm.tui.dialogs.help import Help

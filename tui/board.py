@@ -10,29 +10,10 @@ from textual.app import ComposeResult
 from textual.containers import Container
 
 from mwm.core.search.interface import ArmSettings
+from mwm.tui import pages
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.panes.pane import Pane, Picture, wrapped
 from mwm.tui.view import Scene
-
-ROOMY_WIDTH = 120
-
-
-def columns(keys: Sequence[str], width: int, height: int) -> list[Sequence[str]]:
-    """A preset's first two panes go on the left, the next two on the right, then one on each."""
-    if width < 72:
-        return [[*keys[:1], *keys[2:3]][: 2 if height >= 14 else 1]]
-    if height < 14:
-        return [keys[:1], keys[2:3]]
-    roomy = width >= ROOMY_WIDTH and height >= 36
-    return [[*keys[:2], *keys[4 : 4 + roomy]], [*keys[2:4], *keys[5 : 5 + roomy]]]
-
-
-def opening(wanted: Sequence[str], arms: Sequence[ArmSettings]) -> list[str]:
-    """The wanted panes. One that applies to no arm gives its place to one that does."""
-    usable = [kind for kind in PANES if any(arm.has(kind.needs) for arm in arms)]
-    spare = [kind.key for kind in sorted(usable, key=lambda kind: not kind.needs)]
-    kept = [key for key in wanted if key in spare]
-    return list(dict.fromkeys([*kept, *spare]))[: len(set(wanted))]
 
 
 class Board(Container):
@@ -42,6 +23,8 @@ class Board(Container):
         self.panes = {kind.key: kind(DIGITS.get(kind)) for kind in PANES}
         self.keys: Sequence[str] = ()
         self.maximised: str | None = None
+        self.page, self.shown = pages.OVERVIEW, tuple[str, ...]()
+        self.arm: ArmSettings | None = None  # the selected one, which a page's layout may depend on
         # The processor time that a frame has lately cost this thread and the painter.
         self.cost = 0.0
         self._stale = asyncio.Event()
@@ -65,31 +48,28 @@ class Board(Container):
         self.arrange_panes()
 
     def arrange_panes(self) -> None:
-        width, height = self.size
-        groups = (
-            [[self.maximised]]
-            if self.maximised
-            else [g for g in columns(self.keys, width, height) if g]
-        )
+        (width, height), layout = self.size, self.plan()
         before = {key for key, pane in self.panes.items() if pane.display}
         for key, pane in self.panes.items():
-            pane.display = any(key in group for group in groups)
-        for place, group in enumerate(groups):
-            left, right = (width * n // len(groups) for n in (place, place + 1))
-            weights, top = [self.panes[key].weight for key in group], 0
-            for count, key in enumerate(group, 1):
-                bottom, styles = (
-                    round(height * sum(weights[:count]) / sum(weights)),
-                    self.panes[key].styles,
-                )
-                styles.offset, styles.width, styles.height = (left, top), right - left, bottom - top
-                top = bottom
-        shown = [key for group in groups for key in group]
-        if shown and not any(self.panes[key].has_focus for key in shown if key in before):
-            self.call_after_refresh(
-                self.screen.set_focus, self.panes["programs" if "programs" in shown else shown[0]]
+            pane.display = key in layout
+        for key, (left, top, right, bottom) in layout.items():
+            x, y, styles = int(width * left), round(height * top), self.panes[key].styles
+            styles.offset = x, y
+            styles.width, styles.height = int(width * right) - x, round(height * bottom) - y
+        if layout and not any(self.panes[key].has_focus for key in layout if key in before):
+            # At once, since the next key may be for it.
+            self.screen.set_focus(
+                self.panes["programs" if "programs" in layout else next(iter(layout))]
             )
+        self.shown = tuple(layout)
         self.repaint()
+
+    def plan(self) -> pages.Layout:
+        if self.maximised:
+            return {self.maximised: (0, 0, 1, 1)}
+        if self.page == pages.OVERVIEW or self.arm is None:
+            return pages.overview(self.keys, *self.size)
+        return pages.layout_of(self.page, self.arm, *self.size)
 
     def repaint(self) -> None:
         self.settled.clear()

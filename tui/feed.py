@@ -60,7 +60,9 @@ class Frame:
     errors: dict[int, float]  # of each recommended formula: too slow to work out on screen
     tests: Tests
     events: list[Event]
+    script: list[Event]
     rate: float
+    note: str  # on a fork that is catching up
 
 
 class Feed:
@@ -72,6 +74,8 @@ class Feed:
         self.path: Path | None = None
         self.stage = "starting"  # until the first frame
         self.cursor: int | None = None
+        # While a fork catches up: the last generation that every arm has, and what to say of it.
+        self._horizon, self._note = math.inf, ""
         self.zoom, self.page, self.controls = 0, 0, Controls()
         # The screen raises this when frames take long to draw.
         self.frame_seconds = FRAME_SECONDS
@@ -124,8 +128,9 @@ class Feed:
         if self.frame and steps is not None:
             first, last = self.frame.window
             stride = max((last - first) // 20, 5) if coarse else 1
-            place = max((self.cursor or self.frame.newest) + steps * stride, 1)
-            self.cursor = place if place < self.frame.newest else None
+            newest = int(min(self.frame.newest, self._horizon))
+            place = max((self.cursor or newest) + steps * stride, 1)
+            self.cursor = place if place < newest else None
         else:
             self.cursor = None
 
@@ -163,7 +168,7 @@ class Feed:
         from mwm.core.result.budgets import last_active
 
         last = newest.generation if newest else record.last
-        wanted = self.cursor or last
+        wanted = int(min(self.cursor or last, self._horizon))
         if newest is None or wanted != last:
             if self._recalled is None or self._recalled.generation != wanted:
                 self._recalled = record.snapshot(wanted)
@@ -171,9 +176,9 @@ class Feed:
         span = max(last >> self.zoom, 2)
         first = max(min(wanted - span // 2, last - span + 1), 1)
         window = first, min(first + span, last)
-        arms = arms or tuple(arm for arm, _ in record.arms(last))
+        arms = arms or tuple(arm for arm, _ in record.arms(last).values())
         shown = range(len(arms))[self.page * PAGE : (self.page + 1) * PAGE]
-        page = newest.arms[shown.start : shown.stop]
+        page = tuple(arm for arm in newest.arms if arm.index in shown)
         # An arm that has spent its budget keeps its detail, however long the others go on.
         ends = {arm.index: last_active(record, arm) for arm in page if wanted == last}
         series = {
@@ -201,7 +206,9 @@ class Feed:
             errors,
             tests,
             record.events(),
+            record.script(),
             rate,
+            self._note,
         )
         self.on_frame()
 
@@ -252,8 +259,12 @@ class LiveFeed(Feed, Receiver):
     def generation(self, snapshot: Snapshot) -> None:
         self._steered, self._rescored = False, None
 
+    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
+        self._recalled = self._rescored = None
+
     def change(self, index: int, changes: Callable[[ArmSettings], dict[str, object]]) -> None:
         """The changes are worked out here, since keys may come faster than frames."""
+        self.session.driver.refuse_while_forking()
         settings = self.session.driver.experiment.arms[index].state.settings
         wanted = {k: v for k, v in changes(settings).items() if getattr(settings, k, None) != v}
         if wanted:
@@ -270,7 +281,7 @@ class LiveFeed(Feed, Receiver):
 
         def commit() -> None:
             try:
-                self.session.recorder.writer.commit(patiently=False)
+                self.session.recorder.flush()
             finally:
                 committed.set_result(None)
 
@@ -297,7 +308,13 @@ class LiveFeed(Feed, Receiver):
         driver, frame, now = self.session.driver, self.frame, time.monotonic()
         ending, newest = driver.ending, driver.snapshot
         state = "finished" if ending else "paused" if self.controls.paused else "running"
-        changed = frame is None or (frame.state, frame.newest) != (state, driver.generation)
+        fork, self._horizon, self._note = driver.fork, math.inf, ""
+        if fork:
+            self._horizon = max(fork.generation, fork.at)
+            doing = "catches up" if fork.generation > fork.at else "repeats its past"
+            self._note = f"{fork.name} {doing}: gen {fork.generation}"
+        now_shown = state, driver.generation, self._note
+        changed = frame is None or (frame.state, frame.newest, frame.note) != now_shown
         if newest is None or not (self._asked or (changed and now + wait >= self._next_frame)):
             return
         since, first = self._recent[0] if self._recent else (now, 0)
@@ -305,7 +322,8 @@ class LiveFeed(Feed, Receiver):
         self._recent = [] if wait == math.inf else [*self._recent[-8:], (now, newest.generation)]
         if self._steered and wait > SOON:
             newest = self._rescored = self._rescored or driver.experiment.rescored(newest)
-        arms = tuple(arm.state.settings for arm in driver.experiment.arms)
+        joining = fork.driver.experiment.arms if fork and fork.generation > fork.at else []
+        arms = tuple(arm.state.settings for arm in (*driver.experiment.arms, *joining))
         self._publish(self.session.record, state, ending, newest, arms, rate)
         pause = max(self.frame_seconds, FRAMING_SHARE * (time.monotonic() - now))
         self._next_frame = max(now, min(self._next_frame, now + pause)) + pause

@@ -9,6 +9,7 @@ from rich.text import Text
 
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.search.interface import Trait
+from mwm.tui.pages import OVERVIEW, pages_for
 from mwm.tui.panes.pane import fitted
 from mwm.tui.text import compact, number, operations
 from mwm.tui.view import Scene
@@ -18,7 +19,9 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     frame, palette, snapshot = scene.frame, scene.palette, scene.frame.snapshot
     plan, past = frame.plan, snapshot.generation != frame.newest
     colour = {"running": palette.good, "following": palette.good, "paused": palette.warning}
-    if past:
+    if frame.note:
+        place = f"{frame.note}/{frame.newest}"
+    elif past:
         place = f"looking at gen {snapshot.generation}/{frame.newest}"
     elif plan.evaluations and not plan.seconds:
         spent = f"{compact(snapshot.least_spent)}/{compact(plan.evaluations)}"
@@ -138,10 +141,24 @@ def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
     return rows[max(place - 2, 0) :][:3]
 
 
+def _tabs(scene: Scene, width: int) -> list[Text]:
+    """The opening page gives its line to the panes."""
+    if scene.page == OVERVIEW:
+        return []
+    pages, palette = pages_for(scene.arm.settings), scene.palette
+    chosen = f"bold reverse {palette.text}"
+    text = Text.assemble(
+        " ", *((f" {name} ", chosen if name == scene.page else palette.faint) for name in pages)
+    )
+    question = pages[scene.page].question if scene.page in pages else ""
+    fits = text.cell_len + len(question) + 3 <= width
+    return [text.append(f"   {question}" * fits, "italic")]
+
+
 def header(
     scene: Scene, state: str, pace: float | None, gammas: Mapping[int, float], width: int
 ) -> Text:
     """`state` and `gammas` are what the user last asked for, which the engine may not have seen."""
     return Text("\n", no_wrap=True).join(
-        [_status(scene, state, pace, width), *_chips(scene, gammas, width)]
+        [_status(scene, state, pace, width), *_chips(scene, gammas, width), *_tabs(scene, width)]
     )

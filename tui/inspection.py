@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
     from mwm.core.result.listing import Annotated
     from mwm.core.result.model import Model
+    from mwm.core.result.stepper import Step
     from mwm.core.search.interface import ArmSettings, Candidate
 
 
@@ -30,3 +31,8 @@ def annotated(model: Model) -> list[Annotated]:
     from mwm.core.result.listing import annotate
 
     return annotate(model)
+
+
+@lru_cache(8)
+def stepped(model: Model, point: tuple[float, ...]) -> list[Step]:
+    return model.steps(point)

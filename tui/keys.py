@@ -5,6 +5,7 @@ from typing import NamedTuple
 from textual.binding import Binding
 
 from mwm.core.search.interface import Trait
+from mwm.tui.panes.catalogue import PANES
 from mwm.tui.view import Scene
 
 
@@ -15,15 +16,27 @@ class Keys(NamedTuple):
     footer: str = ""
     needs: Trait = Trait.NONE
     arms: int = 1
+    panes: tuple[str, ...] = ()  # if given, one of these must be on the screen
 
     def apply(self, scene: Scene | None) -> bool:
         """Whether to offer them. Keys that are not offered still work, or say why they cannot."""
         if scene is None:
-            return not self.needs and self.arms == 1
+            return not (self.needs or self.panes) and self.arms == 1
+        if self.panes and set(self.panes).isdisjoint(scene.panes):
+            return False
         arms = scene.frame.arms
         return len(arms) >= self.arms and arms[min(scene.view.arm, len(arms) - 1)].has(self.needs)
 
+    def in_footer(self, scene: Scene | None) -> bool:
+        """Inside a run, the keys for looking take the place of those for steering."""
+        inside = scene is not None and not set(_INNER).isdisjoint(scene.panes)
+        unshown = ["γ", "export", "fork"] if inside else ["run"]
+        unshown += ["rewind"] * (scene is not None and "stepper" in scene.panes)
+        return self.apply(scene) and self.footer not in unshown
 
+
+_INNER = tuple(kind.key for kind in PANES if kind.inner)
+_MOVE = {"up": "scroll(-1)", "down": "scroll(1)"}
 _TYPE, _PICK = {"t": "type_formula"}, {"[": "run(-1)", "]": "run(1)"}
 GROUPS = {
     "Run": [
@@ -51,13 +64,24 @@ GROUPS = {
             Trait.UMDA,
         ),
         Keys("s", "change its settings", {"s": "steer"}),
-        Keys("f", "fork it, with a changed setting", {"f": "fork"}, "fork", Trait.POPULATION),
+        Keys("f", "fork it from the generation shown", {"f": "fork"}, "fork", Trait.POPULATION),
         Keys("t", "type a program to score or seed", _TYPE, "", Trait.INDEPENDENT_RUNS),
         Keys("t", "type a formula to score or seed", _TYPE, "try", Trait.FRONT),
     ],
     "Look": [
+        Keys("w", "next page; W the previous", {"w": "page(1)", "W": "page(-1)"}, "page"),
+        Keys("↑↓", "a better, a worse individual", _MOVE, "pick", panes=("population",)),
+        Keys("↑↓", "an earlier, a later ancestor", _MOVE, "step", panes=("ancestry",)),
+        Keys("↑↓", "the line before, after", _MOVE, "line", panes=("stepper", "graph")),
+        Keys(
+            "j k",
+            "the point before, after",
+            {"j": "point(-1)", "k": "point(1)"},
+            "point",
+            panes=("stepper",),
+        ),
         Keys("a", "next arm; A the previous", {"a": "arm(1)", "A": "arm(-1)"}, "arm", arms=2),
-        Keys("[ ]", "previous, next run", _PICK, "", Trait.INDEPENDENT_RUNS),
+        Keys("[ ]", "previous, next run", _PICK, "run", Trait.INDEPENDENT_RUNS),
         Keys("[ ]", "a smaller, a larger formula", _PICK, "size", Trait.FRONT),
         Keys(
             "←/→",
@@ -78,7 +102,7 @@ GROUPS = {
             {str(n): f"maximise({n})" for n in range(10)} | {"escape": "maximise(0)"},
         ),
         Keys("v", "pick a pane from a list", {"v": "pick_pane"}),
-        Keys("↑ ↓ tab", "scroll a pane; choose which", {"up": "scroll(-1)", "down": "scroll(1)"}),
+        Keys("↑ ↓ tab", "scroll a pane; choose which", _MOVE),
         Keys(
             "pgup pgdn",
             "scroll by a page",

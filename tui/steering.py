@@ -103,7 +103,9 @@ class Steering(App[None]):
     ) -> None:
         def show(feed: LiveFeed, scene: Scene) -> None:
             index, names = scene.view.arm, {each.name for each in scene.frame.arms}
-            arm = scene.frame.arms[index]
+            arm, at = scene.frame.arms[index], None
+            if forking and scene.is_past:
+                arm, at = scene.arm.settings, scene.frame.snapshot.generation
             fields = {key: str(getattr(arm, key)) for key in keys or arm.steerable}
             if forking:
                 fields["name"] = next(
@@ -120,7 +122,7 @@ class Steering(App[None]):
                     raise UserError("Give the fork a name of its own.")
                 self.gammas.pop(index, None)
                 if forking:
-                    feed.ask(partial(feed.apply, Fork(arm.name, name, changes)))
+                    feed.ask(partial(feed.apply, Fork(arm.name, name, changes, at)))
                 else:
                     feed.ask(partial(feed.change, index, lambda _: changes))
 
@@ -131,9 +133,10 @@ class Steering(App[None]):
                 for key in fields
                 if (words := choices_of(kinds[key]))
             ]
-            self.push_screen(
-                Form(heading.replace("ARM", arm.name), " ".join(hints), fields, submit)
+            title = heading.replace(
+                "ARM'", f"{arm.name}'" + (f" at generation {at:,}" if at else "")
             )
+            self.push_screen(Form(title, " ".join(hints), fields, submit))
 
         self._live(show)
 
@@ -144,7 +147,7 @@ class Steering(App[None]):
         self._settings_form("Steer 'ARM'")
 
     def action_fork(self) -> None:
-        self._settings_form("Fork 'ARM': its populations go on under both settings", forking=True)
+        self._settings_form("Fork 'ARM': it goes on under both settings", forking=True)
 
     def action_type_formula(self) -> None:
         if scene := self.scene():

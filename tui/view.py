@@ -8,12 +8,17 @@ from typing import TYPE_CHECKING
 from mwm.core.search.interface import Candidate, Trait
 from mwm.tui.feed import PAGE, Frame
 from mwm.tui.inspection import model_of
+from mwm.tui.observing import Insight
 from mwm.tui.theme import Palette
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
+    from mwm.core.population.population import Population
     from mwm.core.problems.problem import Problem
     from mwm.core.result.model import Model
+
+
+NO_INSIGHT = Insight()
 
 
 @dataclass(frozen=True)
@@ -26,6 +31,13 @@ class View:
     statistic: str = "median"
     umda_view: str = "probability"
     braille: bool = True
+    # Inside a run. None is the best member, the newest ancestor, the last line and a usual point.
+    member: int | None = None
+    ancestor: int | None = None
+    line: int | None = None
+    point: int | None = None
+    # For each arm, the run that led when its inside was opened. It stays, whoever leads later.
+    leaders: tuple[tuple[int, int], ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,23 +45,31 @@ class Scene:
     frame: Frame
     view: View
     palette: Palette
+    insight: Insight = NO_INSIGHT
+    page: str = ""
+    panes: tuple[str, ...] = ()  # those on the screen
+
+    @property
+    def is_past(self) -> bool:
+        return self.frame.snapshot.generation != self.frame.newest
 
     @property
     def arms(self) -> tuple[ArmSnapshot, ...]:
         """The selected arm's page of arms."""
-        first = self.arm.index // PAGE * PAGE
-        return self.frame.snapshot.arms[first : first + PAGE]
+        page = self.arm.index // PAGE
+        arms = self.frame.snapshot.arms[: (page + 1) * PAGE][-2 * PAGE :]
+        return tuple(arm for arm in arms if arm.index // PAGE == page)
 
     @property
     def arm(self) -> ArmSnapshot:
-        """A fork has no snapshot before its first generation, so the last arm stands in."""
-        arms = self.frame.snapshot.arms
-        return arms[min(self.view.arm, len(arms) - 1)]
+        """A fork has no snapshot before its first generation, so an earlier arm stands in."""
+        arms = self.frame.snapshot.arms[: self.view.arm + 1]
+        return next(arm for arm in reversed(arms) if arm.index <= self.view.arm)
 
     def around(self, count: int) -> tuple[ArmSnapshot, ...]:
         """As many arms as there is room for, the selected one among them."""
         count = max(count, 1)
-        first = min(self.arm.index % PAGE // count * count, max(len(self.arms) - count, 0))
+        first = min(self.arms.index(self.arm) // count * count, max(len(self.arms) - count, 0))
         return self.arms[first : first + count]
 
     def colour(self, arm: ArmSnapshot) -> str:
@@ -62,8 +82,29 @@ class Scene:
         """The program to show for an arm."""
         if arm.has(Trait.FRONT):
             return arm.sized(self.view.size)
-        run = self.view.run
-        return arm.champion(int(arm.figures["best"].argmin()) if run is None else run)
+        return arm.champion(self.run(arm))
+
+    def run(self, arm: ArmSnapshot) -> int:
+        if self.view.run is not None:
+            return self.view.run
+        return dict(self.view.leaders).get(arm.index, int(arm.figures["best"].argmin()))
+
+    def population(self, arm: ArmSnapshot) -> Population | None:
+        return self.insight.populations.get((arm.index, self.run(arm)))
+
+    @property
+    def rank(self) -> int | None:
+        """Of the individual that was picked, unless that is the best."""
+        population, member = self.population(self.arm), self.view.member
+        return min(member + 1, len(population.errors)) if population and member else None
+
+    @property
+    def picked(self) -> Model:
+        """The program of that individual, or else the one that the arm shows."""
+        population = self.population(self.arm)
+        return self.model(
+            self.arm, population.candidate(self.rank) if population and self.rank else None
+        )
 
     def model(self, arm: ArmSnapshot, candidate: Candidate | None = None) -> Model:
         return model_of(self.frame.setup, arm, candidate or self.candidate(arm))

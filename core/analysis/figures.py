@@ -48,7 +48,7 @@ def curves(
                 axes.fill_between(x, *band, color=own["color"], alpha=0.18, linewidth=0)
         if solved_below:
             axes.axhline(solved_below, color="grey", linestyle="--", linewidth=0.8)
-        for generation in () if by_evaluations else {event.generation for event in events}:
+        for generation in () if by_evaluations else {event.since for event in events}:
             axes.axvline(generation, color="grey", linestyle=":", linewidth=0.8)
         if statistic not in ("median", "mean"):
             axes.set_ylim(-0.02, 1.02)

@@ -50,10 +50,15 @@ class Recorder(Collector):
         super().__init__()
         self.writer, self.experiment, self.unsaved = writer, experiment, False
         self._midway = False  # through a write that is of use only when whole
+        # The record is whole again only when a fork from the past has caught up.
+        self._forking = False
         self._commands = len(writer.record.commands())
         self._commit, self._checkpoint = _Timer(COMMIT_SECONDS), _Timer(CHECKPOINT_SECONDS)
 
     def command(self, event: Event) -> None:
+        if event.since < event.generation:
+            self.writer.execute("SAVEPOINT fork")
+            self._forking = True
         self._commands, self.unsaved = self._commands + 1, True
         self.writer.add({"commands": [(self._commands, event.generation, as_json(event.command))]})
 
@@ -68,8 +73,20 @@ class Recorder(Collector):
         self.writer.add(self.rows)
         self._midway, self.unsaved = False, True
 
+    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
+        self.rows = {"summaries": [(arm.index, arm.generation, arm.summary.tobytes())]}
+        super().generation(Snapshot(arm.generation, 0.0, 0, (arm,)))
+        self.writer.add(self.rows)
+        self._forking = not done
+
+    def flush(self) -> None:
+        if not self._forking:
+            self.writer.commit(patiently=False)
+
     def between(self, wait: float) -> None:
         started = time.monotonic()
+        if self._forking:
+            return
         if started > self._checkpoint.next:
             self.save(patiently=False)
         elif started > self._commit.next or wait == math.inf:  # at rest, all is safely on disk
@@ -88,6 +105,9 @@ class Recorder(Collector):
 
     def close(self, cleanly: bool) -> None:
         try:
+            if self._forking:
+                self.writer.execute("ROLLBACK TO fork")
+                self._commands -= 1
             if cleanly:
                 self.save()
             elif not self._midway:  # the history so far is sound, whatever became of the searches
@@ -103,6 +123,9 @@ class Verifier(Receiver):
 
     def __init__(self, record: Record, experiment: Experiment | None = None) -> None:
         self.record, self.experiment = record, experiment
+
+    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
+        self.generation(Snapshot(arm.generation, 0.0, 0, (arm,)))
 
     def generation(self, snapshot: Snapshot) -> None:
         for arm in snapshot.arms:

@@ -114,9 +114,7 @@ class Runner:
 
     def replay(self, original: Record, path: Path | None = None) -> Outcome:
         """Run again from the seed and the recorded commands, and check every generation."""
-        script, last = original.commands(), original.snapshot().generation
-        if original.meta("batched"):  # it ran from the seeds under its last plan
-            script = [event._replace(generation=0) for event in script]
+        script, last = original.script(), original.snapshot().generation
         for generation, command, _ in script:
             if isinstance(command, Restart):
                 raise UserError(

@@ -104,7 +104,9 @@ def _caught_up(writer: Writer, threads: int | None, controls: Controls | None) -
     experiment.warm_up()
     driver, recorder = session = _session(writer, experiment, controls)
     recorder.unsaved = experiment.progress.generation < record.last
-    Driver(experiment, Verifier(record, experiment)).run(record.commands()[applied:], record.last)
+    checking, driver.history = Driver(experiment, Verifier(record, experiment)), record.commands()
+    checking.history = driver.history[:applied]
+    checking.run(driver.history[applied:], record.last)
     driver.plan, experiment.catching_up = record.plan(), False
     if not record.last:
         for arm in experiment.arms:

@@ -25,9 +25,11 @@ class Fork(Struct, frozen=True, tag="fork"):
     arm: str
     name: str
     changes: dict[str, Any]
+    at: int | None = None  # an earlier generation to go on from
 
     def __str__(self) -> str:
-        return f"{self.name}: forked from {self.arm} with {_listed(self.changes) or 'no change'}"
+        source = self.arm + (f" at generation {self.at:,}" if self.at else "")
+        return f"{self.name}: forked from {source} with {_listed(self.changes) or 'no change'}"
 
 
 class Seed(Struct, frozen=True, tag="seed"):
@@ -74,3 +76,8 @@ class Event(NamedTuple):
     generation: int
     command: Command
     scheduled: bool = False
+
+    @property
+    def since(self) -> int:
+        """The generation after which its effect begins."""
+        return getattr(self.command, "at", None) or self.generation

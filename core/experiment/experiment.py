@@ -4,6 +4,7 @@ import itertools
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -88,7 +89,8 @@ class Experiment:
             raise unknown("arm", name, arms)
         return arms[name]
 
-    def _fork(self, command: Fork) -> Arm:
+    def check_fork(self, command: Fork) -> ArmSettings:
+        """Its settings, before its changes."""
         source, name = self._named(command.arm), command.name
         if not (0 < len(name) <= 100 and name.isprintable()):
             raise UserError("A fork needs a name of 1 to 100 printable characters.")
@@ -97,16 +99,30 @@ class Experiment:
         settings = structs.replace(source.state.settings, name=name)
         steered(settings, command.changes)
         require_memory(self.setup.footprint(settings) * len(self.runs), "The fork")
+        if command.at is not None and not settings.has(Trait.POPULATION):
+            raise UserError("Only populations can be forked from the past.")
+        if command.at is not None and not 0 < command.at < self.progress.generation:
+            raise UserError(f"Generation {command.at} is not in the past.")
+        return settings
+
+    def _fork(self, command: Fork) -> Arm:
+        source, settings = self._named(command.arm), self.check_fork(command)
         self.arms.append(fork := self._copy(source, len(self.arms), settings))
         return fork
 
     def _copy(self, source: Arm, index: int, settings: ArmSettings) -> Arm:
-        copy = self.new_arm(index, structs.replace(source.state, settings=settings))
+        twin = self.new_arm(index, structs.replace(source.state, settings=settings))
         for key, array in source.search.state.items():
-            copy.search.state[key][...] = array
-        copy.search.restore(source.search.dump())
-        copy.lost = source.lost
-        return copy
+            twin.search.state[key][...] = array
+        twin.search.restore(source.search.dump())
+        twin.lost = source.lost
+        return twin
+
+    def copy(self) -> "Experiment":
+        twin = copy(self)
+        twin.progress = structs.replace(self.progress)
+        twin.arms = [self._copy(arm, arm.index, arm.state.settings) for arm in self.arms]
+        return twin
 
     def rescored(self, newest: Snapshot) -> Snapshot:
         """A snapshot as it looks after the commands since. Only copies of the arms are scored."""
@@ -116,11 +132,11 @@ class Experiment:
             new, same = arm.index >= len(newest.arms), not runs["stale"].any()
             if (same and not new) or arm.index > len(arms) or not settings.has(Trait.POPULATION):
                 continue
-            copy = self._copy(arm, arm.index, settings)
-            copy.search.breeding = False
-            self._work([copy.search.prepare(newest.generation)])
-            copy.search.runs["improved"] = runs["improved"]
-            arms[arm.index : arm.index + 1] = [copy.conclude(newest.generation)]
+            twin = self._copy(arm, arm.index, settings)
+            twin.search.breeding = False
+            self._work([twin.search.prepare(newest.generation)])
+            twin.search.runs["improved"] = runs["improved"]
+            arms[arm.index : arm.index + 1] = [twin.conclude(newest.generation)]
         return replace(newest, arms=tuple(arms))
 
     def _work(self, jobs: list[Callable[[Array], None]]) -> None:

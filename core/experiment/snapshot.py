@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mwm.core.arrays import Array
-from mwm.core.errors import unknown
+from mwm.core.errors import UserError, unknown
 from mwm.core.search.interface import ArmSettings, Candidate, Trait
 
 # One point of an arm's charts. The errors are quantiles of the runs' best. Records hold these rows
@@ -97,6 +97,14 @@ class ArmSnapshot:
         """From the front, the most accurate of at most `size` operations. For None, `best`."""
         small = [each for each in self.front if size is not None and each.size <= size]
         return min(small, key=lambda each: each.error, default=self.best)
+
+    def run_number(self, run: int) -> int:
+        """From 0, for one that a user has given from 1."""
+        if run not in range(1, len(self.figures) + 1):
+            raise UserError(
+                f"There is no run {run!r}. Each arm has runs 1 to {len(self.figures):,}."
+            )
+        return int(run) - 1
 
     def champion(self, run: int) -> Candidate:
         gamma, error, size = self.figures[["gamma", "best", "best_length"]][run].tolist()

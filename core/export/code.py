@@ -1,4 +1,4 @@
-"""A program as a NumPy function, a C function, LaTeX or a listing."""
+"""A program as a NumPy function, a C function, a listing or a graph."""
 
 import json
 import re
@@ -7,6 +7,7 @@ from textwrap import wrap
 
 from mwm.core.machine.formula import Notation, Text
 from mwm.core.machine.operators import Operator
+from mwm.core.result.graph import graph
 from mwm.core.result.model import Model
 
 # Names that math.h may define, such as M_PI_2, FP_ZERO and math_errhandling.
@@ -113,3 +114,20 @@ def c(model: Model) -> str:
 def listing(model: Model) -> str:
     remarks = [*remarks_on(model), f"gamma = {model.gamma!r}"]
     return "\n".join([*(f"# {remark}" for remark in remarks), *model.program.listing, ""])
+
+
+def dot(model: Model) -> str:
+    """For Graphviz. Names and signs hold nothing that would need escaping."""
+    lines = [f"// {remark}" for remark in remarks_on(model)]
+    lines += ["digraph program {", "    rankdir=LR;", '    node [shape=box, style="rounded"];']
+    for place, each in enumerate(graph(model.program)):
+        label = f"{each.name} {each.sign}".removesuffix(" =").strip()
+        lines.append(f'    v{place} [label="{label}"{"" if each.sign else ", shape=ellipse"}];')
+        ordered = len(each.operands) > 1 and each.sign not in "+*"
+        for number, source in enumerate(each.operands, 1):
+            lines.append(f"    v{source} -> v{place}{f' [label={number}]' * ordered};")
+        if each.old is not None:
+            lines.append(
+                f'    v{each.old} -> v{place} [style=dashed, label="{1 - each.gamma:.3g}"];'
+            )
+    return "\n".join([*lines, "}", ""])

@@ -124,6 +124,7 @@ class Programs(NamedTuple):
     ends: Array
     outputs: Array
     registers: int
+    lines: Array  # a number for each instruction's line, or −1 if that does not count as one
 
 
 @kernel
@@ -159,6 +160,42 @@ def run(programs: Programs, inputs: Floats) -> Floats:
         live, kept = np.empty(programs.registers, np.uint8), np.empty(len(programs.code), np.int64)
         _run(programs, inputs, file, live, kept, out)
     return out
+
+
+@kernel
+def _count_live(programs: Programs, live: Array, kept: Array, counts: Array) -> None:
+    for n in range(len(counts)):
+        start, last = programs.ends[n - 1] if n else 0, -1
+        code = programs.code[start : programs.ends[n]]
+        for register in range(len(live)):
+            live[register] = register == programs.outputs[n]
+        for i in range(sweep(code, live, kept), len(code)):
+            line = programs.lines[start + kept[i]]
+            counts[n] += line >= 0 and line != last
+            last = line
+
+
+def effective_lengths(programs: Programs) -> Array:
+    """How many of each program's lines are not dead."""
+    counts, live = np.zeros(len(programs.ends), np.int64), np.empty(programs.registers, np.uint8)
+    _count_live(programs, live, np.empty(len(programs.code), np.int64), counts)
+    return counts
+
+
+@kernel
+def _trace(code: Array, file: Floats, values: Floats) -> None:
+    for i in range(len(code)):
+        ins = code[i]
+        values[i, 0], values[i, 1], values[i, 2] = file[ins.a, 0], file[ins.b, 0], file[ins.old, 0]
+        step(ins, pointer(file, 0), file.shape[1])
+        values[i, 3] = file[ins.dst if ins.gamma == 1.0 else SPARE, 0]
+        values[i, 4] = file[ins.dst, 0]
+
+
+def trace(code: Array, registers: int, point: Floats) -> Floats:
+    """At one point, each instruction's a, b, old value, new value and result."""
+    _trace(code, register_file(registers, point[:, None]), values := np.empty((len(code), 5)))
+    return values
 
 
 @kernel

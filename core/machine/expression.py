@@ -116,7 +116,8 @@ def to_program(root: Node, variables: Sequence[str]) -> Program:
             a, b, *_ = (*(sources or [FIRST_INPUT + int(node.value)]), ZERO)
             writes.append(Write(node.op, dst, a, b, old=a))
     names = register_names(variables, "R", top - first)
-    return Program(tuple(describe(write, names) for write in writes), len(variables), place[root])
+    lines = tuple(describe(write, names) for write in writes)
+    return Program(lines, len(variables), place[root], tuple(names))
 
 
 def encode(root: Node) -> bytes:

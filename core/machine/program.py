@@ -73,10 +73,21 @@ class Program:
     lines: tuple[Line, ...]
     inputs: int
     output: int
+    names: tuple[str, ...] = ()  # of the first registers. One without a name is only a helper.
 
     @property
     def writes(self) -> list[Write]:
         return [write for line in self.lines for write in line.writes]
+
+    @property
+    def line_numbers(self) -> Array:
+        """For each of `writes` its place in `listing`, or −1."""
+        shown = np.array([bool(line.text) for line in self.lines])
+        numbers = np.where(shown, np.cumsum(shown) - 1, -1)
+        return np.repeat(numbers, [len(line.writes) for line in self.lines])
+
+    def name(self, register: int) -> str:
+        return self.names[register] if register < len(self.names) else ""
 
     @property
     def listing(self) -> list[str]:
@@ -118,4 +129,5 @@ def together(programs: Sequence[Program]) -> evaluator.Programs:
         np.cumsum([len(code) for code in codes]),
         np.array([each.output for each in programs]),
         max(each.registers for each in programs),
+        np.concatenate([each.line_numbers for each in programs]),
     )

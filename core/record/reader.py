@@ -156,6 +156,11 @@ class Record:
         rows = self.rows("SELECT generation, command FROM commands ORDER BY number")
         return [Event(stored(when, int), _decoded(text, Command)) for when, text in rows]
 
+    def script(self) -> list[Event]:
+        """The commands that lead from the seeds to here. Batches begin anew under each new plan."""
+        batched = self.meta("batched")
+        return [event._replace(generation=0) if batched else event for event in self.commands()]
+
     def events(self) -> list[Event]:
         """The user's commands, and the scheduled changes that have come due."""
         last = self.last
@@ -181,16 +186,16 @@ class Record:
         return plans[-1] if plans else Extend.of(self.settings)
 
     @_guarded
-    def arms(self, generation: int) -> list[tuple[ArmSettings, bool]]:
-        """Each arm's settings in a generation, and whether it had been steered."""
+    def arms(self, generation: int) -> dict[int, tuple[ArmSettings, bool]]:
+        """By index, each arm's settings in a generation, and whether it had been steered."""
         query = (
             "SELECT settings, steered, arm, max(generation) FROM arms WHERE generation <= ? "
             "GROUP BY arm ORDER BY arm"
         )
         rows = self.rows(query, generation)
-        if [row[2] for row in rows] != list(range(max(len(rows), len(self.settings.arms)))):
+        if not {row[2] for row in rows} >= set(range(len(self.settings.arms))):
             raise ValueError("an arm is missing")
-        return [(_decoded(text, AnyArm), bool(flag)) for text, flag, *_ in rows]
+        return {stored(i, int): (_decoded(text, AnyArm), bool(flag)) for text, flag, i, _ in rows}
 
     @_guarded
     def _parts(self, arm: int, generation: int) -> list[tuple[int, Array, bytes | None]]:
@@ -296,5 +301,5 @@ class Record:
             raise UserError(
                 f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it."
             )
-        arms = [self._arm(i, generation, *arm) for i, arm in enumerate(self.arms(generation))]
+        arms = [self._arm(i, generation, *arm) for i, arm in self.arms(generation).items()]
         return Snapshot(generation, stored(rows[0][1], float), stored(rows[0][2], int), tuple(arms))

@@ -4,9 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mwm.core.arrays import Array
 from mwm.core.machine import evaluator
 from mwm.core.machine.operators import COPY
-from mwm.core.machine.program import Write, assemble
+from mwm.core.machine.program import Program, Write, assemble
 from mwm.core.problems.problem import SAMPLE_ROWS
 from mwm.core.result.model import Model
 
@@ -20,6 +21,11 @@ class Annotated(NamedTuple):
     gamma: float
     # How much the error changes when the line's register keeps its old value. NaN if not measured.
     effect: float
+
+
+def live_lines(program: Program) -> Array:
+    """For each line of the listing, whether it reaches the result."""
+    return np.isin(np.arange(len(program.listing)), program.line_numbers[program.live_code()[1]])
 
 
 def annotate(model: Model) -> list[Annotated]:

@@ -21,6 +21,7 @@ from mwm.core.machine.program import Program
 from mwm.core.problems.arrays import inputs_for
 from mwm.core.problems.problem import SAMPLE_ROWS, Problem
 from mwm.core.result.spikes import Scan, Spike, scan
+from mwm.core.result.stepper import Step, steps
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import EXACT_ERROR, ArmSettings, Candidate, Search, Trait
 
@@ -228,6 +229,11 @@ class Model:
     def readable(self) -> str:
         """The rounded formula as an equation."""
         return self.rounded._replace(result=f"{self.problem.target} = {self.rounded.result}").text()
+
+    def steps(self, point: Any) -> list[Step]:
+        """Each line's effect at one point: a number, a row, or its inputs by name."""
+        row = point if hasattr(point, "keys") else np.reshape(point, (1, -1))
+        return steps(self.program, inputs_for(self.problem, self.program.used, row)[:, 0])
 
     def predict(self, table: Any) -> Floats:
         """For a 2-D array with a column for each variable, or the columns that it uses by name.

@@ -73,6 +73,21 @@ _RUN = np.dtype(
 RUN = np.dtype({"names": _RUN.names, "formats": [f[1] for f in _RUN.descr], "itemsize": 128})  # type: ignore[call-overload]
 
 
+# How a member of a population came about. Only an observed search keeps these.
+BIRTH = np.dtype(
+    [(name, "i4") for name in ("member", "parent", "operator", "length")]
+    + [("error", "f8"), ("parent_error", "f8")]
+)
+# In place of an operator: the member is its parent, which has moved.
+SURVIVOR = -1
+
+
+class Members(NamedTuple):
+    genomes: list[bytes]
+    errors: Floats
+    lengths: Array
+
+
 class Trait(Flag):
     """What a search has. Panes, keys, the footer, the help and the report follow from it."""
 
@@ -83,13 +98,15 @@ class Trait(Flag):
     FRONT = auto()
     # It has the settings `umda` and `umda_rate`, and gives `probabilities` for its `genes`.
     UMDA = auto()
-    # Its runs are populations, which a fork can take a different way.
+    # Its runs are populations, which can be observed, and which a fork can take a different way.
     POPULATION = auto()
     GAMMA = auto()
     # It takes a typed program into its runs.
     SEEDS = auto()
     # It takes rows with gaps. Any other search gets only the complete rows.
     GAPS = auto()
+    # Its programs are graphs, with a line for each node.
+    GRAPH = auto()
 
 
 class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
@@ -205,6 +222,10 @@ class Search(ABC, Generic[S]):
     stops_when_solved: ClassVar[bool] = False
     # Raise this when `state` changes its meaning. A checkpoint of another revision is not loaded.
     revision: ClassVar[int] = 1
+    # With Trait.POPULATION: the names of its genetic operators, and whether an offspring can be a
+    # parent in the generation of its birth.
+    operators: ClassVar[tuple[str, ...]] = ()
+    steady_state: ClassVar[bool] = False
 
     def __init__(self, settings: S, problem: Problem, streams: Array) -> None:
         self.settings, self.problem = settings, problem
@@ -214,6 +235,8 @@ class Search(ABC, Generic[S]):
         self.state: dict[str, Array] = {"runs": self.runs}
         # If this is off, a generation does no more than score a stale population again.
         self.breeding = True
+        # Its kernels fill these in for a single run, once `observe` has made room.
+        self.observed = np.zeros(0, BIRTH)
         self._scratch_of_thread = threading.local()
 
     def scratch(self, make: Callable[[], T]) -> T:
@@ -256,6 +279,18 @@ class Search(ABC, Generic[S]):
     def probabilities(self) -> Floats | None:
         """The UMDA's mean over the runs, a row for each gene."""
         return None
+
+    def observe(self) -> None:
+        """With Trait.POPULATION and one run, before `prepare`: note each birth from now on."""
+        raise NotImplementedError
+
+    def births(self) -> tuple[Array, list[bytes]]:
+        """Those of the last generation that was bred, in order, and their genomes."""
+        raise NotImplementedError
+
+    def population(self) -> Members:
+        """Of the first run."""
+        raise NotImplementedError
 
     def inject(self, text: str) -> None:
         """Put a program that the user typed into every run."""

@@ -159,16 +159,15 @@ class _Export(click.Command):
 @arm_option
 @run_option
 @size_option
+@click.option("--population", is_flag=True, help="In place of the log, the --run's individuals.")
 @force_option
-def export(
-    record: Path, out: Path, arm: str | None, run: int | None, size: int | None, force: bool
-) -> None:
+def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
     """Write the log, the best program or a figure."""
     from mwm.core import formats
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        formats.export(formats.Selection(opened, arm, size, run=run), out, force)
+        formats.export(formats.Selection(opened, **choice), out, force)
     click.echo(f"Wrote {out}")
 
 

@@ -70,6 +70,8 @@ def _run(launch: Launch | None, launcher: Launcher) -> None:
         if feed.path and feed.frame:
             if not feed.done.exception() and (first := feed.frame.arms[0]).has(Trait.FRONT):
                 _print_formula(feed.path, first.name)
+            if feed.frame.note:
+                click.echo("The fork from the past had not caught up, and is not kept.")
             click.echo(f"Record: {feed.path}")
     if failure := app.failure or next(
         (e for f in app.feeds if f.frame and (e := f.done.exception())), None

@@ -13,6 +13,7 @@ from textual.widgets import Static
 from mwm.core.search.interface import Trait
 from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.keys import GROUPS
+from mwm.tui.pages import pages_for
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.view import Scene
 
@@ -61,14 +62,21 @@ class Help(Dialog[None]):
         for title, group in GROUPS.items():
             rows = [(keys.shown, keys.meaning) for keys in group if keys.apply(self.scene)]
             parts += _section(title, rows, self.colour)
+        scene = self.scene
+        shown = scene.panes if scene else ()
+        elsewhere = scene is not None and any(pane.inner and pane.key in shown for pane in PANES)
+        if scene:
+            pages = [(name, page.question) for name, page in pages_for(scene.arm.settings).items()]
+            parts += _section("Pages, which w turns", pages, self.colour)
         panes = [
-            (f"{DIGITS.get(pane, 'v')} {pane.heading}", pane.explanation)
+            (f"{DIGITS.get(pane, '')} {pane.heading}".strip(), pane.explanation)
             for pane in PANES
-            if self._has(pane.needs)
+            if self._has(pane.needs) and (pane.key in shown if elsewhere else not pane.inner)
         ]
         with VerticalScroll(classes="dialog wide") as box:
             box.border_title, box.border_subtitle = (
                 "Help",
-                "↓ for more keys and the panes · esc closes",
+                "↓ for more · esc closes",
             )
-            yield Static(Group(*parts, *_section("Panes", panes, self.colour, 1)))
+            about = _section("Panes", panes, self.colour, 1)
+            yield Static(Group(*about, *parts[1:]) if elsewhere else Group(*parts, *about))

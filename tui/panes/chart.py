@@ -25,6 +25,7 @@ class Trace(NamedTuple):
     colour: str
     kind: Literal["line", "dashes", "dots", "points", "crosses"] = "line"
     name: str = ""  # written at its end when there are no colours to tell traces apart
+    sign: str = "×"  # of crosses
 
 
 class Band(NamedTuple):
@@ -187,12 +188,24 @@ def _labels(grid: _Grid, row: int, labels: Sequence[tuple[int, str, int]]) -> No
             grid.write(row, start, text, ink)
 
 
+def _y_ticks(plot: Plot, height: int) -> tuple[dict[float, str], int]:
+    """Their labels, and the column at which the chart begins."""
+    found = _named(ticks(*plot.y_range, max((height - 1) // 2 + 1, 2), plot.log_y), plot.y_label)
+    return found, max(map(len, [*found.values(), "000"])) + 1
+
+
+def cells_of(plot: Plot, x: Floats, y: Floats, width: int, height: int) -> tuple[Floats, Floats]:
+    """The column and the row at which each point is drawn."""
+    left = _y_ticks(plot, height)[1]
+    across = _Axis(*plot.x_range, plot.log_x, width - left).place(x)
+    return left + across, height - 2 - _Axis(*plot.y_range, plot.log_y, height - 1).place(y)
+
+
 def draw(
     plot: Plot, width: int, height: int, palette: Palette, braille: bool = True
 ) -> list[Strip]:
     rows, bits = height - 1, _BRAILLE if braille else _BLOCKS
-    y_ticks = _named(ticks(*plot.y_range, max(rows // 2 + 1, 2), plot.log_y), plot.y_label)
-    left = max(map(len, [*y_ticks.values(), "000"])) + 1
+    y_ticks, left = _y_ticks(plot, height)
     columns = width - left
     if rows < 1 or columns < 4:
         return []
@@ -234,7 +247,7 @@ def draw(
             for at, y in zip(trace.x.tolist(), trace.y.tolist(), strict=True):
                 if y == y and 0 <= (column := column_of(at)) < columns:
                     row = min(max(row_of(y), 0), rows - 1)
-                    sign = "▲" if y > top else "▼" if y < bottom else "×"
+                    sign = "▲" if y > top else "▼" if y < bottom else trace.sign
                     codes[row, column], ink[row, column] = ord(sign), colour
             continue
         dots = _dots(trace, x_axis, y_axis).reshape(rows, down, columns, across)

@@ -8,7 +8,7 @@ from mwm.tui.text import r_squared
 from mwm.tui.view import Scene
 
 
-def _exits(x: Floats, y: Floats, plot: Plot, width: int, colour: str) -> Trace:
+def exits(x: Floats, y: Floats, plot: Plot, width: int, colour: str) -> Trace:
     """A mark in each column where the program leaves the chart, above or below."""
     (left, right), (low, high) = plot.x_range, plot.y_range
     off = np.flatnonzero((y < low) | (y > high))
@@ -44,7 +44,7 @@ class CurvePane(Pane):
             x, y = problem.targets, model.program.predict(problem.inputs)
             plot.traces = [Trace(ends, ends, scene.palette.faint), Trace(x, y, colour, "dots")]
             axes = f"predicted against actual {problem.target}"
-        plot.traces.append(_exits(x, y, plot, width, scene.palette.warning))
+        plot.traces.append(exits(x, y, plot, width, scene.palette.warning))
         if count := len(model.spikes):
             axes = (
                 f"▲▼ {count} spike{'s' * (count > 1)} · {axes}"

@@ -1,8 +1,9 @@
 """What every pane shares: it paints a scene into lines, off the event loop."""
 
 import re
-from collections.abc import Iterable, Sequence
-from typing import ClassVar, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
 
 from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.segment import Segment
@@ -27,6 +28,9 @@ class Picture(NamedTuple):
     lines: Sequence[Strip]
     head: Sequence[Strip] = ()  # stays in place when the lines scroll
     subtitle: str = ""
+    # For a pane with a cursor: how many places it has, and the place at a cell that is clicked.
+    places: int = 0
+    place_at: Callable[[int, int], int] | None = None
 
 
 def line(*runs: Run) -> Strip:
@@ -51,6 +55,17 @@ def wrapped(text: str, width: int, style: str = "") -> list[Strip]:
                     rows.append("")
                 rows[-1] += piece
     return [line((row, style)) for row in rows]
+
+
+def window(count: int, place: int, height: int) -> range:
+    """The lines of a list that are shown, with the cursor's in the middle if it can be."""
+    first = max(min(place - height // 2, count - height), 0)
+    return range(first, min(first + max(height, 1), count))
+
+
+def place_of(chosen: int | None, count: int) -> int:
+    """Where a cursor is that starts at the end."""
+    return count - 1 if chosen is None else min(chosen, count - 1)
 
 
 def bar(share: float, width: int) -> str:
@@ -84,7 +99,18 @@ class Pane(ScrollView, inherit_bindings=False):
     # While an experiment runs, a costly pane is painted only every so many seconds.
     period: ClassVar[float] = 0.0
 
+    # Whether it looks inside the selected run, and whose runs it needs worked out again.
+    inner: ClassVar[bool] = False
+    observes: ClassVar[Literal["", "selected", "every"]] = ""
+    # The field of View that ↑ and ↓ move, in place of scrolling.
+    cursor: ClassVar[str] = ""
     can_focus = True
+
+    @dataclass
+    class Moved(Message):
+        pane: "Pane"
+        steps: int = 0
+        place: int | None = None
 
     class Resized(Message):
         pass
@@ -100,9 +126,27 @@ class Pane(ScrollView, inherit_bindings=False):
         raise NotImplementedError
 
     def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
-        if scene.arm.has(self.needs):
-            return self.paint(scene, width, height)
-        return Picture(self.heading, wrapped(self.otherwise, width, scene.palette.faint))
+        if not scene.arm.has(self.needs):
+            return Picture(self.heading, wrapped(self.otherwise, width, scene.palette.faint))
+        insight, population = scene.insight, scene.population(scene.arm)
+        refused = insight.complete and insight.status
+        if self.observes and (population is None or refused):
+            text = insight.status or "Working the run out again…"
+            return Picture(self.heading, wrapped(text, width, scene.palette.faint))
+        picture = self.paint(scene, width, height)
+        waiting = self.observes and insight.status and scene.frame.state != "running"
+        return picture._replace(subtitle=insight.status) if waiting else picture
+
+    def on_click(self, event: events.Click) -> None:
+        cell = event.get_content_offset(self)
+        if cell is not None and self.picture.place_at:
+            self.post_message(self.Moved(self, place=self.picture.place_at(*cell)))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.post_message(self.Moved(self, 1))
+
+    def on_mouse_scroll_up(self) -> None:
+        self.post_message(self.Moved(self, -1))
 
     def present(self, picture: Picture) -> None:
         at_end, before = self.scroll_y >= self.max_scroll_y, self.picture

@@ -14,6 +14,7 @@ from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
+    from mwm.core.result.model import Model
 
 _LEVELS, _SHADES = " ▁▂▃▄▅▆▇█", "░░▒▒▓▓█"
 _SIGNS = {"soft": "~", "hard": "!", "dead": "·"}
@@ -43,15 +44,14 @@ def _level(effect: float, typical: float) -> str:
     return _LEVELS[max(7 + round(math.log(min(max(effect / typical, 1e-9), 1), 3)), 1)]
 
 
-def _formula(scene: Scene, arm: ArmSnapshot, width: int) -> list[Strip]:
-    model = scene.model(arm)
+def formula_lines(scene: Scene, arm: ArmSnapshot, model: Model, width: int) -> list[Strip]:
     short = len(model.program.lines) <= _SHORT
     return wrapped(model.readable, width, scene.colour(arm)) if short else []
 
 
-def _column(scene: Scene, arm: ArmSnapshot, width: int, below: int) -> _Lazy:
+def listing(scene: Scene, arm: ArmSnapshot, model: Model, width: int, below: int) -> _Lazy:
     """A listing, and under it `below` lines of its formula."""
-    model, palette, colour = scene.model(arm), scene.palette, scene.colour(arm)
+    palette, colour = scene.palette, scene.colour(arm)
     lines = annotated(model)
     effects = sorted(each.effect for each in lines if 0 < each.effect < math.inf) or [1.0]
     digits, roomy = len(str(len(lines))), width >= 27
@@ -61,7 +61,7 @@ def _column(scene: Scene, arm: ArmSnapshot, width: int, below: int) -> _Lazy:
     room = width - digits - len(tags["dead"]) - 3 - roomy
     texts = [each.text.partition(" (γ")[0] for each in lines]
     tight = max(map(len, texts), default=0) > room
-    tail = _formula(scene, arm, width)
+    tail = formula_lines(scene, arm, model, width)
     if len(tail) > below > 0:
         tail[below - 1] = line((fitted(tail[below - 1].text + tail[below].text, width), colour))
     tail = [*tail, *[line()] * below][:below]
@@ -108,8 +108,10 @@ class ProgramsPane(Pane):
         each, faint = (width + 1) // len(arms) - 1, scene.palette.faint
         # The listings end on one line, and no long formula pushes them out of sight.
         room = max(height // 4, height - 1 - max(len(annotated(scene.model(arm))) for arm in arms))
-        below = min(max(len(_formula(scene, arm, each)) for arm in arms), room)
-        columns, titles = [_column(scene, arm, each, below) for arm in arms], []
+        below = min(
+            max(len(formula_lines(scene, arm, scene.model(arm), each)) for arm in arms), room
+        )
+        columns, titles = [listing(scene, arm, scene.model(arm), each, below) for arm in arms], []
         for arm in arms:
             run, error = scene.candidate(arm).run + 1, scene.model(arm).error
             tail = number(error)

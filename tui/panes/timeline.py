@@ -38,11 +38,11 @@ def _marks(scene: Scene) -> Iterator[Mark]:
     if view.mark:
         yield Mark(view.mark, f"{view.mark} {view.mark_label}".strip(), palette.faint)
     indices = {arm.name: index for index, arm in enumerate(frame.arms)}
-    for generation, command, _ in frame.events[-200:]:
-        if not isinstance(command, Extend):
+    for event in frame.events[-200:]:
+        if not isinstance(command := event.command, Extend):
             owner = command.name if isinstance(command, Fork) else command.arm
             colour = palette.arm(indices[owner]) if owner in indices else palette.warning
-            yield Mark(generation, _label(command), colour)
+            yield Mark(event.since, _label(command), colour)
     if frame.snapshot.generation != frame.newest:
         yield Mark(frame.snapshot.generation, f"▲{frame.snapshot.generation}", palette.text, "│")
 

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,21 +15,22 @@ from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
-    from mwm.core.search.interface import Gene
+    from mwm.core.problems.problem import Problem
+    from mwm.core.search.interface import ArmSettings, Gene
 
-_LEVELS = "▁▂▃▄▅▆▇"
+MOST_ROWS = 200
 _MODES = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
 
 
-def _read(scene: Scene, arm: ArmSnapshot) -> tuple[list[Gene], list[Floats]]:
-    genes = search_of(arm.settings).genes(arm.settings, scene.problem(arm))
-    rows = np.reshape(arm.umda, (len(genes), -1)).astype(float)  # type: ignore[arg-type]
-    return genes, [row[: len(gene.choices)] for gene, row in zip(genes, rows, strict=True)]
+@lru_cache(16)
+def _genes(settings: ArmSettings, problem: Problem) -> list[Gene]:
+    return search_of(settings).genes(settings, problem)
 
 
-def _entropy(rows: list[Floats]) -> str:
-    bits = -sum(float(np.sum(row * np.log2(np.maximum(row, 1e-300)))) for row in rows)
-    return f"entropy {bits:.2f} of {sum(np.log2(len(row)) for row in rows):.2f} bits"
+def _read(scene: Scene, arm: ArmSnapshot) -> tuple[list[Gene], Floats]:
+    """The genes, and `[gene, choice]` with 0 for a choice that a gene lacks."""
+    genes = _genes(arm.settings, scene.problem(arm))
+    return genes, np.reshape(arm.umda, (len(genes), -1)).astype(float)  # type: ignore[arg-type]
 
 
 def _signed_bar(share: float, width: int) -> str:
@@ -38,105 +40,67 @@ def _signed_bar(share: float, width: int) -> str:
     return (("▐" * part + "█" * whole).rjust(half) + "│" + bar(share, half)).ljust(width)
 
 
-def _instructions(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
-    """One distribution: a row for each instruction, and a column for each arm."""
-    (gene,), (own,) = _read(scene, scene.arm)
-    label, faint = max(map(len, gene.choices)) + 1, scene.palette.faint
-    arms = [arm for arm in scene.around((width - label) // 11) if arm.has(Trait.UMDA)]
-    columns = [
-        (arm, rows[0])
-        for arm in arms
-        if len(rows := _read(scene, arm)[1]) == 1 and len(rows[0]) == len(own)
-    ]
-    each, even = (width - label) // len(columns) - 6, 1 / len(own)
-    top = max(2 * even, *(row.max() for _, row in columns))
-    reach = max(1e-9, *(np.abs(row - even).max() for _, row in columns))
-    deviation, level = scene.view.umda_view == "deviation", min(int(even / top * each), each - 1)
-    lines = []
-    for choice in np.argsort(-own, kind="stable"):
-        runs: list[Run] = [(gene.choices[choice].ljust(label), "")]
-        for arm, row in columns:
-            if deviation:
-                runs += [(_signed_bar((row[choice] - even) / reach, each), scene.colour(arm))]
-            else:
-                drawn, colour = bar(row[choice] / top, each), scene.colour(arm)
-                rule = (
-                    ("┊", faint)
-                    if drawn[level] == " "
-                    else ("┊", f"reverse {colour}")
-                    if drawn[level] == "█"
-                    else (drawn[level], colour)
-                )
-                runs += [(drawn[:level], colour), rule, (drawn[level + 1 :], colour)]
-            runs += [(f"{row[choice] * 100:4.1f}% "[:6], faint)]
-        lines.append(line(*runs))
-    names = [
-        (fitted(arm.settings.name, each + 6), f"bold {scene.colour(arm)}") for arm, _ in columns
-    ]
-    scale = (
-        f"│ uniform, bars to ±{number(reach * 100, 2)}%" if deviation else f"┊ uniform {even:.1%}"
-    )
-    return (
-        [line((" " * label, ""), *names)],
-        lines,
-        f"{scale} · {_entropy([own])}" if width > 56 else scale,
-    )
+def _label(gene: Gene, choice: int) -> str:
+    name = gene.name.replace("function", "op").replace("input ", "in")
+    return f"{name} ← {gene.choices[choice]}" if name else gene.choices[choice]
 
 
-def _genes(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
-    """Many distributions: for each gene a small bar for each choice, with its label beneath."""
-    arm, palette, colour = scene.arm, scene.palette, scene.colour(scene.arm)
+def _bars(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
+    """A row for each choice, the most favoured first, and a column for each arm that has them."""
+    arm, faint = scene.arm, scene.palette.faint
     (genes, rows), shown = _read(scene, arm), scene.candidate(arm)
-    active = search_of(arm.settings).choices(
+    used = search_of(arm.settings).choices(
         arm.settings, scene.problem(arm), shown.genome, shown.gamma
     )
-    deviation = scene.view.umda_view == "deviation"
-    heights = [row - 1 / len(row) for row in rows] if deviation else rows
-    reach = max(1e-9, *(np.abs(row).max() for row in heights))
-    cell = min(max(len(label) for gene in genes for label in gene.choices[:-1]), 4) + 1
-    lines: list[Strip] = []
-    blocks = []
-    for index, (gene, row) in enumerate(zip(genes[:600], heights, strict=False)):
-        shares = (row / reach + 1) / 2 if deviation else row / reach
-        name = ("● " if index in active else "  ") + gene.name.replace("function", "f").replace(
-            "input ", "in"
-        )
-        indent = len(name) + 1
-        style = colour if index in active else palette.tint(colour, 0.55)
-        for first in range(0, len(row), per_line := max((width - indent) // cell, 1)):
-            some = range(first, min(first + per_line, len(row)))
-            bars = "".join(
-                (_LEVELS[min(int(shares[c] * 7), 6)] * (cell - 1)).ljust(cell) for c in some
-            )
-            labels: list[Run] = [
-                run
-                for c in some
-                for run in (
-                    (
-                        gene.choices[c][: cell - 1].ljust(cell - 1),
-                        f"reverse {colour}" if active.get(index) == c else palette.faint,
-                    ),
-                    (" ", ""),
-                )
-            ]
-            title = (
-                fitted(name if first == 0 else "", indent),
-                "bold" if index in active else palette.faint,
-            )
-            blocks.append((line(title, (bars, style)), line((" " * indent, ""), *labels)))
-    used = width
-    for block in blocks:  # as many to a row as fit
-        if used + block[0].cell_length > width:
-            lines, used = [*lines, line(), line()], 0
-        lines[-2:] = [Strip.join(pair) for pair in zip(lines[-2:], block, strict=True)]
-        used += block[0].cell_length
-    scale = f"▁ to ▇ is uniform ±{number(reach * 100, 2)}%" if deviation else f"▇ is {reach:.0%}"
-    entropy = _entropy(rows) if width > 48 else _entropy(rows).partition(" of")[0] + " bits"
-    return (
-        [line((arm.settings.name, f"bold {colour}"), (f" {entropy}", palette.faint))],
-        lines,
-        f"● active · {scale}",
+    sizes = np.array([len(gene.choices) for gene in genes])[:, None]
+    leads = np.where(
+        (np.arange(rows.shape[1]) < sizes) & (sizes > 1), rows - 1 / sizes, -np.inf
+    ).ravel()
+    best = np.flatnonzero(
+        leads >= np.partition(leads, -(count := min(MOST_ROWS, len(leads))))[-count]
     )
+    best = best[np.argsort(-leads[best], kind="stable")][:count]
+    places = np.unravel_index(best[np.isfinite(leads[best])], rows.shape)
+    labels = [
+        (("● " if used.get(gene) == choice else "  ") if len(genes) > 1 else "")
+        + _label(genes[gene], choice)
+        for gene, choice in zip(*(each.tolist() for each in places), strict=True)
+    ]
+    label, evens = min(max(map(len, labels)) + 1, width // 2), 1 / sizes[places[0], 0]
+    others = [
+        each
+        for each in scene.around((width - label) // (11 + 5 * (len(genes) > 1)))
+        if each.has(Trait.UMDA)
+    ]
+    columns = [
+        (each, own[places]) for each in others if (own := _read(scene, each)[1]).shape == rows.shape
+    ]
+    room = max((width - label) // len(columns) - 6, 1)
+    top = min(max(2 * evens.max(), *(own.max() for _, own in columns)), 1)
+    reach = max(1e-9, *(np.abs(own - evens).max() for _, own in columns))
+    deviation, lines = scene.view.umda_view == "deviation", []
+    for row, (text, even) in enumerate(zip(labels, evens.tolist(), strict=True)):
+        runs: list[Run] = [(fitted(text, label), "")]
+        for each, own in columns:
+            colour, level = scene.colour(each), min(int(even / top * room), room - 1)
+            if deviation:
+                runs += [(_signed_bar((own[row] - even) / reach, room), colour)]
+            else:
+                drawn = bar(own[row] / top, room)
+                rules = {" ": ("┊", faint), "█": ("┊", f"reverse {colour}")}
+                rule = rules.get(drawn[level], (drawn[level], colour))
+                runs += [(drawn[:level], colour), rule, (drawn[level + 1 :], colour)]
+            runs += [(f"{own[row] * 100:4.1f}% "[:6], faint)]
+        lines.append(line(*runs))
+    names = [
+        (fitted(each.settings.name, room + 6), f"bold {scene.colour(each)}") for each, _ in columns
+    ]
+    scale = f"│ uniform, bars to ±{number(reach * 100, 2)}%" if deviation else "┊ uniform"
+    scale += f" {evens[0]:.1%}" * (len(genes) == 1 and not deviation)
+    bits = -float(np.sum(rows * np.log2(np.maximum(rows, 1e-300))))
+    scale += f" · entropy {bits:.2f} of {np.log2(sizes).sum():.2f} bits" * (width > 60)
+    key = fitted("● in use" if len(genes) > 1 else "", label), faint
+    return [line(key, *names)], lines, scale
 
 
 class UmdaPane(Pane):
@@ -145,8 +109,8 @@ class UmdaPane(Pane):
     explanation = (
         "How often the fitter programs use each instruction, or each choice of each Cartesian "
         "gene, as a mean over the runs. While it observes it changes nothing; u lets it guide new "
-        "programs. ● marks the genes that are active in the shown program, with their choices "
-        "highlighted. d shows the deviation from uniform, and ( ) change the learning rate."
+        "programs. The choices furthest above uniform come first, and ● marks those that the "
+        "shown program makes. d shows the deviation from uniform, and ( ) change the learning rate."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -156,7 +120,6 @@ class UmdaPane(Pane):
             if frame.snapshot.generation == frame.newest
             else scene.arm.settings
         )
-        single = len(_read(scene, scene.arm)[0]) == 1
-        head, lines, scale = (_instructions if single else _genes)(scene, width)
+        head, lines, scale = _bars(scene, width)
         mode, rate = _MODES[getattr(now, "umda", "observe")], getattr(now, "umda_rate", 0.0)
         return Picture(f"{self.heading} · {mode} · rate {number(rate)}", lines, head, scale)

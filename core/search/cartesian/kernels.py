@@ -13,6 +13,7 @@ from mwm.core.machine.evaluator import Goal, error_of, is_solved, quick_step, st
 from mwm.core.machine.instructions import FIRST_INPUT, encode, sweep
 from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, prefetch
 from mwm.core.machine.operators import PDIV
+from mwm.core.search.interface import SURVIVOR
 from mwm.core.search.runs import (
     HALF,
     IMPROVEMENT,
@@ -45,7 +46,7 @@ class Wiring(NamedTuple):
     choices: Array  # how many choices each gene has
 
 
-class Members(NamedTuple):
+class Populations(NamedTuple):
     """Each array has a row for each run, and then one for each member."""
 
     reals: Array
@@ -75,6 +76,7 @@ class Scratch(NamedTuple):
     reals: Array  # the parents' generation, while the next is written in its place
     decoded: Array
     spare: Floats
+    births: Array  # empty unless the run is observed
 
 
 @inlined
@@ -116,7 +118,7 @@ def _evaluate(
 
 @inlined
 def _select(
-    run: Struct, index: int, rules: Rules, members: Members, memory: Memory, scratch: Scratch
+    run: Struct, index: int, rules: Rules, members: Populations, memory: Memory, scratch: Scratch
 ) -> None:
     """Pick the parents, count their choices, and move the elites to the front."""
     errors, sizes, votes = members.errors[index], members.sizes[index], scratch.votes
@@ -124,6 +126,8 @@ def _select(
     population, genes = reals.shape
     # With thousands of runs none of this is in the cache. It arrives during the tournaments.
     prefetch(pointer(memory.counts[index], 0), memory.counts[index].size)
+    for member in range(len(scratch.births)):  # by member for now, since the parents are unknown
+        scratch.births[member].parent_error = errors[member]
     for child in range(rules.elites, population):
         parent = tournament(run, pointer(errors, 0), population, rules.tournament, 1.0)
         scratch.parents[child] = parent
@@ -143,6 +147,8 @@ def _select(
         best, least = 0, math.inf
         for member in range(population):  # the newer stand later, and win ties
             best, least = (member, errors[member]) if errors[member] <= least else (best, least)
+        if len(scratch.births):
+            scratch.births[place].parent, scratch.births[place].operator = best, SURVIVOR
         scratch.parents[place], scratch.spare[place], errors[best] = sizes[best], least, math.nan
         copy(pointer(scratch.reals[population + place], 0), pointer(reals[best], 0), genes)
         copy(pointer(scratch.decoded[place], 0), pointer(decoded[best], 0), genes)
@@ -161,6 +167,9 @@ def _breed(run: Struct, rules: Rules, reals: Array, scratch: Scratch, genes: int
         if not second:
             crossing = uniform(run) < rules.crossover_rate
         share = np.float32(uniform(run) * crossing)
+        if len(scratch.births):  # its parent is the one that it is nearer to
+            birth = scratch.births[child]
+            birth.parent, birth.operator = scratch.parents[mate if share > 0.5 else child], crossing
         one = pointer(scratch.reals, scratch.parents[child] * genes)
         other = pointer(scratch.reals, scratch.parents[mate] * genes)
         out = pointer(reals, child * genes)
@@ -201,7 +210,7 @@ def _generation(
     index: int,
     rules: Rules,
     wiring: Wiring,
-    members: Members,
+    members: Populations,
     memory: Memory,
     goal: Goal,
     scratch: Scratch,
@@ -252,7 +261,7 @@ def evolve(
     active: Array,
     rules: Rules,
     wiring: Wiring,
-    members: Members,
+    members: Populations,
     memory: Memory,
     goal: Goal,
     scratch: Scratch,

@@ -11,9 +11,9 @@ from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ONE
 from mwm.core.machine.operators import COPY, DIVISIONS, OPCODES, OPERATORS
 from mwm.core.machine.program import Program, Write, assemble, describe, register_names
 from mwm.core.problems.problem import Problem
-from mwm.core.search.cartesian.kernels import Members, Memory, Rules, Scratch, Wiring, evolve
+from mwm.core.search.cartesian.kernels import Memory, Populations, Rules, Scratch, Wiring, evolve
 from mwm.core.search.cartesian.settings import CartesianSettings
-from mwm.core.search.interface import Gene, Search, check_rows
+from mwm.core.search.interface import BIRTH, SURVIVOR, Gene, Members, Search, check_rows
 from mwm.core.search.umda import mean_probabilities
 
 CHOICE = np.dtype("<u2")
@@ -57,13 +57,14 @@ def _writes(
 
 class CartesianSearch(Search[CartesianSettings]):
     stops_when_solved = True
+    operators = ("mutation", "crossover", "UMDA sample")
 
     def __init__(self, settings: CartesianSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
         self.wiring = _wiring(settings, problem)
         count, genes = len(streams), len(self.wiring.choices)
         self.length = 3 * settings.nodes + 1
-        self.members = Members(
+        self.members = Populations(
             reals=aligned((count, settings.population, genes), np.float32),
             decoded=aligned((count, settings.population, genes), CHOICE),
             errors=aligned((count, settings.population)),
@@ -92,7 +93,24 @@ class CartesianSearch(Search[CartesianSettings]):
             reals=aligned((s.population + s.elites, genes), np.float32),
             decoded=aligned((s.elites, genes), CHOICE),
             spare=aligned((s.population,)),
+            births=self.observed,
         )
+
+    def observe(self) -> None:
+        self.observed = np.zeros(self.settings.population, BIRTH)
+
+    def births(self) -> tuple[Array, list[bytes]]:
+        births, members = self.observed.copy(), self.population()
+        births["member"], births["error"] = np.arange(len(births)), members.errors
+        births["parent_error"] = self.observed["parent_error"][births["parent"]]
+        if self.settings.umda == "alone":
+            births["operator"][births["operator"] != SURVIVOR] = self.operators.index("UMDA sample")
+        return births, members.genomes
+
+    def population(self) -> Members:
+        members = self.members
+        genomes = [genome.tobytes() for genome in members.decoded[0, :, : self.length]]
+        return Members(genomes, members.errors[0].copy(), members.sizes[0].astype(int))
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
         s, runs, goal = self.settings, self.runs, self.problem.goal
@@ -128,7 +146,7 @@ class CartesianSearch(Search[CartesianSettings]):
         names = [*register_names(problem.variables, "n", settings.nodes), "output"]
         (rows,) = _writes(settings, problem, [genome], gamma).tolist()
         lines = (describe(Write(*map(int, row[:5]), row[5]), names) for row in rows)  # type: ignore[call-arg]
-        return Program(tuple(lines), len(problem.inputs), len(names) - 1)
+        return Program(tuple(lines), len(problem.inputs), len(names) - 1, tuple(names))
 
     @classmethod
     def programs(
@@ -139,7 +157,8 @@ class CartesianSearch(Search[CartesianSettings]):
             FIRST_INPUT + len(problem.inputs) + settings.nodes,
         )
         ends = np.arange(1, len(writes) + 1) * writes.shape[1]
-        return Programs(assemble(writes), ends, np.full(len(ends), output), output + 1)
+        nodes = np.tile([*range(settings.nodes), -1], len(ends))
+        return Programs(assemble(writes), ends, np.full(len(ends), output), output + 1, nodes)
 
     @classmethod
     def genes(cls, settings: CartesianSettings, problem: Problem) -> list[Gene]:

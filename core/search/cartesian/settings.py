@@ -48,7 +48,7 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
 
     @property
     def traits(self) -> Trait:
-        return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.GAMMA
+        return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.GAMMA | Trait.GRAPH
 
     @property
     def spending(self) -> tuple[int, int]:

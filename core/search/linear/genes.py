@@ -67,6 +67,9 @@ _OPERANDS = {"X": X, "0": ZERO, "1": ONE, "-1": MINUS_ONE} | {
 }
 
 
+_NAMES = ("0", "1", "-1", "", "X", *(f"R{number + 1}" for number in range(REGISTERS)))
+
+
 def gene_type(settings: LinearSettings) -> np.dtype[np.unsignedinteger]:
     return np.dtype("<u2" if settings.blend == "evolved" else "u1")
 
@@ -158,7 +161,7 @@ def start(settings: LinearSettings) -> Line:
 
 def program(settings: LinearSettings, genes: Array, gamma: float) -> Program:
     lines = gene_lines(settings, gamma)
-    return Program((start(settings), *(lines[gene] for gene in genes.tolist())), 1, R1)
+    return Program((start(settings), *(lines[gene] for gene in genes.tolist())), 1, R1, _NAMES)
 
 
 def programs(settings: LinearSettings, genomes: Sequence[bytes], gamma: float) -> Programs:
@@ -169,9 +172,10 @@ def programs(settings: LinearSettings, genomes: Sequence[bytes], gamma: float) -
     sizes = np.diff(ends, prepend=0)[genes]
     places = np.cumsum(sizes)
     picked = np.repeat(ends[genes] - places, sizes) + np.arange(places[-1])
+    lines = np.repeat(np.where(genes == len(ends) - 1, -1, np.arange(len(genes))), sizes)
     last = np.cumsum([1 + len(genome) // kind.itemsize for genome in genomes]) - 1
     return Programs(
-        code.take(picked), places[last], np.full(len(last), R1), register_count(settings)
+        code.take(picked), places[last], np.full(len(last), R1), register_count(settings), lines
     )
 
 

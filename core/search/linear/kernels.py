@@ -67,12 +67,14 @@ def _turns(
     population, longest = genomes.shape
     child, ladder = pointer(scratch.child, 0), pointer(scratch.ladder, 0)
     hard = rules.hard_at_one and run.gamma == 1.0
-    turn, running, waiting = 0, 0, False
+    turn, running, waiting, births = 0, 0, False, scratch.births
     while turn < population or running:
         if running == SLOTS or waiting or turn == population:
             slot = advance(table, scratch, running == SLOTS)
             member, out = slots[slot].member, pointer(scratch.files[slot, R1], 0)
             error = errors[member] = error_of(out, goal, scratch.files.shape[2])
+            if len(births):
+                births[slots[slot].turn].error = error
             if error < run.best or run.best_length == 0:
                 run.best, run.best_length, run.new_champion = error, lengths[member], True
                 run.solved = is_solved(out, goal, error)
@@ -83,11 +85,20 @@ def _turns(
         member = turn
         if breeding:
             stream = run.stream
-            length, parent = breed(run, rules, genomes, lengths, errors, child, ladder)
+            length, parent, operator = breed(run, rules, genomes, lengths, errors, child, ladder)
             member = tournament(run, errors, population, rules.replacement_tournament, -1.0)
             if length == 0 or member < 0:
                 run.stream, waiting = stream, True
                 continue
+            if len(births):
+                birth = births[turn]
+                birth.member, birth.parent, birth.operator = member, parent, operator
+                birth.length, birth.error, birth.parent_error = (
+                    length,
+                    errors[parent],
+                    errors[parent],
+                )
+                copy(pointer(scratch.offspring, turn * longest), child, length)
             genes = pointer(genomes, parent * longest)
             clone = _is_clone(child, length, genes, lengths[parent], reaches[parent])
             copy(pointer(genomes, member * longest), child, length)
@@ -101,7 +112,7 @@ def _turns(
             slot += 1
         genes = pointer(genomes, member * longest)
         reaches[member] = load(slot, genes, lengths[member], hard, code, scratch)
-        slots[slot].member, errors[member] = member, math.nan
+        slots[slot].member, slots[slot].turn, errors[member] = member, turn, math.nan
         turn, running = turn + 1, running + 1
 
 

@@ -8,7 +8,7 @@ from mwm.core.arrays import Array, Floats
 
 # Each instruction waits for the one before it, so this many programs run interleaved.
 SLOTS = 4
-SLOT = np.dtype([("member", "i8"), ("next", "i8"), ("end", "i8")])
+SLOT = np.dtype([("member", "i8"), ("next", "i8"), ("end", "i8"), ("turn", "i8")])
 
 
 class Rules(NamedTuple):
@@ -58,3 +58,5 @@ class Scratch(NamedTuple):
     spare: Floats
     ladder: Floats
     tally: Array
+    births: Array  # these two are empty unless the run is observed
+    offspring: Array

@@ -9,8 +9,9 @@ from mwm.core.errors import UserError
 from mwm.core.machine.evaluator import Programs, register_file
 from mwm.core.machine.program import Program, assemble
 from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import Gene, Search, check_rows
+from mwm.core.search.interface import BIRTH, Gene, Members, Search, check_rows
 from mwm.core.search.linear import genes
+from mwm.core.search.linear.breeding import OPERATORS
 from mwm.core.search.linear.kernels import evolve
 from mwm.core.search.linear.layout import SLOT, SLOTS, Code, Populations, Rules, Scratch
 from mwm.core.search.linear.settings import LinearSettings
@@ -18,7 +19,14 @@ from mwm.core.search.linear.slots import PAPER_WIDTH
 from mwm.core.search.umda import mean_probabilities
 
 
+def _cut(genomes: Array, lengths: Array) -> list[bytes]:
+    data, stride, size = genomes.tobytes(), genomes.strides[0], genomes.itemsize
+    return [data[i * stride : i * stride + n * size] for i, n in enumerate(lengths.tolist())]
+
+
 class LinearSearch(Search[LinearSettings]):
+    operators, steady_state = OPERATORS, True
+
     def __init__(self, settings: LinearSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
         count, self.gene = len(streams), genes.gene_type(settings)
@@ -33,6 +41,7 @@ class LinearSearch(Search[LinearSettings]):
             totals=aligned((count,)),
         )
         self.state |= self.populations._asdict()
+        self.offspring = np.zeros((0, settings.max_length), self.gene)
         self.start = assemble(genes.start(settings).writes)
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
@@ -77,7 +86,21 @@ class LinearSearch(Search[LinearSettings]):
             spare=aligned((s.population,)),
             ladder=aligned((self.set_size,)),
             tally=aligned((self.set_size * genes.LEVELS,), np.int32),
+            births=self.observed,
+            offspring=self.offspring,
         )
+
+    def observe(self) -> None:
+        self.observed = np.zeros(self.settings.population, BIRTH)
+        self.offspring = np.zeros_like(self.populations.genomes[0])
+
+    def births(self) -> tuple[Array, list[bytes]]:
+        return self.observed.copy(), _cut(self.offspring, self.observed["length"])
+
+    def population(self) -> Members:
+        runs = self.populations
+        lengths = runs.lengths[0].astype(int)
+        return Members(_cut(runs.genomes[0], lengths), runs.errors[0].copy(), lengths)
 
     def champion(self, run: int) -> bytes:
         return self.populations.champions[run, : self.runs["best_length"][run]].tobytes()

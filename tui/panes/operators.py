@@ -1,0 +1,79 @@
+import math
+
+import numpy as np
+from textual.strip import Strip
+
+from mwm.core.search.interface import Trait
+from mwm.tui.panes.pane import Pane, Picture, Run, fitted, line
+from mwm.tui.panes.population import NO_POPULATION
+from mwm.tui.text import compact
+from mwm.tui.view import Scene
+
+# A change of the error by less than this share is small.
+SMALL = 0.1
+
+
+def _share(value: float) -> str:
+    return f"{value:.1%}" if 0 < value < 0.0095 else f"{value:.0%}"
+
+
+def _change(value: float) -> str:
+    if math.isnan(value):
+        return "–"
+    if value >= 1:
+        return f"×{compact(float(f'{1 + value:.2g}'))}" if value < 1e12 else "×∞"
+    return f"{100 * value:+.{0 if abs(value) > 0.095 else 1}f}%" if abs(value) > 5e-4 else "≈0"
+
+
+class OperatorsPane(Pane):
+    key, heading = "operators", "Operators"
+    needs, otherwise = Trait.POPULATION, NO_POPULATION
+    inner, observes = True, "every"
+    explanation = (
+        "Each operator's last offspring, about 10,000 in all, against their parents: the shares "
+        "that are better, equal and worse, and the median change of the error among the better "
+        "and the worse. Small changes, ▒ in the bar, are under 10%. Soft assignment makes many of "
+        "those, while a hard offspring is mostly equal to its parent or far worse."
+    )
+
+    def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        palette, lines = scene.palette, list[Strip]()
+        arms = [(arm, found) for arm in scene.arms if (found := scene.population(arm))]
+        names = min(max(len(arm.settings.name) for arm, _ in arms), max(width - 70, 6)) + 1
+        room, bad = max(width - names - 54, 0), palette.arms[6]
+        looks = [("█", palette.good), ("▒", palette.good), ("·", palette.faint), ("▒", bad)]
+        looks.append(("█", palette.tint(bad, 0.6)))
+        for arm, found in arms:
+            lines += [line()] * (bool(lines) and height > 6 * len(arms))
+            for place, (name, each) in enumerate(found.operators.items()):
+                counts = np.histogram(each.changes, [-np.inf, -SMALL, 0, SMALL, np.inf])[0]
+                shares = np.insert(counts / each.offspring, 2, each.equal)
+                cells = np.diff(np.rint(np.r_[0, shares.cumsum()] * room)).astype(int).tolist()
+                drawn: list[Run] = [
+                    (sign * n, ink) for (sign, ink), n in zip(looks, cells, strict=True)
+                ]
+                lines.append(
+                    line(
+                        (
+                            fitted("" if place else arm.settings.name, names - 1),
+                            f"bold {scene.colour(arm)}",
+                        ),
+                        (f" {name:15}", ""),
+                        *drawn,
+                        (f"{_share(each.better):>7}", palette.good),
+                        (f"{_share(each.equal):>6}", palette.faint),
+                        (f"{_share(each.worse):>6}", bad),
+                        (f"{_change(each.gain):>7}", palette.good),
+                        (f"{_change(each.loss):>7}", bad),
+                        (f"{_share(shares[1] + shares[3]):>6}", "bold"),
+                    )
+                )
+        titles = " " * (names + 15 + room) + " better equal worse   gain   loss small"
+        found = scene.population(scene.arm)
+        assert found
+        return Picture(
+            f"{self.heading} · offspring against their parents · up to gen {found.generation}",
+            lines or [line(("The first generation has no offspring.", palette.faint))],
+            [line((titles, palette.faint))],
+            "█ by 10% or more  ▒ by less: small  · equal",
+        )

@@ -1,0 +1,54 @@
+from typing import ClassVar
+
+from mwm.core.search.interface import Trait
+from mwm.tui.panes.chart import Trace, draw, extent
+from mwm.tui.panes.pane import Pane, Picture
+from mwm.tui.panes.population import NO_POPULATION
+from mwm.tui.panes.timeline import percent, timeline, x_of
+from mwm.tui.view import Scene
+
+
+class TrendPane(Pane):
+    """Measures of the shown run of each arm, over the generations."""
+
+    needs, otherwise = Trait.POPULATION, NO_POPULATION
+    scrolls, inner, observes = False, True, "every"
+    columns: ClassVar[tuple[str, ...]]
+    legend: ClassVar[str]
+
+    def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        traces = [
+            Trace(
+                x_of(scene, series),
+                series[column],
+                scene.colour(arm),
+                "crosses" if place else "line",
+                "" if place else arm.settings.name,
+                "•",
+            )
+            for place, column in enumerate(self.columns)
+            for arm in sorted(scene.arms, key=lambda arm: arm is scene.arm)
+            if (series := scene.insight.trends.get((arm.index, scene.run(arm)))) is not None
+        ]
+        shares = "diversity" in self.columns
+        plot = timeline(scene, (0, 1 if shares else extent([0.0, *(t.y for t in traces)])[1]))
+        plot.traces, plot.y_label = traces, percent if shares else None
+        lines = draw(plot, width, height, scene.palette, scene.view.braille)
+        return Picture(self.heading, lines, subtitle=self.legend)
+
+
+class SizePane(TrendPane):
+    key, heading = "size", "Size"
+    columns, legend = ("length", "effective"), "mean length · • effective"
+    explanation = (
+        "The mean length of the programs in each arm's run, and as • their effective length, "
+        "without dead lines. Length that grows while the error does not fall is bloat."
+    )
+
+
+class DiversityPane(TrendPane):
+    key, heading = "diversity", "Diversity"
+    columns, legend = ("diversity",), "behaviours per individual"
+    explanation = (
+        "The number of different behaviours in each arm's run, as a share of its population."
+    )
