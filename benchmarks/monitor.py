@@ -13,7 +13,7 @@ from common import COMMAND, friedman, heading, machine, measured, row, run, save
 
 from mwm.tui import inspection
 from mwm.tui.feed import RecordFeed
-from mwm.tui.panes.catalogue import PANES
+from mwm.tui.panes.catalogue import DIGITS
 from mwm.tui.theme import DARK
 from mwm.tui.view import Scene, View
 
@@ -113,7 +113,7 @@ def paint_times(path):
     feed.on_frame = feed.controls.stop
     feed.serve()
     scene, times = Scene(feed.frame, View(), DARK), []
-    for kind in PANES:
+    for kind in DIGITS:
         pane = object.__new__(kind)
         for _ in range(2):
             inspection._model.cache_clear()
@@ -121,6 +121,29 @@ def paint_times(path):
             pane.paint(scene, 70, 20)
         times.append(f"{(time.perf_counter() - started) * 1e3:.1f}")
     return times
+
+
+def inside(folder):
+    """How long a run's population takes to appear, and a key meanwhile."""
+    path = Path(folder, "inside.mwm")
+    measured("run", "--preset=degree13", "--runs=10", "--out", path, cwd=folder)
+    terminal = Terminal(folder, COMMAND, "open", path)
+    terminal.until("Improving")
+    terminal.idle(1)
+    terminal.press("]w", "run 1 · gen 200")
+    waits, delays = [terminal.press("]", f"run {n} · gen 200") for n in range(2, 11)], []
+    for _ in range(10):
+        terminal.child.send("]")
+        terminal.idle(0.1)
+        delays.append(terminal.press("w", "Is it bloating"))
+        terminal.idle(0.1)
+        delays.append(terminal.press("W", "Why is this run stuck"))
+    terminal.close()
+    heading("A population at generation 200: median, worst", "A key meanwhile: median, worst")
+    row(
+        f"{median(waits):.2f} s, {max(waits):.2f} s",
+        f"{median(delays) * 1e3:.0f} ms, {max(delays) * 1e3:.0f} ms",
+    )
 
 
 def main(folder):
@@ -148,6 +171,7 @@ def main(folder):
         "--seconds=8",
     )
 
+    inside(folder)
     heading("Generations", "Peak memory of the run", "Record", "`open` until panes appear")
     for generations in (1000, 100_000):
         path = Path(folder, f"{generations}.mwm")
@@ -160,7 +184,7 @@ def main(folder):
             f"{opened:.2f} s",
         )
 
-    heading("Milliseconds to paint", *(pane.key for pane in PANES))
+    heading("Milliseconds to paint", *(pane.key for pane in DIGITS))
     for generations in (1000, 100_000):
         row(f"{generations:,} generations", *paint_times(Path(folder, f"{generations}.mwm")))
     for name, runs in (

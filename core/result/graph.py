@@ -28,7 +28,10 @@ def graph(program: Program) -> list[Vertex]:
         sources |= {*operands, *([] if old is None else [old])} - written
         written.add(dst)
     own = FIRST_INPUT + program.inputs
-    order = sorted(sources, key=lambda register: (not FIRST_INPUT <= register < own, register))
+    kept_old = {
+        row[3] for row in rows
+    }  # last, so that it stands beside the node that blends with it
+    order = sorted(sources, key=lambda register: (register in kept_old, register))
     vertices = [Vertex(program.name(each) if each < own else "0", "") for each in order]
     holder = {register: place for place, register in enumerate(order)}
     for (op, dst, operands, old, gamma, number), line in zip(

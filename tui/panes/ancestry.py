@@ -18,7 +18,8 @@ class AncestryPane(Pane):
     explanation = (
         "Each step from the first population to the run's best program, or to the individual that "
         "is picked: its generation, operator and error. Of two parents it follows the one that "
-        "gave a linear program its end, or that a Cartesian one is nearer to. ↑ and ↓ choose a step."
+        "gave a linear program its end, or that a Cartesian one is nearer to. ↑ and ↓ choose a "
+        "step."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -98,6 +99,6 @@ class ChangesPane(Pane):
                 lines.append(line((f"{each.number:>3} ", palette.faint), (text, ink)))
         new = [each.number - 1 for each in changes if each.sign == "+"]
         gone = sum(each.sign == "-" for each in changes)
-        said = f"+{len(new)} lines ({live[new].sum()} live), −{gone}"
+        said = f"{len(new)} new ({live[new].sum()} live), {gone} gone"
         title = f"{self.heading} · gen {step.generation}"
         return Picture(title, lines, [line((said, "bold"))], step.operator)

@@ -50,12 +50,8 @@ class FitnessPane(Pane):
                 # One exact run would squeeze all the others into a line, so it stays on the floor.
                 least = extent([*(s["least"] for _, s in shown), low], view.log_axis)[0]
                 low = max(least, low / 3) if view.log_axis else least
-            if view.statistic == "median":
-                high = (
-                    min(extent([high, *(s["median"] for _, s in tests)])[1], 10 * high)
-                    if tests
-                    else high
-                )
+            near = (s[view.statistic].clip(low / 2, 3 * high) for _, s in tests)  # unlike a spike
+            low, high = extent([low, high, *near], view.log_axis)
             plot = timeline(scene, (low if view.log_axis else 0.0, high), view.log_axis)
             plot.levels = [Mark(value, "solved", scene.palette.good, "╌") for value in level]
             for arm, series in shown:

@@ -4,9 +4,11 @@ import numpy as np
 from textual.strip import Strip
 
 from mwm.core.search.interface import Trait
+from mwm.tui.panes.chart import Plot, Trace, draw
 from mwm.tui.panes.pane import Pane, Picture, Run, fitted, line
 from mwm.tui.panes.population import NO_POPULATION
-from mwm.tui.text import compact
+from mwm.tui.panes.timeline import percent
+from mwm.tui.text import number
 from mwm.tui.view import Scene
 
 # A change of the error by less than this share is small.
@@ -21,8 +23,19 @@ def _change(value: float) -> str:
     if math.isnan(value):
         return "–"
     if value >= 1:
-        return f"×{compact(float(f'{1 + value:.2g}'))}" if value < 1e12 else "×∞"
+        return f"×{number(1 + value, 2 if value < 1e4 else 1)}"
     return f"{100 * value:+.{0 if abs(value) > 0.095 else 1}f}%" if abs(value) > 5e-4 else "≈0"
+
+
+def _sizes(scene: Scene, width: int, height: int) -> list[Strip]:
+    plot = Plot((0.01, 10_000), (0, 1), log_x=True, y_label=percent)
+    x = np.geomspace(*plot.x_range, 2 * width)
+    for arm in sorted(scene.arms, key=lambda arm: arm is scene.arm):
+        if (found := scene.population(arm)) and (every := found.operators.values()):
+            changes = np.sort(np.abs(np.concatenate([each.changes for each in every])))
+            shares = np.searchsorted(changes, x / 100) / sum(each.offspring for each in every)
+            plot.traces.append(Trace(x, shares, scene.colour(arm), name=arm.settings.name))
+    return draw(plot, width, height, scene.palette, scene.view.braille)
 
 
 class OperatorsPane(Pane):
@@ -39,7 +52,7 @@ class OperatorsPane(Pane):
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         palette, lines = scene.palette, list[Strip]()
         arms = [(arm, found) for arm in scene.arms if (found := scene.population(arm))]
-        names = min(max(len(arm.settings.name) for arm, _ in arms), max(width - 70, 6)) + 1
+        names = min(max(len(arm.settings.name) for arm, _ in arms), max(width - 63, 6)) + 1
         room, bad = max(width - names - 54, 0), palette.arms[6]
         looks = [("█", palette.good), ("▒", palette.good), ("·", palette.faint), ("▒", bad)]
         looks.append(("█", palette.tint(bad, 0.6)))
@@ -68,6 +81,13 @@ class OperatorsPane(Pane):
                         (f"{_share(shares[1] + shares[3]):>6}", "bold"),
                     )
                 )
+        if (spare := height - len(lines) - 3) >= 7 and lines:
+            text = "Share of offspring that change the error, but by less than so many percent:"
+            lines += [
+                line(),
+                line((fitted(text, width), palette.faint)),
+                *_sizes(scene, width, spare),
+            ]
         titles = " " * (names + 15 + room) + " better equal worse   gain   loss small"
         found = scene.population(scene.arm)
         assert found

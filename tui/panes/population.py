@@ -50,12 +50,14 @@ class PopulationPane(Pane):
         low, high = extent([usual if log else errors[: len(errors) * 9 // 10 + 1]], log)
         plot = Plot((0, max(lengths.max(), 2)), (low if log else 0, high), log_y=log, whole_x=True)
         errors, legend = errors.clip(*plot.y_range), list[list[Run]]([[]])
+        crowded = len(errors) > width * height / 2
         for name, count in Counter(operators.tolist()).most_common():
             own, sign = operators == name, _SIGNS[list(colours).index(name) % len(_SIGNS)]
-            kind = "points" if palette.coloured and scene.view.braille else "crosses"
+            kind = "points" if palette.coloured and scene.view.braille and crowded else "crosses"
+            sign = "●" if palette.coloured else sign
             trace = Trace(lengths[own], errors[own], colours[name], kind, sign=sign)  # type: ignore[arg-type]
             plot.traces.insert(0, trace)  # so a crowded cell has the commonest one's colour
-            entry = f"{'●' if kind == 'points' else sign} {name} {count}  "
+            entry = f"{sign} {name} {count}  "
             if sum(len(text) for text, _ in legend[-1]) + len(entry) > width + 2:
                 legend.append([])
             legend[-1].append((entry, colours[name]))
@@ -64,7 +66,8 @@ class PopulationPane(Pane):
             Trace(lengths[picked], errors[picked], f"bold {palette.text}", "crosses", sign="◉")
         )
         said = f"{found.behaviours:,} behaviours among {len(errors):,} individuals"
-        head = [line((said, "bold")), *(line(*runs) for runs in legend)]
+        lost = " · best lost" * bool(found.errors.min() > found.figures[0])
+        head = [line((said, "bold"), (lost, palette.warning)), *(line(*runs) for runs in legend)]
         room = height - len(head)
 
         def nearest(x: int, y: int) -> int:

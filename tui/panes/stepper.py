@@ -96,10 +96,10 @@ class StepperPane(Pane):
         if not scene.arm.has(Trait.GRAPH) and height > 10:
             written = {each.register for each in steps[place].assignments}
             cells = [
-                (f"{name:3} {_value(value):10}", f"bold {colour}" if name in written else "")
+                (f"{name} {_value(value):10}", f"bold {colour}" if name in written else "")
                 for name, value in steps[place].registers.items()
             ]
-            across = max(width // 14, 1)
+            across = max(width // 13, 1)
             head += [line(), *(line(*cells[i : i + across]) for i in range(0, len(cells), across))][
                 :5
             ]

@@ -28,13 +28,15 @@ class TrendPane(Pane):
             )
             for place, column in enumerate(self.columns)
             for arm in sorted(scene.arms, key=lambda arm: arm is scene.arm)
+            if not (place and arm.has(Trait.GRAPH))  # its length counts only the active nodes
             if (series := scene.insight.trends.get((arm.index, scene.run(arm)))) is not None
         ]
         shares = "diversity" in self.columns
         plot = timeline(scene, (0, 1 if shares else extent([0.0, *(t.y for t in traces)])[1]))
         plot.traces, plot.y_label = traces, percent if shares else None
         lines = draw(plot, width, height, scene.palette, scene.view.braille)
-        return Picture(self.heading, lines, subtitle=self.legend)
+        nodes = scene.arm.has(Trait.GRAPH) and not shares
+        return Picture(self.heading, lines, subtitle="active nodes" if nodes else self.legend)
 
 
 class SizePane(TrendPane):
