@@ -72,7 +72,9 @@ class Result:
     ) -> Population:
         """By default that of the best arm's leading run, in the last generation."""
         with Record(self._source) as record:
-            chosen = best_arm(record.setup, record.snapshot(generation), arm)
+            if generation is not None and generation not in range(1, record.last + 1):
+                raise UserError(f"The generations are 1 to {record.last:,}, not {generation!r}.")
+            chosen = best_arm(record.setup, record.snapshot(generation and int(generation)), arm)
             run = int(chosen.figures["best"].argmin()) + 1 if run is None else run
             return next(populations(record, chosen, run, [chosen.generation]))
 

@@ -62,6 +62,20 @@ def test_populations_agree_with_the_log(mwm, options):
     assert Path(record).read_bytes() == before
 
 
+def test_a_run_that_wakes_up_keeps_to_its_own_budget(mwm):
+    schedule = "[[schedule]]\ngeneration = 40\nset = { gamma = 0.7 }\n"
+    Path("own.toml").write_text(mwm("presets", "clegg-sextic") + schedule, "utf-8")
+    result = mwm.json(
+        "run", "--preset=own.toml", "--runs=4", "--seed=1", "--evaluations=2500", "--generations=99"
+    )
+    rows = mwm.rows(result["record"])
+    assert any(row["solved"] == "1" for row in rows) and {
+        row["evaluations"] for row in rows[-16:] if row["solved"] == "0"
+    } == {"2498"}
+    for run in (1, 2, 3, 4):
+        assert_agrees_with_the_log(mwm, result["record"], run)
+
+
 def test_a_released_record_with_steering_and_a_fork_can_be_looked_into(mwm):
     shutil.copy(ROOT / "tests" / "records" / "format-1-papers.mwm", "old.mwm")
     groups, log = exported(mwm, "old.mwm", "--run", 1), mwm.rows("old.mwm")

@@ -109,6 +109,8 @@ class Monitor(Looking):
 
     async def on_event(self, event: events.Event) -> None:
         """Over a slow link `g0.4` arrives at once, so a form must be ready before the next key."""
+        if isinstance(event, events.Key):
+            self.observing.give_way()
         await super().on_event(event)
         if isinstance(event, events.Key) and self.screen_stack and isinstance(self.screen, Dialog):
             await self.screen.ready.wait()

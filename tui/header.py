@@ -17,7 +17,7 @@ from mwm.tui.view import Scene
 
 def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     frame, palette, snapshot = scene.frame, scene.palette, scene.frame.snapshot
-    plan, past = frame.plan, snapshot.generation != frame.newest
+    plan, past = frame.plan, scene.is_past
     colour = {"running": palette.good, "following": palette.good, "paused": palette.warning}
     if frame.note:
         place = f"{frame.note}/{frame.newest}"
@@ -83,7 +83,7 @@ def _test_error(scene: Scene, arm: ArmSnapshot | None) -> str:
 
 def _chips(scene: Scene, gammas: Mapping[int, float], width: int) -> list[Text]:
     frame = scene.frame
-    present, first = frame.snapshot.generation == frame.newest, scene.arms[0].index
+    present, first = not scene.is_past, scene.arms[0].index
     snapshots = {arm.index: arm for arm in scene.arms}
     indices = range(len(frame.arms))[first : first + 8] if present else list(snapshots)
     across = max(min(width // 39, len(indices)), min(2, len(indices)) if width >= 56 else 1)

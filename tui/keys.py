@@ -80,6 +80,12 @@ GROUPS = {
             "point",
             panes=("stepper",),
         ),
+        Keys(
+            "J K",
+            "the live line before, after",
+            {"J": "live_line(-1)", "K": "live_line(1)"},
+            panes=("stepper", "graph"),
+        ),
         Keys("a", "next arm; A the previous", {"a": "arm(1)", "A": "arm(-1)"}, "arm", arms=2),
         Keys("[ ]", "previous, next run", _PICK, "run", Trait.INDEPENDENT_RUNS),
         Keys("[ ]", "a smaller, a larger formula", _PICK, "size", Trait.FRONT),

@@ -11,7 +11,7 @@ from mwm.tui.board import Board
 from mwm.tui.feed import Feed, Frame
 from mwm.tui.observing import Wish
 from mwm.tui.pages import OVERVIEW, pages_for
-from mwm.tui.panes.pane import Pane
+from mwm.tui.panes.pane import Pane, place_of
 from mwm.tui.panes.trends import TrendPane
 from mwm.tui.steering import Steering
 from mwm.tui.theme import THEMES
@@ -31,8 +31,12 @@ class Looking(Steering):
         panes = [self.board.panes[key] for key in self.board.shown]
         inside = any(pane.inner for pane in panes)
         leading = replace(scene, view=replace(self.view, run=None))
-        held = dict(self.view.leaders) | {arm.index: leading.run(arm) for arm in scene.arms}
+        held = dict(self.view.leaders)
+        for arm in (arm for arm in scene.arms if inside and arm.index not in held):
+            source = scene.source(arm.index)  # a fork shows the other future of its source's run
+            held[arm.index] = held.get(-1 if source is None else source, leading.run(arm))
         self.view = replace(self.view, leaders=tuple(held.items()) if inside else ())
+        scene = replace(scene, view=self.view)
         wanted = {pane.observes for pane in panes} | {
             "selected" if inside and self.view.member else ""
         }
@@ -141,6 +145,15 @@ class Looking(Steering):
             self._move(message.pane, message.steps)
         else:
             self._put(message.pane, message.place)
+
+    def action_live_line(self, steps: int) -> None:
+        from mwm.core.result.listing import live_lines
+
+        if scene := self.scene():
+            live = live_lines(scene.picked.program)
+            now = place_of(self.view.line, len(live))
+            later = [(now + steps * n) % len(live) for n in range(1, len(live) + 1)]
+            self._look(line=next((place for place in later if live[place]), now))
 
     def action_point(self, steps: int) -> None:
         self._look(point=(self.view.point or 0) + steps)

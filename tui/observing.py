@@ -29,7 +29,7 @@ TREND = np.dtype(
     ]
 )
 POINTS = 24
-REPORT_SECONDS, SPARE_RUNS = 0.25, 2
+REPORT_SECONDS, KEY_SECONDS, SPARE_RUNS = 0.25, 0.06, 2
 
 
 class Wish(NamedTuple):
@@ -65,7 +65,7 @@ class Observing:
             threading.Thread(target=self._serve, daemon=True),
         )
         self._runs: dict[tuple[int, int], tuple[Observer, dict[int, tuple[float, ...]]]] = {}
-        self._closed = False
+        self._closed, self._quiet_until = False, 0.0
 
     def want(self, wish: Wish | None) -> None:
         before, self._wish = self._wish, wish
@@ -78,6 +78,10 @@ class Observing:
                 self._thread.start()
             self.insight = self.insight._replace(complete=False)
             self._wanted.set()
+
+    def give_way(self) -> None:
+        """To a key, which would otherwise have to share the interpreter."""
+        self._quiet_until = time.monotonic() + KEY_SECONDS
 
     def close(self) -> None:
         self._closed, self._wish = True, None
@@ -101,6 +105,8 @@ class Observing:
             status, report = "", time.monotonic() + REPORT_SECONDS
             try:
                 for progress in self._work(wish):
+                    if (pause := self._quiet_until - time.monotonic()) > 0:
+                        time.sleep(pause)
                     if self._outdated(wish):
                         break
                     if time.monotonic() > report:

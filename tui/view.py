@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from mwm.core.experiment.commands import Fork
 from mwm.core.search.interface import Candidate, Trait
 from mwm.tui.feed import PAGE, Frame
 from mwm.tui.inspection import model_of
@@ -62,9 +63,21 @@ class Scene:
 
     @property
     def arm(self) -> ArmSnapshot:
-        """A fork has no snapshot before its first generation, so an earlier arm stands in."""
-        arms = self.frame.snapshot.arms[: self.view.arm + 1]
-        return next(arm for arm in reversed(arms) if arm.index <= self.view.arm)
+        """A fork has no snapshot before its first generation, so its source stands in."""
+        arms, index = self.frame.snapshot.arms, self.view.arm
+        if index < len(arms) and arms[index].index == index:
+            return arms[index]
+        present = {arm.index: arm for arm in arms}
+        while index not in present:
+            index = self.source(index) or 0
+        return present[index]
+
+    def source(self, index: int) -> int | None:
+        """The arm that one was forked from."""
+        names = [arm.name for arm in self.frame.arms]
+        forks = (event.command for event in self.frame.events if isinstance(event.command, Fork))
+        sources = {fork.name: names.index(fork.arm) for fork in forks}
+        return sources.get(names[index]) if index < len(names) else None
 
     def around(self, count: int) -> tuple[ArmSnapshot, ...]:
         """As many arms as there is room for, the selected one among them."""

@@ -189,11 +189,14 @@ class Rerun:
     def generation(self) -> int:
         return self.driver.generation
 
-    def advance(self, events: Iterable[Event]) -> Snapshot:
-        """By one generation. `events` are those of the arm's script."""
-        for event in events:
-            if event.generation == self.generation:
-                self.driver.apply(event.command)
+    def apply(self, events: Iterable[Event]) -> list[Command]:
+        """Of the arm's script, those that are due."""
+        due = [event.command for event in events if event.generation == self.generation]
+        for command in due:
+            self.driver.apply(command)
+        return due
+
+    def advance(self) -> Snapshot:
         self.driver.run(until=self.generation + 1)
         assert self.driver.snapshot
         return self.driver.snapshot
@@ -212,11 +215,11 @@ class _PastFork(Rerun):
 
     def step(self) -> Snapshot:
         before = structs.replace(self.driver.experiment.progress)
-        snapshot = self.advance(self.script.events)
+        self.apply(self.script.events)
+        snapshot = self.advance()
         if snapshot.generation > self.at:
             self.evaluations += snapshot.evaluations - before.evaluations
             self.seconds += snapshot.seconds - before.seconds
-        for event in self.script.events if snapshot.generation == self.end else ():
-            if event.generation == self.end and not event.scheduled:  # as its source has had them
-                self.driver.apply(event.command)
+        if snapshot.generation == self.end:  # its source has had these, and not yet the scheduled
+            self.apply(event for event in self.script.events if not event.scheduled)
         return snapshot

@@ -91,7 +91,7 @@ def stored_ending(record: Record) -> str | None:
         for arm in arms
     ]
     spent = all(
-        done or arm.settings.has_spent(arm.figures["evaluations"], plan.evaluations)
+        done or arm.settings.has_spent(arm.figures, plan.evaluations)
         for done, arm in zip(stopped, arms, strict=True)
     )
     return ending_of(plan, snapshot.generation, snapshot.seconds, all(stopped), spent)

@@ -53,7 +53,7 @@ class Arm:
         if "gamma" in changes:
             self._set_gamma(self.state.settings.gamma)
 
-    def _follow_schedule(self, generation: int) -> None:
+    def _follow_schedule(self, generation: int, spent: Array | bool) -> None:
         s, runs = self.state.settings, self.search.runs
         if s.gamma_schedule == "rising":
             left = max(s.gamma_ramp - generation, 0) / max(s.gamma_ramp - 1, 1)
@@ -66,17 +66,18 @@ class Arm:
             gamma = gamma.clip(min(s.gamma_floor, s.gamma), s.gamma)
         else:
             return
-        resting = runs["solved"] & self.search.stops_when_solved
+        resting = spent | (runs["solved"] & self.search.stops_when_solved)
         self._set_gamma(np.where(resting, runs["gamma"], gamma.round(10)))
 
     def has_spent(self, budget: int | None) -> bool:
-        return self.state.settings.has_spent(self.search.runs["evaluations"], budget)
+        return self.state.settings.has_spent(self.search.runs, budget)
 
     def prepare(self, generation: int, budget: int | None) -> Callable[[Array], None]:
         """An arm that has spent its budget rests, and goes on reporting, while others catch up."""
-        self.search.breeding = not self.has_spent(budget)
+        spent = budget is not None and self.state.settings.spent_runs(self.search.runs, budget)
+        self.search.breeding, self.search.budget = budget is None or not np.all(spent), budget
         if self.search.breeding:
-            self._follow_schedule(generation)
+            self._follow_schedule(generation, spent)
         else:
             self.search.runs["improved"] = self.search.runs["new_champion"] = False
         if self.setup.epoch(generation) != self.epoch:

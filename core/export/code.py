@@ -121,7 +121,7 @@ def dot(model: Model) -> str:
     lines = [f"// {remark}" for remark in remarks_on(model)]
     lines += ["digraph program {", "    rankdir=LR;", '    node [shape=box, style="rounded"];']
     for place, each in enumerate(graph(model.program)):
-        label = f"{each.name} {each.sign}".removesuffix(" =").strip()
+        label = f"{each.name} {each.sign}".strip().removesuffix(" =")
         lines.append(f'    v{place} [label="{label}"{"" if each.sign else ", shape=ellipse"}];')
         ordered = len(each.operands) > 1 and each.sign not in "+*"
         for number, source in enumerate(each.operands, 1):

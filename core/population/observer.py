@@ -101,14 +101,11 @@ class Observer(Rerun):
         return born
 
     def _step(self, events: list[Event]) -> None:
-        due = [event for event in events if event.generation == self.generation]
-        for event in due:
-            self.driver.apply(event.command)
-        if self.individuals and any(isinstance(event.command, Seed) for event in due):
+        if any(isinstance(command, Seed) for command in self.apply(events)) and self.individuals:
             self._note_seeds()
         before, spent = list(self.individuals), int(self.search.runs["evaluations"][0])
         seeded = None if spent else self.search.population().lengths > 0
-        (arm,), born = self.advance(()).arms, []
+        (arm,), born = self.advance().arms, []
         if seeded is not None:
             self._note_first(seeded)
             born = self.individuals

@@ -161,10 +161,10 @@ class Population:
     def _individual(self, rank: int | None) -> Individual:
         if rank is not None and rank not in range(1, len(self.individuals) + 1):
             raise UserError(f"The ranks are 1 to {len(self.individuals):,}, not {rank!r}.")
-        return self.best if rank is None else self.individuals[int(self.ranking[rank - 1])]
+        return self.best if rank is None else self.individuals[int(self.ranking[int(rank) - 1])]
 
     def candidate(self, rank: int | None = None) -> Candidate:
-        genome, member = self._individual(rank)[0], self.ranking[(rank or 1) - 1]
+        genome, member = self._individual(rank)[0], self.ranking[int(rank or 1) - 1]
         error = self.figures[0] if rank is None else float(self.errors[member])
         return Candidate(genome, self.gamma, error, self.run - 1, int(self.lengths[member]))
 
@@ -208,12 +208,12 @@ class Population:
             if count := np.count_nonzero(own := births["operator"] == number):
                 moved = changes[own & ~equal]
                 parts = moved[moved < 0], moved[moved > 0]
-                better, worse = (len(part) / count for part in parts)
+                better, worse = (len(part) / int(count) for part in parts)
                 gain, loss = (
                     float(np.quantile(p, 0.5, method="lower")) if len(p) else math.nan
                     for p in parts
                 )
                 found[name] = Outcomes(
-                    int(count), better, 1 - len(moved) / count, worse, gain, loss, moved
+                    int(count), better, 1 - len(moved) / int(count), worse, gain, loss, moved
                 )
         return found

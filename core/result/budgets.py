@@ -1,6 +1,6 @@
 """Arms as they were after the same number of evaluations, which is where they can be compared."""
 
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -45,8 +45,13 @@ def equal_budget(arms: Sequence[tuple[Record, ArmSnapshot]]) -> Budget:
 
 def last_active(record: Record, arm: ArmSnapshot) -> int:
     """The generation in which an arm spent its budget, or else its newest."""
-    if not arm.settings.has_spent(arm.figures["evaluations"], record.plan().evaluations):
+    if not arm.settings.has_spent(arm.figures, record.plan().evaluations):
         return arm.generation
-    earlier = range(record.first(arm.index), arm.generation)
-    count = bisect_right(earlier, arm.spent - 1, key=lambda each: _spent(record, arm, each))
+    earlier, total = (
+        range(record.first(arm.index), arm.generation),
+        arm.figures["evaluations"].sum(),
+    )
+    count = bisect_left(
+        earlier, total, key=lambda each: record.figures(arm.index, each)["evaluations"].sum()
+    )
     return earlier.start + count

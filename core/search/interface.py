@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
@@ -157,10 +158,18 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
         """A run's evaluations in its first generation and in each later one, if they are fixed."""
         return None
 
-    def has_spent(self, evaluations: Array, budget: int | None) -> bool:
-        """Whether another generation could take a run past the budget."""
+    def spent_runs(self, figures: Array, budget: int | None) -> Array:
+        """Those that another generation could take past the budget. A front's stop together."""
         more = self.spending[1] if self.spending else 1
-        return budget is not None and int(evaluations.max()) > max(budget - more, 0)
+        spent = figures["evaluations"] > max((budget or math.inf) - more, 0)
+        return np.asarray(spent if self.has(Trait.INDEPENDENT_RUNS) else spent | spent.any())
+
+    def has_spent(self, figures: Array, budget: int | None) -> bool:
+        """Whether the budget has ended every run that is not solved."""
+        if budget is None:
+            return False
+        spent = self.spent_runs(figures, budget)
+        return bool(spent.any() and (spent | figures["solved"]).all())
 
     @property
     def caption(self) -> str:
@@ -235,6 +244,8 @@ class Search(ABC, Generic[S]):
         self.state: dict[str, Array] = {"runs": self.runs}
         # If this is off, a generation does no more than score a stale population again.
         self.breeding = True
+        # A search whose runs spend at different rates must itself keep each within this.
+        self.budget: int | None = None
         # Its kernels fill these in for a single run, once `observe` has made room.
         self.observed = np.zeros(0, BIRTH)
         self._scratch_of_thread = threading.local()

@@ -16,7 +16,7 @@ SMALL = 0.1
 
 
 def _share(value: float) -> str:
-    return f"{value:.1%}" if 0 < value < 0.0095 else f"{value:.0%}"
+    return f"{max(value, 0.001):.1%}" if 1e-12 < value < 0.0095 else f"{value:.0%}"
 
 
 def _change(value: float) -> str:
@@ -58,6 +58,7 @@ class OperatorsPane(Pane):
         looks.append(("█", palette.tint(bad, 0.6)))
         for arm, found in arms:
             lines += [line()] * (bool(lines) and height > 6 * len(arms))
+            labels = {0: arm.settings.name, 1: f"#{found.run}"}
             for place, (name, each) in enumerate(found.operators.items()):
                 counts = np.histogram(each.changes, [-np.inf, -SMALL, 0, SMALL, np.inf])[0]
                 shares = np.insert(counts / each.offspring, 2, each.equal)
@@ -68,8 +69,8 @@ class OperatorsPane(Pane):
                 lines.append(
                     line(
                         (
-                            fitted("" if place else arm.settings.name, names - 1),
-                            f"bold {scene.colour(arm)}",
+                            fitted(labels.get(place, ""), names - 1),
+                            f"{'bold' * (not place)} {scene.colour(arm)}",
                         ),
                         (f" {name:15}", ""),
                         *drawn,

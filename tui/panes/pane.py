@@ -135,7 +135,11 @@ class Pane(ScrollView, inherit_bindings=False):
             return Picture(self.heading, wrapped(text, width, scene.palette.faint))
         picture = self.paint(scene, width, height)
         waiting = self.observes and insight.status and scene.frame.state != "running"
-        return picture._replace(subtitle=insight.status) if waiting else picture
+        if waiting:
+            return picture._replace(subtitle=insight.status)
+        changed = any(event.since == scene.frame.newest for event in scene.frame.script[-9:])
+        stale = self.observes and changed and not scene.is_past
+        return picture._replace(subtitle="as before the last change") if stale else picture
 
     def on_click(self, event: events.Click) -> None:
         cell = event.get_content_offset(self)

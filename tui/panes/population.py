@@ -42,12 +42,12 @@ class PopulationPane(Pane):
         lengths, log = found.lengths[found.ranking].astype(float), scene.view.log_axis
         errors = np.minimum(found.errors[found.ranking], 1e300)
         operators = np.array([found.individuals[i][3] for i in found.ranking.tolist()])
-        usual = errors[
-            errors
-            <= 100
-            * max(errors[len(errors) * 3 // 4], errors[0], 1e-3 * scene.problem(scene.arm).unit)
-        ]
-        low, high = extent([usual if log else errors[: len(errors) * 9 // 10 + 1]], log)
+        # Exact programs have only rounding errors, and get the floor to themselves.
+        exact = errors < 1e-10 * scene.problem(scene.arm).unit
+        others = errors[~exact] if not exact.all() else np.ones(1)
+        usual = others[others <= 100 * others[len(others) * 3 // 4]]
+        low, high = extent([usual if log else others[: len(others) * 9 // 10 + 1]], log)
+        low /= 2 if exact.any() else 1
         plot = Plot((0, max(lengths.max(), 2)), (low if log else 0, high), log_y=log, whole_x=True)
         errors, legend = errors.clip(*plot.y_range), list[list[Run]]([[]])
         crowded = len(errors) > width * height / 2
@@ -78,7 +78,7 @@ class PopulationPane(Pane):
             f"{self.heading} · {found.arm.name} · run {found.run} · gen {found.generation}",
             draw(plot, width, room, palette, scene.view.braille),
             head,
-            "error against length",
+            f"{exact.sum():,} exact, on the floor · " * bool(exact.any()) + "error against length",
             len(errors),
             nearest,
         )
@@ -95,12 +95,13 @@ class IndividualPane(Pane):
         assert found
         member, model = found.ranking[rank - 1], scene.model(scene.arm, found.candidate(rank))
         _, _, born, operator, _, _, before = found.individuals[member]
-        parent = f" · parent {number(before)}" if before == before else ""
+        parent = f"its parent's {number(before)}" if before == before else "no parent"
         size = f"{found.effective_lengths[member]} of {len(model.program.listing)} lines live"
         if scene.arm.has(Trait.GRAPH):
             size = f"{found.effective_lengths[member]} active nodes"
         head = [
-            line((f"error {number(found.errors[member])}", "bold"), (parent, "")),
+            line((f"error {number(found.errors[member])}", "bold")),
+            line((parent, scene.palette.faint)),
             line((operator, operator_colours(scene)[operator]), (f" · gen {born}", "")),
             line((size, scene.palette.faint)),
         ]

@@ -79,7 +79,8 @@ class StepperPane(Pane):
     explanation = (
         "The program a line at a time, at one training point: the line's new value, the blend "
         "γ·new + (1−γ)·old, and the registers afterwards. Beside each line is the value that it "
-        "leaves. ↑ and ↓ move, and past the end go round. j and k choose the point."
+        "leaves. ↑ and ↓ move, and past the end go round. J and K skip dead lines, and j and k "
+        "choose the point."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -141,7 +142,8 @@ class RegisterPane(Pane):
     scrolls, inner = False, True
     explanation = (
         "What the result's register holds after the stepper's line, as a curve over the target's "
-        "points. For a graph it is the line's own node. The upright rule is the stepper's point."
+        "points, or with several inputs against the target. For a graph it is the line's own node. "
+        "The upright rule is the stepper's point."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -168,5 +170,5 @@ class RegisterPane(Pane):
         return Picture(
             f"{name} after line {place + 1}",
             draw(plot, width, height, palette, scene.view.braille),
-            subtitle=f"error {number(rows.error(values))}",
+            subtitle="against the target · " * (not single) + f"error {number(rows.error(values))}",
         )

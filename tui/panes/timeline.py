@@ -43,7 +43,7 @@ def _marks(scene: Scene) -> Iterator[Mark]:
             owner = command.name if isinstance(command, Fork) else command.arm
             colour = palette.arm(indices[owner]) if owner in indices else palette.warning
             yield Mark(event.since, _label(command), colour)
-    if frame.snapshot.generation != frame.newest:
+    if scene.is_past:
         yield Mark(frame.snapshot.generation, f"▲{frame.snapshot.generation}", palette.text, "│")
 
 

@@ -36,7 +36,9 @@ class TrendPane(Pane):
         plot.traces, plot.y_label = traces, percent if shares else None
         lines = draw(plot, width, height, scene.palette, scene.view.braille)
         nodes = scene.arm.has(Trait.GRAPH) and not shares
-        return Picture(self.heading, lines, subtitle="active nodes" if nodes else self.legend)
+        runs = list(dict.fromkeys(str(scene.run(arm) + 1) for arm in scene.arms))
+        title = f"{self.heading} · run{'s' * (len(runs) > 1)} {', '.join(runs)}"
+        return Picture(title, lines, subtitle="active nodes" if nodes else self.legend)
 
 
 class SizePane(TrendPane):

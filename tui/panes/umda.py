@@ -114,12 +114,7 @@ class UmdaPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        frame = scene.frame
-        now = (
-            frame.arms[scene.arm.index]
-            if frame.snapshot.generation == frame.newest
-            else scene.arm.settings
-        )
+        now = scene.arm.settings if scene.is_past else scene.frame.arms[scene.arm.index]
         head, lines, scale = _bars(scene, width)
         mode, rate = _MODES[getattr(now, "umda", "observe")], getattr(now, "umda_rate", 0.0)
         return Picture(f"{self.heading} · {mode} · rate {number(rate)}", lines, head, scale)

@@ -37,6 +37,7 @@ class Rules(NamedTuple):
     guided: bool
     umda_rate: float
     breeding: bool
+    budget: int
 
 
 class Wiring(NamedTuple):
@@ -223,7 +224,7 @@ def _generation(
     run.improved = run.new_champion = False
     # The first pass scores the population as it stands, and the second breeds the next.
     for breeding in range(0 if run.stale else 1, 2 if rules.breeding and not newborn else 1):
-        if breeding and run.solved:
+        if breeding and (run.solved or run.evaluations + population - rules.elites > rules.budget):
             break
         first, before = rules.elites if breeding else 0, run.best
         if breeding:

@@ -117,7 +117,13 @@ class CartesianSearch(Search[CartesianSettings]):
         # Sampling from the UMDA is redrawing every real, and then decoding by its probabilities.
         rates = (0.0, 1.0) if s.umda == "alone" else (s.crossover_rate, s.mutation_rate)
         rules = Rules(
-            s.elites, s.tournament, *rates, s.umda != "observe", s.umda_rate, self.breeding
+            s.elites,
+            s.tournament,
+            *rates,
+            s.umda != "observe",
+            s.umda_rate,
+            self.breeding,
+            self.budget or 2**62,
         )
         if generation:
             runs["improved"] = runs["new_champion"] = False
