@@ -15,6 +15,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.export import log
 from mwm.core.export.population import populations
 from mwm.core.formats import Selection, export
+from mwm.core.logger import Logger, problem
 from mwm.core.population.population import Population
 from mwm.core.problems.arrays import from_arrays
 from mwm.core.problems.build import with_rules
@@ -27,7 +28,19 @@ from mwm.core.result.model import Model, best_arm
 from mwm.core.result.summary import summary
 from mwm.core.settings.load import load
 
-__all__ = ["Fit", "Model", "Population", "Progress", "Result", "UserError", "fit", "resume", "run"]
+__all__ = [
+    "Fit",
+    "Logger",
+    "Model",
+    "Population",
+    "Progress",
+    "Result",
+    "UserError",
+    "fit",
+    "problem",
+    "resume",
+    "run",
+]
 
 
 class Result:
@@ -197,13 +210,13 @@ def fit(
 ) -> Fit:
     """Find a formula for arrays or a data frame. Without `out` nothing is written to disk."""
     chosen = load("fit", settings | ({"test": test} if isinstance(test, str | Path) else {}))
-    problem = with_rules(from_arrays(inputs, targets, names, weights), chosen.problem)
-    setup, path = Setup.holding_out(chosen, {"": problem}), MEMORY if out is None else Path(out)
+    rows = with_rules(from_arrays(inputs, targets, names, weights), chosen.problem)
+    setup, path = Setup.holding_out(chosen, {"": rows}), MEMORY if out is None else Path(out)
     if test is not None and not isinstance(test, str | Path):
         if setup.held_out:
             raise UserError("Give test or test_share, not both.")
-        problem, rows = from_test_arrays(problem, test)
-        setup = Setup(chosen, {"": problem}, rows)
+        rows, held_out = from_test_arrays(rows, test)
+        setup = Setup(setup.settings, {"": rows}, held_out)
     with Record(_runner(threads, None, progress).start(setup, path).record) as record:
         record.setup = setup
         result = Result(record.image())  # it stays as it is, whatever becomes of the file

@@ -189,12 +189,13 @@ class Monitor(Looking):
             None,
             None,
             wanted.log_axis,
-            wanted.x_axis,
+            # A generation is no fair unit if arms spend different amounts on one.
+            "evaluations" if len({arm.spending for arm in frame.arms}) > 1 else wanted.x_axis,
             wanted.statistic,
             wanted.umda_view,
             self.view.braille,
         )
-        self.action_arm(names.index(wanted.arm) if wanted.arm else 0)
+        self.action_arm(names.index(wanted.arm) if wanted.arm in names else 0)
         self.board.page = OVERVIEW
         self.board.keys = opening(wanted.panes, frame.arms)
         self.waiting.display, self.board.display = False, True

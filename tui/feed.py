@@ -10,10 +10,12 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import ExitStack
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from mwm.core.driver.controls import Controls
 from mwm.core.driver.driver import Receiver
@@ -43,6 +45,15 @@ TESTING_SHARE, TESTING_SECONDS = 0.03, 0.04
 POLL_SECONDS, FOLLOWING_SECONDS = 0.25, 5.0
 
 
+class Origin(NamedTuple):
+    """An arm's own record, which with several side by side is not the frame's."""
+
+    path: Path
+    setup: Setup
+    name: str
+    script: list[Event]
+
+
 @dataclass(frozen=True, eq=False)
 class Frame:
     """All that the screen shows of an experiment at one moment."""
@@ -60,7 +71,7 @@ class Frame:
     errors: dict[int, float]  # of each recommended formula: too slow to work out on screen
     tests: Tests
     events: list[Event]
-    script: list[Event]
+    origins: dict[int, Origin]
     rate: float
     note: str  # on a fork that is catching up
 
@@ -184,9 +195,19 @@ class Feed:
         series = {
             i: record.series(i, first, max(min(window[1], ends.get(i, last)), first)) for i in shown
         }
+        origins, about = (
+            {},
+            cache(lambda own: (own.script(), {} if own is record else own.arms(own.last))),
+        )
+        for index, arm in enumerate(arms):
+            own, place = record.origin(index)
+            script, named = about(own)
+            origins[index] = Origin(
+                own.path, own.setup, arm.name if own is record else named[place][0].name, script
+            )
         with reading(record.path):
             errors = {
-                arm.index: model_of(record.setup, arm, arm.best).error
+                arm.index: model_of(origins[arm.index].setup, arm, arm.best).error
                 for arm in page
                 if arm.has(Trait.FRONT)
             }
@@ -206,7 +227,7 @@ class Feed:
             errors,
             tests,
             record.events(),
-            record.script(),
+            origins,
             rate,
             self._note,
         )
@@ -214,26 +235,30 @@ class Feed:
 
 
 class RecordFeed(Feed):
-    def __init__(self, notify: Callable[[str, bool], None], path: Path) -> None:
+    def __init__(self, notify: Callable[[str, bool], None], *paths: Path) -> None:
         super().__init__(notify)
-        self.path = self.source = path
+        self.path, self.sources = paths[0], paths
 
     def serve(self) -> None:
-        from mwm.core.record.reader import Record
+        from mwm.core.record.views import SideBySide, opened
         from mwm.core.record.writer import has_writer
 
-        with Record(self.source) as record:
-            seen, grew = 0, -math.inf
+        with ExitStack() as stack:
+            records = [stack.enter_context(opened(path)) for path in self.sources]
+            record, seen, grew = SideBySide(records) if records[1:] else records[0], None, -math.inf
             while not self.controls.stopping:
-                last, now = record.last, time.monotonic()
-                grew = now if seen and last != seen else grew
+                stamp, now = record.stamp, time.monotonic()
+                grew = now if seen and stamp != seen else grew
                 state = "following" if now - grew < FOLLOWING_SECONDS else "record"
-                if not last and not has_writer(self.source):
-                    record.snapshot()  # which says why there is nothing to show
-                changed = last != seen or (self.frame and self.frame.state != state)
-                if last and (self._asked or changed):
+                for each in records if stamp != seen or not self.frame else ():
+                    if not each.last and not has_writer(each.path):
+                        each.snapshot()  # which says why there is nothing to show
+                if stamp != seen:  # runs may have been added to any generation
+                    self._recalled = None
+                changed = stamp != seen or (self.frame and self.frame.state != state)
+                if (self._asked or changed) and record.last:
                     self._publish(record, state)
-                seen = last
+                seen = stamp
                 self.controls.answer(POLL_SECONDS)
 
 

@@ -33,7 +33,7 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
     speed = f"{number(frame.rate, 2)} gen/s" if state == "running" and frame.rate else ""
     if pace is not None and state != "finished":
         speed += f" (pace {pace:g})" if pace else " (unpaced)"
-    name, runs = frame.setup.settings.name, len(scene.arm.figures)
+    name, runs = scene.origin(scene.arm).setup.settings.name, len(scene.arm.figures)
     left = [name, scene.arm.settings.caption, f"{len(frame.arms)} × {runs} runs"]
     if not scene.arm.has(Trait.INDEPENDENT_RUNS):
         left = [name, scene.problem(scene.arm).name]
@@ -70,7 +70,7 @@ def _error(value: Any) -> str:
 def _test_error(scene: Scene, arm: ArmSnapshot | None) -> str:
     """While it runs, that of a moment ago will do."""
     frame = scene.frame
-    if arm is None or not frame.setup.test(arm.settings):
+    if arm is None or not scene.origin(arm).setup.test(arm.settings):
         return ""
     from mwm.core.result.testing import series_of_tests
 

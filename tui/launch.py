@@ -71,5 +71,5 @@ class Launcher:
 
         return Launch(path.name, lambda tell: LiveFeed(tell, open_session))
 
-    def record(self, path: Path) -> Launch:
-        return Launch(path.name, lambda tell: RecordFeed(tell, path))
+    def record(self, *paths: Path) -> Launch:
+        return Launch(", ".join(path.name for path in paths), lambda tell: RecordFeed(tell, *paths))

@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from msgspec import structs
 
 from mwm.core.arrays import Array
 from mwm.core.errors import UserError
@@ -69,9 +70,8 @@ class Observing:
 
     def want(self, wish: Wish | None) -> None:
         before, self._wish = self._wish, wish
-        if wish and any(
-            each.setup is not wish.frame.setup for each in self.insight.populations.values()
-        ):
+        setups = wish and {origin.setup for origin in wish.frame.origins.values()}
+        if setups and any(each.setup not in setups for each in self.insight.populations.values()):
             self.insight = Insight()  # they are of the experiment before
         if wish and not (before and (before.subject, before.moment) == (wish.subject, wish.moment)):
             if self._thread.ident is None:
@@ -127,7 +127,6 @@ class Observing:
         from mwm.core.record.reader import spaced
 
         frame, keys = wish.frame, [(arm.index, run) for arm, run in wish.runs]
-        shown = frame.snapshot.generation
         others = [key for key in self._runs if key not in keys]
         for key in others[:-SPARE_RUNS]:
             del self._runs[key]
@@ -135,20 +134,21 @@ class Observing:
         trends = {k: v for k, v in self.insight.trends.items() if k in self._runs}
         self.insight = Insight(populations, trends, "", False)
         for key, (arm, run) in zip(keys, wish.runs, strict=True):
-            fresh = key not in self._runs
+            (_, setup, name, script), shown = frame.origins[arm.index], arm.generation
+            settings, fresh = structs.replace(arm.settings, name=name), key not in self._runs
             observer, points = self._runs[key] = (
-                (Observer(frame.setup, frame.script, arm.settings, run), {})
-                if fresh
-                else self._runs.pop(key)
+                (Observer(setup, script, settings, run), {}) if fresh else self._runs.pop(key)
             )
-            wanted = spaced(*frame.window, POINTS) if wish.trends else []
+            known = frame.series.get(arm.index, np.empty(0, TREND))["generation"]
+            last = int(known[-1]) if len(known) else shown
+            wanted = spaced(min(frame.window[0], last), last, POINTS) if wish.trends else []
             for generation in sorted({shown, *(each for each in wanted if each not in points)}):
-                for _ in observer.steps(frame.script, generation):
+                for _ in observer.steps(script, generation):
                     yield f"Working run {run + 1} out again: generation {observer.generation:,}"
                 found = observer.population()
                 if generation == shown:
                     # After a change the screen has figures that no generation has had yet.
-                    if all(event.generation != shown for event in frame.script):
+                    if all(event.generation != shown for event in script):
                         found.check(arm.figures)
                     self.insight = self.insight._replace(
                         populations=self.insight.populations | {key: found}

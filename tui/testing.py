@@ -5,15 +5,17 @@ from __future__ import annotations
 import itertools
 import time
 from collections.abc import Iterator, Mapping
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array
+from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot
+from mwm.core.problems.problem import SAMPLE_ROWS
 from mwm.core.record.reader import Record, spaced
 from mwm.core.result.budgets import equal_budget
-from mwm.core.result.model import by_target
 from mwm.core.result.testing import Steps, Tester, series_of_tests
 from mwm.core.search.interface import Trait
 
@@ -26,6 +28,7 @@ class Tests(NamedTuple):
 
     arms: dict[int, ArmSnapshot]
     compared: dict[int, ArmSnapshot]  # as they were after equal evaluations
+    groups: dict[int, list[int]]  # the arms that face the same problem
     series: dict[int, Array]
     complete: bool
 
@@ -34,7 +37,10 @@ class Testing:
     def __init__(self, record: Record) -> None:
         self.record = record
         # Each sees programs that change little from one call to the next.
-        self._now, self._equal, self._past = (Tester(record.setup) for _ in range(3))
+        self._now, self._equal, self._past = (cache(Tester) for _ in range(3))
+        self._identity = cache(Setup.identity)
+        self._groups: dict[int, list[int]] = {}
+        self._runs: dict[int, int] = {}
         self._arms: dict[int, ArmSnapshot] = {}
         self._compared: dict[int, ArmSnapshot] = {}
         self._points: dict[tuple[int, int], Array] = {}
@@ -42,19 +48,34 @@ class Testing:
         self._jobs: list[Iterator[None] | None] = [None, None]
         self._turns = itertools.cycle((0, 1))
 
+    def _setup(self, arm: int) -> Setup:
+        return self.record.origin(arm)[0].setup
+
     def _test_arms(self, arms: tuple[ArmSnapshot, ...]) -> Steps[None]:
         tested, compared = {}, {}
         for arm in arms:
-            tested[arm.index] = yield from self._now.steps(arm)
-        samples = [arm for arm in tested.values() if arm.has(Trait.INDEPENDENT_RUNS)]
-        for group in by_target(self.record.setup, samples).values():
+            tested[arm.index] = yield from self._now(self._setup(arm.index)).steps(arm)
+        groups: dict[object, list[ArmSnapshot]] = {}
+        for arm in tested.values():
+            if arm.has(Trait.INDEPENDENT_RUNS) and not arm.settings.fold:
+                setup = self._setup(arm.index)
+                target = setup.settings.target_of(arm.settings)
+                # Between different draws of the points, a test would detect the draw.
+                points = setup.problem(arm.settings).thinned(SAMPLE_ROWS).targets.round(9).tobytes()
+                groups.setdefault((self._identity(setup, target), points), []).append(arm)
+        for group in groups.values():
             for arm in filter(None, equal_budget([(self.record, arm) for arm in group]).arms):
                 known = arm is tested[arm.index]
-                compared[arm.index] = arm if known else (yield from self._equal.steps(arm))
+                compared[arm.index] = (
+                    arm if known else (yield from self._equal(self._setup(arm.index)).steps(arm))
+                )
         self._arms, self._compared, self._done = tested, compared, arms
+        self._groups = {
+            arm.index: [each.index for each in group] for group in groups.values() for arm in group
+        }
 
     def _test_point(self, index: int, generation: int) -> Steps[None]:
-        arm = yield from self._past.steps(self.record.arm(index, generation))
+        arm = yield from self._past(self._setup(index)).steps(self.record.arm(index, generation))
         self._points[index, generation] = series_of_tests([arm])
 
     def work(
@@ -62,7 +83,11 @@ class Testing:
     ) -> Tests:
         """For about so long: by turns on the arms as they are, and on their `series`."""
         end = time.perf_counter() + seconds
-        testable = {arm.index for arm in arms if self.record.setup.test(arm.settings)}
+        for arm in arms:  # a run that has been added changes the past too
+            if self._runs.setdefault(arm.index, len(arm.figures)) < len(arm.figures):
+                self._runs[arm.index] = len(arm.figures)
+                self._points = {k: v for k, v in self._points.items() if k[0] != arm.index}
+        testable = {arm.index for arm in arms if self._setup(arm.index).test(arm.settings)}
         wanted = [
             (index, generation)
             for index, each in series.items()
@@ -93,4 +118,4 @@ class Testing:
             index: np.sort(np.concatenate(each), order="generation")
             for index, each in points.items()
         }
-        return Tests(self._arms, self._compared, joined, not any(self._jobs))
+        return Tests(self._arms, self._compared, self._groups, joined, not any(self._jobs))

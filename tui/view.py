@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from mwm.core.experiment.commands import Fork
 from mwm.core.search.interface import Candidate, Trait
-from mwm.tui.feed import PAGE, Frame
+from mwm.tui.feed import PAGE, Frame, Origin
 from mwm.tui.inspection import model_of
 from mwm.tui.observing import Insight
 from mwm.tui.theme import Palette
@@ -88,8 +88,11 @@ class Scene:
     def colour(self, arm: ArmSnapshot) -> str:
         return self.palette.arm(arm.index)
 
+    def origin(self, arm: ArmSnapshot) -> Origin:
+        return self.frame.origins[arm.index]
+
     def problem(self, arm: ArmSnapshot) -> Problem:
-        return self.frame.setup.problem(arm.settings, self.frame.snapshot.generation)
+        return self.origin(arm).setup.problem(arm.settings, arm.generation)
 
     def candidate(self, arm: ArmSnapshot) -> Candidate:
         """The program to show for an arm."""
@@ -98,9 +101,11 @@ class Scene:
         return arm.champion(self.run(arm))
 
     def run(self, arm: ArmSnapshot) -> int:
-        if self.view.run is not None:
-            return self.view.run
-        return dict(self.view.leaders).get(arm.index, int(arm.figures["best"].argmin()))
+        held = dict(self.view.leaders).get(arm.index) if self.view.run is None else self.view.run
+        # Arms of different records, or of one that is still growing, may lack that run.
+        return (
+            int(arm.figures["best"].argmin()) if held is None else min(held, len(arm.figures) - 1)
+        )
 
     def population(self, arm: ArmSnapshot) -> Population | None:
         return self.insight.populations.get((arm.index, self.run(arm)))
@@ -120,4 +125,4 @@ class Scene:
         )
 
     def model(self, arm: ArmSnapshot, candidate: Candidate | None = None) -> Model:
-        return model_of(self.frame.setup, arm, candidate or self.candidate(arm))
+        return model_of(self.origin(arm).setup, arm, candidate or self.candidate(arm))

@@ -5,15 +5,14 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from pathlib import Path
 
 import numpy as np
 
 from mwm.core.experiment.snapshot import ArmSnapshot
-from mwm.core.problems.names import printable
 from mwm.core.problems.problem import Problem
 from mwm.core.record.format import reading
 from mwm.core.record.reader import Record
+from mwm.core.record.views import record_names
 from mwm.core.result.budgets import equal_budget
 from mwm.core.result.model import by_target
 from mwm.core.result.testing import Tester
@@ -95,35 +94,12 @@ def on_test(groups: Sequence[Contest]) -> bool:
     return any(group.test for group in groups if group.compared)
 
 
-def _identity(record: Record, target: str) -> Hashable:
-    """Equal for problems whose errors compare. Points that were drawn at random may differ."""
-    setup, given = record.setup, record.settings.problem
-    problem = setup.problems[target]
-    rules = problem.loss.replace("auto", "squared"), problem.solved_below, given.noise, given.then
-    tables = [] if target or given.formula else [problem]
-    contents = [
-        hash(array.tobytes())
-        for each in (*tables, setup.held_out)
-        for array in ((each.inputs, each.targets, each.weights) if each else ())
-    ]
-    formula = () if target else (given.formula, str(given.variables), str(given.test_variables))
-    return target, rules, given.solved_within, *formula, *contents
-
-
-def record_names(records: Sequence[Record]) -> list[str]:
-    """As much of each path as tells them apart."""
-    paths = [record.path.absolute().with_suffix("").parts for record in records]
-    depth = next((n for n in range(1, 9) if len({p[-n:] for p in paths}) == len(paths)), 0)
-    names = [Path(*parts[-depth:]).as_posix() for parts in paths]
-    return list(map(printable, names if depth else (str(record.path) for record in records)))
-
-
 def contests(records: Sequence[Record]) -> list[Contest]:
     """Arms of different records that share a name on a target are told apart by their records."""
     groups: dict[Hashable, list[Entry]] = {}
     for record in records:
         for target, arms in by_target(record.setup, record.snapshot().arms).items():
-            entries = groups.setdefault(_identity(record, target), [])
+            entries = groups.setdefault(record.setup.identity(target), [])
             for arm in arms:
                 name, mark = arm.settings.name, " (steered)" * arm.steered
                 method = " ".join(word for word in name.split(" ") if word.lower() != target)

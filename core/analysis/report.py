@@ -7,13 +7,14 @@ import msgspec
 
 from mwm.core.analysis import figures
 from mwm.core.analysis.chart import Chart
-from mwm.core.analysis.contest import contests, record_names
+from mwm.core.analysis.contest import contests
 from mwm.core.analysis.history import history_charts
 from mwm.core.analysis.outcomes import outcomes
 from mwm.core.analysis.page import Page, Section
 from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
+from mwm.core.record.views import record_names
 from mwm.core.result.findings import recommended, remarks, rivals
 from mwm.core.result.model import Model, error_of, leaders
 from mwm.core.search.interface import Trait

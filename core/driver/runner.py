@@ -99,6 +99,8 @@ class Runner:
         return self._drive(sessions.start(setup, path, self.threads, self.controls))
 
     def resume(self, path: Path, limits: Limits) -> Outcome:
+        with Record(path) as record:
+            record.setup.footprint(record.settings.arms[0])  # which refuses a logged one
         plan = sessions.new_plan(path, limits)
         with Record(path) as record:
             batched = record.meta("batched")

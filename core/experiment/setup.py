@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING
+
+from msgspec import structs
 
 from mwm.core.errors import UserError
 from mwm.core.problems.problem import Problem
@@ -67,7 +70,9 @@ class Setup:
             problem, test = from_test_file(problem, settings.problem)
         elif share:
             problem, test = split(problem, share)
-        return cls(settings, problems | {name: problem}, test)
+        setup = cls(settings, problems | {name: problem}, test)
+        arms = tuple(arm.suited_to(setup.problem(arm)) for arm in settings.arms)
+        return replace(setup, settings=structs.replace(settings, arms=arms))
 
     @property
     def stored(self) -> dict[str, Problem]:
@@ -112,8 +117,28 @@ class Setup:
             else problem
         )
 
-    def program(self, arm: ArmSettings, candidate: Candidate) -> Program:
-        return search_of(arm).program(arm, self.problem(arm), candidate.genome, candidate.gamma)
+    def identity(self, target: str) -> Hashable:
+        """Equal for problems whose errors compare. Points that were drawn at random may differ."""
+        given = self.settings.problem
+        problem = self.problems[target]
+        rules = (
+            problem.loss.replace("auto", "squared"),
+            problem.solved_below,
+            given.noise,
+            given.then,
+        )
+        tables = [] if target or given.formula else [problem]
+        contents = [
+            hash(array.tobytes())
+            for each in (*tables, self.held_out)
+            for array in ((each.inputs, each.targets, each.weights) if each else ())
+        ]
+        formula = () if target else (given.formula, str(given.variables), str(given.test_variables))
+        return target, rules, given.solved_within, *formula, *contents
+
+    def program(self, arm: ArmSettings, candidate: Candidate, generation: int = 1) -> Program:
+        problem = self.problem(arm, generation)
+        return search_of(arm).program(arm, problem, candidate.genome, candidate.gamma)
 
     def footprint(self, arm: ArmSettings) -> int:
         """Bytes for one of the arm's runs."""

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 from textwrap import wrap
 
-from mwm.core.machine.formula import Notation, Text
+from mwm.core.machine.formula import Notation, Text, write_graph
 from mwm.core.machine.operators import Operator
 from mwm.core.result.graph import graph
 from mwm.core.result.model import Model
@@ -44,12 +44,34 @@ def signature_of(operator: Operator, kind: str = "") -> str:
     return f"{operator.name}({', '.join(kind + name for name in 'ab'[: operator.arity])})"
 
 
+def with_helpers(operators: Sequence[Operator]) -> list[Operator]:
+    """Each defined operator after all that it uses."""
+    found: list[Operator] = []
+    for operator in operators:
+        if operator.body:
+            found += with_helpers(write_graph(operator.body, "ab", Notation()).operators)
+        found.append(operator)
+    return list({id(each): each for each in found}.values())
+
+
+def _body(operator: Operator, notation: Notation, given: str = "") -> str:
+    return write_graph(operator.body, "ab", notation).result if operator.body else given
+
+
+def definitions_in(model: Model) -> list[str]:
+    """As remarks, for the formats that are no code."""
+    defined = [each for each in with_helpers(model.written().operators) if each.body]
+    return [f"{signature_of(each)} is {_body(each, Notation())}" for each in defined]
+
+
 class _NumPy(Notation):
     def number(self, value: float) -> str:
         return repr(value)
 
     def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
-        return Text(("" if operator.python else "np.") + super().call(operator, parts).text)
+        return Text(
+            ("" if operator.python or operator.body else "np.") + super().call(operator, parts).text
+        )
 
     def infix(self, operator: Operator, a: Text, b: Text) -> Text:
         if operator.sign == "/" and b.text == "0.0":  # two plain numbers would raise an error
@@ -60,12 +82,15 @@ class _NumPy(Notation):
 def python(model: Model) -> str:
     written, names = model.written(_NumPy()), ", ".join(model.variables)
     lines = [*(f"# {remark}" for remark in remarks_on(model)), ""]
-    if any("math." in operator.python for operator in written.operators):
+    if any("math." in operator.python for operator in with_helpers(written.operators)):
         lines += ["import math", ""]
     lines += ["import numpy as np", "", ""]
-    for operator in written.operators:
-        if operator.python:
-            lines += [f"def {signature_of(operator)}:", f"    return {operator.python}", "", ""]
+    for operator in with_helpers(written.operators):
+        if body := _body(operator, _NumPy(), operator.python):
+            lines.append(f"def {signature_of(operator)}:")
+            if operator.body:  # two plain numbers might raise an error
+                lines += [f"    {name} = np.asarray({name})" for name in "ab"[: operator.arity]]
+            lines += [f"    return {body}", "", ""]
     lines += [
         f"def predict({names}):",
         f"    {names}, = np.broadcast_arrays(",
@@ -97,10 +122,11 @@ def c(model: Model) -> str:
     lines = [*(f"// {remark}" for remark in remarks), "", "#include <math.h>", ""]
     if macros := [name for name in model.variables if _MACRO.fullmatch(name)]:
         lines += [*(f"#undef {name}" for name in macros), ""]
-    for operator in written.operators:
-        if operator.c:
-            signature = signature_of(operator, "double ")
-            lines += [f"static double {signature} {{ return {operator.c}; }}", ""]
+    for operator in with_helpers(written.operators):
+        if operator.body:  # math.h may have its name
+            lines += [f"#undef {operator.name}", f"#define {operator.name} mwm_{operator.name}"]
+        if body := _body(operator, _C(), operator.c):
+            lines += [f"static double {signature_of(operator, 'double ')} {{ return {body}; }}", ""]
     lines += [
         f"double predict({', '.join(f'double {name}' for name in model.variables)})",
         "{",
@@ -112,13 +138,13 @@ def c(model: Model) -> str:
 
 
 def listing(model: Model) -> str:
-    remarks = [*remarks_on(model), f"gamma = {model.gamma!r}"]
+    remarks = [*remarks_on(model), *definitions_in(model), f"gamma = {model.gamma!r}"]
     return "\n".join([*(f"# {remark}" for remark in remarks), *model.program.listing, ""])
 
 
 def dot(model: Model) -> str:
     """For Graphviz. Names and signs hold nothing that would need escaping."""
-    lines = [f"// {remark}" for remark in remarks_on(model)]
+    lines = [f"// {remark}" for remark in (*remarks_on(model), *definitions_in(model))]
     lines += ["digraph program {", "    rankdir=LR;", '    node [shape=box, style="rounded"];']
     for place, each in enumerate(graph(model.program)):
         label = f"{each.name} {each.sign}".strip().removesuffix(" =")

@@ -5,9 +5,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from mwm.core.export.code import remarks_on, signature_of
+from mwm.core.export.code import definitions_in, remarks_on, signature_of
 from mwm.core.machine.formula import Notation, Text
-from mwm.core.machine.operators import OPERATORS, POWER, PRODUCT, SUM, Operator
+from mwm.core.machine.operators import POWER, PRODUCT, SUM, Operator, operator_of
 from mwm.core.result.model import Model
 
 # In the width of a digit. A plain article's line has room for 69.
@@ -87,7 +87,7 @@ class _LaTeX(Notation):
 
     def fits(self, op: int, parts: Sequence[Text], whole: Text) -> bool:
         """Only a sum may run over several lines, and only outside any bracket."""
-        inner = parts[1:] if OPERATORS[op].precedence == SUM else parts
+        inner = parts[1:] if operator_of(op).precedence == SUM else parts
         if any(_BREAK in part.text for part in inner):
             return False
         return _width(whole.text.rpartition(_BREAK)[2]) <= self.widest
@@ -113,7 +113,10 @@ def latex(model: Model) -> str:
     notation = _LaTeX(model.digits, (*model.variables, target), WIDEST - min(len(target), 20))
     written = model.written(notation)
     equations = [*written.steps, (notation.name(target), written.result)]
-    lines = [f"% {remark}" for remark in (*remarks_on(model), "It needs the package amsmath.")]
+    lines = [
+        f"% {remark}"
+        for remark in (*remarks_on(model), *definitions_in(model), "It needs the package amsmath.")
+    ]
     lines += [
         f"% {signature_of(each)} is {each.c}"
         for each in written.operators

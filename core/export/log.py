@@ -74,10 +74,15 @@ def _with_new_champions(
 def _blocks(record: Record, flag: type = bool) -> Iterator[_Block]:
     changes = {generation for (generation,) in record.rows("SELECT generation FROM arms")}
     changes |= {event.generation + 1 for event in record.events()}
+    logged = record.meta("logged")
     arms, setup, keys = {}, record.setup, _swept(record)
     tester, tested = reading(record.path)(Tester(setup)), dict[int, ArmSnapshot]()
     for generation in range(1, record.snapshot().generation + 1):
-        anew = generation in changes or setup.epoch(generation) != setup.epoch(generation - 1)
+        anew = (
+            generation in changes
+            or logged
+            or setup.epoch(generation) != setup.epoch(generation - 1)
+        )
         if generation in changes:
             arms = record.arms(generation)
         for index, (arm, steered) in arms.items():

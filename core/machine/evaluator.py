@@ -10,11 +10,11 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, Row, Struct, aligned, padded
-from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE, sweep
-from mwm.core.machine.jit import copy, helper, inlined, kernel, pointer
+from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE, address_of, sweep
+from mwm.core.machine.jit import call_rows, copy, helper, inlined, kernel, pointer
 from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed_switch, switch
 from mwm.core.machine.losses import LOSSES, Loss
-from mwm.core.machine.operators import CONSTANT, MUL, OPERATORS, PDIV
+from mwm.core.machine.operators import CONSTANT, FIRST_DEFINED, MUL, OPERATORS, PDIV
 
 
 def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
@@ -63,7 +63,11 @@ def step(ins: Struct, file: Row, width: int) -> None:
         fill(out, width, (ins.number,))
         return
     new = out if ins.gamma == 1.0 else pointer(file, SPARE * width)
-    operate(ins.op, new, width, (pointer(file, ins.a * width), pointer(file, ins.b * width)))
+    a, b = pointer(file, ins.a * width), pointer(file, ins.b * width)
+    if ins.op >= FIRST_DEFINED:
+        call_rows(address_of(ins), new, a, b, width)
+    else:
+        operate(ins.op, new, width, (a, b))
     if ins.gamma != 1.0:
         blend(out, width, (new, pointer(file, ins.old * width), ins.gamma, ins.number))
 

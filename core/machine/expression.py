@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, ZERO
-from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, OPERATORS, SQUARE, SUB
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, SQUARE, SUB, operator_of
 from mwm.core.machine.program import Program, Write, describe, register_names
 
 _NODE = np.dtype([("op", "u1"), ("operands", "<u2", 2), ("value", "<f8")])
@@ -75,7 +75,7 @@ def from_program(program: Program) -> Node:
         if op == CONSTANT:
             held[dst] = constant(number)
         else:
-            operands = [held.get(register, zero) for register in (a, b)[: OPERATORS[op].arity]]
+            operands = [held.get(register, zero) for register in (a, b)[: operator_of(op).arity]]
             held[dst] = blend(apply(op, *operands), held.get(old, zero), gamma)
     return held.get(program.output, zero)
 
@@ -133,6 +133,6 @@ def encode(root: Node) -> bytes:
 def decode(data: bytes) -> Node:
     nodes: list[Node] = []
     for op, places, value in np.frombuffer(data, _NODE).tolist():
-        arity = 0 if op == COPY else OPERATORS[op].arity
+        arity = 0 if op == COPY else operator_of(op).arity
         nodes.append(Node(op, tuple(nodes[place] for place in places[:arity]), value))
     return nodes[-1]

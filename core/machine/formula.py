@@ -10,12 +10,12 @@ from mwm.core.machine.operators import (
     ATOM,
     CONSTANT,
     COPY,
-    OPERATORS,
     POWER,
     PRODUCT,
     SQUARE,
     SUM,
     Operator,
+    operator_of,
 )
 from mwm.core.machine.program import Program, free_prefix
 
@@ -65,7 +65,7 @@ class Notation:
         return True
 
     def operation(self, op: int, parts: Sequence[Text]) -> Text:
-        operator = OPERATORS[op]
+        operator = operator_of(op)
         if operator.precedence == POWER:
             return self.power(parts[0], Text("2") if op == SQUARE else parts[1])
         if operator.precedence == ATOM:
@@ -122,7 +122,7 @@ def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> For
             if size > ONE_LINE and node is not root and (uses[node] > 1 or depths[node] > _DEEPEST):
                 name(node)
     ops = [node.op for node in nodes if node.operands]
-    operators = [OPERATORS[op] for op in sorted(set(ops))]
+    operators = [operator_of(op) for op in sorted(set(ops))]
     return Formula(steps, texts[root].text, len(ops) if size > ONE_LINE else size, operators)
 
 

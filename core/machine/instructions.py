@@ -4,13 +4,13 @@ import numpy as np
 
 from mwm.core.arrays import Array, Struct
 from mwm.core.machine.jit import inlined, kernel
-from mwm.core.machine.operators import ADD, CONSTANT, COPY, MUL, SUB
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, FIRST_DEFINED, MUL, SUB
 
 # The fixed registers. A problem's inputs follow them, and then a program's own registers.
 ZERO, ONE, MINUS_ONE, SPARE, FIRST_INPUT = range(5)
 
 # dst := γ·op(a, b) + (1−γ)·old. Copy, add, subtract and multiply are also given as p·q + r, which
-# the evaluator runs without a branch.
+# the evaluator runs without a branch. A defined operator has the address of its code in p, q and r.
 INSTRUCTION = np.dtype(
     [(field, "u2") for field in ("op", "dst", "a", "b", "old", "p", "q", "r")]
     + [("gamma", "f8"), ("number", "f8")],  # 1−γ, or the value of a constant
@@ -33,6 +33,17 @@ def encode(ins: Struct, op: int, dst: int, a: int, b: int, old: int, gamma: floa
 
 
 @inlined
+def set_address(ins: Struct, address: int) -> None:
+    if ins.op >= FIRST_DEFINED:
+        ins.p, ins.q, ins.r = address & 0xFFFF, address >> 16 & 0xFFFF, address >> 32
+
+
+@inlined
+def address_of(ins: Struct) -> int:
+    return np.int64(ins.p) | np.int64(ins.q) << 16 | np.int64(ins.r) << 32  # type: ignore[return-value]
+
+
+@inlined
 def encode_constant(ins: Struct, dst: int, value: float) -> None:
     encode(ins, CONSTANT, dst, ZERO, ZERO, ZERO, 1.0)
     ins.number = value
@@ -46,6 +57,7 @@ def encode_all(code: Array, fields: Array, gammas: Array) -> None:
             encode_constant(code[i], dst, gammas[i])
         else:
             encode(code[i], op, dst, a, b, old, gammas[i])
+            set_address(code[i], fields[i, 5])
 
 
 @inlined

@@ -28,6 +28,30 @@ _OPTIONS = {"nogil": True, "error_model": "numpy", "_nrt": False, "no_cfunc_wrap
 _CORE = Path(__file__).parent.parent
 
 
+def _processor() -> tuple[str, str]:
+    """The one that Numba compiles for, and its features."""
+    name, features = numba.config.CPU_NAME, numba.config.CPU_FEATURES
+    host = binding.get_host_cpu_features().flatten()
+    return name or binding.get_host_cpu_name(), host if features is None else features
+
+
+_engines: list[Any] = []  # their code lasts only as long as they do
+
+
+def native(module: Any, name: str) -> int:
+    """The address of a function of an LLVM module. It takes milliseconds, and Numba far longer."""
+    binding.initialize_native_target()
+    binding.initialize_native_asmprinter()
+    processor, features = _processor()
+    target = binding.Target.from_triple(binding.get_process_triple())
+    machine = target.create_target_machine(processor, features, jit=True)
+    _engines.append(
+        engine := binding.create_mcjit_compiler(binding.parse_assembly(str(module)), machine)
+    )
+    engine.finalize_object()
+    return int(engine.get_function_address(name))
+
+
 @cache
 def _cache_folder(package: Path) -> Path | None:
     """A folder named after all the source that a kernel in `package` can call.
@@ -35,8 +59,7 @@ def _cache_folder(package: Path) -> Path | None:
     Numba only notices a change in the kernel's own file, and would run stale callees. The name
     covers the processor too: two kinds that share a home folder could mix up their files.
     """
-    processor = numba.config.CPU_NAME or binding.get_host_cpu_name()
-    features = numba.config.CPU_FEATURES or binding.get_host_cpu_features().flatten()
+    processor, features = _processor()
     digest = hashlib.sha256(f"{features} {numba.__version__}".encode())
     for folder in (_CORE / "machine", _CORE / "search", package):
         for source in [_CORE / "arrays.py", *sorted(folder.glob("*.py"))]:
@@ -176,6 +199,27 @@ def prefetch(typing: Any, start: Any, count: Any) -> Any:
             builder.call(fetch, [line, *map(cgutils.int32_t, (0, 2, 1))])  # read, L2, data
 
     return types.void(start, types.intp), generate
+
+
+@intrinsic
+def call_rows(typing: Any, address: Any, out: Any, a: Any, b: Any, width: Any) -> Any:
+    """`call_rows(address, out, a, b, width)`: call a function that `native` has made."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        shape = ir.FunctionType(ir.VoidType(), [each.type for each in arguments[1:]])
+        builder.call(builder.inttoptr(arguments[0], shape.as_pointer()), arguments[1:])
+
+    return types.void(types.int64, out, a, b, types.intp), generate
+
+
+@intrinsic
+def highest_bit(typing: Any, word: Any) -> Any:
+    """`highest_bit(word)`: its place, in a word that is not 0."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.sub(arguments[0].type(63), builder.ctlz(arguments[0], cgutils.true_bit))
+
+    return types.int64(types.uint64), generate
 
 
 @intrinsic

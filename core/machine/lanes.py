@@ -151,6 +151,17 @@ def rowwise(formula: Callable[..., Lanes]) -> Callable[..., Any]:
     return intrinsic(definition)
 
 
+def row_function(formula: Callable[[Lanes, Lanes], Lanes], name: str) -> Any:
+    """A module with the function `name(out, a, b, width)`, which is `rowwise` outside a kernel."""
+    module, row = ir.Module(), ir.DoubleType().as_pointer()
+    shape = ir.FunctionType(ir.VoidType(), [row, row, row, cgutils.intp_t])
+    function = ir.Function(module, shape, name)
+    builder, (out, a, b, width) = ir.IRBuilder(function.append_basic_block()), function.args
+    _fill(builder, formula, out, width, (a, b))
+    builder.ret_void()
+    return module
+
+
 def exchanged(formula: Callable[..., Lanes]) -> Callable[..., Any]:
     """`f(a, b, width, (numbers...))` sets the row a to formula(b, a, ...) and b likewise."""
 

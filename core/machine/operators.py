@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 from mwm.core.machine import elementary
 
 if TYPE_CHECKING:
+    from mwm.core.machine.expression import Node
     from mwm.core.machine.lanes import Lanes
 
 PROTECTION = 1e-6
@@ -36,6 +37,8 @@ class Operator:
     python: str = ""
     c: str = ""
     periodic: bool = False
+    # Of one that a preset defines: its formula, with a and b as the inputs.
+    body: Node | None = None
 
 
 def _product(a: float, b: float, c: float, d: float) -> tuple[float, float]:
@@ -161,3 +164,11 @@ DIVISIONS = {"absolute": PDIV, "literal": PDIV_LITERAL, "smooth": OPCODES["smoot
 
 # The operators that a search for formulas may use, with `div` for the ordinary division.
 ORDINARY = tuple(operator.name for operator in OPERATORS if operator.bounds)
+
+# Those that presets define. Their codes hold only in this process, so no record keeps one.
+FIRST_DEFINED = 256
+DEFINED: dict[int, Operator] = {}
+
+
+def operator_of(op: int) -> Operator:
+    return OPERATORS[op] if op < FIRST_DEFINED else DEFINED[op]

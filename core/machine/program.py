@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +11,9 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine import evaluator
 from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ZERO, effective, encode_all
-from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS
+from mwm.core.machine.jit import native
+from mwm.core.machine.lanes import row_function
+from mwm.core.machine.operators import CONSTANT, COPY, FIRST_DEFINED, operator_of
 
 
 class Write(NamedTuple):
@@ -34,10 +36,22 @@ class Line(NamedTuple):
     soft: bool = False
 
 
+@cache
+def address(op: int) -> int:
+    """Of a defined operator's machine code. Other operators have none."""
+    return (
+        native(row_function(operator_of(op).compute, "rows"), "rows") if op >= FIRST_DEFINED else 0
+    )
+
+
 def assemble(writes: Sequence[Write] | Floats) -> Array:
     table = np.asarray(writes, np.float64).reshape(-1, len(Write._fields))
     code = np.zeros(len(table), INSTRUCTION)
-    encode_all(code, table[:, :5].astype(np.int64), table[:, 5].copy())
+    fields = np.zeros(table.shape, np.int64)
+    fields[:, :5] = table[:, :5]
+    for op in set(fields[fields[:, 0] >= FIRST_DEFINED, 0].tolist()):
+        fields[fields[:, 0] == op, 5] = address(op)
+    encode_all(code, fields, table[:, 5].copy())
     return code
 
 
@@ -55,7 +69,7 @@ def register_names(inputs: Sequence[str], prefix: str, own: int) -> list[str]:
 
 def describe(write: Write, names: Sequence[str]) -> Line:
     """The line for a single write, in the notation of McPhee and Poli."""
-    operator, a = OPERATORS[write.op], names[write.a]
+    operator, a = operator_of(write.op), names[write.a]
     if write.op == CONSTANT:
         return Line(f"{names[write.dst]} := {write.gamma!r}", (write,))
     if operator.sign:
@@ -115,10 +129,10 @@ class Program:
 
     def predict(self, inputs: Floats) -> Floats:
         """`inputs` has a row for each variable."""
-        return np.asarray(evaluator.run(self._alone, inputs)[0])
+        return np.asarray(evaluator.run(self.alone, inputs)[0])
 
     @cached_property
-    def _alone(self) -> evaluator.Programs:
+    def alone(self) -> evaluator.Programs:
         return together([self])
 
 

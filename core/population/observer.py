@@ -85,11 +85,13 @@ class Observer(Rerun):
     def _note_births(self) -> list[Individual]:
         search, generation, members = self.search, self.generation, self.individuals
         (births, genomes), gamma = search.births(), float(search.runs["gamma"][0])
-        parents, born = members if search.steady_state else list(members), []
+        parents, born = members, []
         names = search.operators
         for (member, parent, operator, _, error, before), genome in zip(
             births.tolist(), genomes, strict=True
         ):
+            if member == 0 and not search.steady_state:  # a new round
+                parents = list(members)
             if operator == SURVIVOR:
                 members[member] = parents[parent]
             else:

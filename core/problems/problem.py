@@ -145,6 +145,8 @@ class Problem:
     def error(self, predictions: Floats) -> float:
         from mwm.core.machine.evaluator import score
 
+        if np.shape(predictions) != self.targets.shape:  # a constant program gives one number
+            predictions = np.broadcast_to(predictions, self.targets.shape)
         goal = self.goal
         if self.measure.trimmed and (left_out := self.outliers(predictions)).any():
             predictions, goal = predictions[~left_out], self.rows(~left_out).goal

@@ -38,6 +38,8 @@ from mwm.core.settings.schema import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 CHART_POINTS = 400
+# Some runs of an arm in a generation: the first one's number, their figures, and their UMDA.
+Part = tuple[int, Array, bytes | None]
 # Raw bytes must never become Python objects.
 _NUMBERS = {"<f8": np.float64, "<i8": np.int64}
 
@@ -151,6 +153,15 @@ class Record:
         """The newest generation. A study in batches has none until it is complete."""
         return int(self.rows("SELECT coalesce(max(generation), 0) FROM generations")[0][0])
 
+    @property
+    def stamp(self) -> object:
+        """It changes whenever another process has written."""
+        return self.rows("PRAGMA data_version")
+
+    def origin(self, arm: int) -> tuple["Record", int]:
+        """The record that an arm is from, and its index there."""
+        return self, arm
+
     @_guarded
     def commands(self) -> list[Event]:
         rows = self.rows("SELECT generation, command FROM commands ORDER BY number")
@@ -198,14 +209,19 @@ class Record:
         return {stored(i, int): (_decoded(text, AnyArm), bool(flag)) for text, flag, i, _ in rows}
 
     @_guarded
-    def _parts(self, arm: int, generation: int) -> list[tuple[int, Array, bytes | None]]:
+    def _stored_parts(self, arm: int, generation: int) -> list[Part]:
         query = (
             "SELECT first_run, figures, width, umda FROM figures WHERE arm = ? AND generation = ? "
             "ORDER BY first_run"
         )
         rows = self.rows(query, arm, generation)
-        parts = [(i, columns(unpack(blob), width, FIGURES), umda) for i, blob, width, umda in rows]
-        if sum(len(figures) for _, figures, _ in parts) != self.settings.runs:
+        return [(i, columns(unpack(blob), width, FIGURES), umda) for i, blob, width, umda in rows]
+
+    @_guarded
+    def _parts(self, arm: int, generation: int) -> list[Part]:
+        parts = self._stored_parts(arm, generation)
+        runs = sum(len(figures) for _, figures, _ in parts)
+        if runs != self.settings.runs and not (runs and self.meta("logged")):
             raise ValueError("some runs are missing")
         return parts
 
@@ -251,13 +267,17 @@ class Record:
         return tuple(stored(genome, bytes) for (genome,) in rows)
 
     @_guarded
-    def arm(self, index: int, generation: int) -> ArmSnapshot:
+    def _settings(self, index: int, generation: int) -> tuple[ArmSettings, bool]:
         query = (
             "SELECT settings, steered FROM arms WHERE arm = ? AND generation <= ? "
             "ORDER BY generation DESC LIMIT 1"
         )
         ((text, steered),) = self.rows(query, index, generation)
-        return self._arm(index, generation, _decoded(text, AnyArm), bool(steered))
+        return _decoded(text, AnyArm), bool(steered)
+
+    @_guarded
+    def arm(self, index: int, generation: int) -> ArmSnapshot:
+        return self._arm(index, generation, *self._settings(index, generation))
 
     @_guarded
     def first(self, arm: int) -> int:

@@ -24,7 +24,7 @@ def _reach(arm: ArmSnapshot) -> float:
     if search_of(arm.settings).stops_when_solved and arm.figures["solved"].all():
         return float("inf")
     spending = arm.settings.spending
-    return arm.spent + (spending[1] if spending else arm.spent // arm.generation) - 1
+    return arm.spent + (spending[1] if spending else max(arm.spent // arm.generation, 1)) - 1
 
 
 def _within(record: Record, arm: ArmSnapshot, evaluations: int) -> ArmSnapshot | None:
@@ -45,7 +45,7 @@ def equal_budget(arms: Sequence[tuple[Record, ArmSnapshot]]) -> Budget:
 
 def last_active(record: Record, arm: ArmSnapshot) -> int:
     """The generation in which an arm spent its budget, or else its newest."""
-    if not arm.settings.has_spent(arm.figures, record.plan().evaluations):
+    if not arm.settings.has_spent(arm.figures, record.origin(arm.index)[0].plan().evaluations):
         return arm.generation
     earlier, total = (
         range(record.first(arm.index), arm.generation),

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from mwm.core.machine.instructions import FIRST_INPUT
-from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS
+from mwm.core.machine.operators import CONSTANT, COPY, operator_of
 from mwm.core.machine.program import Program
 
 
@@ -20,7 +20,7 @@ def graph(program: Program) -> list[Vertex]:
     """Inputs and numbers come first, and the result last."""
     (code, kept), numbers = program.live_code(), program.line_numbers
     rows = [
-        (op, dst, (a, b)[: OPERATORS[op].arity], old if gamma != 1 else None, gamma, number)
+        (op, dst, (a, b)[: operator_of(op).arity], old if gamma != 1 else None, gamma, number)
         for op, dst, a, b, old, *_, gamma, number in code.tolist()
     ]
     written, sources = set[int](), set[int]()
@@ -37,7 +37,7 @@ def graph(program: Program) -> list[Vertex]:
     for (op, dst, operands, old, gamma, number), line in zip(
         rows, numbers[kept].tolist(), strict=True
     ):
-        operator = OPERATORS[op]
+        operator = operator_of(op)
         sign = (
             "="
             if op == COPY

@@ -16,6 +16,7 @@ from mwm.core.machine import formula
 from mwm.core.machine.evaluator import score
 from mwm.core.machine.expression import to_program
 from mwm.core.machine.formula import Formula, Notation
+from mwm.core.machine.operators import FIRST_DEFINED, operator_of
 from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.arrays import inputs_for
@@ -51,7 +52,7 @@ class Model:
         problem = setup.problem(arm, generation)
         loss = candidate.loss or problem.loss.replace("auto", "squared")
         return cls(
-            setup.program(arm, candidate),
+            setup.program(arm, candidate, generation),
             problem.under(loss),
             candidate,
             test=setup.test(arm, generation),
@@ -214,8 +215,10 @@ class Model:
             return 15
         sample = self.rows.thinned(SAMPLE_ROWS)
         allowed = sample.error(self.program.predict(sample.inputs)) * ROUNDING_COST
+        ops = (write.op for write in self.program.writes)
+        defined = {operator_of(op).name: op for op in ops if op >= FIRST_DEFINED}
         for digits in (4, 5, 6, 8, 11):
-            graph = parse(self.written(Notation(digits)).text(), self.variables)
+            graph = parse(self.written(Notation(digits)).text(), self.variables, defined)
             if sample.error(to_program(graph, self.variables).predict(sample.inputs)) <= allowed:
                 return digits
         return None

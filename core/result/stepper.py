@@ -6,13 +6,17 @@ import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.machine import evaluator
+from mwm.core.machine.definitions import BLEND
 from mwm.core.machine.instructions import FIRST_INPUT
-from mwm.core.machine.operators import CONSTANT, OPERATORS
+from mwm.core.machine.operators import CONSTANT, operator_of
 from mwm.core.machine.program import Program, assemble
 
 
 class Assignment(NamedTuple):
-    """result = gamma·new + (1 − gamma)·old. Where gamma is 1, `old` is not read."""
+    """result = gamma·new + (1 − gamma)·old. Where gamma is 1, `old` is not read.
+
+    With the operator `soft_assign`, the result is the arm's blend of the three instead.
+    """
 
     register: str
     new: float
@@ -41,9 +45,11 @@ def steps(program: Program, point: Floats) -> list[Step]:
         for write, (a, b, old, new, result) in zip(line.writes, traced, strict=False):
             if name := program.name(write.dst):
                 gamma = 1.0 if write.op == CONSTANT else write.gamma
-                operator = OPERATORS[write.op]
+                operator = operator_of(write.op)
                 operands = (a, b)[: operator.arity] if gamma else ()
                 old, held[name] = result if gamma == 0 else old, result
+                if operator.name == BLEND:  # the line's own operation came before it
+                    new, old, gamma, operands = a, b, line.gamma, ()
                 assignments.append(
                     Assignment(
                         name, new, old, gamma, result, operands, operator.sign or operator.name

@@ -54,6 +54,7 @@ class Tester:
         if (test := setup.test(arm.settings, arm.generation)) is None:
             return arm
         figures, changed = arm.figures.copy(), np.ones(len(arm.figures), bool)
+        last = last if last and len(last.figures) == len(figures) else None  # runs may be added
         if last and last.test is not None and test is setup.test(last.settings, last.generation):
             figures["best"], figures["solved"] = last.test["best"], last.test["solved"]
             changed = np.fromiter(map(operator.ne, arm.champions, last.champions), bool)

@@ -13,6 +13,7 @@ ALGORITHMS = (
     ("linear.settings:LinearSettings", "linear.search:LinearSearch"),
     ("cartesian.settings:CartesianSettings", "cartesian.search:CartesianSearch"),
     ("fit.settings:FitSettings", "fit.search:FitSearch"),
+    ("interface:LoggedSettings", "logged:LoggedSearch"),
 )
 
 _SEARCHES = {resolve_name(f"{__package__}.{kind}"): search for kind, search in ALGORITHMS}

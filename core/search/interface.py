@@ -14,6 +14,7 @@ from typing import (
     Generic,
     Literal,
     NamedTuple,
+    Self,
     TypeVar,
     cast,
 )
@@ -34,7 +35,6 @@ Rate = Annotated[float, Meta(ge=1e-15, le=1e3)]
 Functions = Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
 Population = Annotated[int, Meta(ge=2, le=10_000_000)]
 Tournament = Annotated[int, Meta(ge=1, le=1000)]
-Division = Literal["absolute", "literal", "smooth"]
 MOST_GENERATIONS = 1_000_000_000
 Generations = Annotated[int, Meta(ge=1, le=MOST_GENERATIONS)]
 
@@ -117,8 +117,6 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     steerable: ClassVar[tuple[str, ...]] = ("gamma",)
     # What a listing calls its soft, hard and dead lines.
     line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "HARD", "dead")
-    # A program as a user would type it. VARIABLE stands for the first input.
-    example: ClassVar[str] = "2*VARIABLE^2 + 1"
     notation: ClassVar[str] = "formula"
 
     name: Annotated[str, Meta(min_length=1, max_length=100)]
@@ -145,10 +143,24 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     def traits(self) -> Trait:
         return Trait.INDEPENDENT_RUNS
 
+    @property
+    def example(self) -> str:
+        """A program as a user would type it. VARIABLE stands for the first input."""
+        return "2*VARIABLE^2 + 1"
+
+    @property
+    def defined(self) -> dict[str, int]:
+        """The codes of the functions that the preset defines."""
+        return {}
+
+    def suited_to(self, problem: Problem) -> Self:
+        """With whatever was left open, or cannot be, on this problem."""
+        return self
+
     def value_of(self, key: str) -> float | str | None:
         """A setting, as a table has it."""
         value = getattr(self, key, None)
-        return " ".join(value) if isinstance(value, tuple) else value
+        return " ".join(map(str, value)) if isinstance(value, tuple) else value
 
     def has(self, trait: Trait) -> bool:
         return trait in self.traits
@@ -182,21 +194,17 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
         )
 
 
+class LoggedSettings(ArmSettings, frozen=True, kw_only=True, tag="logged"):
+    steerable: ClassVar[tuple[str, ...]] = ()
+
+    def gamma_text(self) -> str:
+        return ""
+
+
 def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
     for name in functions:
         if name not in valid:
             raise unknown("function", name, valid)
-
-
-def check_rows(problem: Problem) -> None:
-    """The papers' algorithms score every candidate on every row."""
-    if problem.measure.trimmed:
-        raise UserError(f"Only a fit can leave outliers out, as the loss '{problem.loss}' does.")
-    if len(problem.targets) > MOST_ROWS:
-        raise UserError(
-            f"Linear and Cartesian GP take at most {MOST_ROWS:,} rows, and this problem has "
-            f"{len(problem.targets):,}. The fit preset has no such limit."
-        )
 
 
 class Candidate(Struct, frozen=True, array_like=True):
@@ -346,10 +354,14 @@ class Search(ABC, Generic[S]):
         from mwm.core.machine.expression import to_program
         from mwm.core.machine.parser import parse
 
-        return to_program(parse(text, problem.variables), problem.variables)
+        return to_program(
+            parse(text, problem.variables, settings.defined if settings else None),
+            problem.variables,
+        )
 
     @classmethod
-    def genes(cls, settings: S, problem: Problem) -> list[Gene]:
+    def genes(cls, settings: S, problem: Problem, numbers: int) -> list[Gene]:
+        """Those whose probabilities a snapshot has, in so many `numbers`."""
         return []
 
     @classmethod

@@ -1,4 +1,4 @@
-"""What the kernels of every algorithm share: a run's state, random numbers, selection."""
+"""What the kernels of every algorithm share: a run's state, random numbers, and medians."""
 
 import math
 
@@ -40,24 +40,6 @@ def below(run: Struct, count: int) -> int:
     run.stream += STRIDE
     word = scramble(run.stream) >> HALF
     return np.int64((word * np.uint64(count)) >> HALF)  # type: ignore[return-value]
-
-
-@inlined
-def tournament(run: Struct, errors: Row, population: int, size: int, sign: float) -> int:
-    """The best (sign 1) or worst (sign −1) of `size` draws. The first drawn wins a tie.
-
-    Gives −1 if it drew a member whose error is NaN, which stands for not yet known.
-    """
-    winner = below(run, population)
-    total = errors[winner]
-    least = sign * total
-    for _ in range(size - 1):
-        rival = below(run, population)
-        error = sign * errors[rival]
-        winner = rival if error < least else winner
-        least = error if error < least else least
-        total += errors[rival]
-    return winner if total == total else -1
 
 
 @helper

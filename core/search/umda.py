@@ -28,5 +28,11 @@ def mean_probabilities(counts: Floats, totals: Floats, choices: Array, rate: flo
     """From `counts[run, choice, gene]`, the runs' mean as `[gene, choice]`."""
     even = np.where(np.arange(counts.shape[1])[:, None] < choices, 1.0 / choices, 0.0)
     out = np.zeros(even.shape)
-    _add_up(counts.reshape(len(counts), -1), totals, even.ravel(), rate, out.ravel())
+    _add_up(
+        np.ascontiguousarray(counts).reshape(len(counts), -1),
+        totals,
+        even.ravel(),
+        rate,
+        out.ravel(),
+    )
     return out.T / len(counts)

@@ -28,7 +28,7 @@ from mwm.core.settings.schema import (
 from mwm.core.settings.validation import as_list, fields_of, steered, validated
 
 Table = dict[str, Any]
-_TABLES, _LISTS = ("problem", "monitor", "defaults", "sweep"), ("arms", "schedule")
+_TABLES, _LISTS = ("problem", "monitor", "defaults", "sweep", "define"), ("arms", "schedule")
 _PLAIN = [key for key in fields_of(Settings) if key not in _TABLES + _LISTS]
 
 
@@ -67,12 +67,12 @@ def _override(preset: Table, key: str, value: Any) -> None:
     owner, _, name = key.rpartition(".")
     arms = preset["arms"]
     takers = [arm for arm in arms if name == "algorithm" or name in fields_of(_kind(arm))]
-    if owner in ("problem", "monitor", "sweep"):
+    if owner in ("problem", "monitor", "sweep", "define"):
         preset[owner][name] = value
     elif owner:
         named = {str(arm.get("name")): arm for arm in arms}
         if owner not in named:
-            raise unknown("arm or table", owner, [*named, "problem", "monitor", "sweep"])
+            raise unknown("arm or table", owner, [*named, "problem", "monitor", "sweep", "define"])
         named[owner][name] = value
     elif key in _PLAIN:
         preset[key] = value
@@ -155,9 +155,15 @@ def _cross_check(settings: Settings) -> None:
 
 
 def load(
-    preset: str | None, overrides: Mapping[str, Any] | None = None, gamma: float | None = None
+    preset: str | None,
+    overrides: Mapping[str, Any] | None = None,
+    gamma: float | None = None,
+    arm: Table | None = None,
 ) -> Settings:
-    """`overrides` are KEY or ARM.KEY or TABLE.KEY, and `gamma` is for the first arm."""
+    """`overrides` are KEY or ARM.KEY or TABLE.KEY, and `gamma` is for the first arm.
+
+    With `arm`, the preset gives only the problem.
+    """
     overrides = {key: _plain(value) for key, value in (overrides or {}).items()}
     own_problem = {"data", "formula"} & {key.removeprefix("problem.") for key in overrides}
     if preset is None and not own_problem and "target" not in overrides:
@@ -167,6 +173,8 @@ def load(
             f"--target {overrides['target']} names a column. Give its table with --data."
         )
     table = presets.read(preset or ("fit" if own_problem else str(overrides["target"])))
+    if arm:
+        table = {"problem": table.get("problem", {}), "arms": [arm | {"name": arm["algorithm"]}]}
     _shape(table)
     problem = _problem_of(table)
     if own_problem and not table["problem"].get("data"):
@@ -179,6 +187,13 @@ def load(
     if any(problem) and _problem_of(table) != problem and "description" not in overrides:
         table.pop("description", None)  # it speaks of another problem
     arms = _swept(table["arms"], table["sweep"])
+    if not all(isinstance(text, str) for text in table["define"].values()):
+        raise UserError('Each entry under [define] is a formula in quotes, such as cube = "a*a*a".')
+    for each in arms if table["define"] else ():
+        if "definitions" in fields_of(_kind(each)):
+            each["definitions"] = list(table["define"].items())
+        elif own := table["define"].keys() & set(map(str, as_list(each.get("functions", [])))):
+            raise UserError(f"Only linear and Cartesian arms can use '{min(own)}' from [define].")
     if gamma is not None:
         arms[0]["gamma"] = gamma
     settings = validated(

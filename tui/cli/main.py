@@ -23,6 +23,9 @@ from mwm.tui.cli.options import (
 )
 
 record_argument = click.argument("record", type=PATH)
+records_argument = click.argument(
+    "records", metavar="RECORD...", type=PATH, nargs=-1, required=True
+)
 
 
 @click.group(
@@ -90,12 +93,12 @@ def presets(name: str | None) -> None:
 
 
 @cli.command("open")
-@record_argument
-def open_record(record: Path) -> None:
-    """Look through a record, or follow one being written."""
+@records_argument
+def open_record(records: tuple[Path, ...]) -> None:
+    """Look through one or more records, also while they are written."""
     from mwm.tui.cli.monitor import look
 
-    look(record)
+    look(*records)
 
 
 @cli.command()
@@ -172,7 +175,7 @@ def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
 
 
 @cli.command()
-@click.argument("records", metavar="RECORD...", type=PATH, nargs=-1, required=True)
+@records_argument
 @click.option("--out", type=PATH, help="Default: the record's name with .html, or report.html.")
 @click.option("--figures", type=PATH, metavar="DIR", help="Also save figures and tables here.")
 @click.option("--format", "kind", type=click.Choice(["svg", "pdf", "png"]), default="svg")

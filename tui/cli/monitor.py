@@ -90,14 +90,14 @@ def start(options: Options) -> None:
     _run(launcher.preset(options.preset) if options.names_an_experiment else None, launcher)
 
 
-def look(path: Path) -> None:
+def look(*paths: Path) -> None:
     from mwm.core.record.reader import Record
 
-    with Record(path) as record:
-        if record.meta("batched"):
-            record.snapshot()  # refuses a study that is not complete
+    for path in paths:
+        with Record(path):  # so that a wrong file is refused before the screen opens
+            pass
     launcher = Launcher(Options())
-    _run(launcher.record(path), launcher)
+    _run(launcher.record(*paths), launcher)
 
 
 def go_on(path: Path, limits: tuple[Any, ...], threads: int | None) -> None:

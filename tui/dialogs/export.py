@@ -13,10 +13,10 @@ from mwm.tui.view import Scene
 
 def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None]) -> Form:
     """`begin` gets the path and the job that writes it."""
-    name, source, front = scene.arm.settings.name, scene.frame.path, scene.arm.has(Trait.FRONT)
-    size, generation = scene.view.size if front else None, scene.frame.snapshot.generation
+    (source, _, name, _), front = scene.origin(scene.arm), scene.arm.has(Trait.FRONT)
+    size, generation = scene.view.size if front else None, scene.arm.generation
 
-    run = None if front or scene.view.run is None else scene.view.run + 1
+    run = None if front or scene.view.run is None else scene.run(scene.arm) + 1
 
     def submit(fields: dict[str, str]) -> None:
         path = typed_path(fields["File"])

@@ -27,9 +27,11 @@ class ComparisonPane(Pane):
         from mwm.core.analysis.comparison import contrasts, p_text, standing
 
         faint = scene.palette.faint
-        setup, known = scene.frame.setup, scene.frame.tests.compared
-        target = setup.settings.target_of(scene.arm.settings)
-        arms = [arm for arm in known.values() if setup.settings.target_of(arm.settings) == target]
+        known, rivals = (
+            scene.frame.tests.compared,
+            scene.frame.tests.groups.get(scene.arm.index, ()),
+        )
+        arms = [known[index] for index in rivals if index in known]
         if (own := known.get(scene.arm.index)) is None:
             waiting = "Another arm has yet to spend what a generation of this one takes."
             return Picture(self.heading, wrapped(waiting if arms else "Testing…", width, faint))

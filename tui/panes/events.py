@@ -10,7 +10,8 @@ class EventsPane(Pane):
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         frame, faint = scene.frame, scene.palette.faint
-        lines = wrapped(f"Seed {frame.setup.settings.seed}, recorded in {frame.path}", width, faint)
+        path, setup, *_ = scene.origin(scene.arm)
+        lines = wrapped(f"Seed {setup.settings.seed}, recorded in {path}", width, faint)
         for generation, command, scheduled in frame.events[-1000:]:
             text = f"{generation:>5}  {command}{' (scheduled)' if scheduled else ''}"
             lines += wrapped(text, width, faint if generation > frame.snapshot.generation else "")

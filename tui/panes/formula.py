@@ -18,7 +18,7 @@ class FormulaPane(Pane):
         arm, shown = scene.arm, scene.candidate(scene.arm)
         model = scene.model(arm)
         lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
-        palette, setup, said = scene.palette, scene.frame.setup, model.warnings
+        palette, setup, said = scene.palette, scene.origin(arm).setup, model.warnings
         if arm.has(Trait.FRONT) and shown == arm.best:
             said = remarks(setup, model)
             if setup.settings.folds and scene.frame.state != "running":

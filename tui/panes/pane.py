@@ -137,7 +137,9 @@ class Pane(ScrollView, inherit_bindings=False):
         waiting = self.observes and insight.status and scene.frame.state != "running"
         if waiting:
             return picture._replace(subtitle=insight.status)
-        changed = any(event.since == scene.frame.newest for event in scene.frame.script[-9:])
+        changed = any(
+            event.since == scene.frame.newest for event in scene.origin(scene.arm).script[-9:]
+        )
         stale = self.observes and changed and not scene.is_past
         return picture._replace(subtitle="as before the last change") if stale else picture
 

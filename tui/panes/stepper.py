@@ -64,6 +64,14 @@ def _arithmetic(scene: Scene, step: Step) -> list[list[Run]]:
             (f"{each.register:3} = ", f"bold {colour}"),
             (_value(each.result), f"bold {colour}"),
         )
+        if each.operator == "soft_assign":
+            given = (
+                (_value(each.new), palette.good),
+                (", ", ""),
+                (_value(each.old), palette.warning),
+            )
+            rows.append([name, ("blend(", ""), *given, (") = ", ""), result])
+            continue
         if each.gamma == 1:
             rows.append([name, result, ("  hard: it overwrites", palette.faint)])
             continue
@@ -126,7 +134,9 @@ class StepperPane(Pane):
             )
         whose = f" · rank {scene.rank}" if scene.rank else ""
         run = f" · run {scene.run(scene.arm) + 1}" * scene.arm.has(Trait.INDEPENDENT_RUNS)
-        soft = any(each.gamma < 1 for each in steps[place].assignments)
+        soft = any(
+            each.gamma < 1 and each.operator != "soft_assign" for each in steps[place].assignments
+        )
         return Picture(
             f"{self.heading} · {scene.arm.settings.name}{run}{whose}",
             lines,

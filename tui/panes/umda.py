@@ -23,13 +23,13 @@ _MODES = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
 
 
 @lru_cache(16)
-def _genes(settings: ArmSettings, problem: Problem) -> list[Gene]:
-    return search_of(settings).genes(settings, problem)
+def _genes(settings: ArmSettings, problem: Problem, numbers: int) -> list[Gene]:
+    return search_of(settings).genes(settings, problem, numbers)
 
 
 def _read(scene: Scene, arm: ArmSnapshot) -> tuple[list[Gene], Floats]:
     """The genes, and `[gene, choice]` with 0 for a choice that a gene lacks."""
-    genes = _genes(arm.settings, scene.problem(arm))
+    genes = _genes(arm.settings, scene.problem(arm), 0 if arm.umda is None else arm.umda.size)
     return genes, np.reshape(arm.umda, (len(genes), -1)).astype(float)  # type: ignore[arg-type]
 
 

@@ -2,36 +2,29 @@
 
 from typing import Annotated, ClassVar, Literal
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
-from mwm.core.machine.operators import ORDINARY
-from mwm.core.search.interface import (
-    ArmSettings,
-    Division,
-    Functions,
-    Population,
-    Rate,
-    Share,
-    Tournament,
-    Trait,
-    check_functions,
-)
+from mwm.core.search.evolution import EvolutionSettings
+from mwm.core.search.interface import Population, Rate, Share, Tournament, Trait
 
 
-class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian"):
+class CartesianSettings(EvolutionSettings, frozen=True, kw_only=True, tag="cartesian"):
     steerable: ClassVar[tuple[str, ...]] = (
         "gamma",
         "crossover_rate",
         "mutation_rate",
         "tournament",
+        "parsimony",
         "umda",
         "umda_rate",
     )
     line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "active", "inactive")
 
     nodes: Annotated[int, Meta(ge=1, le=2000)] = 10
-    functions: Functions = ("add", "sub", "mul", "pdiv")
-    division: Division = "absolute"
+    levels_back: Annotated[int, Meta(ge=1, le=2000)] | None = None
+    # The λ of a (1+λ) strategy, and how many times a generation is bred before it is reported.
+    offspring: Annotated[int, Meta(ge=1, le=100_000)] | None = None
+    rounds: Annotated[int, Meta(ge=1, le=100_000)] = 1
     population: Population = 50
     elites: Annotated[int, Meta(ge=0, le=1000)] = 2
     tournament: Tournament = 20
@@ -42,18 +35,26 @@ class CartesianSettings(ArmSettings, frozen=True, kw_only=True, tag="cartesian")
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_functions(self.functions, (*ORDINARY, "pdiv", "pdiv_literal", "smooth_div"))
+        if self.offspring:
+            if self.selection != "tournament":
+                raise ValueError("with offspring the best is the parent, so there is no selection")
+            for key, value in {
+                "population": 1 + self.offspring,
+                "elites": 1,
+                "crossover_rate": 0.0,
+            }.items():
+                structs.force_setattr(self, key, value)
         if self.elites >= self.population:
             raise ValueError("elites must be fewer than population")
 
     @property
     def traits(self) -> Trait:
-        return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA | Trait.GAMMA | Trait.GRAPH
+        return super().traits | Trait.GAMMA | Trait.GRAPH
 
     @property
     def spending(self) -> tuple[int, int]:
-        return self.population, self.population - self.elites
+        return self.population, self.rounds * (self.population - self.elites)
 
     @property
     def caption(self) -> str:
-        return "Cartesian"
+        return f"Cartesian (1+{self.offspring})" if self.offspring else "Cartesian"

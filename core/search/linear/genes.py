@@ -1,44 +1,24 @@
 """The instruction sets F1 to F4, and the register code that each gene stands for."""
 
-import re
-from collections.abc import Sequence
 from functools import cache, lru_cache
 
 import numpy as np
 
 from mwm.core.arrays import Array
-from mwm.core.errors import UserError, unknown
-from mwm.core.machine.evaluator import Programs
-from mwm.core.machine.instructions import (
-    FIRST_INPUT,
-    INSTRUCTION,
-    MINUS_ONE,
-    ONE,
-    ZERO,
-    effective,
-)
-from mwm.core.machine.operators import (
-    ADD,
-    CONSTANT,
-    COPY,
-    DIV,
-    DIVISIONS,
-    MUL,
-    OPCODES,
-    PDIV,
-    SUB,
-)
-from mwm.core.machine.program import Line, Program, Write, assemble
+from mwm.core.errors import unknown
+from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, MINUS_ONE, ONE, ZERO, effective
+from mwm.core.machine.operators import ADD, COPY, DIVISIONS, FIRST_DEFINED, MUL, PDIV, SUB
+from mwm.core.machine.program import Line, Write, assemble
+from mwm.core.search.interface import Gene
+from mwm.core.search.linear.blends import OTHER, Registers
+from mwm.core.search.linear.sets import InstructionSet
 from mwm.core.search.linear.settings import LinearSettings
 
 X = FIRST_INPUT
 REGISTERS = 6
 R1 = X + 1
-NEW, OTHER, CHANGE, DAMPING, WINDOW, HISTORY = range(R1 + REGISTERS, R1 + REGISTERS + 6)
-# An evolved γ is one of 0.05, 0.10, ... 1.
-LEVELS = 20
-# Two operators that only the table of genes has.
-SWAP, CALL = 254, 255
+# Three operators that only the table of genes has.
+BLENDED, SWAP, CALL = 253, 254, 255
 # In the table of live sets: this gene is not dead.
 NEEDED = 1 << REGISTERS
 
@@ -67,184 +47,101 @@ _OPERANDS = {"X": X, "0": ZERO, "1": ONE, "-1": MINUS_ONE} | {
 }
 
 
-_NAMES = ("0", "1", "-1", "", "X", *(f"R{number + 1}" for number in range(REGISTERS)))
+def _key(text: str) -> str:
+    return "".join(text.lower().split())
 
 
-def gene_type(settings: LinearSettings) -> np.dtype[np.unsignedinteger]:
-    return np.dtype("<u2" if settings.blend == "evolved" else "u1")
+class PaperSet(InstructionSet):
+    inputs = 1
+    names = ("0", "1", "-1", "", "X", *(f"R{number + 1}" for number in range(REGISTERS)))
 
+    def __init__(self, settings: LinearSettings) -> None:
+        super().__init__()
+        self.registers, self.size = (
+            Registers(settings, R1, REGISTERS),
+            SET_SIZES[settings.instructions],
+        )
+        self.gene_type = np.dtype("<u2" if self.levels > 1 else "u1")
+        self.fields = [Gene("", INSTRUCTIONS[: self.size])]
+        self.start = Line("", tuple(self.registers.start(range(X, R1))))
+        self.table = lru_cache(256)(self._table)
 
-def _history(register: int, settings: LinearSettings) -> range:
-    """The registers that hold the earlier writes to `register`, newest first."""
-    depth = settings.window - 1 if settings.blend == "average" else 0
-    return range(HISTORY + (register - R1) * depth, HISTORY + (register - R1 + 1) * depth)
+    def gene(self, text: str) -> int:
+        known = {_key(each): gene for gene, each in enumerate(INSTRUCTIONS[: self.size])}
+        if _key(text) not in known:
+            kind = f"{self.registers.settings.instructions} instruction"
+            raise unknown(kind, text, INSTRUCTIONS[: self.size])
+        return known[_key(text)]
 
+    def distinct(self, genes: Array) -> tuple[list[int], Array]:
+        return list(range(self.size * self.levels)), genes
 
-def register_count(settings: LinearSettings) -> int:
-    return _history(R1 + REGISTERS - 1, settings).stop
-
-
-def _overwrite(write: Write, settings: LinearSettings) -> list[Write]:
-    return [
-        write._replace(old=write.dst),
-        *(Write(COPY, past, write.dst) for past in _history(write.dst, settings)),
-    ]
-
-
-def _assign(write: Write, settings: LinearSettings, gamma: float) -> list[Write]:
-    """A soft assignment of what `write` computes."""
-    dst, steps = write.dst, [write._replace(dst=NEW)]
-    if settings.blend == "average":
-        past = _history(dst, settings)
-        steps += [Write(ADD, CHANGE, CHANGE if i else NEW, older) for i, older in enumerate(past)]
-        steps += [Write(COPY, older, older - 1) for older in reversed(past[1:])]
-        return [*steps, Write(COPY, past[0], NEW), Write(DIV, dst, CHANGE, WINDOW, dst, gamma)]
-    if settings.blend == "saturating" and gamma < 1:
-        # old + γ·d / (1 + (1−γ)·|d|), with d = new − old: the larger a jump, the softer.
-        return [
-            *steps,
-            Write(SUB, CHANGE, NEW, dst),
-            Write(OPCODES["abs"], DAMPING, CHANGE),
-            Write(COPY, DAMPING, ZERO, ZERO, DAMPING, gamma),
-            Write(ADD, DAMPING, DAMPING, ONE),
-            Write(DIV, CHANGE, CHANGE, DAMPING),
-            Write(ADD, dst, dst, CHANGE, dst, gamma),
-        ]
-    return [write._replace(old=dst, gamma=gamma)]
-
-
-def _line(text: str, settings: LinearSettings, gamma: float) -> Line:
-    words = text.removesuffix(" (H)").split()
-    if words[0] == "Swap":
-        first, second = _OPERANDS[words[1]], _OPERANDS[words[2]]
-        writes = [
-            Write(COPY, OTHER, first),
-            *_assign(Write(COPY, first, second), settings, gamma),
-            *_assign(Write(COPY, second, OTHER), settings, gamma),
-        ]
-    else:
+    def _line(self, gene: int, gamma: float) -> Line:
+        registers, (level, number) = self.registers, divmod(gene, self.size)
+        if level >= self.levels:
+            raise ValueError("a gene is outside its set")
+        text, gamma = INSTRUCTIONS[number], registers.gamma_at(level, gamma)
+        words = text.removesuffix(" (H)").split()
+        if words[0] == "Swap":
+            first, second, other = _OPERANDS[words[1]], _OPERANDS[words[2]], registers.helper(OTHER)
+            writes = [
+                Write(COPY, other, first),
+                *registers.assign(Write(COPY, first, second), gamma),
+                *registers.assign(Write(COPY, second, other), gamma),
+            ]
+            return registers.line(text, writes, gamma)
         dst = _OPERANDS[words[0]]
         if len(words) == 5:
-            op = {"+": ADD, "-": SUB, "*": MUL, "%": DIVISIONS[settings.division]}[words[3]]
+            op = {"+": ADD, "-": SUB, "*": MUL, "%": DIVISIONS[registers.settings.division]}[
+                words[3]
+            ]
             write = Write(op, dst, R1, R1 + 1)
         elif words[2] == "-X":
             write = Write(SUB, dst, ZERO, X)
         else:
             write = Write(COPY, dst, _OPERANDS[words[2]])
         if text.endswith("(H)"):
-            return Line(text, tuple(_overwrite(write, settings)))
-        writes = _assign(write, settings, gamma)
-    if settings.blend == "evolved":
-        text += f" (γ {gamma:.2f})"
-    return Line(text, tuple(writes), gamma, gamma < 1 or settings.blend == "average")
+            return Line(text, tuple(registers.overwrite(write)))
+        return registers.line(text, registers.assign(write, gamma), gamma)
 
+    def _table(self, gamma: float, stride: int) -> Array:
+        """`table[gene]` is the gene's instruction, or a SWAP, or BLENDED or a CALL of `table[a:b]`.
 
-@lru_cache(256)
-def gene_lines(settings: LinearSettings, gamma: float) -> tuple[Line, ...]:
-    """The line of each gene. With evolved γ the set is repeated for each level."""
-    evolved = settings.blend == "evolved"
-    gammas = [(level + 1) / LEVELS for level in range(LEVELS)] if evolved else [gamma]
-    texts = INSTRUCTIONS[: SET_SIZES[settings.instructions]]
-    return tuple(_line(text, settings, each) for each in gammas for text in texts)
-
-
-def start(settings: LinearSettings) -> Line:
-    """What runs before every program, on registers that are all 0."""
-    writes = _overwrite(Write(COPY, R1, X), settings)
-    if settings.register_start:
-        for register in range(R1 + 1, R1 + REGISTERS):
-            writes += _overwrite(Write(CONSTANT, register, gamma=settings.register_start), settings)
-    if settings.blend == "average":
-        writes.append(Write(CONSTANT, WINDOW, gamma=settings.window))
-    return Line("", tuple(writes))
-
-
-def program(settings: LinearSettings, genes: Array, gamma: float) -> Program:
-    lines = gene_lines(settings, gamma)
-    return Program((start(settings), *(lines[gene] for gene in genes.tolist())), 1, R1, _NAMES)
-
-
-def programs(settings: LinearSettings, genomes: Sequence[bytes], gamma: float) -> Programs:
-    code, ends = _assembled(settings, gamma)
-    kind = gene_type(settings)
-    opening = np.array(len(ends) - 1, kind).tobytes()
-    genes = np.frombuffer(b"".join(opening + genome for genome in genomes), kind)
-    sizes = np.diff(ends, prepend=0)[genes]
-    places = np.cumsum(sizes)
-    picked = np.repeat(ends[genes] - places, sizes) + np.arange(places[-1])
-    lines = np.repeat(np.where(genes == len(ends) - 1, -1, np.arange(len(genes))), sizes)
-    last = np.cumsum([1 + len(genome) // kind.itemsize for genome in genomes]) - 1
-    return Programs(
-        code.take(picked), places[last], np.full(len(last), R1), register_count(settings), lines
-    )
-
-
-@lru_cache(256)
-def _assembled(settings: LinearSettings, gamma: float) -> tuple[Array, Array]:
-    """The code of every gene and then of `start`, and where each ends."""
-    lines = *gene_lines(settings, gamma), start(settings)
-    code = assemble([write for line in lines for write in line.writes])
-    return code, np.cumsum([len(line.writes) for line in lines])
-
-
-@lru_cache(256)
-def gene_code(settings: LinearSettings, gamma: float, stride: int) -> Array:
-    """`code[gene]` is the gene's instruction, or a SWAP, or a CALL of `code[a:b]`.
-
-    A gene's own instruction has its registers multiplied by `stride`, to save doing so each time.
-    """
-    lines, (code, ends) = gene_lines(settings, gamma), _assembled(settings, gamma)
-    code = code[: ends[-2]]
-    depth = max(len(line.writes) for line in gene_lines(settings, 0.5))
-    table = np.zeros(len(lines) * (1 + depth), INSTRUCTION)  # one size for every γ
-    table[len(lines) : len(lines) + len(code)] = code
-    first = len(lines)
-    for gene, line in enumerate(lines):
-        last = first + len(line.writes)
-        if len(line.writes) == 1 and table["op"][first] <= PDIV:
-            table[gene] = table[first]
-        elif len(line.writes) == 3 and line.writes[0].dst == OTHER and gamma > 0:
-            table[gene], table["op"][gene] = table[first + 1], SWAP
-        else:
-            table["op"][gene], table["a"][gene], table["b"][gene] = CALL, first, last
-        for field in () if table["op"][gene] == CALL else ("dst", "a", "b", "old", "p", "q", "r"):
-            table[field][gene] *= stride
-        first = last
-    return table
+        A gene's own instruction has its registers multiplied by `stride`, once and for all.
+        """
+        lines = [self.line(gene, gamma) for gene in range(self.size * self.levels)]
+        code = assemble([write for line in lines for write in line.writes])
+        depth = max(len(self.line(gene, 0.5).writes) for gene in range(self.size))
+        table = np.zeros(len(lines) * (1 + depth), INSTRUCTION)  # one size for every γ
+        table[len(lines) : len(lines) + len(code)] = code
+        first, other = len(lines), self.registers.helper(OTHER)
+        for gene, (_, writes, *_) in enumerate(lines):
+            last, quick = first + len(writes), table["op"][first] <= PDIV
+            if len(writes) == 1 and quick:
+                table[gene] = table[first]
+            elif len(writes) == 3 and writes[0].dst == other and gamma > 0:
+                table[gene], table["op"][gene] = table[first + 1], SWAP
+            else:
+                blended = len(writes) == 2 and quick and writes[1].op >= FIRST_DEFINED
+                table[["op", "a", "b"]][gene] = BLENDED if blended else CALL, first, last
+            for field in ("dst", "a", "b", "old", "p", "q", "r"):
+                table[field][gene] *= 1 if table["op"][gene] in (BLENDED, CALL) else stride
+            first = last
+        return table
 
 
 @cache
 def live_sets() -> Array:
     """The dead-code pass on hard genes, tabulated: `[gene, live after]` gives the set before."""
-    lines = gene_lines(LinearSettings(name="hard", instructions="F4"), 1.0)
-    table = np.zeros((len(lines), NEEDED), np.uint8)
+    hard = PaperSet(LinearSettings(name="hard", instructions="F4"))
+    table, own = np.zeros((hard.size, NEEDED), np.uint8), slice(R1, R1 + REGISTERS)
     places = 1 << np.arange(REGISTERS)
-    for gene, line in enumerate(lines):
-        code, live = assemble(line.writes), np.zeros((NEEDED, HISTORY), np.uint8)
-        live[:, R1:NEW] = (np.arange(NEEDED)[:, None] & places) > 0
+    for gene in range(hard.size):
+        code, live = (
+            assemble(hard.line(gene, 1.0).writes),
+            np.zeros((NEEDED, hard.registers.total), np.uint8),
+        )
+        live[:, own] = (np.arange(NEEDED)[:, None] & places) > 0
         needed = [NEEDED if len(effective(code, after)) else 0 for after in live]
-        table[gene] = live[:, R1:NEW] @ places + needed
+        table[gene] = live[:, own] @ places + needed
     return table
-
-
-def is_listing(text: str) -> bool:
-    return ":=" in text or text.lower().lstrip().startswith("swap ")
-
-
-def parse(text: str, settings: LinearSettings) -> Array:
-    """The genes of a listing, with one instruction to a line or semicolons between them."""
-
-    def key(line: str) -> str:
-        return "".join(line.lower().split())
-
-    lines = [line.text for line in gene_lines(settings, 1.0)]
-    known = {key(line): gene for gene, line in enumerate(lines)}
-    genes = []
-    for line in re.split(r"[;\n]", re.sub(r"#.*", "", text)):
-        if key(line) in known:
-            genes.append(known[key(line)])
-        elif line.strip():
-            raise unknown(f"{settings.instructions} instruction", line.strip(), lines)
-    if not 1 <= len(genes) <= settings.max_length:
-        raise UserError(f"A listing has 1 to {settings.max_length} lines, not {len(genes)}.")
-    return np.array(genes, gene_type(settings))

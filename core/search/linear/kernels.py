@@ -2,21 +2,41 @@
 
 import math
 
-from mwm.core.arrays import Array, Row, Struct
+import numpy as np
+
+from mwm.core.arrays import Array, Floats, Row, Struct
 from mwm.core.machine.evaluator import Goal, error_of, is_solved
 from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, prefetch, same
 from mwm.core.search.linear.breeding import breed, randomise
-from mwm.core.search.linear.genes import R1
+from mwm.core.search.linear.general import BITS, MASK, Expansion, Templates, run_general
 from mwm.core.search.linear.layout import SLOTS, Code, Populations, Rules, Scratch
 from mwm.core.search.linear.slots import advance, load
-from mwm.core.search.runs import IMPROVEMENT, below, median, ranked, tournament
+from mwm.core.search.runs import IMPROVEMENT, below, median, ranked
+from mwm.core.search.scaling import scale
+from mwm.core.search.selection import note_misses, set_epsilons, tournament
 from mwm.core.search.umda import probability
+
+
+@inlined
+def _count(genes: Row, length: int, rules: Rules, counts: Floats, tally: Array) -> None:
+    fields = counts.shape[1]
+    for i in range(length):
+        gene = np.int64(genes[i])
+        if fields == 1:
+            tally[gene] += 1
+        else:
+            for field in range(fields):
+                counts[gene >> BITS * field & MASK, field] += 1.0 / length
+    for level in range(rules.levels if fields == 1 else 0):
+        for choice in range(rules.set_size):
+            counts[choice, 0] += tally[level * rules.set_size + choice] / length
+            tally[level * rules.set_size + choice] = 0
 
 
 @inlined
 def _observe(rules: Rules, index: int, runs: Populations, scratch: Scratch) -> None:
     """Each of the fittest programs adds its instruction frequencies to the UMDA."""
-    errors, tally = runs.errors[index], scratch.tally
+    errors = runs.errors[index]
     wanted = rules.umda_selected
     limit = ranked(pointer(errors, 0), len(errors), wanted - 1, scratch.spare)
     ties = wanted
@@ -27,12 +47,7 @@ def _observe(rules: Rules, index: int, runs: Populations, scratch: Scratch) -> N
             continue
         ties -= errors[member] == limit
         genes, length = pointer(runs.genomes[index, member], 0), runs.lengths[index, member]
-        for i in range(length):
-            tally[genes[i]] += 1
-        for level in range(rules.levels):
-            for choice in range(rules.set_size):
-                runs.counts[index, choice, 0] += tally[level * rules.set_size + choice] / length
-                tally[level * rules.set_size + choice] = 0
+        _count(genes, length, rules, runs.counts[index], scratch.tally)
     runs.totals[index] += wanted
 
 
@@ -46,6 +61,26 @@ def _is_clone(child: Row, length: int, genes: Row, their_length: int, reach: int
 
 
 @inlined
+def _begin(
+    slot: int,
+    genes: Row,
+    length: int,
+    hard: bool,
+    index: int,
+    code: Code,
+    scratch: Scratch,
+    templates: Templates | None,
+    expansion: Expansion | None,
+) -> int:
+    """Gives the program's reach. A general one is run at once, in a kernel of its own."""
+    if templates is None:
+        return load(slot, genes, length, hard, code, scratch)
+    run_general(genes, length, templates, code.table_of_run[index], expansion, scratch.files[slot])  # type: ignore[arg-type]
+    scratch.slots[slot].next = scratch.slots[slot].end = 0
+    return length + 1
+
+
+@inlined
 def _turns(
     run: Struct,
     index: int,
@@ -55,6 +90,8 @@ def _turns(
     code: Code,
     goal: Goal,
     scratch: Scratch,
+    templates: Templates | None,
+    expansion: Expansion | None,
 ) -> None:
     """Breed and score a population's worth of offspring, or else score the members as they stand.
 
@@ -65,14 +102,20 @@ def _turns(
     lengths, errors = pointer(runs.lengths[index], 0), pointer(runs.errors[index], 0)
     reaches, slots = pointer(runs.reaches[index], 0), scratch.slots
     population, longest = genomes.shape
-    child, ladder = pointer(scratch.child, 0), pointer(scratch.ladder, 0)
+    child, misses, width = pointer(scratch.child, 0), runs.misses[index], scratch.files.shape[2]
+    if breeding and len(misses):
+        set_epsilons(misses, scratch.lexicase)
     hard = rules.hard_at_one and run.gamma == 1.0
     turn, running, waiting, births = 0, 0, False, scratch.births
     while turn < population or running:
-        if running == SLOTS or waiting or turn == population:
+        if running == len(scratch.files) or waiting or turn == population:
             slot = advance(table, scratch, running == SLOTS)
-            member, out = slots[slot].member, pointer(scratch.files[slot, R1], 0)
-            error = errors[member] = error_of(out, goal, scratch.files.shape[2])
+            member, out = slots[slot].member, pointer(scratch.files[slot, rules.output], 0)
+            if rules.scaling:
+                scale(out, out, goal, width)
+            if len(misses):
+                note_misses(misses, member, out, goal)
+            error = errors[member] = error_of(out, goal, width)
             if len(births):
                 births[slots[slot].turn].error = error
             if error < run.best or run.best_length == 0:
@@ -85,8 +128,18 @@ def _turns(
         member = turn
         if breeding:
             stream = run.stream
-            length, parent, operator = breed(run, rules, genomes, lengths, errors, child, ladder)
-            member = tournament(run, errors, population, rules.replacement_tournament, -1.0)
+            length, parent, operator = breed(
+                run, rules, genomes, lengths, errors, misses, code.choices, scratch
+            )
+            member = tournament(
+                run,
+                errors,
+                lengths,
+                population,
+                rules.replacement_tournament,
+                rules.parsimony,
+                -1.0,
+            )
             if length == 0 or member < 0:
                 run.stream, waiting = stream, True
                 continue
@@ -105,13 +158,17 @@ def _turns(
             if clone:
                 lengths[member], errors[member] = length, errors[parent]
                 reaches[member], turn = reaches[parent], turn + 1
+                for point in range(len(misses)):
+                    misses[point, member] = misses[point, parent]
                 continue
             lengths[member] = length
         slot = 0
         while slots[slot].member >= 0:
             slot += 1
         genes = pointer(genomes, member * longest)
-        reaches[member] = load(slot, genes, lengths[member], hard, code, scratch)
+        reaches[member] = _begin(
+            slot, genes, lengths[member], hard, index, code, scratch, templates, expansion
+        )
         slots[slot].member, slots[slot].turn, errors[member] = member, turn, math.nan
         turn, running = turn + 1, running + 1
 
@@ -125,13 +182,16 @@ def _generation(
     code: Code,
     goal: Goal,
     scratch: Scratch,
+    templates: Templates | None,
+    expansion: Expansion | None,
 ) -> None:
-    lengths, ladder, size = runs.lengths[index], pointer(scratch.ladder, 0), rules.set_size
-    rung = 0.0
-    for choice in range(size):
-        count = runs.counts[index, choice, 0]
-        rung += probability(count, runs.totals[index], 1.0 / size, rules.umda_rate)
-        ladder[choice] = rung
+    lengths, ladder = runs.lengths[index], scratch.ladder
+    for field, size in enumerate(code.choices):
+        rung = 0.0
+        for choice in range(size):
+            count = runs.counts[index, choice, field]
+            rung += probability(count, runs.totals[index], 1.0 / size, rules.umda_rate)
+            ladder[field, choice] = rung
     for member in range(len(lengths)):  # other runs have had the cache since the last generation
         prefetch(pointer(runs.genomes[index, member], 0), lengths[member])
     newborn = run.evaluations == 0
@@ -140,13 +200,13 @@ def _generation(
             if lengths[member] == 0:  # others are the user's seeds
                 lengths[member] = 1 + below(run, rules.initial_length)
                 genes = pointer(runs.genomes[index, member], 0)
-                randomise(run, genes, lengths[member], size, rules.levels, False, ladder)
+                randomise(run, genes, lengths[member], rules, False, code.choices, ladder)
     if run.stale:
         run.best_length = 0
     before, run.new_champion = run.best, False
     for breeding in range(0 if run.stale else 1, 2 if rules.breeding and not newborn else 1):
         before = run.best
-        _turns(run, index, breeding == 1, rules, runs, code, goal, scratch)
+        _turns(run, index, breeding == 1, rules, runs, code, goal, scratch, templates, expansion)
 
     run.stale = False
     run.improved = not newborn and run.best < before - IMPROVEMENT
@@ -169,8 +229,10 @@ def evolve(
     code: Code,
     goal: Goal,
     scratch: Scratch,
+    templates: Templates | None,
+    expansion: Expansion | None,
 ) -> None:
     index = claim(queue)
     while index < len(states):
-        _generation(states[index], index, rules, runs, code, goal, scratch)
+        _generation(states[index], index, rules, runs, code, goal, scratch, templates, expansion)
         index = claim(queue)

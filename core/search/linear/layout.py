@@ -5,8 +5,9 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
+from mwm.core.search.selection import Lexicase
 
-# Each instruction waits for the one before it, so this many programs run interleaved.
+# Each instruction waits for the one before it, so up to this many programs run interleaved.
 SLOTS = 4
 SLOT = np.dtype([("member", "i8"), ("next", "i8"), ("end", "i8"), ("turn", "i8")])
 
@@ -27,6 +28,9 @@ class Rules(NamedTuple):
     umda_selected: int
     hard_at_one: bool
     breeding: bool
+    parsimony: float
+    scaling: bool
+    output: int
 
 
 class Populations(NamedTuple):
@@ -39,6 +43,7 @@ class Populations(NamedTuple):
     champions: Array
     counts: Floats
     totals: Floats
+    misses: Floats  # [run, point, member], which is empty without lexicase selection
 
 
 class Code(NamedTuple):
@@ -46,6 +51,7 @@ class Code(NamedTuple):
     tables: Array  # one for each γ in use
     table_of_run: Array
     live_sets: Array
+    choices: Array  # how many each field of a gene has
 
 
 class Scratch(NamedTuple):
@@ -56,7 +62,8 @@ class Scratch(NamedTuple):
     slots: Array
     child: Array
     spare: Floats
-    ladder: Floats
+    ladder: Floats  # [field, choice]: the UMDA's cumulative probabilities
+    lexicase: Lexicase
     tally: Array
     births: Array  # these two are empty unless the run is observed
     offspring: Array

@@ -4,9 +4,10 @@ import numpy as np
 
 from mwm.core.arrays import Array, Row
 from mwm.core.machine.evaluator import fill, quick_step, step, swap
-from mwm.core.machine.jit import copy, element, helper, inlined, pointer
+from mwm.core.machine.instructions import address_of
+from mwm.core.machine.jit import call_rows, copy, element, helper, inlined, pointer
 from mwm.core.machine.operators import PDIV
-from mwm.core.search.linear.genes import NEEDED, R1, SWAP
+from mwm.core.search.linear.genes import BLENDED, NEEDED, R1, SWAP
 from mwm.core.search.linear.layout import SLOTS, Code, Scratch
 
 # The paper's 21 points, padded. The inner loop is compiled a second time for just this width.
@@ -28,6 +29,11 @@ def _gene(table: Row, gene: int, file: Row, width: int, stride: int) -> None:
     ins = element(table, gene)
     if ins.op <= PDIV:
         quick_step(ins, file, width, stride)
+    elif ins.op == BLENDED:
+        quick_step(element(table, ins.a), file, width, width)
+        ins = element(table, ins.a + 1)
+        own = pointer(file, ins.dst * width)
+        call_rows(address_of(ins), own, pointer(file, ins.a * width), own, width)
     elif ins.op == SWAP:
         one, other = pointer(file, ins.dst * stride), pointer(file, ins.a * stride)
         swap(one, other, width, (ins.gamma, ins.number))
