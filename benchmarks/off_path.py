@@ -88,8 +88,14 @@ def airfoil(data):
                 ours = executed(result.path) * len(y) / result.summary["seconds"]
             symbols = "add,sub,mul,div,constant,variable"
             fit, seconds = operon(
-                x, y, random_state=seed, allowed_symbols=symbols, population_size=1000, generations=39, optimizer_iterations=0
-            )  # fmt: skip
+                x,
+                y,
+                random_state=seed,
+                allowed_symbols=symbols,
+                population_size=1000,
+                generations=39,
+                optimizer_iterations=0,
+            )
             length = np.mean([each.Genotype.Length for each in fit.individuals_])
             rounds.append((ours, fit.stats_["evaluation_count"] * length * len(y) / seconds))
         ours, theirs = map(median, zip(*rounds, strict=True))

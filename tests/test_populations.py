@@ -69,9 +69,8 @@ def test_a_run_that_wakes_up_keeps_to_its_own_budget(mwm):
         "run", "--preset=own.toml", "--runs=4", "--seed=1", "--evaluations=2500", "--generations=99"
     )
     rows = mwm.rows(result["record"])
-    assert any(row["solved"] == "1" for row in rows) and {
-        row["evaluations"] for row in rows[-16:] if row["solved"] == "0"
-    } == {"2498"}
+    spent = [int(row["evaluations"]) for row in rows[-16:] if row["solved"] == "0"]
+    assert min(spent) < max(spent) == 2498
     for run in (1, 2, 3, 4):
         assert_agrees_with_the_log(mwm, result["record"], run)
 

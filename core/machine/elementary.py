@@ -89,7 +89,9 @@ def cos(x: Lanes) -> Lanes:
 
 def tanh(x: Lanes) -> Lanes:
     doubled = _clamp(x + x, -50.0, 50.0)
-    # Near zero exp(2x) − 1 would lose its digits.
-    near = doubled * _series(doubled, [1 / math.factorial(n) for n in range(1, 15)])
-    rise = (abs(doubled) < 0.4).pick(near, exp(doubled) - 1)
+    rounded = doubled.muladd(1 / math.log(2), _ROUNDER + 1023)
+    r, power = _remainder(doubled, rounded - (_ROUNDER + 1023), _LOG_2), rounded.bits("shl", 52)
+    # exp(r) − 1, which keeps its digits near zero. Two short chains are quicker than one long one.
+    odd, even = (_series(r * r, [1 / math.factorial(n) for n in range(k, 14, 2)]) for k in (1, 2))
+    rise = (r * power).muladd(even.muladd(r, odd), power - 1)
     return rise / (rise + 2)

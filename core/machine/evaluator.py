@@ -56,20 +56,28 @@ class Goal(NamedTuple):
 
 
 @helper
-def step(ins: Struct, file: Row, width: int) -> None:
-    """One instruction, for many rows: the dispatch costs little beside the arithmetic."""
-    out = pointer(file, ins.dst * width)
+def part_step(ins: Struct, file: Row, width: int, stride: int) -> None:
+    """One instruction, for many rows: the dispatch costs little beside the arithmetic.
+
+    Only the first `width` of each register's `stride` numbers are worked on.
+    """
+    out = pointer(file, ins.dst * stride)
     if ins.op == CONSTANT:
         fill(out, width, (ins.number,))
         return
-    new = out if ins.gamma == 1.0 else pointer(file, SPARE * width)
-    a, b = pointer(file, ins.a * width), pointer(file, ins.b * width)
+    new = out if ins.gamma == 1.0 else pointer(file, SPARE * stride)
+    a, b = pointer(file, ins.a * stride), pointer(file, ins.b * stride)
     if ins.op >= FIRST_DEFINED:
         call_rows(address_of(ins), new, a, b, width)
     else:
         operate(ins.op, new, width, (a, b))
     if ins.gamma != 1.0:
-        blend(out, width, (new, pointer(file, ins.old * width), ins.gamma, ins.number))
+        blend(out, width, (new, pointer(file, ins.old * stride), ins.gamma, ins.number))
+
+
+@inlined
+def step(ins: Struct, file: Row, width: int) -> None:
+    part_step(ins, file, width, width)
 
 
 @inlined

@@ -75,7 +75,7 @@ class StudySoFar(Record):
                     place + 1, self.figures(arm, place + 1), earlier
                 )
                 earlier = float(self._series[key]["improvements"][place])
-        return self._series[key].take(np.array(spaced(first, last, points)) - 1)
+        return np.asarray(self._series[key][np.array(spaced(first, last, points)) - 1])
 
     def snapshot(self, generation: int | None = None) -> Snapshot:
         if self._whole or not self._last:

@@ -8,7 +8,7 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats, Row, aligned
 from mwm.core.errors import UserError, unknown
-from mwm.core.machine.evaluator import fill, quick_step, step
+from mwm.core.machine.evaluator import fill, part_step, quick_step
 from mwm.core.machine.formula import Notation
 from mwm.core.machine.instructions import (
     FIRST_INPUT,
@@ -32,6 +32,9 @@ FIELDS, BITS = 4, 14
 MASK = (1 << BITS) - 1
 # On more points than this, a hard write is worth a branch.
 NARROW = 64
+# A program is run on so many points at a time, which keeps its registers in the fastest cache.
+# That does not pay for few instructions.
+SLICE, FEW = 256, 24
 
 
 class Templates(NamedTuple):
@@ -193,16 +196,18 @@ def run_general(
     genes: Row, length: int, templates: Templates, which: int, room: Expansion, registers: Floats
 ) -> None:
     first, start = _expand(genes, length, templates, which, room), templates.start
-    file, width = pointer(registers, 0), registers.shape[1]
-    begin = sweep(start, room.live, room.kept)
-    for register in range(templates.first, len(room.live)):
-        if room.live[register]:
-            fill(pointer(file, register * width), width, (0.0,))
-    for i in range(begin, len(start)):
-        step(start[room.kept[i]], file, width)
-    for i in range(first, len(room.code)):
-        ins = room.code[i]
-        if ins.op <= PDIV and (width <= NARROW or ins.gamma != 1.0):
-            quick_step(ins, file, width, width)
-        else:
-            step(ins, file, width)
+    begin, stride = sweep(start, room.live, room.kept), registers.shape[1]
+    span = SLICE if len(room.code) - first > FEW else 8 * SLICE
+    for point in range(0, stride, span):
+        file, width = pointer(registers, point), min(span, stride - point)
+        for register in range(templates.first, len(room.live)):
+            if room.live[register]:
+                fill(pointer(file, register * stride), width, (0.0,))
+        for i in range(begin, len(start)):
+            part_step(start[room.kept[i]], file, width, stride)
+        for i in range(first, len(room.code)):
+            ins = room.code[i]
+            if ins.op <= PDIV and (stride <= NARROW or ins.gamma != 1.0):
+                quick_step(ins, file, width, stride)
+            else:
+                part_step(ins, file, width, stride)

@@ -192,7 +192,8 @@ def _generation(
             count = runs.counts[index, choice, field]
             rung += probability(count, runs.totals[index], 1.0 / size, rules.umda_rate)
             ladder[field, choice] = rung
-    for member in range(len(lengths)):  # other runs have had the cache since the last generation
+    # Other runs have had the cache since the last generation. General genes would not fit in it.
+    for member in range(len(lengths) if templates is None else 0):
         prefetch(pointer(runs.genomes[index, member], 0), lengths[member])
     newborn = run.evaluations == 0
     if newborn:
