@@ -1,5 +1,6 @@
 """A record that a user's own loop writes, so that any engine can be watched and compared."""
 
+import atexit
 import logging
 import math
 import time
@@ -11,7 +12,6 @@ from typing import Any, Self
 import numpy as np
 from msgspec import structs
 
-from mwm.core.arrays import Array
 from mwm.core.driver.recording import COMMIT_SECONDS
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
@@ -30,23 +30,21 @@ _log = logging.getLogger(__name__)
 
 def _setup(target: str | None, settings: dict[str, Any]) -> Setup:
     """Under the loss that linear and Cartesian arms have, and with the same test rows."""
+    if settings.get("seed") is None and not settings.get("data"):
+        raise UserError("Give the seed of the records to compare with, since it draws the points.")
     given = settings | ({"target": target} if target else {})
     return Setup.prepare(load(None, given, arm={"algorithm": "logged"}))
 
 
 def problem(target: str | None = None, **settings: Any) -> Problem:
     """A named target, or with `data` a table's column. Random points follow from `seed`."""
-    if settings.get("seed") is None and not settings.get("data"):
-        raise UserError(
-            "Give a seed, the same as for the records to compare with: it draws the points."
-        )
     setup = _setup(target, settings)
     return setup.problem(setup.settings.arms[0])
 
 
 @dataclass
 class _Run:
-    figures: list[Array] = field(default_factory=list)  # for each generation
+    figures: list[bytes] = field(default_factory=list)  # for each generation
     champions: list[bytes] = field(default_factory=list)
 
     def at(self, generation: int) -> int:
@@ -69,6 +67,10 @@ class Logger:
         self._present: list[int] = []  # for each generation, how many runs it has so far
         self._improvements = [0.0]
         self._started, self._committed, self._doubted = time.monotonic(), -math.inf, False
+        atexit.register(self._close_at_exit)
+
+    def _close_at_exit(self) -> None:
+        self.close(complete=False)
 
     def __enter__(self) -> Self:
         return self
@@ -118,14 +120,16 @@ class Logger:
             not len(values)
             or len(values) != len(sizes)
             or not np.isfinite(sizes).all()
-            or spent < 0
+            or not 0 <= spent < 2**62
         ):
             raise UserError(
                 "Give an error and a length for each individual, and no negative count."
             )
         values[np.isnan(values)] = np.inf
         own = self._runs[int(run) - 1] if run <= len(self._runs) else _Run()
-        now = own.figures[-1].copy() if own.figures else np.zeros((), FIGURES)
+        now = np.frombuffer(
+            own.figures[-1] if own.figures else bytes(FIGURES.itemsize), FIGURES
+        ).copy()[0]
         now["evaluations"] += int(spent)
         now["gamma"], now["median"], now["mean_length"] = 1.0, np.median(values), sizes.mean()
         now["improved"] = bool(own.figures) and values.min() < now["best"] - 1e-9
@@ -137,7 +141,7 @@ class Logger:
         else:
             genome = own.champions[-1]
         self._runs += [own] * (not own.figures)
-        own.figures.append(now)
+        own.figures.append(now.tobytes())
         own.champions.append(genome)
         if len(own.figures) > len(self._present):
             self._present.append(0)
@@ -150,7 +154,9 @@ class Logger:
         """A generation has every run up to the last that has reached it."""
         self._present[generation - 1] = runs = max(self._present[generation - 1], runs)
         present = self._runs[:runs]
-        figures = np.array([each.figures[each.at(generation)] for each in present])
+        figures = np.frombuffer(
+            bytearray().join(each.figures[each.at(generation)] for each in present), FIGURES
+        )
         figures["improved"] &= [len(each.figures) >= generation for each in present]
         summary = summarise(generation, figures, self._improvements[generation - 1])
         self._improvements[generation], run = (
@@ -186,6 +192,7 @@ class Logger:
         if (writer := self._writer) is None:
             return
         self._writer = None
+        atexit.unregister(self._close_at_exit)
         try:
             for generation in range(1, len(self._present) + 1):
                 self._write(writer, generation, len(self._runs) if complete else 0)

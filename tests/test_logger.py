@@ -3,6 +3,8 @@
 import asyncio
 import csv
 import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -42,6 +44,13 @@ def test_a_loop_that_fails_keeps_what_it_has_logged(mwm):
     assert [row["run"] for row in mwm.rows("a.mwm")] == ["1", "2", "1", "1"]
 
 
+def test_a_logger_that_is_never_closed_saves_at_exit():
+    script = "from mwm.core import api; log = api.Logger('a.mwm', 'degree13', seed=1)\n"
+    script += "for run in (1, 1, 2, 2): log.add(run, [1.0], [1], 'x')"
+    subprocess.run([sys.executable, "-c", script], check=True)
+    assert api.Result("a.mwm").log()["run"] == [1, 2, 1, 2]
+
+
 def test_mistakes_in_a_loop_are_named(caplog):
     with api.Logger("a.mwm", "nguyen-7", seed=1) as logger:
         for arguments, message in [
@@ -58,13 +67,13 @@ def test_mistakes_in_a_loop_are_named(caplog):
 
 
 def test_a_logged_arm_is_compared_on_the_same_points(mwm):
-    mwm("run", *LINEAR, "--target=nguyen-7", "--generations=2", "--out=a.mwm")
+    mwm("run", *LINEAR, "--target=nguyen-7", "--generations=4", "--out=a.mwm")
     assert (
         api.problem("nguyen-7", seed=5).inputs == api.Result("a.mwm").best().problem.inputs
     ).all()
     with api.Logger("b.mwm", "nguyen-7", "mine", seed=5) as logger:
         for run in (1, 2, 3):
-            for slope in range(40):
+            for slope in range(40 if run < 3 else 90):
                 log_line(logger, run, slope / 20 / run)
     mwm("report", "a.mwm", "b.mwm", "--figures=out")
     *_, row = csv.DictReader(Path("out/results.csv").read_text().splitlines())
@@ -97,7 +106,7 @@ async def test_the_monitor_follows_a_logger_beside_other_records(mwm, monkeypatc
 async def test_a_study_in_batches_opens_before_it_is_complete(mwm):
     path = Path(shutil.copy(ROOT / "tests" / "records" / "format-1-study-unfinished.mwm", "a.mwm"))
     async with monitor(launch=lambda launcher: launcher.record(path)) as screen:
-        await screen.shows(r"(?s)gen 3/3.*soft γ 0.7 .*0/26.*hard γ 1 .*0/6")
+        await screen.shows(r"(?s)only 32 of 52 runs: gen 3/3.*soft γ 0.7 .*0/26.*hard γ 1 .*0/6")
         await screen.press("w")
         await screen.shows("behaviours among 800")
         await asyncio.to_thread(api.resume, path)

@@ -149,6 +149,7 @@ def test_a_typed_plain_blend_gives_the_papers_history(mwm):
         ("define.f=__import__('os').system('touch ran')", "is not part of a formula"),
         ("define.f=f(a)", "Unknown function 'f'"),
         ("define.sin=a", "is taken"),
+        ("define.t1=a", "is taken"),
         ("define.x=a", "the name of a variable too"),
         ("blend=saturate", "Did you mean 'saturating'?"),
         ("blend=old*gamma", "never reads new"),

@@ -73,7 +73,7 @@ class Frame:
     events: list[Event]
     origins: dict[int, Origin]
     rate: float
-    note: str  # on a fork that is catching up
+    note: str  # on a fork that is catching up, or on a study that is not complete
 
 
 class Feed:
@@ -229,7 +229,7 @@ class Feed:
             record.events(),
             origins,
             rate,
-            self._note,
+            self._note or (record.lacking and f"{record.lacking}: gen {wanted}"),
         )
         self.on_frame()
 

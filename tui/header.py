@@ -35,6 +35,8 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
         speed += f" (pace {pace:g})" if pace else " (unpaced)"
     name, runs = scene.origin(scene.arm).setup.settings.name, len(scene.arm.figures)
     left = [name, scene.arm.settings.caption, f"{len(frame.arms)} × {runs} runs"]
+    if any(len(arm.figures) != runs for arm in scene.arms):
+        left[-1] = f"{runs} runs"
     if not scene.arm.has(Trait.INDEPENDENT_RUNS):
         left = [name, scene.problem(scene.arm).name]
     left = list(dict.fromkeys(left))

@@ -12,7 +12,7 @@ long register restrict short signed sizeof static struct switch true typedef uni
 volatile asm typeof fabs linux unix errno NAN INFINITY NULL HUGE HUGE_VAL M_E M_PI M_LN2 M_SQRT2"""
 # A record that has one of these as a name is refused, so the set cannot grow.
 _KEYWORDS = {*keyword.kwlist, *_C_WORDS.split(), "np", "pi", "predict"}
-_RESERVED = {*_KEYWORDS, *OPCODES}
+_RESERVED = {*_KEYWORDS, *OPCODES, "soft_assign"}
 
 
 def is_plain(name: str) -> bool:

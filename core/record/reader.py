@@ -158,6 +158,11 @@ class Record:
         """It changes whenever another process has written."""
         return self.rows("PRAGMA data_version")
 
+    @property
+    def lacking(self) -> str:
+        """What to say if only a part of it can be shown."""
+        return ""
+
     def origin(self, arm: int) -> tuple["Record", int]:
         """The record that an arm is from, and its index there."""
         return self, arm
@@ -318,8 +323,7 @@ class Record:
         if not rows and self.last:
             raise UserError(f"{self.path} has generations 1 to {self.last}, not {generation}.")
         if not rows:
-            raise UserError(
-                f"{self.path} has no complete generation yet. `mwm-tui resume` goes on with it."
-            )
+            advice = "" if self.meta("logged") else " `mwm-tui resume` goes on with it."
+            raise UserError(f"{self.path} has no complete generation yet.{advice}")
         arms = [self._arm(i, generation, *arm) for i, arm in self.arms(generation).items()]
         return Snapshot(generation, stored(rows[0][1], float), stored(rows[0][2], int), tuple(arms))

@@ -56,6 +56,11 @@ class StudySoFar(Record):
             self._runs, self._last = runs, min(lengths, default=0)
         return self._last
 
+    @property
+    def lacking(self) -> str:
+        total = self.settings.runs * len(self.settings.arms)
+        return "" if self._whole else f"only {sum(self._runs.values()):,} of {total:,} runs"
+
     def arms(self, generation: int) -> dict[int, tuple[ArmSettings, bool]]:
         if self._whole:
             return super().arms(generation)
@@ -118,6 +123,10 @@ class SideBySide(Record):
         names = Counter(settings.name for each in arms for settings, _ in each.values())
         self._shared = {name for name, count in names.items() if count > 1}
         return max(self._lasts)
+
+    @property
+    def lacking(self) -> str:
+        return ", ".join(filter(None, (record.lacking for record in self.records)))
 
     def _place(self, arm: int) -> int:
         return bisect_right(self._starts, arm) - 1

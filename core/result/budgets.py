@@ -23,8 +23,12 @@ def _reach(arm: ArmSnapshot) -> float:
     """The most evaluations with which it would have got no further."""
     if search_of(arm.settings).stops_when_solved and arm.figures["solved"].all():
         return float("inf")
-    spending = arm.settings.spending
-    return arm.spent + (spending[1] if spending else max(arm.spent // arm.generation, 1)) - 1
+    if spending := arm.settings.spending:
+        return arm.spent + spending[1] - 1
+    # Another engine may have ended its runs unevenly. Those that are solved needed no more.
+    unsolved = arm.figures["evaluations"][~arm.figures["solved"]]
+    step = max(arm.spent // arm.generation, 1)
+    return int(unsolved.min()) + step - 1 if len(unsolved) else float("inf")
 
 
 def _within(record: Record, arm: ArmSnapshot, evaluations: int) -> ArmSnapshot | None:

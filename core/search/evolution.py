@@ -1,5 +1,6 @@
 """The settings that linear and Cartesian arms share."""
 
+import re
 from typing import Annotated, Literal
 
 from msgspec import Meta
@@ -12,6 +13,8 @@ from mwm.core.search.interface import MOST_ROWS, ArmSettings, Functions, Trait, 
 
 _FUNCTIONS = (*ORDINARY, "pdiv", "pdiv_literal", "smooth_div")
 _TAKEN = {*OPCODES, "a", "b", "new", "old", "gamma", "math", "soft_assign"}
+# As registers, nodes and the steps of a long formula are called.
+_NUMBERED = re.compile(r"[Rnt]_*\d+")
 
 
 class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
@@ -26,7 +29,7 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         super().__post_init__()
         for name, _ in self.definitions:
-            if not is_plain(name) or name in _TAKEN or len(name) > 40:
+            if not is_plain(name) or name in _TAKEN or len(name) > 40 or _NUMBERED.fullmatch(name):
                 raise UserError(f"'{name[:40]}' under [define] is taken, or is no plain name.")
         check_functions(self.functions, (*self.defined, *_FUNCTIONS))
 

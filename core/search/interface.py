@@ -196,6 +196,7 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
 
 class LoggedSettings(ArmSettings, frozen=True, kw_only=True, tag="logged"):
     steerable: ClassVar[tuple[str, ...]] = ()
+    line_kinds: ClassVar[tuple[str, str, str]] = ("", "", "")
 
     def gamma_text(self) -> str:
         return ""

@@ -15,6 +15,7 @@ from mwm.core.errors import UserError
 from mwm.core.search.interface import Trait
 from mwm.tui.app import Monitor
 from mwm.tui.cli.options import Options
+from mwm.tui.feed import LiveFeed
 from mwm.tui.launch import Launch, Launcher
 from mwm.tui.text import SIGNALS
 
@@ -70,7 +71,7 @@ def _run(launch: Launch | None, launcher: Launcher) -> None:
         if feed.path and feed.frame:
             if not feed.done.exception() and (first := feed.frame.arms[0]).has(Trait.FRONT):
                 _print_formula(feed.path, first.name)
-            if feed.frame.note:
+            if feed.frame.note and isinstance(feed, LiveFeed):
                 click.echo("The fork from the past had not caught up, and is not kept.")
             click.echo(f"Record: {feed.path}")
     if failure := app.failure or next(

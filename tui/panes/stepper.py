@@ -73,7 +73,13 @@ def _arithmetic(scene: Scene, step: Step) -> list[list[Run]]:
             rows.append([name, ("blend(", ""), *given, (") = ", ""), result])
             continue
         if each.gamma == 1:
-            rows.append([name, result, ("  hard: it overwrites", palette.faint)])
+            rows.append(
+                [
+                    name,
+                    result,
+                    ("  hard: it overwrites" * scene.arm.has(Trait.GAMMA), palette.faint),
+                ]
+            )
             continue
         new = (f"{each.gamma:.3g}·", ""), (_term(each.new), palette.good)
         old = (f" + {1 - each.gamma:.3g}·", ""), (_term(each.old), palette.warning)

@@ -36,13 +36,12 @@ class CartesianSettings(EvolutionSettings, frozen=True, kw_only=True, tag="carte
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.offspring:
-            if self.selection != "tournament":
-                raise ValueError("with offspring the best is the parent, so there is no selection")
-            for key, value in {
-                "population": 1 + self.offspring,
-                "elites": 1,
-                "crossover_rate": 0.0,
-            }.items():
+            own = {"population": 1 + self.offspring, "elites": 1, "crossover_rate": 0.0}
+            usual = CartesianSettings(name=self.name)
+            for key in (*own, "selection", "tournament"):
+                if getattr(self, key) not in (own.get(key), getattr(usual, key)):
+                    raise ValueError(f"{key} has no effect together with offspring")
+            for key, value in own.items():
                 structs.force_setattr(self, key, value)
         if self.elites >= self.population:
             raise ValueError("elites must be fewer than population")

@@ -116,7 +116,13 @@ class GeneralSet(InstructionSet):
             raise UserError(f"'{text[:60]}' is no instruction such as {self.line(0, 1.0).text}.")
         gene = 0
         for field, (part, (name, choices)) in enumerate(zip(parts, self.fields, strict=True)):
-            if part is not None and part not in choices:
+            if part and re.fullmatch(r"-?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", part):
+                if (part := Notation().number(float(part))) not in choices:
+                    raise UserError(
+                        f"In '{text[:60]}', a number must be the second operand, and one of the "
+                        "arm's constants."
+                    )
+            elif part is not None and part not in choices:
                 raise unknown(f"{name} in '{text[:60]}':", part, choices)
             gene |= (choices.index(part) if part else 0) << BITS * field
         if (arity := operator_of(self.ops[gene >> BITS & MASK]).arity) != 1 + bool(parts[3]):

@@ -84,6 +84,10 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
     def suited_to(self, problem: Problem) -> Self:
         """The paper's instruction sets read one input."""
         inputs, usual = len(problem.inputs), LinearSettings(name=self.name)
+        if inputs > 1 and self.instructions not in ("general", usual.instructions):
+            _log.warning(
+                "%s reads one input, so '%s' has the general set.", self.instructions, self.name
+            )
         if self.instructions == "general" or inputs > 1:
             registers = self.registers or min(max(inputs, 6), 32)
             return structs.replace(self, instructions="general", registers=registers)
