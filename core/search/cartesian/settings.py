@@ -1,11 +1,14 @@
 """The settings of a Cartesian arm. The defaults are the paper's, with crossover and no UMDA."""
 
+import logging
 from typing import Annotated, ClassVar, Literal
 
 from msgspec import Meta, structs
 
 from mwm.core.search.evolution import EvolutionSettings
 from mwm.core.search.interface import Population, Rate, Share, Tournament, Trait
+
+_log = logging.getLogger(__name__)
 
 
 class CartesianSettings(EvolutionSettings, frozen=True, kw_only=True, tag="cartesian"):
@@ -36,12 +39,13 @@ class CartesianSettings(EvolutionSettings, frozen=True, kw_only=True, tag="carte
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.offspring:
-            own = {"population": 1 + self.offspring, "elites": 1, "crossover_rate": 0.0}
+            if self.selection != "tournament":
+                raise ValueError("with offspring the best is the parent, so there is no selection")
             usual = CartesianSettings(name=self.name)
-            for key in (*own, "selection", "tournament"):
-                if getattr(self, key) not in (own.get(key), getattr(usual, key)):
-                    raise ValueError(f"{key} has no effect together with offspring")
-            for key, value in own.items():
+            own = {"population": 1 + self.offspring, "elites": 1, "crossover_rate": 0.0}
+            for key, value in (own | {"tournament": usual.tournament}).items():
+                if getattr(self, key) not in (value, getattr(usual, key)):
+                    _log.warning("'%s' ignores %s, since it has offspring.", self.name, key)
                 structs.force_setattr(self, key, value)
         if self.elites >= self.population:
             raise ValueError("elites must be fewer than population")
