@@ -12,6 +12,7 @@ from mwm.core import api
 from mwm.core.export.population import populations
 from mwm.core.record.reader import Record
 
+RUNS = 8
 ONE = ["--threads=1", "--seed=1"]
 
 
@@ -50,11 +51,11 @@ def blends(_):
         row(f"`{setting}`", f"{median(each[place] for each in rounds):,.0f}", f"{cost:.1f}")
 
 
-def executed(path):
+def executed(path, run):
     """Live lines of the offspring that were run. A copy of its parent reuses that one's error."""
     with Record(path) as record:
         (arm,), total = record.snapshot().arms, 0
-        for found in populations(record, arm, 1, range(1, record.last + 1)):
+        for found in populations(record, arm, run, range(1, record.last + 1)):
             new = [
                 born == found.generation and (parent is None or parent[0] != genome)
                 for genome, parent, born, *_ in found.individuals
@@ -79,13 +80,14 @@ def airfoil(data):
                     target="y",
                     test_share=0,
                     gamma=gamma,
-                    runs=1,
+                    runs=RUNS,
                     generations=40,
                     seed=seed,
                     threads=1,
                     out=Path(folder, "a"),
                 )
-                ours = executed(result.path) * len(y) / result.summary["seconds"]
+                lines = sum(executed(result.path, run) for run in range(1, RUNS + 1))
+                ours = lines * len(y) / result.summary["seconds"]
             symbols = "add,sub,mul,div,constant,variable"
             fit, seconds = operon(
                 x,

@@ -1,6 +1,6 @@
 """exp, log, sin, cos and tanh on vectors, to within a few units in the last place.
 
-Each reduces its argument to a short interval and sums the Taylor series there.
+Each reduces its argument to a short interval and sums a series there.
 """
 
 from __future__ import annotations
@@ -91,7 +91,8 @@ def tanh(x: Lanes) -> Lanes:
     doubled = _clamp(x + x, -50.0, 50.0)
     rounded = doubled.muladd(1 / math.log(2), _ROUNDER + 1023)
     r, power = _remainder(doubled, rounded - (_ROUNDER + 1023), _LOG_2), rounded.bits("shl", 52)
-    # exp(r) − 1, which keeps its digits near zero. Two short chains are quicker than one long one.
-    odd, even = (_series(r * r, [1 / math.factorial(n) for n in range(k, 14, 2)]) for k in (1, 2))
-    rise = (r * power).muladd(even.muladd(r, odd), power - 1)
-    return rise / (rise + 2)
+    # Padé's exp(r) = (even + odd)/(even − odd) shares its division with tanh's own.
+    terms = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
+    even, odd = _series(r * r, terms[::2]), r * _series(r * r, terms[1::2])
+    less, more = power - 1, power + 1
+    return even.muladd(less, odd * more) / even.muladd(more, odd * less)

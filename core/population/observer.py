@@ -87,9 +87,11 @@ class Observer(Rerun):
         (births, genomes), gamma = search.births(), float(search.runs["gamma"][0])
         parents, born = members, []
         names = search.operators
-        for (member, parent, operator, _, error, before), genome in zip(
-            births.tolist(), genomes, strict=True
-        ):
+        columns = [
+            births[key].tolist()
+            for key in ("member", "parent", "operator", "error", "parent_error")
+        ]
+        for member, parent, operator, error, before, genome in zip(*columns, genomes, strict=True):
             if member == 0 and not search.steady_state:  # a new round
                 parents = list(members)
             if operator == SURVIVOR:

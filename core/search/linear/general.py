@@ -8,7 +8,7 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats, Row, aligned
 from mwm.core.errors import UserError, unknown
-from mwm.core.machine.evaluator import fill, part_step, quick_step
+from mwm.core.machine.evaluator import part_step, quick_step, step
 from mwm.core.machine.formula import Notation
 from mwm.core.machine.instructions import (
     FIRST_INPUT,
@@ -19,8 +19,8 @@ from mwm.core.machine.instructions import (
     set_address,
     sweep,
 )
-from mwm.core.machine.jit import helper, pointer
-from mwm.core.machine.operators import CONSTANT, PDIV, operator_of
+from mwm.core.machine.jit import copy, helper, pointer
+from mwm.core.machine.operators import CONSTANT, COPY, PDIV, operator_of
 from mwm.core.machine.program import Line, Write, assemble, describe, register_names
 from mwm.core.search.interface import Gene
 from mwm.core.search.linear.blends import HISTORY, Registers
@@ -56,6 +56,7 @@ class Expansion(NamedTuple):
     code: Array
     kept: Array
     live: Array
+    holders: Array
     places: Array  # for each register of a template, the program's. The last two are the operands.
 
 
@@ -167,6 +168,7 @@ class GeneralSet(InstructionSet):
             aligned((length,), INSTRUCTION),
             aligned((length + len(self.start.writes),), np.int64),
             aligned((registers.total,), np.uint8),
+            np.arange(registers.total),
             np.arange(registers.total + 2),
         )
 
@@ -198,19 +200,38 @@ def _expand(genes: Row, length: int, templates: Templates, which: int, room: Exp
 
 
 @helper
+def _start(first: int, templates: Templates, room: Expansion, file: Row, width: int) -> None:
+    """A register that still holds an input or 0 is not filled, but read from where that is."""
+    start, holder, output = templates.start, room.holders, templates.first
+    begin = sweep(start, room.live, room.kept)
+    for register in range(output, len(holder)):
+        holder[register] = ZERO
+    for i in range(begin, len(start)):
+        ins = start[room.kept[i]]
+        if ins.op == COPY and holder[ins.a] < output:
+            holder[ins.dst] = holder[ins.a]
+        else:
+            step(ins, file, width)
+            holder[ins.dst] = ins.dst
+    for i in range(first, len(room.code)):
+        ins = room.code[i]
+        address = address_of(ins)
+        encode(ins, ins.op, ins.dst, holder[ins.a], holder[ins.b], holder[ins.old], ins.gamma)
+        set_address(ins, address)
+        holder[ins.dst] = ins.dst
+    if holder[output] != output:
+        copy(pointer(file, output * width), pointer(file, holder[output] * width), width)
+
+
+@helper
 def run_general(
     genes: Row, length: int, templates: Templates, which: int, room: Expansion, registers: Floats
 ) -> None:
-    first, start = _expand(genes, length, templates, which, room), templates.start
-    begin, stride = sweep(start, room.live, room.kept), registers.shape[1]
+    first, stride = _expand(genes, length, templates, which, room), registers.shape[1]
+    _start(first, templates, room, pointer(registers, 0), stride)
     span = SLICE if len(room.code) - first > FEW else 8 * SLICE
     for point in range(0, stride, span):
         file, width = pointer(registers, point), min(span, stride - point)
-        for register in range(templates.first, len(room.live)):
-            if room.live[register]:
-                fill(pointer(file, register * stride), width, (0.0,))
-        for i in range(begin, len(start)):
-            part_step(start[room.kept[i]], file, width, stride)
         for i in range(first, len(room.code)):
             ins = room.code[i]
             if ins.op <= PDIV and (stride <= NARROW or ins.gamma != 1.0):
