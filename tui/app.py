@@ -34,8 +34,8 @@ from mwm.tui.view import Scene, View
 WAITING = {
     "starting": "Starting…",
     "compiling kernels": (
-        "Compiling kernels for this processor.\nOnly the first start has to, and it takes about "
-        "15 seconds."
+        "Compiling kernels for this processor.\nOnly the first start has to, and it takes "
+        "10 to 20 seconds."
     ),
 }
 # While the engine runs flat out, drawing gets about one part in this many of a core.
