@@ -21,9 +21,10 @@ from mwm.tui.board import Board
 from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.dialogs.form import Form
 from mwm.tui.dialogs.question import Question
-from mwm.tui.feed import FRAME_SECONDS, Feed, Frame, LiveFeed
+from mwm.tui.feed import FRAME_SECONDS, Feed, Frame
 from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
+from mwm.tui.live import LiveFeed
 from mwm.tui.looking import Looking
 from mwm.tui.observing import Observing
 from mwm.tui.pages import OVERVIEW, ROOMY_WIDTH, opening

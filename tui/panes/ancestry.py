@@ -1,9 +1,8 @@
 import itertools
 import math
 
-from mwm.core.search.interface import Trait
-from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line, place_of, window
-from mwm.tui.panes.population import NO_POPULATION, operator_colours
+from mwm.tui.panes.pane import Picture, bar, fitted, line, place_of, window
+from mwm.tui.panes.population import ObservingPane, operator_colours
 from mwm.tui.text import number
 from mwm.tui.view import Scene
 
@@ -11,10 +10,9 @@ from mwm.tui.view import Scene
 CONTEXT = 2
 
 
-class AncestryPane(Pane):
+class AncestryPane(ObservingPane):
     key, heading = "ancestry", "Ancestry"
-    needs, otherwise = Trait.POPULATION, NO_POPULATION
-    scrolls, inner, observes, cursor = False, True, "selected", "ancestor"
+    scrolls, cursor = False, "ancestor"
     explanation = (
         "Each step from the first population to the run's best program, or to the individual that "
         "is picked: its generation, operator and error. Of two parents it follows the one that "
@@ -65,10 +63,8 @@ class AncestryPane(Pane):
         )
 
 
-class ChangesPane(Pane):
+class ChangesPane(ObservingPane):
     key, heading = "changes", "Changes"
-    needs, otherwise = Trait.POPULATION, NO_POPULATION
-    inner, observes = True, "selected"
     explanation = (
         "The chosen ancestor's listing against its parent's: + for a new line, and − for one that "
         "is gone. Lines that are dead in the new program are pale. Tab, ↑ and ↓ scroll."

@@ -56,6 +56,8 @@ class ComparisonPane(Pane):
             tested = f"{there.a12.value:<5.2f}{p_text(there.p):10}" * test
             figures = f" {a12.value:<5.2f}{p_text(p):10}{tested}{bound}{p_text(spread)}"
             lines.append(line(name, (figures, "")))
+        if len(rivals) < sum(arm.has(self.needs) for arm in scene.arms):
+            lines += wrapped("The other arms face another target or other points.", width, faint)
         budget = f"after {compact(max(arm.spent for arm in arms))} evaluations a run"
         return Picture(
             self.heading, lines + wrapped(WARNING, width, scene.palette.warning), subtitle=budget

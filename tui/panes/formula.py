@@ -18,8 +18,12 @@ class FormulaPane(Pane):
         arm, shown = scene.arm, scene.candidate(scene.arm)
         model = scene.model(arm)
         lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
-        palette, setup, said = scene.palette, scene.origin(arm).setup, model.warnings
-        if arm.has(Trait.FRONT) and shown == arm.best:
+        palette, setup, said = scene.palette, scene.origin(arm).setup, list[str]()
+        if not (arm.has(Trait.FRONT) and shown == arm.best):  # a long program would hide them
+            lines[:0] = [
+                row for text in model.warnings for row in wrapped(text, width, palette.warning)
+            ]
+        else:
             said = remarks(setup, model)
             if setup.settings.folds and scene.frame.state != "running":
                 model = recommended(setup, scene.frame.snapshot, arm)

@@ -112,10 +112,11 @@ class GraphPane(Pane):
         lines = [line((indent, ""), *wired(0, level)).simplify() for level in range(above, 0, -1)]
         lines.append(line((indent, ""), *nodes).crop(left, left + width))
         lines += [line((indent, ""), *wired(1, level)).simplify() for level in range(1, below + 1)]
-        active = sum(bool(vertex.sign) for vertex in vertices) - 1
+        named = {step.assignments[-1].register for step in steps} - {"output"}
+        active = sum(vertex.name in named for vertex in vertices)
         cut = " · cut to fit" * (total > width or (above, below) != (halves[0][-1], halves[1][-1]))
         return Picture(
-            f"{self.heading} · {active} of {len(steps) - 1} nodes active",
+            f"{self.heading} · {active} of {len(named)} nodes active",
             [line()] * ((height - len(lines)) // 2) + lines,
             subtitle=f"▼ first input  ▲ second{cut}",
             places=len(steps),

@@ -3,10 +3,9 @@ import math
 import numpy as np
 from textual.strip import Strip
 
-from mwm.core.search.interface import Trait
 from mwm.tui.panes.chart import Plot, Trace, draw
-from mwm.tui.panes.pane import Pane, Picture, Run, fitted, line
-from mwm.tui.panes.population import NO_POPULATION
+from mwm.tui.panes.pane import Picture, Run, fitted, line
+from mwm.tui.panes.population import ObservingPane
 from mwm.tui.panes.timeline import percent
 from mwm.tui.text import number
 from mwm.tui.view import Scene
@@ -38,10 +37,9 @@ def _sizes(scene: Scene, width: int, height: int) -> list[Strip]:
     return draw(plot, width, height, scene.palette, scene.view.braille)
 
 
-class OperatorsPane(Pane):
+class OperatorsPane(ObservingPane):
     key, heading = "operators", "Operators"
-    needs, otherwise = Trait.POPULATION, NO_POPULATION
-    inner, observes = True, "every"
+    observes = "every"
     explanation = (
         "Each operator's last offspring, about 10,000 in all, against their parents: the shares "
         "that are better, equal and worse, and the median change of the error among the better "

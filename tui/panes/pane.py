@@ -118,7 +118,7 @@ class Pane(ScrollView, inherit_bindings=False):
     def __init__(self, digit: int | None) -> None:
         super().__init__(id=self.key)
         self.digit, self._prefix = digit, f"{digit} " if digit else ""
-        self.picture = Picture(self.heading, [])
+        self.picture, self._end = Picture(self.heading, []), 0
         self.border_title = self._prefix + self.heading
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -155,7 +155,8 @@ class Pane(ScrollView, inherit_bindings=False):
         self.post_message(self.Moved(self, -1))
 
     def present(self, picture: Picture) -> None:
-        at_end, before = self.scroll_y >= self.max_scroll_y, self.picture
+        # The pane may have shrunk since it last went to its end.
+        at_end, before = self.scroll_y >= min(self._end, self.max_scroll_y), self.picture
         self.picture = picture
         if picture.title != before.title:
             self.border_title = Content(self._prefix + picture.title)
@@ -164,10 +165,11 @@ class Pane(ScrollView, inherit_bindings=False):
         height = len(picture.head) + len(picture.lines)
         if height != self.virtual_size.height:
             self.virtual_size = Size(0, height)
-        if self.follows_end and at_end:
-            self.scroll_to(
-                y=max(height - self.size.height, 0), animate=False, immediate=True, force=True
-            )
+        if self.follows_end and not at_end:
+            self._end = height
+        elif self.follows_end:
+            self._end = max(height - self.size.height, 0)
+            self.scroll_to(y=self._end, animate=False, immediate=True, force=True)
         if picture is not before:
             self.refresh()
 

@@ -1,4 +1,5 @@
 from collections import Counter
+from typing import ClassVar, Literal
 
 import numpy as np
 
@@ -10,7 +11,6 @@ from mwm.tui.panes.programs import formula_lines, listing
 from mwm.tui.text import number
 from mwm.tui.view import Scene
 
-NO_POPULATION = "This algorithm has no population to look into."
 _SIGNS = "ox+*.s"
 
 
@@ -21,10 +21,17 @@ def operator_colours(scene: Scene) -> dict[str, str]:
     return found | {"initial": scene.palette.faint, "seed": colours[6]}
 
 
-class PopulationPane(Pane):
+class ObservingPane(Pane):
+    """It shows the selected run, worked out again."""
+
+    needs, otherwise = Trait.POPULATION, "This algorithm has no population to look into."
+    inner = True
+    observes: ClassVar[Literal["", "selected", "every"]] = "selected"
+
+
+class PopulationPane(ObservingPane):
     key, heading = "population", "Population"
-    needs, otherwise = Trait.POPULATION, NO_POPULATION
-    scrolls, inner, observes, cursor = False, True, "selected", "member"
+    scrolls, cursor = False, "member"
     explanation = (
         "Every individual of the run by its length and error, in the colour of the operator that "
         "made it. The worst lie on the top edge. Two have the same behaviour if they give the same "
@@ -63,7 +70,9 @@ class PopulationPane(Pane):
             legend[-1].append((entry, colours[name]))
         picked = slice((scene.rank or 1) - 1, scene.rank or 1)
         plot.traces.append(
-            Trace(lengths[picked], errors[picked], f"bold {palette.text}", "crosses", sign="◉")
+            Trace(
+                lengths[picked], errors[picked], f"bold reverse {palette.text}", "crosses", sign="◉"
+            )
         )
         said = f"{found.behaviours:,} behaviours among {len(errors):,} individuals"
         lost = " · best lost" * bool(found.errors.min() > found.figures[0])
@@ -84,10 +93,8 @@ class PopulationPane(Pane):
         )
 
 
-class IndividualPane(Pane):
+class IndividualPane(ObservingPane):
     key, heading, follows_end = "individual", "Individual", True
-    needs, otherwise = Trait.POPULATION, NO_POPULATION
-    inner, observes = True, "selected"
     explanation = "The individual that is picked in the population: its origin and its listing."
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:

@@ -2,17 +2,16 @@ from typing import ClassVar
 
 from mwm.core.search.interface import Trait
 from mwm.tui.panes.chart import Trace, draw, extent
-from mwm.tui.panes.pane import Pane, Picture
-from mwm.tui.panes.population import NO_POPULATION
+from mwm.tui.panes.pane import Picture
+from mwm.tui.panes.population import ObservingPane
 from mwm.tui.panes.timeline import percent, timeline, x_of
 from mwm.tui.view import Scene
 
 
-class TrendPane(Pane):
+class TrendPane(ObservingPane):
     """Measures of the shown run of each arm, over the generations."""
 
-    needs, otherwise = Trait.POPULATION, NO_POPULATION
-    scrolls, inner, observes = False, True, "every"
+    scrolls, observes = False, "every"
     columns: ClassVar[tuple[str, ...]]
     legend: ClassVar[str]
 

@@ -62,8 +62,7 @@ def _bars(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
     best = best[np.argsort(-leads[best], kind="stable")][:count]
     places = np.unravel_index(best[np.isfinite(leads[best])], rows.shape)
     labels = [
-        (("● " if used.get(gene) == choice else "  ") if len(genes) > 1 else "")
-        + _label(genes[gene], choice)
+        (("● " if used.get(gene) == choice else "  ") if used else "") + _label(genes[gene], choice)
         for gene, choice in zip(*(each.tolist() for each in places), strict=True)
     ]
     label, evens = min(max(map(len, labels)) + 1, width // 2), 1 / sizes[places[0], 0]
@@ -99,7 +98,7 @@ def _bars(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
     scale += f" {evens[0]:.1%}" * (len(genes) == 1 and not deviation)
     bits = -float(np.sum(rows * np.log2(np.maximum(rows, 1e-300))))
     scale += f" · entropy {bits:.2f} of {np.log2(sizes).sum():.2f} bits" * (width > 60)
-    key = fitted("● in use" if len(genes) > 1 else "", label), faint
+    key = fitted("● in use" if used else "", label), faint
     return [line(key, *names)], lines, scale
 
 
