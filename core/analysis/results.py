@@ -80,7 +80,8 @@ def rows(groups: Sequence[Contest]) -> list[Row]:
 
 
 def as_columns(groups: Sequence[Contest]) -> dict[str, list[Any]]:
-    return {name: [getattr(row, name) for row in rows(groups)] for name in Row._fields}
+    table = rows(groups)
+    return {name: [getattr(row, name) for row in table] for name in Row._fields}
 
 
 def as_csv(groups: Sequence[Contest]) -> str:
@@ -173,7 +174,8 @@ def as_text(groups: Sequence[Contest]) -> list[list[str]]:
     below = ["Target", "Arm", *(["Median", "Solved"] if test else []), *own, "Spikes"]
     cells = [above, below + ["A12", "p"] * compares]
     for before, row in zip([None, *table], table, strict=False):
-        low, high = row[10:12] if test else row[6:8]
+        low = row.median_test_low if test else row.median_low
+        high = row.median_test_high if test else row.median_high
         interval = f"[{_number(low)}, {_number(high)}]" if low != -math.inf else ""
         line = ["" if before and before.target == row.target else row.target, row.arm]
         line += [_number(row.median), *[interval] * (not test), f"{row.solved}/{row.runs}"]
