@@ -75,6 +75,12 @@ class Result:
         with Record(self._source) as record:
             return Model.front_of(record.setup, best_arm(record.setup, record.snapshot(), arm))
 
+    def models(self, arm: str | None = None) -> list[Model]:
+        """The user's own, in the order in which they were given."""
+        with Record(self._source) as record:
+            count = len(best_arm(record.setup, record.snapshot(), arm).models)
+            return [Selection(record, arm, stated=n + 1).model() for n in range(count)]
+
     def rivals(self, arm: str | None = None) -> list[Model]:
         """The formulas that the rows cannot tell from the best."""
         with Record(self._source) as record:
@@ -107,9 +113,12 @@ class Result:
         overwrite: bool = False,
         run: int | None = None,
         population: bool = False,
+        model: int | None = None,
     ) -> None:
         with Record(self._source) as record:
-            export(Selection(record, arm, size, None, run, population), Path(path), overwrite)
+            export(
+                Selection(record, arm, size, None, run, population, model), Path(path), overwrite
+            )
 
     def save(self, path: str | Path) -> None:
         """Write it as a record, which every command takes."""
@@ -141,11 +150,21 @@ class Fit(Model):
     def rivals(self) -> list[Model]:
         return self.result.rivals()
 
+    @cached_property
+    def models(self) -> list[Model]:
+        return self.result.models()
+
     def save(self, path: str | Path) -> None:
         self.result.save(path)
 
-    def export(self, path: str | Path, size: int | None = None, overwrite: bool = False) -> None:
-        self.result.export(path, size=size, overwrite=overwrite)
+    def export(
+        self,
+        path: str | Path,
+        size: int | None = None,
+        overwrite: bool = False,
+        model: int | None = None,
+    ) -> None:
+        self.result.export(path, size=size, overwrite=overwrite, model=model)
 
     def _repr_html_(self) -> str:
         return self.result._repr_html_()
@@ -202,6 +221,8 @@ def fit(
     *,
     names: Sequence[str] | None = None,
     weights: Any = None,
+    sigma: Any = None,
+    by: Any = None,
     test: tuple[Any, Any] | str | Path | None = None,
     out: str | Path | None = None,
     threads: int | None = None,
@@ -210,7 +231,8 @@ def fit(
 ) -> Fit:
     """Find a formula for arrays or a data frame. Without `out` nothing is written to disk."""
     chosen = load("fit", settings | ({"test": test} if isinstance(test, str | Path) else {}))
-    rows = with_rules(from_arrays(inputs, targets, names, weights), chosen.problem)
+    rows = from_arrays(inputs, targets, names, chosen.problem, weights=weights, sigma=sigma, by=by)
+    rows = with_rules(rows, chosen.problem)
     setup, path = Setup.holding_out(chosen, {"": rows}), MEMORY if out is None else Path(out)
     if test is not None and not isinstance(test, str | Path):
         if setup.held_out:
@@ -220,7 +242,4 @@ def fit(
     with Record(_runner(threads, None, progress).start(setup, path).record) as record:
         record.setup = setup
         result = Result(record.image())  # it stays as it is, whatever becomes of the file
-    best = result.best()
-    return Fit(
-        best.program, best.problem, best.found, best.cross_validated, best.test, result=result
-    )
+    return Fit(**result.best().__getstate__(), result=result)

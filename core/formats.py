@@ -10,7 +10,7 @@ from mwm.core.export import code, latex, log, population
 from mwm.core.files import drafted
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended
-from mwm.core.result.model import Model, best_arm
+from mwm.core.result.model import Model, best_arm, by_target
 from mwm.core.search.interface import Trait
 
 
@@ -23,16 +23,34 @@ class Selection(NamedTuple):
     generation: int | None = None
     run: int | None = None  # from 1
     population: bool = False  # that run's, in place of the log
+    stated: int | None = None  # one of the user's models, from 1
 
     def model(self) -> Model:
         setup, snapshot = self.record.setup, self.record.snapshot(self.generation)
         arm = best_arm(setup, snapshot, self.arm)
         run = None if self.run is None else arm.run_number(self.run)
-        if run is not None and self.size is None and not arm.has(Trait.FRONT):
+        if self.size is not None:
+            return Model.best_of(setup, arm, self.size, self.stated)
+        if run is not None and self.stated is None and not arm.has(Trait.FRONT):
             return Model.of(setup, arm, arm.champion(run))
-        if self.size is None:
-            return recommended(setup, snapshot, arm)
-        return Model.best_of(setup, arm, self.size)
+        return recommended(setup, snapshot, arm, self.stated)
+
+    @property
+    def is_fit(self) -> bool:
+        snapshot = self.record.snapshot(self.generation)
+        arms = snapshot.arms if self.arm is None else [snapshot.arm(self.arm)]
+        return len(by_target(self.record.setup, arms)) <= 1 and all(
+            a.has(Trait.FRONT) for a in arms
+        )
+
+    def surprise(self) -> str:
+        """If nothing was chosen, and the formula is then none of the user's own."""
+        if self.size is not None or self.stated is not None or not self.is_fit:
+            return ""
+        arm = best_arm(self.record.setup, self.record.snapshot(self.generation), self.arm)
+        if arm.best.stated or not arm.models:
+            return ""
+        return "This is the formula that the search found. For your own model, add --model 1."
 
 
 Content = Callable[[Selection], Iterable[bytes]]
@@ -62,11 +80,22 @@ def _rows(
 
 def _chart(kind: str) -> Content:
     def content(selection: Selection) -> Iterator[bytes]:
-        from mwm.core.analysis.history import main_chart  # Matplotlib is slow to load
+        from mwm.core.analysis.fit_figure import fit_chart  # Matplotlib is slow to load
 
-        yield main_chart(selection.record).render(kind)
+        if selection.is_fit:
+            yield fit_chart(selection.model()).render(kind)
+        else:
+            from mwm.core.analysis.history import main_chart
+
+            yield main_chart(selection.record).render(kind)
 
     return content
+
+
+def _workbook(selection: Selection) -> Iterator[bytes]:
+    from mwm.core.export.workbook import workbook
+
+    yield workbook(selection.model())
 
 
 def _report(selection: Selection) -> Iterator[bytes]:
@@ -83,9 +112,10 @@ FORMATS = (
     Format(".tex", "the program", _program(latex.latex)),
     Format(".txt", "the program", _program(code.listing)),
     Format(".dot", "the program", _program(code.dot)),
-    Format(".svg", "the fitness chart", _chart("svg")),
-    Format(".pdf", "the fitness chart", _chart("pdf")),
-    Format(".png", "the fitness chart", _chart("png")),
+    Format(".xlsx", "the program", _workbook),
+    Format(".svg", "the fit, or else the fitness chart", _chart("svg")),
+    Format(".pdf", "the fit, or else the fitness chart", _chart("pdf")),
+    Format(".png", "the fit, or else the fitness chart", _chart("png")),
     Format(".html", "the report", _report),
 )
 

@@ -117,9 +117,11 @@ def test_the_chains_losses_are_those_of_least_squares(random):
     search, checked = FitSearch(FitSettings(name="fit"), problem(y), np.arange(1, 14)), 0
     search.runs["gamma"] = 1
     search.prepare(1)(None)
-    for run, view in search.views.items():
+    for run, view in search.explorer.views.items():
         inputs = view.inputs[:, : len(view.rows)]
-        for model in search.archives[run, search.archives[run]["loss"] < np.inf][:6]:
+        for model in search.explorer.archives[run, search.explorer.archives[run]["loss"] < np.inf][
+            :6
+        ]:
             columns = [np.ones(len(view.rows)), *np.log(np.abs(inputs[view.powered]))]
             for term in model["terms"][: model["count"]]:
                 column = values(formula_of_term(term, view.plan.columns, 1.0), inputs)

@@ -211,15 +211,17 @@ def reported_lines(notes):
 def test_every_line_is_used_or_reported(table):
     text, data, others = table
     problem = read(text)
-    columns = ["ab".index(name) for name in problem.variables]
+    columns = ["ab".index(name) for name in problem.variables if name not in problem.codings]
     assert all(name in problem.variables or f"{name} (" in problem.notes[1] for name in "ab")
+    plain = [i for i, name in enumerate(problem.variables) if name not in problem.codings]
+    labelled = problem.lines[~np.isnan(np.delete(problem.inputs, plain, axis=0)).all(axis=0)]
     usable = {
         n: row
         for n, row in data.items()
-        if row[2] == row[2] and not np.isnan(np.take(row, columns)).all()
+        if row[2] == row[2] and (not np.isnan(np.take(row, columns)).all() or n in labelled)
     }
     assert problem.lines.tolist() == list(usable)
     expected = np.array(list(usable.values())).T
-    np.testing.assert_array_equal(problem.inputs, expected[columns])
+    np.testing.assert_array_equal(problem.inputs[plain], expected[columns])
     np.testing.assert_array_equal(problem.targets, expected[2])
     assert reported_lines(problem.notes) == others | (data.keys() - usable.keys())

@@ -182,7 +182,9 @@ async def test_a_table_in_the_monitor(random):
     ) as screen:
         await screen.shows("finished")
         await screen.shows(r"y = b_x\*\(b_x\*\*2 \+ z\)")
-        assert "('[b]x')" in screen.text and "note (text)" in screen.text and "▶★" in screen.text
+        assert (
+            "('[b]x')" in screen.text and "note (constant)" in screen.text and "▶★" in screen.text
+        )
         await screen.press(*"[" * 9)
         await screen.shows("(?s)picked.*0 operations")
         await screen.enter("e", "")

@@ -45,9 +45,7 @@ SAME = {
     "row names from R": "\n".join(
         f'"{i}" ' * bool(i) + line.replace(",", " ") for i, line in enumerate(LINES)
     ),
-    "text and dates": "\n".join(
-        f"{line},{f'site {i},2026-01-0{i}' if i else 'site,day'}" for i, line in enumerate(LINES)
-    ),
+    "text": "\n".join(f"{line},{f'site {i}' if i else 'site'}" for i, line in enumerate(LINES)),
 }
 
 

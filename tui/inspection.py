@@ -8,10 +8,13 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mwm.core.experiment.setup import Setup
     from mwm.core.experiment.snapshot import ArmSnapshot
+    from mwm.core.result.curves import Curve, Curves
     from mwm.core.result.listing import Annotated
     from mwm.core.result.model import Model
     from mwm.core.result.stepper import Step
     from mwm.core.search.interface import ArmSettings, Candidate
+
+MOST_CURVES = 30
 
 
 @lru_cache(256)
@@ -36,3 +39,23 @@ def annotated(model: Model) -> list[Annotated]:
 @lru_cache(8)
 def stepped(model: Model, point: tuple[float, ...]) -> list[Step]:
     return model.steps(point)
+
+
+@lru_cache(8)
+def curves_of(model: Model) -> Curves:
+    from mwm.core.result.curves import Curves
+
+    return Curves(model)
+
+
+@lru_cache(8)
+def drawn(model: Model, points: int, beyond: bool) -> list[Curve]:
+    curves = curves_of(model)
+    return [curves.curve(each, points, beyond) for each in curves.series[:MOST_CURVES]]
+
+
+@lru_cache(8)
+def remarks_on(setup: Setup, model: Model) -> list[str]:
+    from mwm.core.result.findings import remarks
+
+    return remarks(setup, model)

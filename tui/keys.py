@@ -66,7 +66,7 @@ GROUPS = {
         Keys("s", "change its settings", {"s": "steer"}),
         Keys("f", "fork it from the generation shown", {"f": "fork"}, "fork", Trait.POPULATION),
         Keys("t", "type a program to score or seed", _TYPE, "", Trait.INDEPENDENT_RUNS),
-        Keys("t", "type a formula to score or seed", _TYPE, "try", Trait.FRONT),
+        Keys("t", "type a model to fit, or a seed", _TYPE, "try", Trait.FRONT),
     ],
     "Look": [
         Keys("w", "next page; W the previous", {"w": "page(1)", "W": "page(-1)"}, "page"),
@@ -114,6 +114,7 @@ GROUPS = {
             "scroll by a page",
             {"pageup": "scroll(-1, True)", "pagedown": "scroll(1, True)"},
         ),
+        Keys("o", "a curve past the ends of the data", {"o": "cycle('beyond')"}),
         Keys("y", "log or linear errors", {"y": "cycle('log_axis')"}),
         Keys("x", "generations or evaluations", {"x": "cycle('x_axis')"}),
         Keys(

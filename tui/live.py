@@ -11,8 +11,8 @@ from typing import TYPE_CHECKING
 from mwm.core.driver.controls import Controls
 from mwm.core.driver.driver import Receiver
 from mwm.core.errors import UserError
-from mwm.core.experiment.commands import Change, Command, Event
-from mwm.core.search.interface import ArmSettings
+from mwm.core.experiment.commands import Change, Command, Event, Seed
+from mwm.core.search.interface import ArmSettings, Trait
 from mwm.tui.feed import Feed
 
 if TYPE_CHECKING:
@@ -40,6 +40,16 @@ class LiveFeed(Feed, Receiver):
 
     def apply(self, command: Command) -> None:
         self.session.driver.apply(command)
+
+    def seed(self, command: Seed) -> None:
+        """A model is fitted in the next generation, so a fit that rests gets one."""
+        driver = self.session.driver
+        self.apply(command)
+        if driver.snapshot and driver.snapshot.arm(command.arm).has(Trait.FRONT):
+            if driver.ending:
+                driver.go_on()
+            if self.controls.paused:
+                self.controls.step_once()
 
     def command(self, event: Event) -> None:
         self.cursor, self._steered, self._rescored = None, True, None

@@ -65,9 +65,9 @@ class Looking(Steering):
             return
         if scene.arm.has(Trait.FRONT):
             front = scene.arm.pareto
-            place = sum(each.size < scene.candidate(scene.arm).size for each in front) + steps
-            picked = front[min(max(place, 0), len(front) - 1)]
-            self._look(size=None if picked == scene.arm.best else picked.size)
+            picked = front[min(max(scene.place(scene.arm) + steps, 0), len(front) - 1)]
+            size = None if picked == scene.arm.best or picked.stated else picked.size
+            self._look(size=size, model=(picked != scene.arm.best and picked.stated) or None)
         elif self.view.leaders:
             run = (scene.run(scene.arm) + steps) % len(scene.arm.figures)
             self._look(run=run, member=None, ancestor=None, line=None)

@@ -86,7 +86,7 @@ def _in_columns(columns: Sequence[Sequence[str]]) -> Layout:
     weights, layout = {kind.key: kind.weight for kind in PANES}, {}
     columns = [column for column in columns if column]
     for place, column in enumerate(columns):
-        total, top = sum(weights[key] for key in column), 0
+        total, top = sum(weights[key] for key in column), 0.0
         for key in column:
             left, right = place / len(columns), (place + 1) / len(columns)
             layout[key] = left, top / total, right, (top := top + weights[key]) / total

@@ -157,6 +157,6 @@ class Steering(App[None]):
             arm = scene.frame.arms[scene.view.arm]
 
             def seed(text: str) -> None:
-                self._live(lambda feed, _: feed.ask(partial(feed.apply, Seed(arm.name, text))))
+                self._live(lambda feed, _: feed.ask(partial(feed.seed, Seed(arm.name, text))))
 
             self.push_screen(FormulaDialog(arm, scene.model(scene.arm).problem, seed))

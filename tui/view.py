@@ -37,6 +37,8 @@ class View:
     ancestor: int | None = None
     line: int | None = None
     point: int | None = None
+    model: int | None = None  # one of the user's own, from 1, in place of a size
+    beyond: bool = False  # whether a curve goes on past the data
     # For each arm, the run that led when its inside was opened. It stays, whoever leads later.
     leaders: tuple[tuple[int, int], ...] = ()
 
@@ -97,8 +99,14 @@ class Scene:
     def candidate(self, arm: ArmSnapshot) -> Candidate:
         """The program to show for an arm."""
         if arm.has(Trait.FRONT):
-            return arm.sized(self.view.size)
+            known = (self.view.model or 0) <= len(arm.models)
+            return arm.picked(self.view.size, self.view.model if known else None)
         return arm.champion(self.run(arm))
+
+    def place(self, arm: ArmSnapshot) -> int:
+        """Of that program, on the arm's front."""
+        front, shown = arm.pareto, self.candidate(arm)
+        return front.index(shown) if shown in front else sum(e.size < shown.size for e in front)
 
     def run(self, arm: ArmSnapshot) -> int:
         held = dict(self.view.leaders).get(arm.index) if self.view.run is None else self.view.run

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import style, ticker
+from matplotlib import rcParams, style, ticker
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -30,28 +30,42 @@ _DASHES = ["-", "--", "-.", ":"]
 MOST_NAMED, MOST_BANDS = len(COLOURS) * len(_DASHES), 4
 
 
+class Arranged(NamedTuple):
+    """A chart that lays out its own panels, and sets its own size."""
+
+    arrange: Callable[[Figure], None]
+
+
 class Chart(NamedTuple):
     name: str
     caption: str
-    draw: Draw | Mapping[str, Draw]  # several panels, by title
+    draw: Draw | Mapping[str, Draw] | Arranged  # several panels, by title
     height: float = 0.0  # of a panel, in inches, if not the usual
 
     def render(self, kind: str) -> bytes:
         """The same for everyone, whatever their matplotlibrc says."""
-        panels = self.draw if isinstance(self.draw, Mapping) else {"": self.draw}
-        across = 1 if len(panels) == 1 else 2 if len(panels) in (2, 4) else 3 + (len(panels) > 12)
-        down, small = -(-len(panels) // across), {"font.size": 8} if across > 1 else {}
-        height = self.height or {1: 3.8, 2: 2.6, 3: 2.1, 4: 1.6}[across]
-        with style.context(["default", _STYLE, small]), np.errstate(all="ignore"):
-            figure = Figure(figsize=(7, down * height), layout="constrained")
-            for place, (title, draw) in enumerate(panels.items()):
-                draw(axes := figure.add_subplot(down, across, place + 1))
-                axes.set_title(title, fontsize="medium")
-            _share_labels(figure, across)
-            _legend(figure, across)
+        with style.context(["default", _STYLE]), np.errstate(all="ignore"):
+            figure = Figure(layout="constrained")
+            if isinstance(self.draw, Arranged):
+                self.draw.arrange(figure)
+            else:
+                self._in_grid(
+                    figure, self.draw if isinstance(self.draw, Mapping) else {"": self.draw}
+                )
             with warnings.catch_warnings(action="ignore"):  # of a letter that the font lacks
                 figure.savefig(buffer := io.BytesIO(), format=kind, dpi=200)
         return buffer.getvalue()
+
+    def _in_grid(self, figure: Figure, panels: Mapping[str, Draw]) -> None:
+        across = 1 if len(panels) == 1 else 2 if len(panels) in (2, 4) else 3 + (len(panels) > 12)
+        down, height = -(-len(panels) // across), {1: 3.8, 2: 2.6, 3: 2.1, 4: 1.6}[across]
+        rcParams["font.size"] = 8 if across > 1 else 10  # `render` puts it back
+        figure.set_size_inches(7, down * (self.height or height))
+        for place, (title, draw) in enumerate(panels.items()):
+            draw(axes := figure.add_subplot(down, across, place + 1))
+            axes.set_title(title, fontsize="medium")
+        _share_labels(figure, across)
+        _legend(figure, across)
 
 
 def _share_labels(figure: Figure, across: int) -> None:
@@ -111,7 +125,7 @@ def logarithmic(axes: Axes, limits: tuple[float, float] | None = None) -> None:
     if low > 1e-4 and high < 1e5:
         axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
     else:
-        axes.yaxis.set_major_formatter(ticker.FuncFormatter(_power_of_ten))
+        axes.yaxis.set_major_formatter(ticker.FuncFormatter(power_of_ten))
     axes.yaxis.set_minor_formatter(ticker.NullFormatter())
     if high < 3 * low:
         axes.yaxis.set_major_locator(ticker.MaxNLocator(5))
@@ -120,7 +134,7 @@ def logarithmic(axes: Axes, limits: tuple[float, float] | None = None) -> None:
         axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=20))
 
 
-def _power_of_ten(value: float, _: object) -> str:
+def power_of_ten(value: float, _: object = None) -> str:
     factor, _, power = f"{value:.2e}".partition("e")
     raised = str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
     return f"{float(factor):g}×".removeprefix("1×") + f"10{raised}"

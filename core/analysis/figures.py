@@ -10,8 +10,6 @@ from mwm.core.analysis.chart import COLOURS, MOST_BANDS, Draw, labelled, logarit
 from mwm.core.arrays import Array, Floats
 from mwm.core.experiment.commands import Event
 from mwm.core.experiment.snapshot import improving
-from mwm.core.problems.problem import SHOWN_ROWS
-from mwm.core.result.model import Model
 from mwm.core.search.interface import Candidate
 
 
@@ -208,25 +206,6 @@ def lines(groups: Mapping[str, Mapping[str, float]], x: str, y: str) -> Draw:
         for name, values in groups.items():
             axes.plot(list(values), list(values.values()), "o-", markersize=4, label=labelled(name))
         axes.set(xlabel=x, ylabel=y)
-
-    return draw
-
-
-def agreement(model: Model) -> Draw:
-    def draw(axes: Axes) -> None:
-        problem = model.rows.thinned(SHOWN_ROWS)
-        if len(problem.variables) == 1:
-            axes.plot(problem.inputs[0], problem.targets, ".", label=labelled("target"))
-            axes.set_ylim(axes.get_ylim())
-            low, high = axes.get_ylim()
-            y = np.clip(model.scan.y, 2 * low - high, 2 * high - low)
-            axes.plot(model.scan.x, y, label=labelled("program"))
-            axes.set(xlabel=problem.variables[0], ylabel=problem.target)
-        else:
-            axes.plot(problem.targets, model.program.predict(problem.inputs), ".", markersize=3)
-            ends = [problem.targets.min(), problem.targets.max()]
-            axes.plot(ends, ends, color="grey", linewidth=0.8)
-            axes.set(xlabel=f"Actual {problem.target}", ylabel="Predicted")
 
     return draw
 

@@ -1,13 +1,14 @@
 """The report on any record."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import partial
 
 import msgspec
 
-from mwm.core.analysis import figures
-from mwm.core.analysis.chart import Chart
 from mwm.core.analysis.contest import contests
+from mwm.core.analysis.fit_figure import fit_chart
+from mwm.core.analysis.fit_report import fit_sections
 from mwm.core.analysis.history import history_charts
 from mwm.core.analysis.outcomes import outcomes
 from mwm.core.analysis.page import Page, Section
@@ -15,7 +16,6 @@ from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
 from mwm.core.record.views import record_names
-from mwm.core.result.findings import recommended, remarks, rivals
 from mwm.core.result.model import Model, error_of, leaders
 from mwm.core.search.interface import Trait
 
@@ -56,40 +56,6 @@ def _problems(record: Record) -> Section:
     return Section("Problem", text, table)
 
 
-def _formula(record: Record, snapshot: Snapshot, arm: ArmSnapshot, suffix: str) -> Section:
-    model = recommended(record.setup, snapshot, arm)
-    loss, r2 = model.problem.measure.title, model.r_squared
-    score = f"Operations: {model.operations}. On all rows: {loss} {model.error:.5g}, R² "
-    score += "undefined." if r2 is None else f"{r2:.6g}."
-    said = remarks(record.setup, model)
-    if model.held_out_error is not None:
-        said.append(f"On rows that the search never saw, the error is {model.held_out_error:.4g}.")
-    if others := rivals(record.setup, arm):
-        said.append(f"The rows cannot tell it from: {'; '.join(each.readable for each in others)}.")
-    shortest = arm.best.length
-    columns = ["Training", "Held out"] if shortest is None else ["Error", "Longer by (nats)"]
-    table = [["Operations", *columns, "Formula"]]
-    for each in arm.pareto:
-        size = f"{each.size}{' (recommended)' if each == arm.best else ''}"
-        second = (
-            f"{each.held_out:.4g}" if shortest is None else f"{(each.length or 0) - shortest:.1f}"
-        )
-        table += [[size, f"{each.error:.4g}", second, Model.of(record.setup, arm, each).readable]]
-    charts = [
-        Chart(
-            f"fit{suffix}", "The recommended formula against the data.", figures.agreement(model)
-        ),
-        Chart(f"front{suffix}", "Error against size.", figures.front(arm.pareto, arm.best, loss)),
-    ]
-    return Section(
-        f"Formula for {model.problem.name}",
-        [model.readable, score, *said, *model.problem.notes],
-        table,
-        charts,
-        {"With every digit": model.formula},
-    )
-
-
 def _programs(record: Record, snapshot: Snapshot) -> Section:
     section = Section("Best programs")
     for arm in sorted(snapshot.arms, key=partial(error_of, record.setup))[:MOST_LISTED]:
@@ -99,9 +65,9 @@ def _programs(record: Record, snapshot: Snapshot) -> Section:
         section.code[caption] = "\n".join(model.program.listing)
     for suffix, arm in _leaders(record, snapshot)[:MOST_DRAWN]:
         if not arm.has(Trait.FRONT):
-            draw = figures.agreement(Model.best_of(record.setup, arm))
-            caption = f"The best program, from {arm_name(arm)}."
-            section.charts.append(Chart(f"fit{suffix}", caption, draw))
+            caption = f"The best program, from {arm_name(arm)}. "
+            model = Model.best_of(record.setup, arm)
+            section.charts.append(fit_chart(model, f"fit{suffix}", caption))
     return section
 
 
@@ -116,9 +82,10 @@ def settings_section(record: Record) -> Section:
 def _formulas(record: Record) -> list[Section]:
     snapshot = record.snapshot()
     return [
-        _formula(record, snapshot, arm, suffix)
+        section
         for suffix, arm in _leaders(record, snapshot)
         if arm.has(Trait.FRONT)
+        for section in fit_sections(record.setup, snapshot, arm, suffix)
     ]
 
 
@@ -143,9 +110,16 @@ def _of_each(records: Sequence[Record], make: Callable[[Record], list[Section]])
     return sections
 
 
+def _is_one_fit(records: Sequence[Record]) -> bool:
+    """Then there is nothing to compare, and how the search went is beside the point."""
+    arms = [arm for record in records for arm in record.snapshot().arms if not arm.settings.fold]
+    return len(arms) == 1 and arms[0].has(Trait.FRONT)
+
+
 def findings(records: Sequence[Record]) -> list[Section]:
     """What the experiments found, without how they went."""
-    return _of_each(records, _formulas) + outcomes(contests(records))
+    formulas = _of_each(records, _formulas)
+    return formulas if _is_one_fit(records) else formulas + outcomes(contests(records))
 
 
 def _details(record: Record) -> list[Section]:
@@ -161,6 +135,13 @@ def report(records: Sequence[Record]) -> Page:
     history = Section("History", charts=list(history_charts(contests(records)).values()))
     leads = [f"{r.settings.description}. {lead(r, r.snapshot())}".lstrip(". ") for r in records]
     names = [records[0].settings.name]
+    if _is_one_fit(records):
+        (record,), problem = records, records[0].setup.problem(records[0].settings.arms[0])
+        search = replace(_commands(record), title="The search", charts=history.charts)
+        search.text[:0] = leads
+        search.code = _programs(record, record.snapshot()).code | settings_section(record).code
+        sections = [*findings(records), *[_problems(record)] * (not problem.notes), search]
+        return Page(f"{problem.title} in {problem.name}", "", sections)
     if len(records) > 1:
         names = record_names(records)
         leads = [f"{name}: {text}" for name, text in zip(names, leads, strict=True)]

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from msgspec import structs
 
-from mwm.core.errors import UserError
+from mwm.core.errors import UserError, unknown
 from mwm.core.problems.problem import Problem
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import ArmSettings, Candidate, Trait
@@ -72,7 +72,27 @@ class Setup:
             problem, test = split(problem, share)
         setup = cls(settings, problems | {name: problem}, test)
         arms = tuple(arm.suited_to(setup.problem(arm)) for arm in settings.arms)
+        setup._check_models()
         return replace(setup, settings=structs.replace(settings, arms=arms))
+
+    def _check_models(self) -> None:
+        given, arms = self.settings.problem, self.settings.arms
+        fits = [arm for arm in arms if arm.has(Trait.FRONT)]
+        tables = [self.problem(arm) for arm in arms if not arm.fold]
+        if (given.by or given.sigma) and not given.data:
+            raise UserError("--by and --sigma name columns. Give their table with --data.")
+        if any(each.by is not None for each in tables) and len(fits) < len(arms):
+            raise UserError("Only a fit takes --by, and this preset has other arms.")
+        if given.model and not fits:
+            raise UserError("Only a fit takes --model, and this preset has none.")
+        if given.shared is not None and not (given.model and tables[0].by is not None):
+            raise UserError("shared names constants of a --model, and needs --by.")
+        if given.model:
+            from mwm.core.regression.statement import stated
+
+            names = [n for text in given.model for n in stated(text, self.problem(fits[0])).names]
+            for name in (each for each in given.shared or () if each not in names):
+                raise unknown("constant", name, names)
 
     @property
     def stored(self) -> dict[str, Problem]:

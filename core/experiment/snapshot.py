@@ -89,6 +89,7 @@ class ArmSnapshot:
             each
             for each in self.front
             if each == self.best
+            or each.stated
             or not any(o.size <= each.size and o.error < each.error for o in self.front)
         ]
         return sorted(kept, key=lambda each: each.size)
@@ -97,6 +98,21 @@ class ArmSnapshot:
         """From the front, the most accurate of at most `size` operations. For None, `best`."""
         small = [each for each in self.front if size is not None and each.size <= size]
         return min(small, key=lambda each: each.error, default=self.best)
+
+    @property
+    def models(self) -> list[Candidate]:
+        """The user's own, as they were given."""
+        return sorted((each for each in self.front if each.stated), key=lambda each: each.stated)
+
+    def picked(self, size: int | None, model: int | None) -> Candidate:
+        """By its size, or else one of the user's models, from 1."""
+        if model is None:
+            return self.sized(size)
+        if size is not None:
+            raise UserError("Choose a formula by its size or as a model, and not both.")
+        if model not in range(1, len(self.models) + 1):
+            raise UserError(f"There is no model {model!r}. This fit has {len(self.models)}.")
+        return self.models[model - 1]
 
     def run_number(self, run: int) -> int:
         """From 0, for one that a user has given from 1."""

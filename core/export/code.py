@@ -6,38 +6,66 @@ from collections.abc import Sequence
 from textwrap import wrap
 
 from mwm.core.machine.formula import Notation, Text, write_graph
+from mwm.core.machine.instructions import FIRST_INPUT
 from mwm.core.machine.operators import Operator
+from mwm.core.regression.statement import plain_names
 from mwm.core.result.graph import graph
 from mwm.core.result.model import Model
 
+_MOST_LISTED = 60
 # Names that math.h may define, such as M_PI_2, FP_ZERO and math_errhandling.
 _MACRO = re.compile(r"[A-Z]+_\w+|[A-Z]{4,}\d*X?|math_errhandling|is[a-z]+|signbit|fpclassify|i386")
 
 
+def quoted(text: str) -> str:
+    return json.dumps(text).replace("?", "\\u003f")
+
+
+def _constants(model: Model) -> list[str]:
+    if not (model.constants and model.equation):
+        return []
+    names = plain_names(model.equation, model.problem)
+    plain = dict(zip(model.equation.names, names[len(model.variables) :], strict=True))
+    form = write_graph(model.equation.graph, names, Notation()).text("; ")
+    lines = wrap(f"The form is {form}. If it is right, the standard errors are these:", 96)
+    for each in model.constants[:_MOST_LISTED]:
+        group = "" if each.group is None else f" in group {quoted(each.group)}."
+        lines.append(f"  {plain[each.name]} = {each.short.replace('±', '+/-')}{group}".rstrip("."))
+    return lines + ["  and more"] * (len(model.constants) > _MOST_LISTED)
+
+
 def remarks_on(model: Model) -> list[str]:
     """The user's own words appear only inside ASCII quotes, where they cannot end a comment."""
-
-    def quoted(text: str) -> str:
-        return json.dumps(text).replace("?", "\\u003f")
-
     problem = model.problem
     remarks = [
         # Python would read `coding=...` in the first two lines as the file's encoding.
-        f"{problem.target}, found by mwm-tui.",
+        f"{problem.target}, {'fitted' if model.stated else 'found'} by mwm-tui.",
         f"{problem.measure.title} {model.error!r} on {len(model.rows.targets)} rows.",
         f"The problem is {quoted(problem.name)}.",
     ]
     if model.test_error is not None:
         remarks.append(f"On the test points the error is {model.test_error!r}.")
-    used = model.program.used
+    used = [i for i in model.program.used if i != problem.by]
     ranges = zip(used, problem.ranges.T[used].tolist(), strict=True)
     if spans := [f"{model.variables[i]} from {low:g} to {high:g}" for i, (low, high) in ranges]:
         remarks += wrap(f"It was fitted for {', '.join(spans)}.", 96)
-    remarks += [row for warning in model.warnings for row in wrap(warning, 96)]
-    columns = zip(problem.variables, problem.headings, strict=False)
-    return remarks + [
-        f"{name} is the column {quoted(title)}." for name, title in columns if name != title
-    ]
+    warnings = (quoted(each) if model.scan.group else each for each in model.warnings)
+    remarks += [row for each in warnings for row in wrap(each, 10_000 if model.scan.group else 96)]
+    for name, title in zip(problem.variables, problem.headings, strict=False):
+        if coding := problem.codings.get(name):
+            remarks.append(f"{name} is {quoted(coding.meaning(title))}.")
+        elif name != title:
+            remarks.append(f"{name} is the column {quoted(title)}.")
+    return remarks + _constants(model)
+
+
+def _looked_up(model: Model) -> tuple[str, dict[str, list[float]]]:
+    """The variable of the groups, and each constant's values. One that is shared has only one."""
+    if not (lookup := model.program.lookup):
+        return "", {}
+    names = model.program.names[FIRST_INPUT + len(model.variables) :]
+    rows = (row if len(set(row)) > 1 else row[:1] for row in lookup.table.tolist())
+    return model.variables[lookup.by], dict(zip(names, rows, strict=False))
 
 
 def signature_of(operator: Operator, kind: str = "") -> str:
@@ -91,8 +119,24 @@ def python(model: Model) -> str:
             if operator.body:  # two plain numbers might raise an error
                 lines += [f"    {name} = np.asarray({name})" for name in "ab"[: operator.arity]]
             lines += [f"    return {body}", "", ""]
+    by, constants = _looked_up(model)
+    body_start = [
+        f"    {name} = np.array({row})[{by if row[1:] else 0}]" for name, row in constants.items()
+    ]
+    if by:
+        lines += [
+            "def _group(label):",
+            f"    labels = {list(model.problem.labels)!a}",
+            '    return labels.index(label if isinstance(label, str) else f"{label:.15g}")',
+            "",
+            "",
+        ]
+        body_start.insert(0, f"    {by} = np.vectorize(_group, otypes=[int])({by})")
+    elif model.problem.by is not None:
+        body_start = [f"    {model.variables[model.problem.by]} = 0  # the groups do not differ"]
     lines += [
         f"def predict({names}):",
+        *body_start,
         f"    {names}, = np.broadcast_arrays(",
         *(f"        np.asarray({name}, np.float64)," for name in model.variables),
         "    )",
@@ -120,16 +164,31 @@ def c(model: Model) -> str:
     written = model.written(_C())
     remarks = [*remarks_on(model), "With -ffp-contract=off it rounds as mwm-tui does."]
     lines = [*(f"// {remark}" for remark in remarks), "", "#include <math.h>", ""]
-    if macros := [name for name in model.variables if _MACRO.fullmatch(name)]:
+    by, constants = _looked_up(model)
+    if macros := [name for name in (*model.variables, *constants) if _MACRO.fullmatch(name)]:
         lines += [*(f"#undef {name}" for name in macros), ""]
     for operator in with_helpers(written.operators):
         if operator.body:  # math.h may have its name
             lines += [f"#undef {operator.name}", f"#define {operator.name} mwm_{operator.name}"]
         if body := _body(operator, _C(), operator.c):
             lines += [f"static double {signature_of(operator, 'double ')} {{ return {body}; }}", ""]
+    body_start = [
+        f"    const double {name} = "
+        + (
+            f"(const double[]){{{', '.join(map(repr, row))}}}[(int){by}];"
+            if row[1:]
+            else f"{row[0]!r};"
+        )
+        for name, row in constants.items()
+    ]
+    if by:
+        labels = model.problem.labels
+        lines += [f"// {by} is {number} for {quoted(each)}." for number, each in enumerate(labels)]
+        body_start.insert(0, f"    if (!({by} >= 0 && {by} < {len(labels)})) return NAN;")
     lines += [
         f"double predict({', '.join(f'double {name}' for name in model.variables)})",
         "{",
+        *body_start,
         *(f"    const double {name} = {value};" for name, value in written.steps),
         f"    return {written.result};",
         "}",
@@ -139,6 +198,7 @@ def c(model: Model) -> str:
 
 def listing(model: Model) -> str:
     remarks = [*remarks_on(model), *definitions_in(model), f"gamma = {model.gamma!r}"]
+    remarks += [f"{name} by group: {row}" for name, row in _looked_up(model)[1].items()]
     return "\n".join([*(f"# {remark}" for remark in remarks), *model.program.listing, ""])
 
 

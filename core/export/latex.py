@@ -1,5 +1,6 @@
 """A program as LaTeX, in lines that fit a page."""
 
+import math
 import re
 import unicodedata
 from collections.abc import Sequence
@@ -8,6 +9,7 @@ from dataclasses import dataclass
 from mwm.core.export.code import definitions_in, remarks_on, signature_of
 from mwm.core.machine.formula import Notation, Text
 from mwm.core.machine.operators import POWER, PRODUCT, SUM, Operator, operator_of
+from mwm.core.result.constants import short_tables
 from mwm.core.result.model import Model
 
 # In the width of a digit. A plain article's line has room for 69.
@@ -25,7 +27,12 @@ _SIGNS = {
     "−": "$-$",
     "≤": r"$\le$",
     "≥": r"$\ge$",
+    "±": r"$\pm$",
 }
+_GREEK = re.compile(
+    "alpha|beta|[gG]amma|[dD]elta|epsilon|zeta|eta|[tT]heta|kappa|[lL]ambda|mu|nu|[xX]i|rho|"
+    "[sS]igma|tau|[pP]hi|chi|[pP]si|[oO]mega"
+)
 _INNERMOST = re.compile(r"\\frac\{([^{}]*)\}\{([^{}]*)\}|(?<!\\frac)(?<!\})\{([^{}]*)\}")
 
 
@@ -52,6 +59,8 @@ class _LaTeX(Notation):
     widest: float = WIDEST
 
     def number(self, value: float) -> str:
+        if value == math.pi:
+            return r"\pi"
         return re.sub(r"e\+?(-?)0*(\d+)", r" \\times 10^{\1\2}", super().number(value))
 
     def name(self, name: str) -> str:
@@ -60,6 +69,10 @@ class _LaTeX(Notation):
         if stem == name or (name != stem + number and stem + number in self.names):
             stem, number = name, ""
         word = stem if len(stem) == 1 else r"\mathit{" + stem.replace("_", r"\_") + "}"
+        if _GREEK.fullmatch(stem.removesuffix("_")) and not (
+            stem[-1] == "_" and stem[:-1] in self.names
+        ):
+            word = f"\\{stem.rstrip('_')}"
         return f"{word}_{{{number}}}" if number else word
 
     def bracket(self, part: Text, needed: int) -> str:
@@ -108,11 +121,29 @@ def plain_text(text: str) -> str:
     return "".join(map(_character, text))
 
 
-def latex(model: Model) -> str:
+def _equations(model: Model, widest: int) -> list[tuple[str, str]]:
     target = model.problem.target
-    notation = _LaTeX(model.digits, (*model.variables, target), WIDEST - min(len(target), 20))
-    written = model.written(notation)
-    equations = [*written.steps, (notation.name(target), written.result)]
+    notation = _LaTeX(None, (*model.variables, target), widest - min(len(target), 20))
+    written = model.shown(notation)
+    return [*written.steps, (notation.name(target), written.result)]
+
+
+def math_lines(model: Model, widest: int) -> list[str]:
+    """The formula for a figure, each line between dollar signs."""
+    lines = _BREAK.join(f"{name} = {value}" for name, value in _equations(model, widest))
+    lines = re.sub(r"(?<!\{)\\frac", r"\\dfrac", lines)
+    return [f"${line.strip()}$" for line in lines.split(_BREAK)]
+
+
+def tabular(table: Sequence[Sequence[str]]) -> str:
+    """The first row is the header."""
+    head, *rows = (" & ".join(map(plain_text, row)) + r" \\" for row in table)
+    start = r"\begin{tabular}{" + "l" * len(table[0]) + "}"
+    return "\n".join([start, r"\hline", head, r"\hline", *rows, r"\hline", r"\end{tabular}", ""])
+
+
+def latex(model: Model) -> str:
+    written, equations = model.written(), _equations(model, WIDEST)
     lines = [
         f"% {remark}"
         for remark in (*remarks_on(model), *definitions_in(model), "It needs the package amsmath.")
@@ -126,4 +157,5 @@ def latex(model: Model) -> str:
     block = [r"\begin{align*}", body, r"\end{align*}"]
     if len(equations) > 20:
         block = [r"{\allowdisplaybreaks", *block, "}"]
-    return "\n".join([*lines, *block, ""])
+    tables = short_tables(model.constants, model.problem.group_title) if model.has_names else []
+    return "\n".join([*lines, *block, "".join(f"\n{tabular(each)}" for each in tables)])

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -91,6 +91,21 @@ def in_order(root: Node) -> Iterator[Node]:
             seen.add(node)
             stack.append((node, True))
             stack.extend((operand, False) for operand in reversed(node.operands))
+
+
+def inputs_in(root: Node) -> set[int]:
+    return {int(node.value) for node in in_order(root) if node.op == COPY}
+
+
+def substituted(root: Node, parts: Mapping[int, Node]) -> Node:
+    """With these in place of some inputs."""
+    made: dict[Node, Node] = {}
+    for node in in_order(root):
+        operands = tuple(made[each] for each in node.operands)
+        made[node] = Node(node.op, operands) if operands else node
+        if node.op == COPY:
+            made[node] = parts.get(int(node.value), node)
+    return made[root]
 
 
 def to_program(root: Node, variables: Sequence[str]) -> Program:

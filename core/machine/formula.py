@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from mwm.core.machine.expression import Node, from_program, in_order
+from mwm.core.machine.instructions import FIRST_INPUT
 from mwm.core.machine.operators import (
     ATOM,
     CONSTANT,
@@ -127,4 +128,5 @@ def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> For
 
 
 def write(program: Program, variables: Sequence[str], notation: Notation | None = None) -> Formula:
-    return write_graph(from_program(program), variables, notation or Notation())
+    names = program.names[FIRST_INPUT:] if program.lookup else variables
+    return write_graph(from_program(program), names[: program.inputs], notation or Notation())

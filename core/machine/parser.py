@@ -6,12 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 
 from mwm.core.errors import UserError, unknown
-from mwm.core.machine.expression import Node, apply, constant, variable
+from mwm.core.machine.expression import Node, apply, constant, inputs_in, substituted, variable
 from mwm.core.machine.operators import (
     ADD,
     CONSTANT,
     COPY,
     DIV,
+    EXP,
     MUL,
     OPCODES,
     PDIV,
@@ -26,6 +27,16 @@ _SIGNS = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Mod: PDIV
 _FUNCTIONS = {name: op for name, op in OPCODES.items() if op not in (COPY, CONSTANT)}
 _ALIASES = {"ln": "log", "arcsin": "asin", "arccos": "acos", "arctan": "atan"}
 _ALIASES |= {"subtract": "sub", "multiply": "mul", "divide": "div"}
+# Functions that are written with the others.
+_DERIVED = {
+    "neg": "-a",
+    "log10": "log(a)/log(10)",
+    "log2": "log(a)/log(2)",
+    "tan": "sin(a)/cos(a)",
+    "sinh": "(exp(a) - exp(-a))/2",
+    "cosh": "(exp(a) + exp(-a))/2",
+    "min": "-max(-a, -b)",
+}
 _SPELLINGS = str.maketrans(
     {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"}
 )
@@ -55,20 +66,23 @@ def _convert(tree: ast.expr, names: dict[str, Node], functions: Mapping[str, int
         case ast.BinOp(left=left, op=sign, right=right) if type(sign) in _SIGNS:
             op, a = _SIGNS[type(sign)], _convert(left, names, functions)
             b = _convert(right, names, functions)
+            if op == POW and a.equals(math.e):
+                return apply(EXP, b)
             return apply(SQUARE, a) if op == POW and b.equals(2) else apply(op, a, b)
-        case ast.Call(func=ast.Name(id="neg"), args=[operand], keywords=[]) if (
-            "neg" not in functions
-        ):
-            return apply(MUL, constant(-1), _convert(operand, names, functions))
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
-            op = functions.get(name) or functions.get(
-                _ALIASES.get(name.lower(), name.lower()), COPY
-            )
-            if op == COPY:
-                raise _Misplaced(unknown("function", name, functions), tree.col_offset)
-            if len(arguments) != (arity := operator_of(op).arity):
+            known = name if name in functions else _ALIASES.get(name.lower(), name.lower())
+            if known not in functions and known not in _DERIVED:
+                raise _Misplaced(
+                    unknown("function", name, [*functions, *_DERIVED]), tree.col_offset
+                )
+            body = None if known in functions else parse(_DERIVED[known], "ab")
+            arity = len(inputs_in(body)) if body else operator_of(functions[known]).arity
+            if len(arguments) != arity:
                 raise _Misplaced(f"{name} takes {arity} argument(s).", tree.col_offset)
-            return apply(op, *(_convert(argument, names, functions) for argument in arguments))
+            operands = [_convert(argument, names, functions) for argument in arguments]
+            if body:
+                return substituted(body, dict(enumerate(operands)))
+            return apply(functions[known], *operands)
     raise _Misplaced(f"'{ast.unparse(tree)[:60]}' is not part of a formula.", tree.col_offset)
 
 

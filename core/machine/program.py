@@ -80,6 +80,14 @@ def describe(write: Write, names: Sequence[str]) -> Line:
     return Line(f"{names[write.dst]} := {value}", (write,), write.gamma, write.gamma < 1)
 
 
+@dataclass(frozen=True, eq=False)
+class Lookup:
+    """A program's last inputs are constants, whose values depend on the group of a row."""
+
+    by: int  # the input that numbers the groups
+    table: Floats  # a row for each constant
+
+
 @dataclass(frozen=True)
 class Program:
     """Its own registers start at 0."""
@@ -88,6 +96,7 @@ class Program:
     inputs: int
     output: int
     names: tuple[str, ...] = ()  # of the first registers. One without a name is only a helper.
+    lookup: Lookup | None = None
 
     @property
     def writes(self) -> list[Write]:
@@ -125,11 +134,23 @@ class Program:
         live = np.zeros(self.registers, np.uint8)
         live[self.output] = 1
         effective(assemble(self.writes), live)
-        return np.flatnonzero(live[FIRST_INPUT : FIRST_INPUT + self.inputs]).tolist()
+        given = self.inputs - (len(self.lookup.table) if self.lookup else 0)
+        used = np.flatnonzero(live[FIRST_INPUT : FIRST_INPUT + given]).tolist()
+        return sorted({*used, self.lookup.by}) if self.lookup else used
+
+    def fed(self, inputs: Floats) -> Floats:
+        """With the constants that are looked up. A group that is not known has NaN."""
+        if not self.lookup:
+            return inputs
+        table, groups = self.lookup.table, inputs[self.lookup.by]
+        known = np.isin(groups, np.arange(table.shape[1]))
+        return np.vstack(
+            [inputs, np.where(known, table[:, np.where(known, groups, 0).astype(int)], np.nan)]
+        )
 
     def predict(self, inputs: Floats) -> Floats:
         """`inputs` has a row for each variable."""
-        return np.asarray(evaluator.run(self.alone, inputs)[0])
+        return np.asarray(evaluator.run(self.alone, self.fed(inputs))[0])
 
     @cached_property
     def alone(self) -> evaluator.Programs:

@@ -1,14 +1,19 @@
 """Arrays, series and data frames, as a problem or as points to predict at."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from mwm.core.arrays import Floats
-from mwm.core.errors import UserError
-from mwm.core.problems.names import variable_names
+from mwm.core.arrays import Array, Floats
+from mwm.core.errors import UserError, unknown
+from mwm.core.problems.assembly import assembled, weights_of
+from mwm.core.problems.coding import Input, coded_inputs, group_input
+from mwm.core.problems.labels import Labels, labels_of, only_names_groups
+from mwm.core.problems.names import is_named
+from mwm.core.problems.numbers import read_cell
 from mwm.core.problems.problem import Problem
+from mwm.core.problems.settings import ProblemSettings
 
 
 def _numbers(values: Any) -> Floats:
@@ -39,48 +44,129 @@ def _named(table: Any) -> dict[str, Any] | None:
     return None if keys is None else {str(key): table[key] for key in keys}
 
 
-def _stacked(columns: Iterable[Any]) -> Floats:
-    rows = [np.atleast_1d(_numbers(column)) for column in columns]
-    if len({row.shape for row in rows}) > 1:
-        raise UserError("The columns must all have the same length.")
-    return np.array(rows)
+def _quantities(column: Any) -> Floats | None:
+    """None for a column of labels or times."""
+    kind = getattr(column, "dtype", None)
+    if getattr(kind, "kind", "") in ("M", "m") or str(kind) == "category":
+        return None
+    try:
+        return np.atleast_1d(_numbers(column))
+    except UserError:
+        return None
 
 
-def from_arrays(inputs: Any, targets: Any, names: Sequence[str] | None, weights: Any) -> Problem:
-    columns, named_target = _named(inputs), _named(targets) or {"y": targets}
+def _labels(column: Any) -> Labels:
+    """As a file would have them."""
+    if (numbers := _quantities(column)) is not None:
+        return labels_of(numbers, np.full(len(numbers), -1), [])
+    cells = np.atleast_1d(np.asarray(column))
+    if cells.dtype.kind in "Mm":  # as Python's own, which print as a spreadsheet's do
+        cells = cells.astype(f"{cells.dtype.kind}8[us]")
+    texts: dict[str, int] = {}
+    codes = np.array(
+        [texts.setdefault("" if c is None else str(c), len(texts)) for c in cells.tolist()], int
+    )
+    numbers = np.array([read_cell(text).value for text in texts])[codes]
+    return labels_of(numbers, codes, list(texts)).rows(slice(None))
+
+
+def _inputs_of(title: str, column: Any, kept: Array, settings: ProblemSettings) -> list[Input]:
+    values = _quantities(column)
+    if values is not None and (
+        is_named(title, settings.model) or not only_names_groups(title, values)
+    ):
+        return [Input(title, values)]
+    labels = _labels(column)
+    found = coded_inputs(title, labels, labels.rows(kept), settings.dates)
+    if found and not isinstance(found, str):
+        return found
+    if values is None:
+        why = found or "text with too many different values"
+        raise UserError(
+            f"The inputs must be numbers, labels or times, and '{title}' is not: {why}."
+        )
+    return []
+
+
+def from_arrays(
+    inputs: Any,
+    targets: Any,
+    names: Sequence[str] | None = None,
+    settings: ProblemSettings = ProblemSettings(),  # noqa: B008 (it is frozen)
+    **others: Any,
+) -> Problem:
+    """`others` are weights, sigma and by: each a value for each row, or the name of an input."""
+    by_name, named_target = _named(inputs), _named(targets) or {"y": targets}
     if len(named_target) != 1:
         raise UserError(f"There can be only one target, not {len(named_target)}.")
     ((title, targets),) = named_target.items()
-    x = _stacked(columns.values()) if columns else np.atleast_2d(_numbers(inputs).T)
-    y = _numbers(targets).copy()
+    y = _numbers(targets)
     y = y[:, 0] if y.shape[1:] == (1,) else y
-    w = np.ones_like(y) if weights is None else _numbers(weights)
-    if x.ndim != 2 or not x.size or not y.shape == w.shape == x.shape[1:]:
+    every = list(by_name.values() if by_name else np.atleast_2d(_numbers(inputs).T))
+    given = [names] if isinstance(names, str) else by_name if names is None else names
+    headings = list(map(str, () if given is None else given))
+    headings = headings or [f"x{i + 1}" for i in range(len(every))]
+    if len(headings) != len(every):
+        raise UserError(f"There are {len(every)} columns and {len(headings)} names.")
+    columns, roles = list(zip(headings, every, strict=True)), {}
+    for role, column in ((role, each) for role, each in others.items() if each is not None):
+        if not isinstance(column, str):
+            roles[role] = next(iter(_named(column) or ["group" if role == "by" else role])), column
+        elif column not in headings:
+            raise unknown(f"column for {role}:", column, headings)
+        else:
+            roles[role] = column, every[headings.index(column)]
+        columns = [each for each in columns if each[0] != roles[role][0]]
+    if {"sigma", "weights"} <= roles.keys():
+        raise UserError("Give sigma or weights, not both.")
+    weighted_by, w = roles.get("sigma") or roles.get("weights") or ("", np.ones_like(y))
+    w = np.full_like(y, _numbers(w)) if "sigma" in roles and not np.ndim(w) else _numbers(w)
+    shapes = {np.shape(column) for _, column in (*columns, *[roles.get("by", ("", y))])}
+    if by_name and len({np.shape(column) for _, column in columns}) > 1:
+        raise UserError("The columns must all have the same length.")
+    if not columns or y.ndim != 1 or not y.size or shapes | {w.shape} != {y.shape}:
         raise UserError("Give one target and one weight for each row of the inputs.")
-    if np.isinf(x).any() or not (np.isfinite(y).all() and np.isfinite(w).all()):
-        raise UserError("The targets and weights must be finite, and an input finite or NaN.")
+    if "sigma" in roles and not w.min() > 0:
+        raise UserError("Each sigma must be above 0.")
     if w.min() < 0 or not w.any():
         raise UserError("The weights must not be negative, nor all zero.")
-    given = [names] if isinstance(names, str) else columns if names is None else names
-    headings = tuple(map(str, () if given is None else given))
-    headings = headings or tuple(f"x{i + 1}" for i in range(len(x)))
-    if len(headings) != len(x):
-        raise UserError(f"There are {len(x)} columns and {len(headings)} names.")
-    *variables, target = variable_names([*headings, "y" if title.isdigit() else title])
-    x = np.ascontiguousarray(x[:, w > 0])
-    if (empty := np.isnan(x).all(axis=1)).any():
-        raise UserError(f"The input '{headings[empty.argmax()]}' has no numbers.")
-    return Problem(
+    kept, groups = w > 0, []
+    if "by" in roles:
+        labels = _labels(roles["by"][1])
+        kept &= labels.codes >= 0
+        groups = [group_input(roles["by"][0], labels, labels.rows(kept))]
+    # Only in a data frame or a dict do the names tell labels from quantities.
+    made = [
+        _inputs_of(name, column, kept, settings) if by_name else [Input(name, column)]
+        for name, column in columns
+    ]
+    if not (found := [each for some in made for each in some]):
+        raise UserError("The inputs only label groups, so there is nothing to predict from.")
+    if any(np.isinf(each.values).any() for each in found) or not np.isfinite([y, w]).all():
+        raise UserError("The targets and weights must be finite, and an input finite or NaN.")
+    return assembled(
         "data",
-        tuple(variables),
-        target,
-        x,
-        y[w > 0],
-        w[w > 0],
-        "squared",
-        headings=headings,
-        lines=np.flatnonzero(w > 0),
+        found + groups,
+        Input("y" if title.isdigit() else title, y),
+        kept,
+        weights_of(w) if "sigma" in roles else w,
+        lines=np.flatnonzero(kept),
+        left_out={
+            name: "labels" for (name, _), some in zip(columns, made, strict=True) if not some
+        },
+        sigmas=w[kept] if "sigma" in roles else None,
+        weighted_by=weighted_by,
     )
+
+
+def _input(problem: Problem, index: int, name: str, column: Any) -> Floats:
+    """An indicator or a time may also be given as the number that it stands for."""
+    coding = problem.coding(index)
+    if coding and coding.kind == "time":
+        coding = coding if _quantities(column) is None else None
+    elif coding and coding.kind == "indicator" and name == problem.variables[index]:
+        coding = None
+    return coding.values(_labels(column)) if coding else np.atleast_1d(_numbers(column))
 
 
 def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
@@ -98,10 +184,15 @@ def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
         keys = {i: titles[i] if titles[i] in columns else variables[i] for i in used}
         if missing := [titles[i] for i, key in keys.items() if key not in columns]:
             raise UserError(f"The table has no column '{missing[0]}'.")
-        values = _stacked(columns[key] for key in keys.values())
-        rows = values.shape[-1] if used else np.size(next(iter(columns.values())))
+        values = {i: _input(problem, i, key, columns[key]) for i, key in keys.items()}
+        # One label may stand for all rows.
+        shapes = {values[i].shape for i, key in keys.items() if np.ndim(columns[key])}
+        if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
+            raise UserError("The columns must all have the same length.")
+        rows = max(shapes, default=(1,))[0] if used else np.size(next(iter(columns.values())))
         inputs = np.zeros((len(variables), rows))
-        inputs[list(used)] = values.reshape(len(used), rows)
+        for i, each in values.items():
+            inputs[i] = each
         return inputs
     inputs = _numbers(table).T
     inputs = inputs[None] if inputs.ndim == 1 == len(variables) else inputs

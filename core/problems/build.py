@@ -50,6 +50,10 @@ def with_rules(problem: Problem, *layers: ProblemSettings) -> Problem:
             below = 0.0  # a threshold belongs to the loss that it was given for
         if layer.solved_below is not None or layer.solved_within is not None:
             below, within = layer.solved_below or 0.0, layer.solved_within or 0.0
+    if problem.sigmas is not None and problem.loss == "auto":  # the noise is known
+        problem = replace(problem, loss="squared")
+    if problem.sigmas is not None and problem.loss not in ("squared", "robust"):
+        raise UserError(f"With sigma the loss is squared or robust, and not {problem.loss}.")
     if problem.measure.is_relative and not problem.targets.all():
         raise UserError(f"A target of {problem.name} is 0, which has no relative error.")
     if problem.loss == "counting" and problem.targets.min() < 0:

@@ -2,20 +2,23 @@
 
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.files import typed_path
-from mwm.core.problems.names import variable_names
+from mwm.core.problems.assembly import assembled, introduction, weights_of
+from mwm.core.problems.coding import Input, coded_inputs, group_input
+from mwm.core.problems.labels import MOST_GROUPS, Labels, only_names_groups
+from mwm.core.problems.names import is_named
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.problems.table import Table, lines_text, read_table
 
 _INDEX = re.compile(r"|#|id|index|idx|no\.?|nr\.?|row|rownames|obs|unnamed: \d+", re.IGNORECASE)
 _ERROR = r"err|error|errors|sd|std|stdev|stddev|se|sem|stderr|unc|uncert|uncertainty|±|\+/?-"
-_MOST_NAMED = 30
 
 
 def _is_error_of(target: str, title: str, follows: bool) -> bool:
@@ -49,8 +52,9 @@ def _why_left_out(table: Table, column: int, values: Floats) -> str:
 class _Reading:
     """The columns of a table that a problem uses, and the notes on them."""
 
-    def __init__(self, table: Table) -> None:
-        self.table, self.notes = table, table.notes()
+    def __init__(self, table: Table, settings: ProblemSettings) -> None:
+        self.table, self.settings, self.notes = table, settings, table.notes()
+        self.left_out: dict[str, str] = {}
 
     def numbers(self, column: int) -> Floats:
         table, values = self.table, self.table.without_codes(column, self.notes)
@@ -73,31 +77,59 @@ class _Reading:
             self.notes.append(f"Left out {lines_text(self.table.lines[rows].tolist())}: {reason}.")
             kept &= ~rows
 
-    def inputs(self, taken: dict[int, str], target: int, kept: Array) -> dict[int, Floats]:
+    def groups(self, column: int, kept: Array) -> Input:
+        title, labels = self.table.title(column), _labels(self.table, column)
+        self.leave_out(kept, labels.codes < 0, f"no group under '{title}'")
+        return group_input(title, labels, labels.rows(kept))
+
+    def weights(self, column: int, kept: Array) -> Floats:
+        """Or the standard deviations that stand for them."""
+        values, known = self.required(column), self.settings.sigma
+        if (wrong := kept & (values <= 0 if known else values < 0)).any():
+            what = "a standard deviation that is not above 0" if known else "a negative weight"
+            raise UserError(f"Line {self.table.lines[wrong.argmax()]} has {what}.")
+        self.leave_out(kept, ~(values > 0), "no standard deviation" if known else "no weight")
+        return values
+
+    def _inputs_of(self, column: int, target: int, kept: Array) -> list[Input] | str:
+        """Or why it gives none."""
+        table, title = self.table, self.table.title(column)
+        if (reason := table.why_unusable(column)) not in ("", "text", "labels"):
+            return reason
+        if not reason:
+            if is_named(title, self.settings.model):
+                return [Input(title, self.numbers(column))]
+            if _is_error_of(table.title(target), title, column == target + 1):
+                return f"the error of {table.title(target)}"
+            values = self.numbers(column)
+            if not only_names_groups(title, values[kept]):
+                return _why_left_out(table, column, values[kept]) or [Input(title, values)]
+        labels = table.labels(column)
+        found = labels and coded_inputs(title, labels, labels.rows(kept), self.settings.dates)
+        return found or reason or "labels"
+
+    def inputs(self, taken: dict[int, str], target: int, kept: Array) -> list[Input]:
         """`taken` has the columns that are no inputs, each with its reason if it needs a note."""
-        table, inputs, reasons = self.table, {}, {}
+        table, inputs, reasons = self.table, [], self.left_out
         for column in range(len(table.headings)):
-            reason = taken.get(column, table.why_unusable(column))
-            if not reason and column not in taken:
-                if _is_error_of(table.title(target), table.title(column), column == target + 1):
-                    reason = f"the error of {table.title(target)}"
-                else:
-                    values = self.numbers(column)
-                    if not (reason := _why_left_out(table, column, values[kept])):
-                        inputs[column] = values
-            if reason and (table.headings[column] or reason != "empty"):
-                reasons[table.title(column)] = reason
+            found = taken[column] if column in taken else self._inputs_of(column, target, kept)
+            if not isinstance(found, str):
+                inputs += found
+            elif found and (table.headings[column] or found != "empty"):
+                reasons[table.title(column)] = found
         left_out = ", ".join(f"{title} ({reason})" for title, reason in reasons.items())
         if not inputs:
             raise UserError(
                 f"{table.name} has no column to predict from. Left out: {left_out or 'none'}."
             )
         if left_out:
-            self.notes.insert(0, f"Left out columns: {left_out}.")
+            errors = f"the error of {table.title(target)}" in reasons.values()
+            advice = " --sigma COLUMN uses such errors." * (errors and not self.settings.sigma)
+            self.notes.insert(0, f"Left out columns: {left_out}.{advice}")
         return inputs
 
-    def gaps(self, inputs: dict[int, Floats], kept: Array) -> None:
-        gaps = {self.table.title(c): kept & np.isnan(values) for c, values in inputs.items()}
+    def gaps(self, inputs: list[Input], kept: Array) -> None:
+        gaps = {each.title: kept & np.isnan(each.values) for each in inputs}
         places = [
             f"{title} ({lines_text(self.table.lines[rows].tolist(), 3)})"
             for title, rows in gaps.items()
@@ -111,11 +143,10 @@ class _Reading:
             )
 
 
-def _introduction(table: Table, rows: int, titles: list[str], names: tuple[str, ...]) -> str:
-    *inputs, target = (n if n == t else f"{n} ('{t}')" for n, t in zip(names, titles, strict=True))
-    more = f" and {len(inputs) - _MOST_NAMED} more" if len(inputs) > _MOST_NAMED else ""
-    named = ", ".join(inputs[:_MOST_NAMED])
-    return f"Read {rows:,} rows of {table.name}: {target} from {named}{more}."
+def _labels(table: Table, column: int) -> Labels:
+    if (labels := table.labels(column)) is None:
+        raise UserError(f"'{table.title(column)}' has over {MOST_GROUPS} different labels.")
+    return labels
 
 
 def from_table(table: Table, settings: ProblemSettings) -> Problem:
@@ -124,48 +155,47 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
         raise UserError(
             f"Name the column to predict with --target. {table.name} has: {', '.join(usable)}."
         )
-    reading, target = _Reading(table), table.find(settings.target)
-    taken = {table.find(title): "ignored" for title in settings.ignore} | {target: ""}
+    reading, target = _Reading(table, settings), table.find(settings.target)
+    weighing, by = (
+        table.find(title) if title else None
+        for title in (settings.sigma or settings.weights, settings.by)
+    )
+    own = [each for each in (target, weighing, by) if each is not None]
+    if len(set(own)) < len(own):
+        twice = table.title(max(own, key=own.count))
+        raise UserError(f"'{twice}' can be only one of the target, the groups and the weights.")
+    taken = {table.find(title): "ignored" for title in settings.ignore} | dict.fromkeys(own, "")
     targets, kept = reading.required(target), np.ones(len(table.lines), bool)
     reading.leave_out(kept, np.isnan(targets), f"no number under '{table.title(target)}'")
-    weights = np.ones(len(kept))
-    if settings.weights:
-        taken[column := table.find(settings.weights)] = ""
-        weights = reading.required(column)
-        if np.any(weights < 0):
-            raise UserError(f"Line {table.lines[np.argmax(weights < 0)]} has a negative weight.")
-        reading.leave_out(kept, ~(weights > 0), "no weight")
+    weights = np.ones(len(kept)) if weighing is None else reading.weights(weighing, kept)
     if not kept.any():
         raise UserError(f"No row of {table.name} has both a target and a weight.")
+    groups = [] if by is None else [reading.groups(by, kept)]
     inputs = reading.inputs(taken, target, kept)
-    reading.leave_out(
-        kept, np.all([np.isnan(each) for each in inputs.values()], axis=0), "no input"
-    )
+    reading.leave_out(kept, np.all([np.isnan(each.values) for each in inputs], axis=0), "no input")
     reading.gaps(inputs, kept)
 
-    titles = [table.title(column) for column in (*inputs, target)]
-    names = variable_names(titles)
-    signs = {table.decimal_sign(column) for column in (*inputs, target)} - {""}
-    values = np.empty((len(inputs), np.count_nonzero(kept)))
-    for row, each in zip(values, inputs.values(), strict=True):
-        row[:] = each[kept]
-    return Problem(
-        name=table.name,
-        variables=names[:-1],
-        target=names[-1],
-        inputs=values,
-        targets=targets[kept],
-        weights=weights[kept],
-        loss="squared",
-        headings=tuple(titles[:-1]),
-        notes=(_introduction(table, values.shape[1], titles, names), *reading.notes),
+    plain = {each.title for each in inputs if not each.coding}
+    numeric = [target, *(c for c in range(len(table.headings)) if table.title(c) in plain)]
+    signs = {table.decimal_sign(column) for column in numeric} - {""}
+    problem = assembled(
+        table.name,
+        inputs + groups,
+        Input(table.title(target), targets),
+        kept,
+        weights_of(np.where(kept, weights, np.nan)) if settings.sigma else weights,
         lines=table.lines[kept],
         decimal=signs.pop() if len(signs) == 1 else "",
+        left_out=reading.left_out,
+        sigmas=weights[kept] if settings.sigma else None,
+        weighted_by="" if weighing is None else table.title(weighing),
     )
+    return replace(problem, notes=(introduction(problem), *reading.notes))
 
 
 def from_file(settings: ProblemSettings) -> Problem:
-    wanted = [title for title in (settings.target, settings.weights, *settings.ignore) if title]
+    named = settings.target, settings.weights, settings.sigma, settings.by, *settings.ignore
+    wanted = [title for title in named if title]
     table = read_table(typed_path(str(settings.data)), wanted, settings.sheet, settings.decimal)
     return from_table(table, settings)
 
@@ -176,12 +206,27 @@ def inputs_like(
     """Where another table has some of a problem's inputs, and their values."""
     columns, values = [], []
     for index in used:
-        heading, name = problem.titles[index], problem.variables[index]
+        heading, name, coding = (
+            problem.titles[index],
+            problem.variables[index],
+            problem.coding(index),
+        )
         try:
-            columns.append(table.find(heading))
+            columns.append(column := table.find(heading))
         except UserError:
             if name == heading or name not in table.headings:
                 raise
-            columns.append(table.find(name))
-        values.append(table.without_codes(columns[-1], notes, problem.inputs[index]))
+            columns.append(column := table.find(name))
+            coding = coding if coding and coding.kind == "group" else None
+        if coding is None or (coding.kind == "time" and not table.why_unusable(column)):
+            values.append(table.without_codes(column, notes, problem.inputs[index]))
+            continue
+        labels = _labels(table, column)
+        values.append(coding.values(labels))
+        if (strange := np.isnan(values[-1]) & (labels.codes >= 0)).any():
+            first = labels.names[labels.codes[strange.argmax()]]
+            what = "no time like those that were fitted" if coding.kind == "time" else "a new label"
+            where = lines_text(table.lines[strange].tolist())
+            note = f"'{first}' under '{heading}' is {what}: {where}."
+            notes += [note] * (note not in notes)
     return columns, values

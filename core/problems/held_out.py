@@ -10,6 +10,7 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.files import typed_path
 from mwm.core.problems.arrays import from_arrays, inputs_for
+from mwm.core.problems.assembly import weights_of
 from mwm.core.problems.columns import inputs_like
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
@@ -25,7 +26,9 @@ def as_test(
     """Other rows, under the problem's names and rules."""
     weights = np.ones(len(targets)) if weights is None else weights
     inputs = np.ascontiguousarray(inputs)
-    return replace(problem, inputs=inputs, targets=targets, weights=weights, lines=None, notes=())
+    return replace(
+        problem, inputs=inputs, targets=targets, weights=weights, lines=None, sigmas=None, notes=()
+    )
 
 
 def split(problem: Problem, share: float) -> tuple[Problem, Problem]:
@@ -81,6 +84,9 @@ def from_test_file(problem: Problem, settings: ProblemSettings) -> tuple[Problem
     weights = np.ones(len(targets))
     if settings.weights:
         weights = table.without_codes(table.find(settings.weights), notes, problem.weights)
+    elif settings.sigma:
+        sigmas = table.without_codes(table.find(settings.sigma), notes, problem.sigmas)
+        weights = weights_of(np.where(sigmas > 0, sigmas, np.nan))
     for name, values in zip(wanted, (targets, *inputs), strict=True):
         if np.isnan(values).all():
             raise UserError(f"Column '{name}' of {table.name} has no numbers.")
@@ -98,6 +104,6 @@ def from_test_arrays(problem: Problem, given: Any) -> tuple[Problem, Problem]:
     if not isinstance(given, tuple | list) or len(given) != 2:
         raise UserError("Give test as a pair of inputs and targets, or as a file's name.")
     inputs = inputs_for(problem, range(len(problem.inputs)), given[0])
-    rows = from_arrays(inputs.T, given[1], None, None)
+    rows = from_arrays(inputs.T, given[1])
     test = as_test(problem, rows.inputs, rows.targets)
     return with_notes(problem, test), test

@@ -52,3 +52,13 @@ def variable_names(headings: Sequence[str]) -> tuple[str, ...]:
         taken.add(name)
         names.append(name)
     return tuple(names)
+
+
+def is_named(heading: str, formulas: Sequence[str]) -> bool:
+    """Whether a formula has a column in it, by its heading or as a variable."""
+    spellings = {heading, *variable_names([heading])} if formulas else ()
+    return any(as_word(each).search(text) for each in spellings for text in formulas)
+
+
+def as_word(text: str) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\w.]){re.escape(text)}(?![\w.])")

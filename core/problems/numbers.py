@@ -4,11 +4,14 @@ import math
 import re
 from collections.abc import Sequence
 from functools import lru_cache
+from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
+from mwm.core.problems.labels import MOST_GROUPS, Labels, labels_of
+from mwm.core.problems.times import could_be_time
 
 _MISSING = re.compile(r"|n\.?/?a\.?|#.*[!?]|#n/a|nan|null|none|missing|[-–—?.]+|[-+]?inf(inity)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
@@ -83,6 +86,9 @@ class Column:
         self._doubts: dict[str, list[Array]] = {}  # by sign, the rows of doubtful cells
         self.first_doubt: tuple[int, str] | None = None
         self._rows = 0
+        # Its cells that are no numbers, unless too many of them differ for them to be labels.
+        self._texts: dict[str, int] | None = {}
+        self._places: list[tuple[Array, list[int]]] = []
 
     def _plain(self, cells: Sequence[str]) -> Floats | None:
         """The quick way, for plain numbers that leave no doubt."""
@@ -109,13 +115,32 @@ class Column:
             self.first_doubt = self.first_doubt or (self._rows + rows[0], cells[rows[0]].strip())
             self._doubts.setdefault(sign, []).append(np.array(rows, np.int32) + self._rows)
 
+    def _keep_texts(self, rows: Array, cells: Sequence[str]) -> None:
+        if (texts := self._texts) is None:
+            return
+        places = [texts.setdefault(cells[i], len(texts)) for i in rows.tolist()]
+        self._places.append((rows + self._rows, places))
+        if len(texts) > 4 * MOST_GROUPS and not any(map(could_be_time, islice(texts, 5))):
+            self._texts, self._places = None, []
+
+    def labels(self, numbers: Floats) -> Labels | None:
+        """`numbers` are its values. None if its texts were too many to keep."""
+        if self._texts is None:
+            return None
+        codes = np.full(self._rows, -1)
+        for rows, places in self._places:
+            codes[rows] = places
+        return labels_of(numbers, codes, list(self._texts))
+
     def add(self, cells: Sequence[str]) -> list[int]:
         """Gives the positions of the cells that are words."""
         words = []
         if (values := self._plain(cells)) is None:
             read = [read_cell(cell) for cell in cells]
             values = np.array([cell.value for cell in read])
-            words = [i for i in np.flatnonzero(np.isnan(values)).tolist() if is_word(cells[i])]
+            others = np.flatnonzero(np.isnan(values))
+            words = [i for i in others.tolist() if is_word(cells[i])]
+            self._keep_texts(others, cells)
             self.signs.update(cell.sign for cell in read if cell.sign and not cell.doubtful)
             for sign in ".,":
                 self._doubt(sign, [i for i, c in enumerate(read) if c[1:] == (sign, True)], cells)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
@@ -12,6 +12,7 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.machine.losses import LOSS_CODES, LOSSES, Loss
+from mwm.core.problems.coding import Coding
 from mwm.core.problems.outliers import outlying
 
 if TYPE_CHECKING:
@@ -25,6 +26,8 @@ else:
 EXACT = 1e-12
 # How many rows are drawn in a plot, and how many are enough to tell how much something matters.
 SHOWN_ROWS, SAMPLE_ROWS = 2000, 256
+# The most rows that a search for formulas fits constants to.
+FITTED_ROWS = 20_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,6 +48,14 @@ class Problem:
     # Each row's line in its file, or its index in its array, and the decimal sign of a table.
     lines: Array | None = None
     decimal: str = ""
+    # The target's heading, and by name the inputs that come from labels or times.
+    heading: str = ""
+    codings: dict[str, Coding] = field(default_factory=dict)
+    # The headings of the columns that are no inputs, each with the reason.
+    left_out: dict[str, str] = field(default_factory=dict)
+    # Each row's standard deviation, if it is known, and the heading of those or of the weights.
+    sigmas: Array | None = None
+    weighted_by: str = ""
 
     @property
     def measure(self) -> Loss:
@@ -54,6 +65,56 @@ class Problem:
     def titles(self) -> tuple[str, ...]:
         """What a table calls the inputs."""
         return self.headings or self.variables
+
+    @property
+    def title(self) -> str:
+        return self.heading or self.target
+
+    def coding(self, index: int) -> Coding | None:
+        return self.codings.get(self.variables[index])
+
+    def axis(self, index: int) -> str:
+        """What a chart calls an input."""
+        title, coding = self.titles[index], self.coding(index)
+        return f"{title} ({coding.since})" if coding and coding.kind == "time" else title
+
+    @cached_property
+    def by(self) -> int | None:
+        """The input that numbers the groups, if there are any."""
+        found = (name for name, coding in self.codings.items() if coding.kind == "group")
+        return next(map(self.variables.index, found), None)
+
+    @property
+    def group_title(self) -> str:
+        return "" if self.by is None else self.titles[self.by]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """Of the groups. Without any, all rows are one."""
+        return ("",) if self.by is None else self.codings[self.variables[self.by]].labels
+
+    @property
+    def groups(self) -> Array:
+        """For each row, a place in `labels`."""
+        return (
+            np.zeros(len(self.targets), int)
+            if self.by is None
+            else self.inputs[self.by].astype(int)
+        )
+
+    @cached_property
+    def order(self) -> Array:
+        """The rows at random, and the same for all arms. The groups take turns."""
+        order = np.random.RandomState(0).permutation(len(self.targets))
+        if self.by is None:
+            return order
+        grouped = order[np.argsort(self.groups[order], kind="stable")]
+        groups = self.groups[grouped]
+        turns = np.arange(len(order)) - np.searchsorted(groups, groups)
+        return np.asarray(grouped[np.argsort(turns, kind="stable")])
+
+    def sample(self, rows: int) -> Problem:
+        return self.rows(self.order[:rows])
 
     def rows(self, chosen: Array) -> Problem:
         arrays = {f.name: getattr(self, f.name) for f in fields(self)}

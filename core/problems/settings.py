@@ -6,6 +6,7 @@ from msgspec import Meta, Struct
 
 from mwm.core.problems.problem import LossName
 
+MOST_MODELS = 20
 Tolerance = Annotated[float, Meta(ge=0, le=1e308)]
 
 
@@ -20,8 +21,15 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     data: str | None = None
     ignore: tuple[str, ...] = ()
     weights: str | None = None
+    sigma: str | None = None
+    by: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
+    dates: Literal["dmy", "mdy"] | None = None
+
+    # The user's own formulas, whose constants are fitted, and with `by` those that groups share.
+    model: Annotated[tuple[str, ...], Meta(max_length=MOST_MODELS)] = ()
+    shared: tuple[str, ...] | None = None
 
     # Rows that are scored and never searched: a table of their own, or a share of `data`.
     test: str | None = None
@@ -41,6 +49,8 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     def __post_init__(self) -> None:
         if self.data and self.formula:
             raise ValueError("give data or a formula, not both")
+        if self.sigma and self.weights:
+            raise ValueError("give sigma or weights, not both")
         if self.formula and not self.variables:
             raise ValueError('a formula needs variables, such as { x = "U[-1,1,20]" }')
         if self.test_share and self.test:

@@ -12,6 +12,7 @@ from mwm.core.errors import UserError, unknown
 from mwm.core.problems.body import Row, rows_of
 from mwm.core.problems.cells import HEAD, Cells, read_cells
 from mwm.core.problems.header import Header, find_header, folded
+from mwm.core.problems.labels import Labels
 from mwm.core.problems.numbers import Column
 from mwm.core.problems.summaries import label_of, summary_rows
 
@@ -147,11 +148,21 @@ class Table:
             )
         return sign or ""
 
+    def _all_numbers(self, index: int) -> Floats:
+        column = self.columns[index]
+        return column.numbers(self.decimal_sign(index)) if column.first_doubt else column.values
+
     def numbers(self, index: int) -> Floats:
         """A value for each of `lines`, with NaN where the cell is no number."""
+        return self._all_numbers(index)[self._data]
+
+    def labels(self, index: int) -> Labels | None:
+        """For each of `lines`. None if it has far too many different texts."""
         column = self.columns[index]
-        values = column.numbers(self.decimal_sign(index)) if column.first_doubt else column.values
-        return values[self._data]
+        found = column.labels(
+            column.values if self.why_unusable(index) else self._all_numbers(index)
+        )
+        return found and found.rows(self._data)
 
     def without_codes(self, index: int, notes: list[str], known: Floats | None = None) -> Floats:
         """Its `numbers`, with NaN for each code that stands for a missing value."""

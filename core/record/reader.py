@@ -62,6 +62,8 @@ def _checked(problem: Problem) -> Problem:
     names = [*problem.variables, problem.target]
     if not all(map(is_plain, names)) or len(set(names)) < len(names):
         raise ValueError("a variable's name is not a plain word of its own")
+    if not problem.codings.keys() <= set(problem.variables):
+        raise ValueError("a coding has no input")
     rows = problem.targets.shape
     if not problem.inputs.size or (problem.inputs.shape, problem.weights.shape) != (
         (len(names) - 1, *rows),

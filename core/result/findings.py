@@ -1,5 +1,6 @@
 """What to say of a recommended formula: its noise, its rivals and its error on new rows."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -7,8 +8,9 @@ import numpy as np
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.problems.table import lines_text
+from mwm.core.result.caveats import caveats
 from mwm.core.result.model import Model
-from mwm.core.search.interface import EXACT_ERROR, RIVALRY
+from mwm.core.search.interface import EXACT_ERROR, RIVALRY, Candidate
 from mwm.core.settings.schema import fold_name
 
 _NOISE = {
@@ -18,18 +20,27 @@ _NOISE = {
 }
 
 
-def recommended(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot) -> Model:
-    """The arm's best. With folds, each row is predicted by the search that never saw it."""
-    model, folds, name = Model.best_of(setup, arm), setup.settings.folds, arm.settings.name
+def recommended(
+    setup: Setup, snapshot: Snapshot, arm: ArmSnapshot, stated: int | None = None
+) -> Model:
+    """The arm's best, or a stated model. With folds, each row is predicted without its own."""
+    model, folds, name = (
+        Model.best_of(setup, arm, None, stated),
+        setup.settings.folds,
+        arm.settings.name,
+    )
     others = [
         each for each in snapshot.arms if each.settings.name == fold_name(name, each.settings.fold)
     ]
-    if not folds or len(others) < folds:
+    if not folds or len(others) < folds or (stated or 0) > min(len(each.models) for each in others):
         return model
     problem = model.problem
     predictions, scored = np.empty(len(problem.targets)), np.ones(len(problem.targets), bool)
     for other in others:
-        own, rows = Model.best_of(setup, other), problem.in_fold(other.settings.fold, folds)
+        own, rows = (
+            Model.best_of(setup, other, None, stated),
+            problem.in_fold(other.settings.fold, folds),
+        )
         predictions[rows] = own.program.predict(problem.inputs[:, rows])
         scored[rows] = problem.present(own.program.used)[rows]
     # Only the named outliers are spared. Trimming anew would hide the worst predictions.
@@ -47,6 +58,7 @@ def rivals(setup: Setup, arm: ArmSnapshot) -> list[Model]:
         if own is not None
         and each.length is not None
         and each != arm.best
+        and not each.stated
         and each.length < own + RIVALRY
     ]
     return [Model.of(setup, arm, each) for each in sorted(close, key=lambda each: each.length or 0)]
@@ -56,7 +68,13 @@ def remarks(setup: Setup, model: Model) -> list[str]:
     """In sentences."""
     measure, found = model.problem.measure, []
     exact = model.error <= EXACT_ERROR * measure.unit(model.problem.unit)
-    if setup.problem(setup.settings.arms[0]).loss == "auto" and model.found and model.found.loss:
+    chosen = setup.problem(setup.settings.arms[0]).loss == "auto" and model.error < math.inf
+    if (
+        chosen
+        and model.found
+        and model.found.loss
+        and not (model.uncertainty and model.uncertainty.growing)
+    ):
         size = (
             f"about {100 * model.error:.2g}%" if measure.is_relative else f"about {model.error:.3g}"
         )
@@ -89,4 +107,30 @@ def remarks(setup: Setup, model: Model) -> list[str]:
         found.append(
             f"{lost:,} of the {len(model.test.targets):,} test rows are not scored, for {why}."
         )
-    return found + model.warnings
+    return found + caveats(model) + model.warnings
+
+
+def verdict(setup: Setup, arm: ArmSnapshot) -> list[str]:
+    """How the user's models stand against each other and against what the search has found."""
+    if not (models := arm.models):
+        return []
+
+    def odds(one: Candidate, other: Candidate) -> str:
+        nats = (one.length or 0) - (other.length or 0)
+        return (
+            "by far"
+            if nats > 14
+            else f"at odds of about {float(f'{math.exp(nats):.1g}'):,.0f} to 1"
+        )
+
+    own, said = min(models, key=lambda each: each.length or 0), []
+    yours = f"your model {own.stated}" if models[1:] else "your model"
+    for each in (each for each in models if each is not own):
+        if (each.length or 0) < (own.length or 0) + RIVALRY:
+            said.append(f"The rows cannot tell your model {each.stated} from model {own.stated}.")
+        else:
+            said.append(f"The rows favour {yours} over model {each.stated}, {odds(each, own)}.")
+    if not arm.best.stated and (own.length or 0) >= (arm.best.length or 0) + RIVALRY:
+        better, lead = Model.of(setup, arm, arm.best).rounded.text("; "), odds(own, arm.best)
+        return [*said, f"The search found one better supported than {yours}, {lead}: {better}"]
+    return [*said, f"The search found nothing that is better supported than {yours}."]

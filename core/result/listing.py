@@ -39,7 +39,13 @@ def annotate(model: Model) -> list[Annotated]:
     measured = live[-MOST_MEASURED:]
     spans = np.array([(0, 0), *zip(starts[measured], starts[measured + 1], strict=True)])
     errors = evaluator.ablate(
-        code, idle, spans, program.registers, program.output, problem.inputs, problem.goal
+        code,
+        idle,
+        spans,
+        program.registers,
+        program.output,
+        program.fed(problem.inputs),
+        problem.goal,
     )
     effects = np.zeros(len(program.lines))
     effects[live] = np.nan

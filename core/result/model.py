@@ -1,33 +1,38 @@
 """A program with its problem: the one place that gives its size, its error and its text."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
-from typing import Any, Self, cast
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
-from mwm.core.errors import UserError
+from mwm.core.errors import UserError, unknown
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.machine import formula
+from mwm.core.machine.equation import Equation
 from mwm.core.machine.evaluator import score
-from mwm.core.machine.expression import to_program
+from mwm.core.machine.expression import Node, from_program
 from mwm.core.machine.formula import Formula, Notation
-from mwm.core.machine.operators import FIRST_DEFINED, operator_of
-from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.arrays import inputs_for
-from mwm.core.problems.problem import SAMPLE_ROWS, Problem
-from mwm.core.result.spikes import Scan, Spike, scan
+from mwm.core.problems.problem import FITTED_ROWS, SAMPLE_ROWS, Problem
+from mwm.core.regression.statement import formula_in, plain_names
+from mwm.core.result.constants import LEVEL, Constant
+from mwm.core.result.rounding import rounded, to_digits
+from mwm.core.result.spikes import Scan, Spike, scan, scan_groups
 from mwm.core.result.stepper import Step, steps
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import EXACT_ERROR, ArmSettings, Candidate, Search, Trait
 
-# Rounding for display may raise the error by this factor.
-ROUNDING_COST = 1.005
+if TYPE_CHECKING:
+    from mwm.core.regression.uncertainty import Uncertainty
+
 # A program of more lines is not worth rounding: nobody reads it.
 LONGEST_ROUNDED = 200
 
@@ -40,6 +45,9 @@ class Model:
     found: Candidate | None = None
     cross_validated: float | None = None
     test: Problem | None = None
+    # If its constants were fitted: the formula with their names, and whether any noise may do.
+    equation: Equation | None = None
+    open_noise: bool = False
 
     @classmethod
     def of(cls, setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Self:
@@ -51,19 +59,24 @@ class Model:
     ) -> Self:
         problem = setup.problem(arm, generation)
         loss = candidate.loss or problem.loss.replace("auto", "squared")
+        fitted = candidate.length is not None
         return cls(
             setup.program(arm, candidate, generation),
             problem.under(loss),
             candidate,
             test=setup.test(arm, generation),
+            equation=search_of(arm).equation(problem, candidate.genome) if fitted else None,
+            open_noise=bool(candidate.stated) and (problem.loss, loss) == ("auto", "squared"),
         )
 
     @classmethod
-    def best_of(cls, setup: Setup, arm: ArmSnapshot, size: int | None = None) -> Self:
-        """The arm's best, or from its front the most accurate of at most `size` operations."""
+    def best_of(
+        cls, setup: Setup, arm: ArmSnapshot, size: int | None = None, model: int | None = None
+    ) -> Self:
+        """The arm's best, the most accurate of at most `size` operations, or a stated `model`."""
         if size is not None and not arm.has(Trait.FRONT):
             raise UserError("Only a fit has a front of sizes to choose from.")
-        return cls.of(setup, arm, arm.sized(size))
+        return cls.of(setup, arm, arm.picked(size, model))
 
     @classmethod
     def front_of(cls, setup: Setup, arm: ArmSnapshot) -> list[Self]:
@@ -129,7 +142,9 @@ class Model:
     @cached_property
     def scan(self) -> Scan:
         used = [0] if len(self.variables) == 1 else self.program.used
-        return scan(self.program.predict, self.rows, used)
+        if not self.program.lookup:
+            return scan(self.program.predict, self.rows, used)
+        return scan_groups(self.program.predict, self.rows, used)
 
     @property
     def spikes(self) -> list[Spike]:
@@ -208,30 +223,129 @@ class Model:
     def r_squared(self) -> float | None:
         return self._scores[1]
 
+    @property
+    def stated(self) -> int:
+        """Which of the user's own models it is, from 1, or else 0."""
+        return self.found.stated if self.found else 0
+
     @cached_property
-    def digits(self) -> int | None:
-        """The fewest digits with which the formula, as read, is as good as it is in full."""
+    def uncertainty(self) -> Uncertainty | None:
+        """Only a formula whose constants were fitted has one."""
+        from mwm.core.regression.uncertainty import Uncertainty  # SciPy is slow to load
+
+        if self.equation is None:
+            return None
+        large = len(self.problem.targets) > FITTED_ROWS and not self.stated
+        rows = (self.problem.sample(FITTED_ROWS) if large else self.problem).having(
+            self.equation.used
+        )
+        if rows.measure.trimmed:
+            rows = rows.rows(~rows.outliers(self.program.predict(rows.inputs)))
+        return Uncertainty(self.equation, rows, self.open_noise)
+
+    @cached_property
+    def constants(self) -> list[Constant]:
+        """Those of `named`. One that the groups differ in stands once for each."""
+        if not (self.uncertainty and self.equation):
+            return []
+        equation, labels = self.equation, self.problem.labels
+        figures = np.stack(
+            [equation.values, self.uncertainty.errors, *self.uncertainty.intervals(LEVEL)], axis=2
+        )
+        return [
+            Constant._make(
+                [name, *figures[group, i].tolist(), label if equation.varying[i] else None]
+            )
+            for i, name in enumerate(equation.names)
+            for group, label in enumerate(labels if equation.varying[i] else labels[:1])
+        ]
+
+    @property
+    def has_names(self) -> bool:
+        """Whether it is read with names for its constants, and not with their values."""
+        return bool(self.stated or self.program.lookup)
+
+    @property
+    def named(self) -> str:
+        """With the names of its `constants` in place of their values."""
+        if self.equation is None or self.equation.text:
+            return formula_in(self.equation.text) if self.equation else self.formula
+        names = (*self.variables, *self.equation.names)
+        return formula.write_graph(self.equation.graph, names, Notation()).text()
+
+    @cached_property
+    def _rounded(self) -> Node:
+        graph = from_program(self.program)
         if len(self.program.lines) >= LONGEST_ROUNDED:
-            return 15
-        sample = self.rows.thinned(SAMPLE_ROWS)
-        allowed = sample.error(self.program.predict(sample.inputs)) * ROUNDING_COST
-        ops = (write.op for write in self.program.writes)
-        defined = {operator_of(op).name: op for op in ops if op >= FIRST_DEFINED}
-        for digits in (4, 5, 6, 8, 11):
-            graph = parse(self.written(Notation(digits)).text(), self.variables, defined)
-            if sample.error(to_program(graph, self.variables).predict(sample.inputs)) <= allowed:
-                return digits
-        return None
+            return to_digits(graph, 15)
+        sure = self.uncertainty
+        fitted = (sure.equation, sure.errors[0]) if sure else None
+        return rounded(graph, self.rows.thinned(SAMPLE_ROWS), fitted)
+
+    def shown(self, notation: Notation | None = None) -> Formula:
+        """For reading: with names, or with numbers that are rounded as far as does no harm."""
+        if self.has_names and self.equation:
+            graph, names = self.equation.graph, plain_names(self.equation, self.problem)
+        else:
+            graph, names = self._rounded, self.variables
+        return formula.write_graph(graph, names, notation or Notation())
 
     @cached_property
     def rounded(self) -> Formula:
-        """With its numbers rounded as far as does no harm."""
-        return self.written(Notation(self.digits))
+        if not self.stated:
+            return self.shown()
+        *steps, result = self.named.split("; ")
+        parts = [
+            (name.strip(" :"), value.strip())
+            for name, _, value in (s.rpartition("=") for s in steps)
+        ]
+        return self.written()._replace(steps=parts, result=result)
 
     @property
     def readable(self) -> str:
         """The rounded formula as an equation."""
         return self.rounded._replace(result=f"{self.problem.target} = {self.rounded.result}").text()
+
+    def sympy(self, named: bool = False, group: Any = None) -> Any:
+        """With `named`, or where no `group` settles them, its constants are symbols."""
+        from mwm.core.result.symbolic import expression  # SymPy is slow to load
+
+        if self.written().steps:
+            raise UserError(f"SymPy is given formulas of at most {formula.ONE_LINE} operations.")
+        if (equation := self.equation) is None:
+            return expression(from_program(self.program), self.variables)
+        labels = self.problem.labels
+        if group is not None and str(group) not in labels:
+            raise unknown("group", str(group), filter(None, labels))
+        values = equation.values[0 if group is None else labels.index(str(group))].tolist()
+        symbolic = named | (equation.varying & (group is None))
+        constants = [
+            n if s else v for n, s, v in zip(equation.names, symbolic, values, strict=True)
+        ]
+        return expression(equation.graph, [*self.variables, *constants])
+
+    def interval(self, table: Any, level: float = LEVEL, weights: Any = None) -> dict[str, Floats]:
+        """For rows as `predict` takes them: a pair for the curve, and a pair for a new row.
+
+        `weights` are the new rows' own, or with `sigma` their standard deviations.
+        """
+        if not 0 < level < 1:
+            raise UserError(
+                f"An interval's level lies between 0 and 1, such as 0.95, and not at {level:g}."
+            )
+        if self.uncertainty is None:
+            raise UserError("Only a fit has intervals, since only its constants are fitted.")
+        inputs, problem = inputs_for(self.problem, self.program.used, table), self.problem
+        if weights is not None:
+            weights = np.broadcast_to(np.asarray(weights, float), inputs.shape[1:])
+            if problem.sigmas is not None:
+                weights = (
+                    problem.weights[0]
+                    * (problem.sigmas[0] / np.where(weights > 0, weights, np.nan)) ** 2
+                )
+        ends = self.uncertainty.band(inputs, level, weights)
+        ends[:, np.isnan(inputs[self.program.used]).any(axis=0)] = np.nan
+        return dict(zip(("low", "high", "new_low", "new_high"), ends, strict=True))
 
     def steps(self, point: Any) -> list[Step]:
         """Each line's effect at one point: a number, a row, or its inputs by name."""

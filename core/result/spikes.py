@@ -18,7 +18,7 @@ POINTS, LINES = 8192, 128
 PLACES, ROUNDS, CLOSER = 32, 6, 65
 # A spike passes the targets, and the program's values at the rows, by this share of their range.
 MARGIN = 0.5
-_MOST_NAMED = 5
+_MOST_NAMED, _MOST_GROUPS = 5, 24
 
 
 class Spike(NamedTuple):
@@ -31,6 +31,7 @@ class Scan(NamedTuple):
     # With one input, all that was seen of the curve, from left to right.
     x: Floats
     y: Floats
+    group: str = ""
 
     @property
     def warning(self) -> str:
@@ -38,6 +39,7 @@ class Scan(NamedTuple):
             return ""
         worst, count = self.spikes[0], len(self.spikes)
         does = f"reaches {worst.value:.2g}" if np.isfinite(worst.value) else "has no value"
+        does += f" in group {self.group}" * bool(self.group)
         if len(worst.at) > 1:
             point = ", ".join(f"{name} = {value:.5g}" for name, value in worst.at.items())
             return (
@@ -123,3 +125,23 @@ def scan(predict: Callable[[Floats], Floats], problem: Problem, used: Sequence[i
         Spike(dict(zip(names, points[:, i].tolist(), strict=True)), float(values[i])) for i in worst
     ]
     return Scan(found, x, y)
+
+
+def scan_groups(predict: Callable[[Floats], Floats], problem: Problem, used: Sequence[int]) -> Scan:
+    """Each group over its own rows. Gives the scan of the one with the most spikes."""
+    by, groups = problem.by, np.unique(problem.groups)
+    scans = []
+    for group in groups[:: -(-len(groups) // _MOST_GROUPS)].tolist():
+        rows = problem.rows(problem.groups == group)
+        fixed = [i for i in used if i == by or not np.ptp(rows.inputs[i])]
+
+        def in_group(
+            inputs: Floats, own: Floats = rows.inputs[fixed, :1], at: list[int] = fixed
+        ) -> Floats:
+            inputs = inputs.copy()
+            inputs[at] = own
+            return predict(inputs)
+
+        found = scan(in_group, rows, [i for i in used if i not in fixed])
+        scans.append(found._replace(group=problem.labels[group]))
+    return max(scans, key=lambda each: len(each.spikes))

@@ -1,5 +1,6 @@
 """A program, a line at a time, at one point."""
 
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -36,7 +37,8 @@ class Step(NamedTuple):
 def steps(program: Program, point: Floats) -> list[Step]:
     """One for each line of the listing. The values are the engine's own."""
     writes, own = program.writes, FIRST_INPUT + program.inputs
-    values = evaluator.trace(assemble(writes), program.registers, np.asarray(point, float)).tolist()
+    point = program.fed(np.asarray(point, float)[:, None])[:, 0]
+    values = evaluator.trace(assemble(writes), program.registers, point).tolist()
     held = dict.fromkeys(filter(None, program.names[own:]), 0.0)
     # A graph's nodes are written once, so its state is best told by those that are at hand.
     many, found, traced = len(held) > 32, [], iter(values)
@@ -65,4 +67,4 @@ def up_to(program: Program, line: int, register: int | None = None) -> Program:
     """The program as far as a line of its listing, perhaps with another register as result."""
     last = [place for place, each in enumerate(program.lines) if each.text][line]
     output = program.output if register is None else register
-    return Program(program.lines[: last + 1], program.inputs, output, program.names)
+    return replace(program, lines=program.lines[: last + 1], output=output)

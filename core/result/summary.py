@@ -9,7 +9,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
-from mwm.core.result.findings import recommended, remarks, rivals
+from mwm.core.result.findings import recommended, remarks, rivals, verdict
 from mwm.core.result.model import Model, leaders
 from mwm.core.result.testing import Tester
 from mwm.core.search.interface import Trait
@@ -57,6 +57,28 @@ def _entry(model: Model) -> dict[str, Any]:
         "description_length": model.found and model.found.length,
         "formula": model.formula,
         "readable": model.readable,
+        "model": model.stated or None,
+    }
+
+
+def _fit(setup: Setup, model: Model) -> dict[str, Any]:
+    chi_squared = model.uncertainty and model.uncertainty.chi_squared
+    return {
+        "formula": model.formula,
+        "readable": model.readable,
+        "named": model.named,
+        "model": model.stated or None,
+        "constants": [each._asdict() for each in model.constants],
+        "operations": model.operations,
+        "rows": len(model.rows.targets),
+        "loss": model.loss,
+        "error": model.error,
+        "held_out_error": model.held_out_error,
+        "test_error": model.test_error,
+        "r2": model.r_squared,
+        "chi_squared": chi_squared and chi_squared._asdict(),
+        "remarks": remarks(setup, model),
+        "outliers": model.outliers,
     }
 
 
@@ -80,20 +102,13 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
     if (leader.has(Trait.FRONT) or setup.settings.problem.data) and not other_targets:
         model = recommended(setup, snapshot, leader)
         problem = model.problem
-        result |= {
-            "formula": model.formula,
-            "readable": model.readable,
-            "operations": model.operations,
+        models = [recommended(setup, snapshot, leader, each.stated) for each in leader.models]
+        result |= _fit(setup, model) | {
             "variables": dict(zip(problem.variables, problem.titles, strict=True)),
-            "rows": len(model.rows.targets),
-            "loss": problem.loss,
-            "error": model.error,
-            "held_out_error": model.held_out_error,
-            "test_error": model.test_error,
-            "r2": model.r_squared,
+            "by": problem.group_title or None,
             "notes": list(problem.notes),
-            "remarks": remarks(setup, model),
-            "outliers": model.outliers,
+            "models": [_fit(setup, each) | {"formula": each.named} for each in models],
+            "verdict": verdict(setup, leader),
             "rivals": list(map(_entry, rivals(setup, leader))),
             "front": list(map(_entry, Model.front_of(setup, leader))),
         }

@@ -26,6 +26,7 @@ from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.errors import UserError, unknown
 
 if TYPE_CHECKING:
+    from mwm.core.machine.equation import Equation
     from mwm.core.machine.evaluator import Programs
     from mwm.core.machine.program import Program
     from mwm.core.problems.problem import Problem
@@ -217,10 +218,12 @@ class Candidate(Struct, frozen=True, array_like=True):
     run: int
     size: int
     held_out: float | None = None
-    # If its search chooses among losses: the one of its errors, and its description length in nats.
+    # If its search chooses among losses: the one that it is fitted under, and its description
+    # length in nats. All errors on a front are in the loss of the recommended formula.
     loss: str | None = None
     length: float | None = None
     shrunk: bool = False  # its coefficients are those of ridge regression
+    stated: int = 0  # for a user's own model, which one it is, from 1
 
 
 class Gene(NamedTuple):
@@ -316,6 +319,9 @@ class Search(ABC, Generic[S]):
         """Put a program that the user typed into every run."""
         raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
 
+    def pin(self, models: Sequence[str], shared: Sequence[str] | None) -> None:
+        """With Trait.FRONT: the user's own models, and the constants that their groups share."""
+
     def start_from(self, front: tuple[Candidate, ...]) -> None:
         """With Trait.FRONT: take up an earlier search's formulas, before the first generation."""
 
@@ -334,6 +340,11 @@ class Search(ABC, Generic[S]):
     @classmethod
     @abstractmethod
     def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
+
+    @classmethod
+    def equation(cls, problem: Problem, genome: bytes) -> Equation | None:
+        """If the program's constants were fitted: the formula with those named."""
+        return None
 
     @classmethod
     def programs(

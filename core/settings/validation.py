@@ -56,6 +56,8 @@ def as_list(value: Any) -> Any:
 
 
 def _checked(key: str, value: Any, kind: Any, where: str) -> Any:
+    if key == "model" and isinstance(value, str):  # a formula has commas of its own
+        value = [value]
     if re.search(r"\b(tuple|dict)\[", str(kind)):
         value = as_list(value)
     if isinstance(value, str) and (words := choices_of(kind)):

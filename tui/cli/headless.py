@@ -16,11 +16,12 @@ from mwm.core.driver.runner import Outcome, Progress, Runner
 from mwm.core.machine.jit import when_compiling
 from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.record.reader import Record
+from mwm.core.result.constants import ASSUMPTION, Constant, aligned, short_tables
 from mwm.core.result.summary import summary
 from mwm.core.search.interface import Trait
 from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
 
-MOST_ARMS_SHOWN, WIDEST_FORMULA = 40, 75
+MOST_ARMS_SHOWN, MOST_TABLE_ROWS, WIDEST_FORMULA = 40, 40, 75
 
 
 def say(*lines: str) -> None:
@@ -132,8 +133,7 @@ def arms_table(arms: list[dict[str, Any]]) -> list[str]:
         if arm["median_test"] is not None:
             test = [f"{arm['solved_on_test']}/{runs}", f"{arm['median_test']:.4g}"]
         rows.append([*row, f"{arm['best']['error']:.4g}", *test * tested])
-    widths = [max(map(len, column)) + 2 for column in zip(*rows, strict=True)]
-    lines = ["".join(map(str.ljust, row, widths)).rstrip() for row in rows]
+    lines = aligned(rows)
     if more := len(arms) - len(shown):
         lines.append(f"... and {more} more, which `mwm-tui report` lists.")
     spent = [arm["evaluations"] for arm in arms if arm["solved"] < arm["runs"]]
@@ -152,23 +152,45 @@ def arms_table(arms: list[dict[str, Any]]) -> list[str]:
 def _front_table(result: dict[str, Any]) -> list[str]:
     lines = ["", "  operations  error      formula"]
     for each in result["front"]:
-        mark = "*" if each["formula"] == result["formula"] else " "
+        mark = "*" if all(each[key] == result[key] for key in ("formula", "model")) else " "
         text = each["readable"].rpartition(" = ")[2]
+        text = f"model {each['model']}: {text}" if each["model"] else text
         text = text if len(text) <= WIDEST_FORMULA else text[: WIDEST_FORMULA - 3] + "..."
         lines.append(f"{mark} {each['operations']:>10}  {each['training_error']:<10.4g} {text}")
     return [*lines, ""] if result["front"] else []
 
 
-def formula_lines(result: dict[str, Any]) -> list[str]:
-    r2, held_out = result["r2"], result["held_out_error"]
-    loss = LOSSES[LOSS_CODES[result["loss"]]].title
+def _fit_lines(fit: dict[str, Any], by: str) -> list[str]:
+    r2, held_out = fit["r2"], fit["held_out_error"]
+    loss = LOSSES[LOSS_CODES[fit["loss"]]].title
     lines = [
-        result["readable"],
-        f"{operations(result['operations'])}; {loss} {result['error']:.4g}"
+        fit["readable"],
+        f"{operations(fit['operations'])}; {loss} {fit['error']:.4g}"
         + (f" ({held_out:.4g} on rows that the search never saw)" if held_out is not None else "")
         + f"; R2 {r_squared(r2)}",
-        *result["remarks"],
+        *fit["remarks"],
     ]
+    tables = short_tables([Constant(**each) for each in fit["constants"]], by)
+    if tables and not (fit["model"] or fit["readable"].endswith(fit["named"])):
+        lines += ["", f"  In {fit['named']}:"]
+    for table in tables:
+        rows = aligned(table[: MOST_TABLE_ROWS + 1])
+        if more := len(table) - len(rows):
+            rows.append(f"... and {more} more, which `mwm-tui report` lists.")
+        lines += [""] * (not lines[-1].endswith(":")) + [f"  {row}" for row in rows]
+    return lines + [""] * bool(tables)
+
+
+def formula_lines(result: dict[str, Any]) -> list[str]:
+    """The user's own models come first."""
+    lines, models = list[str](), result["models"]
+    for each in models:
+        lines += [f"Your model {each['model']}:" if models[1:] else "Your model:"]
+        lines += _fit_lines(each, result["by"])
+    lines += result["verdict"]
+    if not result["model"]:
+        lines += [""] * bool(models) + _fit_lines(result, result["by"])
+    lines += [ASSUMPTION] * any(each["constants"] for each in (result, *models))
     if result["rivals"]:
         lines += ["The rows cannot tell it from:"]
         lines += [f"  {each['readable']}" for each in result["rivals"]]

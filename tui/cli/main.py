@@ -16,6 +16,7 @@ from mwm.tui.cli.options import (
     experiment_options,
     force_option,
     json_option,
+    model_option,
     run_option,
     scheduler_option,
     size_option,
@@ -162,6 +163,7 @@ class _Export(click.Command):
 @arm_option
 @run_option
 @size_option
+@model_option
 @click.option("--population", is_flag=True, help="In place of the log, the --run's individuals.")
 @force_option
 def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
@@ -170,8 +172,11 @@ def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        formats.export(formats.Selection(opened, **choice), out, force)
-    click.echo(f"Wrote {out}")
+        formats.export(chosen := formats.Selection(opened, **choice), out, force)
+        one = formats.format_of(out).holds not in ("the log", "the report")
+        click.echo(f"Wrote {out}")
+        if one and (note := chosen.surprise()):
+            click.echo(note, err=True)
 
 
 @cli.command()
@@ -230,10 +235,18 @@ def reproduce(paper: str, runs: int | None, seed: int | None, out: Path | None, 
 @arm_option
 @run_option
 @size_option
+@model_option
+@click.option("--interval", type=float, metavar="LEVEL", help="Add intervals, such as 0.95.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a spreadsheet that has several.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The sign, if it is ambiguous.")
 def predict(
-    record: Path, table: Path, arm: str | None, run: int | None, size: int | None, **how: Any
+    record: Path,
+    table: Path,
+    arm: str | None,
+    run: int | None,
+    size: int | None,
+    stated: int | None,
+    **how: Any,
 ) -> None:
     """Apply the best program to a table, and print CSV."""
     from mwm.core.export.predictions import write_predictions
@@ -241,14 +254,15 @@ def predict(
     from mwm.core.record.reader import Record
 
     with Record(record) as opened:
-        model = Selection(opened, arm, size, run=run).model()
+        chosen = Selection(opened, arm, size, run=run, stated=stated)
+        model, surprise = chosen.model(), chosen.surprise()
     try:
         notes = write_predictions(model, table, sys.stdout.buffer, **how)
     except UserError as error:  # here those two settings are options
         raise UserError(
             str(error).replace("--set decimal=", "--decimal=").replace("--set sheet=", "--sheet=")
         ) from None
-    for note in notes:
+    for note in filter(None, [*notes, surprise]):
         click.echo(note, err=True)
 
 

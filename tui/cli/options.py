@@ -35,6 +35,9 @@ size_option = click.option(
     metavar="N",
     help="Of a fit, the best formula of at most N operations.",
 )
+model_option = click.option(
+    "--model", "stated", type=int, metavar="N", help="Of a fit, your own model N, from 1."
+)
 
 _EXPERIMENT = [
     click.option("--preset", metavar="NAME|FILE", help="See `mwm-tui presets`."),
@@ -43,6 +46,14 @@ _EXPERIMENT = [
     click.option(
         "--ignore", metavar="COLUMN", multiple=True, help="Leave a column out; repeatable."
     ),
+    click.option(
+        "--model",
+        metavar="FORMULA",
+        multiple=True,
+        help="Fit the constants of your own; repeatable.",
+    ),
+    click.option("--sigma", metavar="COLUMN", help="Each row's standard deviation."),
+    click.option("--by", metavar="COLUMN", help="One form, with constants for each group."),
     click.option("--test", metavar="TABLE", help="Rows that are scored and never searched."),
     click.option("--evaluations", type=int, metavar="N", help="A budget for each run."),
     click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
@@ -75,6 +86,9 @@ class Options:
     data: str | None = None
     target: str | None = None
     ignore: tuple[str, ...] = ()
+    model: tuple[str, ...] = ()
+    sigma: str | None = None
+    by: str | None = None
     test: str | None = None
     evaluations: int | None = None
     seconds: float | None = None
@@ -91,6 +105,8 @@ class Options:
         keys = (
             "data",
             "target",
+            "sigma",
+            "by",
             "test",
             "evaluations",
             "seconds",
@@ -100,8 +116,7 @@ class Options:
             "seed",
         )
         values = {key: value for key in keys if (value := getattr(self, key)) is not None}
-        if self.ignore:
-            values["ignore"] = list(self.ignore)
+        values |= {key: list(each) for key in ("ignore", "model") if (each := getattr(self, key))}
         for change in self.changes:
             key, sign, value = change.partition("=")
             if not sign:

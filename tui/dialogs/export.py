@@ -16,6 +16,7 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
     (source, _, name, _), front = scene.origin(scene.arm), scene.arm.has(Trait.FRONT)
     size, generation = scene.view.size if front else None, scene.arm.generation
 
+    stated = scene.candidate(scene.arm).stated or None if size is None else None
     run = None if front or scene.view.run is None else scene.run(scene.arm) + 1
 
     def submit(fields: dict[str, str]) -> None:
@@ -25,7 +26,9 @@ def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None])
 
         def write() -> None:
             with Record(source) as record:
-                formats.export(formats.Selection(record, name, size, generation, run), path)
+                formats.export(
+                    formats.Selection(record, name, size, generation, run, stated=stated), path
+                )
 
         begin(path, write)
 

@@ -2,12 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
+from functools import partial
 
 from textual import events
 from textual.widgets import Input
 
 from mwm.core.errors import UserError
 from mwm.core.problems.problem import Problem
+from mwm.core.regression.statement import stated
 from mwm.core.result.model import Model
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import ArmSettings, Trait
@@ -31,15 +33,22 @@ class FormulaDialog(Form):
         self.arm, self.problem = arm, problem.thinned(SCORED_ROWS)
 
         def submit(fields: dict[str, str]) -> None:
-            Model.typed(fields["Program"], arm, self.problem)
+            if arm.has(Trait.FRONT):  # only read, since fitting it takes a moment
+                stated(fields["Program"], problem)
+            else:
+                Model.typed(fields["Program"], arm, self.problem)
             if self._seeds(fields["Program"]):
                 seed(fields["Program"])
 
+        names = [name for i, name in enumerate(problem.variables) if i != problem.by]
         example = arm.example.replace("VARIABLE", problem.variables[0])
-        hint = f"For example {example}. Variables: {', '.join(problem.variables[:40])}."
-        if arm.has(Trait.SEEDS):
+        hint = f"For example {example}. Variables: {', '.join(names[:40])}."
+        if arm.has(Trait.FRONT):
+            hint += " Other names are constants to fit. Enter pins it, and seeds the search."
+        elif arm.has(Trait.SEEDS):
             hint += f" If it is a {arm.notation}, Enter seeds '{arm.name}' with it."
-        super().__init__("Try a formula or a listing", hint, {"Program": ""}, submit)
+        title = "Try a model" if arm.has(Trait.FRONT) else "Try a formula or a listing"
+        super().__init__(title, hint, {"Program": ""}, submit)
 
     def make_input(self, value: str) -> Input:
         return _Lines(value, compact=True)
@@ -54,8 +63,13 @@ class FormulaDialog(Form):
             return str(error) if text.strip() else ""
         loss = f"{self.problem.measure.title} {number(model.error, 6)}"
         score = f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
+        if self.arm.has(Trait.FRONT) and not model.program.lookup:
+            return f"{model.readable}\n{score}"
         return score if self._seeds(text) else f"{score}\nScored only: it is no seed for this arm."
 
-    async def on_input_changed(self, event: Input.Changed) -> None:
-        if event.value == event.input.value:  # otherwise a later key has outdated it
-            self.message.update(await asyncio.to_thread(self._score, event.value))
+    def on_input_changed(self, event: Input.Changed) -> None:
+        self.run_worker(partial(self._show_score, event.value), exclusive=True)  # type: ignore[arg-type]
+
+    async def _show_score(self, text: str) -> None:
+        await asyncio.sleep(0.15 * self.arm.has(Trait.FRONT))  # the next key cancels it
+        self.message.update(await asyncio.to_thread(self._score, text))

@@ -2,7 +2,7 @@
 
 from mwm.tui.panes.ancestry import AncestryPane, ChangesPane
 from mwm.tui.panes.comparison import ComparisonPane
-from mwm.tui.panes.curve import CurvePane
+from mwm.tui.panes.curve import CurvePane, ResidualPane
 from mwm.tui.panes.events import EventsPane
 from mwm.tui.panes.fitness import FitnessPane
 from mwm.tui.panes.formula import FormulaPane
@@ -27,6 +27,7 @@ PANES: list[type[Pane]] = [
     EventsPane,
     FrontPane,
     FormulaPane,
+    ResidualPane,
     PopulationPane,
     IndividualPane,
     SizePane,

@@ -1,30 +1,52 @@
+from textual.strip import Strip
+
+from mwm.core.result.constants import ASSUMPTION, aligned, short_tables
 from mwm.core.search.interface import Trait
+from mwm.tui.inspection import remarks_on
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.text import number, operations
 from mwm.tui.view import Scene
 
 
+def _constants(scene: Scene, width: int) -> list[Strip]:
+    model, faint = scene.model(scene.arm), scene.palette.faint
+    lines = wrapped(model.named, width, faint) * (bool(model.constants) and not model.has_names)
+    for table in short_tables(model.constants, model.problem.group_title):
+        rows = aligned(table)
+        if max(map(len, rows)) > width and table[0][-2] == "standard error":
+            rows = aligned([[*row[:-3], " ± ".join(row[-3:-1]), row[-1]] for row in table[1:]])
+            rows = [
+                "",
+                *(rows if max(map(len, rows)) <= width else [r.rpartition("  ")[0] for r in rows]),
+            ]
+        lines += [line((rows[0], faint))] * bool(rows[0]) + [line((row, "")) for row in rows[1:]]
+    return lines
+
+
 class FormulaPane(Pane):
-    key, heading = "formula", "Formula"
+    key, heading, weight = "formula", "Formula", 4
     explanation = (
-        "The selected arm's program as a formula, and what was read from the table. Numbers are "
-        "rounded here only as far as does no harm; exports keep every digit. t scores a formula "
-        "or a listing of your own, and can seed the search with it."
+        "The selected arm's program as a formula, a fit's constants with their standard errors and "
+        "95% intervals, and what was read from the table. Numbers are rounded here only as far as "
+        "does no harm; exports keep every digit. t fits or scores a formula of your own."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.result.findings import recommended, remarks, rivals
+        from mwm.core.result.findings import recommended, rivals, verdict
 
         arm, shown = scene.arm, scene.candidate(scene.arm)
         model = scene.model(arm)
         lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
         palette, setup, said = scene.palette, scene.origin(arm).setup, list[str]()
-        if not (arm.has(Trait.FRONT) and shown == arm.best):  # a long program would hide them
+        lines += _constants(scene, width)
+        if not arm.has(Trait.FRONT):  # a long program would hide them
             lines[:0] = [
                 row for text in model.warnings for row in wrapped(text, width, palette.warning)
             ]
         else:
-            said = remarks(setup, model)
+            said = [*verdict(setup, arm), *remarks_on(setup, model)]
+            said += [ASSUMPTION] * bool(model.constants)
+        if arm.has(Trait.FRONT) and shown == arm.best:
             if setup.settings.folds and scene.frame.state != "running":
                 model = recommended(setup, scene.frame.snapshot, arm)
             if model.held_out_error is not None:
@@ -38,10 +60,13 @@ class FormulaPane(Pane):
             lines += [row for text in paragraph for row in wrapped(text, width, style)]
         for note in model.problem.notes[1:]:
             lines += wrapped(note, width, palette.warning)
-        # What was left out of the table stays in sight, however long the formula.
-        left_out = " ".join(model.problem.notes[1:]) if len(lines) > height else ""
+        # A spike and what was left out of the table stay in sight, however long the formula.
+        urgent = [*model.warnings * arm.has(Trait.FRONT), *model.problem.notes[1:]]
+        left_out = " ".join(urgent) if len(lines) > height else ""
         head = [line((fitted(left_out, width), scene.palette.warning))] if left_out else []
-        which = " · recommended" if shown == arm.best else " · picked"
+        which = " · yours" * bool(shown.stated) + (
+            " · recommended" if shown == arm.best else " · picked"
+        )
         return Picture(
             self.heading + which * arm.has(Trait.FRONT),
             lines,

@@ -12,7 +12,8 @@ class FrontPane(Pane):
     explanation = (
         "For a fit: the best formula of each size. ★ is the recommended one, which describes the "
         "rows most briefly, and the third column says by how many nats the others are longer. ≈ "
-        "marks those that the rows cannot tell from it. [ and ] pick another to show and export."
+        "marks those that the rows cannot tell from it, and ◆ your own models. [ and ] pick "
+        "another to show and export."
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -21,7 +22,7 @@ class FrontPane(Pane):
         front = arm.pareto
         logs = [math.log(min(max(each.error, 1e-300), 1e300)) for each in front]
         low, high = min(logs), max(logs[0], min(logs) + 1e-9)
-        place = sum(each.size < shown.size for each in front)
+        place = scene.place(arm)
         first = max(min(place - height // 2 + 1, len(front) - height + 1), 0)
         bars, lines = min(max((width - 22) // 4, 0), 10), []
         for each, log in list(zip(front, logs, strict=True))[first : first + max(height - 1, 1)]:
@@ -39,6 +40,7 @@ class FrontPane(Pane):
             text += f"{number(each.error):>9} {nats.replace('nan', ''):>6} "
             room = width - 23 - bars
             formula = scene.model(arm, each).rounded.text("; ") if room > 8 else ""
+            formula = "◆ " * bool(each.stated) + formula
             lines.append(
                 line(
                     (text, style),
@@ -46,10 +48,13 @@ class FrontPane(Pane):
                         bar(0.05 + 0.95 * (log - low) / (high - low), bars),
                         scene.palette.tint(colour, 0.6),
                     ),
-                    (" " + fitted(formula, room), style or faint),
+                    (" " + fitted(formula, room), style or faint * (not each.stated)),
                 )
             )
         head = line((f"{'ops':>5}{'error':>9} {'nats':>6}", faint))
         return Picture(
-            self.heading, lines, [head], f"{scene.model(arm).problem.measure.title} · [ ] pick"
+            self.heading,
+            lines,
+            [head],
+            f"{scene.model(arm, arm.best).problem.measure.title} · [ ] pick",
         )

@@ -93,7 +93,7 @@ class Pane(ScrollView, inherit_bindings=False):
     otherwise: ClassVar[str] = "This pane does not apply to the selected arm."
     # Whether the last lines matter most, and how its height compares with other panes'.
     follows_end: ClassVar[bool] = False
-    weight: ClassVar[int] = 2
+    weight: ClassVar[float] = 2
     # A pane that may scroll leaves a column for the bar, so that nothing moves when it appears.
     scrolls: ClassVar[bool] = True
     # While an experiment runs, a costly pane is painted only every so many seconds.

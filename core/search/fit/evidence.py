@@ -12,6 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
+from mwm.core.machine.equation import Equation
 from mwm.core.machine.evaluator import pad, sizes
 from mwm.core.machine.losses import LOSS_CODES, LOSSES
 from mwm.core.problems.outliers import FAR, outlying
@@ -42,6 +43,8 @@ class Assessed:
     # Of the free constants, each in units of its own size.
     normal: Floats | None = None
     variance: float = 0.0
+    # If it is a stated model, or has groups. The tree is then that of a usual group.
+    equation: Equation | None = None
 
     @property
     def size(self) -> int:
@@ -216,6 +219,29 @@ class Evidence:
             roots *= size ** (measure.power / 2) / np.abs(residuals / self.unit)
         return roots / measure.unit(self.unit)
 
+    def rated(
+        self, predictions: Floats, loss: str, rows: Array | slice, constants: int
+    ) -> tuple[float, float, bool]:
+        """The error, the length of the noise and the residuals, and whether they are exact."""
+        error, misfit = self._misfit(predictions, loss, rows)
+        relative = ((predictions - self.targets)[: self.count] / self.unit / self.scales)[rows]
+        seen = min(len(relative), self.distinct)
+        exact = constants <= max(seen // 2, min(2, seen - 1), 1) and bool(
+            relative @ relative < len(relative) * EXACT_ERROR**2
+        )
+        if exact:
+            misfit = self.count * self.null_rate - _EXACT_GAIN * len(relative)
+        elif self.rounding is not None and not self.problem.gaps:
+            misfit = min(misfit, self._rounding_misfit(predictions, loss, self.rounding))
+        return error, misfit, exact
+
+    def crowding(self, rows: Array | slice, constants: int, limited: bool = True) -> float:
+        """With few rows to spare, a fit follows their noise more than the likelihood knows."""
+        count = len(self.roots[rows])
+        if limited and constants > max(2, 2 * min(count, self.distinct) // 3):
+            return math.inf
+        return count / max(count - constants - 0.5, 0.5)
+
     def assess(self, tree: Tree, loss: str, rounds: int = 12, tolerance: float = 1e-5) -> Assessed:
         """Fits the tree's constants in place, in at most so many rounds."""
         measure, count = LOSSES[LOSS_CODES[loss]], len(tree.free)
@@ -240,16 +266,7 @@ class Evidence:
         predictions, rows = tree.values(self.inputs, self.file), self.present(tree)
         if not np.isfinite(tree.constants).all():  # a constant that no longer matters may run off
             return Assessed(tree, loss, math.inf, math.inf, math.inf, False)
-        error, misfit = self._misfit(predictions, loss, rows)
-        relative = ((predictions - self.targets)[: self.count] / self.unit / self.scales)[rows]
-        seen = min(len(relative), self.distinct)
-        exact = count <= max(seen // 2, min(2, seen - 1), 1) and bool(
-            relative @ relative < len(relative) * EXACT_ERROR**2
-        )
-        if exact:
-            misfit = self.count * self.null_rate - _EXACT_GAIN * len(relative)
-        elif self.rounding is not None and not self.problem.gaps:
-            misfit = min(misfit, self._rounding_misfit(predictions, loss, self.rounding))
+        error, misfit, exact = self.rated(predictions, loss, rows, count)
         cost = tree.cost(self.count, len(self.levels), exact) + tuning.NO_DEPENDENCE_COST * (
             not tree.used and not exact
         )
@@ -264,14 +281,7 @@ class Evidence:
             cost += float(constant_costs(normal, variance, self.count).sum()) - count * (
                 0.5 * math.log(self.count) + tuning.CONSTANT_COST
             )
-        # With few rows to spare, a search fits their noise more easily than the likelihood knows.
-        cost *= (
-            1
-            if exact
-            else len(relative) / max(len(relative) - count - 0.5, 0.5)
-            if count <= max(2, 2 * seen // 3)
-            else math.inf
-        )
+        cost *= 1 if exact else self.crowding(rows, count)
         spared = self._spared(tree, loss, predictions) if len(self.losses) > 1 else ()
         wild = wildness(self, tree, misfit, spared) if misfit < math.inf else 0.0
         # Of two exact forms, one with a removable pole is the worse, even if it is shorter.

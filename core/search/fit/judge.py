@@ -23,7 +23,7 @@ from mwm.core.machine.operators import (
     SQUARE,
     SUB,
 )
-from mwm.core.problems.problem import Problem
+from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.search.fit import tuning
 from mwm.core.search.fit.evidence import Assessed, Evidence
 from mwm.core.search.fit.planes import planes
@@ -42,13 +42,9 @@ def allowed_operators(functions: Iterable[str]) -> set[int]:
 class Judge:
     def __init__(self, problem: Problem, allowed: set[int], most_operations: int) -> None:
         self.allowed, self.most_operations = allowed, most_operations
-        order = np.random.RandomState(0).permutation(len(problem.targets))  # the same for all arms
-        self.unseen = order[tuning.MOST_ROWS : 2 * tuning.MOST_ROWS]
-        self.evidence = Evidence(problem.rows(order[: tuning.MOST_ROWS]))
-        large = len(order) > tuning.WORKING_ROWS
-        self.working = (
-            Evidence(problem.rows(order[: tuning.WORKING_ROWS])) if large else self.evidence
-        )
+        self.evidence = Evidence(problem.sample(FITTED_ROWS))
+        large = len(problem.targets) > tuning.WORKING_ROWS
+        self.working = Evidence(problem.sample(tuning.WORKING_ROWS)) if large else self.evidence
         # The formula of each size with the shortest description, and the rivals of the shortest.
         self.pool: list[Assessed] = []
 
@@ -91,10 +87,13 @@ class Judge:
         """The error that a formula of this size has to beat to be on the front."""
         return min((each.error for each in self.pool if each.size <= size), default=math.inf)
 
+    def refitted(
+        self, found: Assessed, loss: str, rounds: int = 6, tolerance: float = 1e-5
+    ) -> Assessed:
+        return self.evidence.assess(Tree(found.tree.formula()), loss, rounds, tolerance)
+
     def _on_all_rows(self, found: Assessed) -> Assessed:
-        if self.working is self.evidence:
-            return found
-        return self.evidence.assess(Tree(found.tree.formula()), found.loss, 6)
+        return found if self.working is self.evidence else self.refitted(found, found.loss)
 
     def consider(self, formula: Node, loss: str, own: bool = False) -> bool:
         """Whether it became the best. The user's `own` may have any function."""
@@ -158,18 +157,18 @@ class Judge:
         evidence, pool = self.evidence, self.pool
         if not pool or found.length < self.best.length - 1e-3:
             if found.exact and found.loss != evidence.losses[0]:
-                found = evidence.assess(found.tree, evidence.losses[0], 0)
+                found = self.refitted(found, evidence.losses[0], 0)
             elif not (found.shrunk or found.exact):  # to the last digit that matters
                 found = min(
-                    evidence.assess(Tree(found.tree.formula()), found.loss, 60, 1e-12),
+                    self.refitted(found, found.loss, 60, 1e-12),
                     found,
                     key=lambda each: each.length - 1e-3 * (each is not found),
                 )
             if pool and found.loss != self.best.loss:  # a front has one measure of error
-                pool = [evidence.assess(Tree(each.tree.formula()), found.loss, 6) for each in pool]
+                pool = [self.refitted(each, found.loss) for each in pool]
         elif found.loss != self.best.loss:
             if not found.shrunk:
-                self.admit(evidence.assess(Tree(found.tree.formula()), self.best.loss, 6))
+                self.admit(self.refitted(found, self.best.loss))
             return
         elif found.length < self.best.length:
             return  # the same again

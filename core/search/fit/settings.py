@@ -24,6 +24,10 @@ class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
         check_functions(self.functions, ORDINARY)
 
     @property
+    def example(self) -> str:
+        return "a*VARIABLE/(K + VARIABLE)"
+
+    @property
     def traits(self) -> Trait:
         # Soft fits are worse, so γ is put forward only once someone has chosen it.
         soft = self.gamma < 1 or self.gamma_schedule != "fixed"

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
+from mwm.core.machine.equation import is_part_of_form
 from mwm.core.machine.expression import Node, constant, variable
 from mwm.core.machine.operators import (
     ABS,
@@ -36,8 +37,6 @@ def scratch_file() -> Floats:
 
 
 class Tree:
-    """Whole and half exponents, 0 and ±1 are part of the form. Every other number is free."""
-
     def __init__(self, formula: Node) -> None:
         self.rows: list[list[float]] = []
         self._add(formula)
@@ -66,10 +65,7 @@ class Tree:
         return parent >= 0 and self.ops[parent] == POW and self.rows[parent][2] == place
 
     def _is_simple(self, place: int) -> bool:
-        value = self.rows[place][4]
-        return value in (0, 1, -1) or (
-            self.is_exponent(place) and value % 0.5 == 0 and abs(value) <= 20
-        )
+        return is_part_of_form(self.rows[place][4], self.is_exponent(place))
 
     def inputs_below(self, place: int) -> set[int]:
         op, a, b, *_ = self.rows[place]

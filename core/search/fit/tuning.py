@@ -64,6 +64,8 @@ NOISE_COSTS = {
     "robust-relative": 6.0,
     "counting": 7.0,
 }
+# A stated model is fitted by ordinary least squares unless another noise saves this many nats.
+DECISIVE = 10.0
 # Noise has gross outliers only if they are at most this share of the rows.
 MOST_OUTLIERS = 0.12
 # A formula that soars or has no value just beyond the rows costs this, and the second for each row
@@ -78,8 +80,10 @@ SHOWN_EXCESS, SHOWN_EXCESS_A_ROW = 25.0, 0.1
 # An exact formula with more constants ends the search only if its error is under this.
 FEW_CONSTANTS, ROUNDING = 5, 5e-15
 
-# The rows that constants are fitted to, that a formula is pruned on, and that chains start on.
-MOST_ROWS, WORKING_ROWS, FEWEST_SAMPLED = 20_000, 2048, 96
+# The rows that a formula is pruned on, and that chains start on.
+WORKING_ROWS, FEWEST_SAMPLED = 2048, 96
+# So many of the largest groups are searched alone, if they have so many rows.
+LONE_GROUPS, FEWEST_ALONE = 2, 6
 # The most inputs that one view has.
 MOST_INPUTS = 40
 # The work of a chain in a generation, in steps times rows.

@@ -1,0 +1,123 @@
+"""Find a formula's best constants with no starting values.
+
+Work is counted and never timed, so one table always gives one answer.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import replace
+
+import numpy as np
+
+from mwm.core.arrays import Floats
+from mwm.core.machine.expression import in_order, to_program
+from mwm.core.machine.operators import SUB, operator_of
+from mwm.core.machine.slopes import Slopes
+from mwm.core.problems.problem import Problem
+from mwm.core.regression.guesses import Guesses
+from mwm.core.regression.least_squares import Blocks, squares
+
+ROWS = 256
+# In a round: so many guesses, of which fewer and fewer get so many steps.
+_GUESSES, _STAGES = 384, ((48, 7), (12, 20))
+_ELITE, _MOST_WORK = 4, 1.2e6
+# Fits whose squares differ by less than this share, and the second of the target's, are the same.
+_SAME, _ROUNDING = 1e-6, 1e-24
+
+
+def is_better(one: Floats | float, other: Floats | float) -> Floats:
+    return np.asarray(one * (1 + _SAME) + _ROUNDING < other)
+
+
+def some(rows: Problem, slopes: Slopes, count: int) -> Problem:
+    """With the ends of each input's range, where a formula is likeliest to have no value."""
+    if len(rows.targets) <= count:
+        return rows
+    inputs = rows.inputs[slopes.used]
+    return rows.rows(
+        np.union1d(rows.order[:count], [inputs.argmin(axis=1), inputs.argmax(axis=1)]).astype(int)
+    )
+
+
+def _best(values: Floats, sums: Floats, count: int) -> tuple[Floats, Floats]:
+    """Each minimum once."""
+    order = np.argsort(sums, kind="stable")
+    order = order[np.r_[True, is_better(sums[order[:-1]], sums[order[1:]])]][:count]
+    return values[order], sums[order]
+
+
+def searched(slopes: Slopes, rows: Problem, starts: Floats, effort: float = 1.0) -> Floats:
+    """The constants of the best few minima on some rows. `starts` has NaN where it is open."""
+    rows, random = some(rows, slopes, ROWS), np.random.default_rng(0)
+    guesses, hard = Guesses(slopes, rows, random), int((~slopes.linear).sum())
+    waves = any(operator_of(node.op).periodic for node in in_order(slopes.graph))
+    count, patience = _GUESSES * (1 + 3 * waves) if hard else 1, min(hard + 2 * waves, 7) * effort
+    elite, sums, idle, work = starts[:0], np.empty(0), 0, 0.0
+    while not len(elite) or (idle < patience and work < _MOST_WORK * effort):
+        values = guesses(count)
+        # Half of them keep a part of what is given, or of a good fit: one peak of two, say.
+        kept = elite[random.integers(len(elite), size=count)] if len(elite) else starts
+        share = random.uniform(0.3, 0.9, (count, 1)) if len(elite) else 1.0
+        keeping = (random.random(values.shape) < share) & (np.arange(count) % 2 == 0)[:, None]
+        values = np.where(keeping & np.isfinite(kept), kept, values)
+        blocks = Blocks.copies(slopes, rows, count)
+        values, found = blocks.projected(values)
+        new, work = squares(found), work + blocks.work
+        for number, rounds in _STAGES:
+            values, _ = _best(values, new, number)
+            blocks = Blocks.copies(slopes, rows, len(values))
+            values, new = blocks.settled(values, None, rounds, 1e-5)
+            work += blocks.work
+        idle = 0 if len(sums) and is_better(new.min() * 1.001, sums[0]) else idle + 1
+        elite, sums = _best(np.r_[elite, values], np.r_[sums, new], _ELITE)
+    return elite
+
+
+def _twins(values: Floats, hard: list[int]) -> Iterator[Floats]:
+    """What may give the same curve: other signs and phases, and constants that change places."""
+    yield values
+    pairs = list(itertools.combinations(hard[:12], 2))
+    for i in hard:
+        for turn in (math.pi, math.tau):
+            yield np.where(np.arange(len(values)) == i, math.remainder(values[i], turn), values)
+    for some in (*zip(hard), *pairs):
+        yield np.where(np.isin(np.arange(len(values)), some), -values, values)
+    for swaps in (*zip(pairs), *itertools.combinations(pairs, 2)):
+        if len({*itertools.chain(*swaps)}) == 2 * len(swaps):
+            twin = values.copy()
+            for i, j in swaps:
+                twin[[i, j]] = twin[[j, i]]
+            yield twin
+
+
+def alike(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
+    """Sets of constants that give the same curve as these, which come first."""
+    rows, twins = (
+        some(rows, slopes, 48),
+        np.array(list(_twins(values, np.flatnonzero(~slopes.linear).tolist()))),
+    )
+    twins = twins[((twins >= slopes.bounds[0]) & (twins <= slopes.bounds[1])).all(axis=1)]
+    curve = Blocks.copies(slopes, rows, 1).predictions(values[None])
+    blocks = Blocks.copies(slopes, replace(rows, targets=curve, loss="squared"), len(twins))
+    twins, found = blocks.projected(twins)
+    return np.vstack([values, twins[1:][squares(found)[1:] < 1e-20]])
+
+
+def canonical(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
+    """Of those alike, the one with positive constants and differences, and small ones first."""
+    points = rows.sample(16).inputs[slopes.used]
+    names = [""] * (len(points) + slopes.count)
+    differences = [to_program(n, names) for n in in_order(slopes.graph) if n.op == SUB]
+
+    def oddness(twin: Floats) -> tuple[float, ...]:
+        fed = np.r_[points, np.repeat(twin[:, None], points.shape[1], axis=1)]
+        negative = sum(int((each.predict(fed) < 0).sum()) for each in differences)
+        return int((twin < 0).sum()), negative, *np.abs(twin[~slopes.linear]).tolist()
+
+    for _ in range(2 * slopes.count):
+        best = min(alike(slopes, rows, values), key=oddness)
+        if oddness(best) == oddness(values):
+            break
+        values = best
+    return values

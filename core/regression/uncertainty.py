@@ -1,0 +1,178 @@
+"""Standard errors, intervals and bands, from the slopes at the fitted constants.
+
+All of it assumes that the formula's form is right, and that rows err independently.
+"""
+
+import math
+from collections.abc import Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtrc, stdtrit
+
+from mwm.core.arrays import Array, Floats
+from mwm.core.machine.equation import Equation
+from mwm.core.problems.problem import FITTED_ROWS, Problem
+from mwm.core.regression.fitting import Fitter
+from mwm.core.regression.least_squares import (
+    Blocks,
+    in_loss,
+    invertible,
+    joined,
+    squares,
+    triangles,
+)
+
+# Stated errors are taken at their word unless χ² is less likely than this.
+DOUBTED = 0.01
+# Two constants stand in for each other past this correlation, if neither is sure of its sign.
+_CORRELATED = 0.95
+# The nats by which each growing noise must suit the residuals better than an even one.
+_GROWING = {"relative": 0.0, "counting": 2.0}
+
+
+class ChiSquared(NamedTuple):
+    value: float
+    degrees_of_freedom: int
+    p: float
+
+
+class Noise(NamedTuple):
+    """Its standard deviation, for a row of all the weight, is `spread` times the value^`growth`."""
+
+    loss: str
+    growth: float
+    spread: float
+
+
+def _by_group(groups: Array) -> Iterator[tuple[int, Array]]:
+    order = np.argsort(groups, kind="stable")
+    for rows in np.split(order, np.flatnonzero(np.diff(groups[order])) + 1) if len(order) else ():
+        yield int(groups[rows[0]]), rows
+
+
+class Uncertainty:
+    """`rows` are those that the equation was fitted to, without gaps or outliers.
+
+    With `open_noise`, least squares was only the default, and the noise may grow with the value.
+    """
+
+    @np.errstate(all="ignore")
+    def __init__(self, equation: Equation, rows: Problem, open_noise: bool = False) -> None:
+        self.equation, self.rows, self.open_noise = equation, rows, open_noise
+        self.fitter = Fitter(equation)
+        self.slopes = self.fitter.slopes
+        own, shared = np.flatnonzero(equation.varying), np.flatnonzero(~equation.varying)
+        found = Blocks.groups(self.slopes, rows).at(equation.values)
+        matrices, dependent = invertible(joined(found, own, shared))
+        inverses, back = np.linalg.inv(matrices), np.argsort([*own, *shared])
+        # The inverse's column for a dependent constant is a change that leaves the curve as it is.
+        sizes = np.linalg.norm(matrices * ~dependent[..., None], axis=1) + 1e-300
+        changes = np.abs(inverses) * sizes[..., None] > 1e-6 * sizes[:, None]
+        self.undetermined = (dependent | (changes & dependent[:, None]).any(axis=2))[:, back]
+        self._inverses = (inverses * ~dependent[:, None])[:, back]
+        rank = (~dependent[:, : len(own)]).sum() + (~dependent[0, len(own) :]).sum()
+        self.freedom, total = len(rows.targets) - int(rank), float(squares(found).sum())
+        self.spread = math.sqrt(total / self.freedom) if self.freedom > 0 else math.inf
+        self.chi_squared, self.known = None, False
+        if rows.sigmas is not None:
+            stated = float(rows.sigmas[0] * math.sqrt(rows.shares[0]) / rows.unit)
+            value = total / stated / stated
+            chance = float(chdtrc(self.freedom, value)) if self.freedom > 0 else 1.0
+            self.chi_squared, self.known = (
+                ChiSquared(value, self.freedom, chance),
+                chance >= DOUBTED,
+            )
+            self.spread = stated if self.known else self.spread
+        # Least absolute errors make less use of Gaussian rows.
+        waste = 1 if rows.measure.power == 2 else math.sqrt(math.pi / 2)
+        # For each group: the covariance of its constants is this times its transpose.
+        self.roots: Floats = self._inverses * self.spread * waste
+        self.errors = self._errors(self.roots)
+
+    def _errors(self, roots: Floats) -> Floats:
+        errors = np.linalg.norm(roots, axis=2)
+        return np.where(self.undetermined | np.isnan(errors), math.inf, errors)
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def growing(self) -> Noise | None:
+        """The noise that intervals allow for, if it is not the one that the fit took."""
+        rows = self.rows.sample(FITTED_ROWS)
+        if not self.open_noise or self.freedom < 3 or self.spread < 1e-11 or not rows.targets.all():
+            return None
+        logs = np.log(np.abs(rows.targets) / rows.unit).mean()
+        even = math.log(rows.error(self.fitter.predictions(self.equation, rows)) / rows.unit)
+        best, found = 0.0, None
+        for loss, cost in _GROWING.items():
+            measure = (other := rows.under(loss)).measure
+            total = float(self.fitter.settled(self.equation, other)[1].sum())
+            gain = len(rows.targets) * (even - np.log(total) / 2 - measure.growth * logs) - cost
+            if gain > best:
+                spread = math.sqrt(total / self.freedom) * measure.unit(rows.unit)
+                best, found = gain, Noise(loss, measure.growth, spread)
+        return found
+
+    @cached_property
+    @np.errstate(all="ignore")
+    def _allowing(self) -> Floats:
+        """`roots` for that noise, as a sandwich around the rows' own variances."""
+        if not self.growing:
+            return self.roots
+        blocks, (_, growth, spread) = Blocks.groups(self.slopes, self.rows), self.growing
+        columns = np.nan_to_num(blocks.columns(self.equation.values)[:-1], posinf=0, neginf=0)
+        sizes = np.abs(blocks.predictions(self.equation.values))[blocks.order] ** growth
+        for group, rows in _by_group(self.rows.groups[blocks.order]):
+            columns[:, rows] = self._inverses[group].T @ columns[:, rows] * sizes[rows]
+        halves = triangles(columns * spread / self.rows.unit, blocks.ends).transpose(1, 0, 2)
+        middles, first = halves @ halves.transpose(0, 2, 1), int(self.equation.varying.sum())
+        middles[:, first:, first:] = middles[:, first:, first:].sum(axis=0)
+        strengths, axes = np.linalg.eigh(np.nan_to_num(middles))
+        return np.asarray(self._inverses @ (axes * np.sqrt(np.maximum(strengths, 0))[:, None]))
+
+    def reach(self, level: float) -> float:
+        """Of an interval, in standard errors."""
+        return float(stdtrit(1e9 if self.known else max(self.freedom, 1), (1 + level) / 2))
+
+    @np.errstate(all="ignore")
+    def intervals(self, level: float) -> tuple[Floats, Floats]:
+        values, half = self.equation.values, self.reach(level) * self._errors(self._allowing)
+        low, high = self.equation.bounds
+        return np.maximum(values - half, low), np.minimum(values + half, high)
+
+    @np.errstate(all="ignore")
+    def inseparable(self) -> Array:
+        """For each group and constant: whether the rows fix it only together with others."""
+        vague = self.reach(0.95) * self.errors > np.abs(self.equation.values)
+        units = self.roots / (np.linalg.norm(self.roots, axis=2, keepdims=True) + 1e-300)
+        close = np.abs(units @ units.transpose(0, 2, 1)) - np.eye(units.shape[1]) > _CORRELATED
+        return np.asarray(self.undetermined | (vague & (close & vague[:, None]).any(axis=2)))
+
+    @np.errstate(all="ignore")
+    def band(self, inputs: Floats, level: float, weights: Floats | None = None) -> Floats:
+        """Low and high for the curve, and for a new row. `weights` are on the rows' own scale."""
+        equation, rows, growth = self.equation, self.rows, self.rows.measure.growth
+        given = np.zeros(inputs.shape[1]) if equation.by is None else inputs[equation.by]
+        known = np.isin(given, np.arange(len(equation.values))) | ~equation.varying.any()
+        groups = np.where(known & equation.varying.any(), given, 0).astype(int)
+        found = in_loss(
+            self.slopes(np.r_[inputs[equation.used], equation.values[groups].T]), growth
+        )
+        centre, slopes = found[-1], np.where(np.isfinite(found[:-1]), found[:-1], 0.0)
+        curve = np.empty(len(groups))
+        for group, some in _by_group(groups):
+            curve[some] = np.linalg.norm(self._allowing[group].T @ slopes[:, some], axis=0)
+        usual = float(np.median(rows.weights))
+        weights = np.full(len(groups), usual) if weights is None else weights
+        shares = np.where(weights > 0, weights, usual) / usual * np.median(rows.shares)
+        noise = np.full(len(groups), self.spread * rows.measure.unit(rows.unit))
+        if self.growing:
+            noise = self.growing.spread * np.abs(centre) ** self.growing.growth
+        halves = self.reach(level) * np.array([curve, np.hypot(curve, noise / np.sqrt(shares))])
+        moves = np.stack([-halves, halves], axis=1)
+        if growth == 1:
+            ends = np.sort(centre * np.exp(moves), axis=1)
+        else:
+            ends = np.maximum(np.sqrt(centre) + moves / 2, 0) ** 2 if growth else centre + moves
+        return np.where(known, ends.reshape(4, -1), np.nan)

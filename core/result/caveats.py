@@ -1,0 +1,113 @@
+"""What to know before quoting a fit's constants, in sentences."""
+
+import math
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from mwm.core.arrays import Array
+from mwm.core.regression.starts import alike
+from mwm.core.result.curves import Curves
+from mwm.core.result.model import Model
+from mwm.core.search.interface import EXACT_ERROR
+
+_GROWTH = {"relative": "the value", "counting": "the root of the value"}
+# Neighbouring residuals are alike past this correlation, if it is so many deviations from 0.
+_STREAKS, _DEVIATIONS = 0.3, 3.0
+
+
+def _listed(words: Sequence[str], most: int = 8) -> str:
+    words = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def _marked(model: Model, marks: Array) -> Iterator[tuple[list[str], str]]:
+    """Each set of constants that is marked together, and in which groups."""
+    assert model.equation
+    for pattern in np.unique(marks[marks.any(axis=1)], axis=0):
+        groups = np.flatnonzero((marks == pattern).all(axis=1))
+        where = _listed([model.problem.labels[g] for g in groups])
+        yield (
+            [model.equation.names[i] for i in np.flatnonzero(pattern)],
+            "" if len(groups) == len(marks) else f" in group {where}",
+        )
+
+
+def _chi_squared(model: Model) -> Iterator[str]:
+    sure = model.uncertainty
+    if sure and sure.chi_squared and sure.freedom > 0:
+        value, freedom, p = sure.chi_squared
+        chance = f"p = {p:.2g}" if p > 1e-6 else "p < 1e-6"
+        each = f"{value / freedom:.3g} each"
+        yield f"χ² is {value:.4g} for {freedom:,} degrees of freedom ({each}, {chance})."
+        if not sure.known:
+            yield (
+                "So the form is wrong or the stated errors are too small, and standard errors are "
+                f"widened by a factor of {math.sqrt(value / freedom):.3g}."
+            )
+        elif p > 0.999:
+            yield "The rows scatter much less than their stated errors say."
+
+
+def _streaks(model: Model) -> Iterator[str]:
+    curves = Curves(model)
+    misses, kept = curves.residuals[0], ~curves.outliers
+    runs = [
+        misses[rows[np.argsort(curves.x[rows], kind="stable")]]
+        for rows in (each.rows[kept[each.rows]] for each in curves.series)
+    ]
+    total, count = sum(each @ each for each in runs), sum(map(len, runs))
+    likeness = sum(each[1:] @ each[:-1] for each in runs) / total if total > 0 else 0.0
+    if likeness > max(_STREAKS, _DEVIATIONS / math.sqrt(count + 1)):
+        yield (
+            f"The residuals run in streaks along {curves.x_label}. If the form misses something, "
+            "or the rows depend on each other, the intervals are too narrow."
+        )
+
+
+@np.errstate(all="ignore")
+def _sentences(model: Model) -> Iterator[str]:
+    sure, equation = model.uncertainty, model.equation
+    if not (sure and equation):
+        return
+    if not model.error < math.inf:
+        yield "No constants were found that give it a value at every row. Give starts, as in K ~ 1."
+        return
+    if model.problem.by is not None:
+        own = [equation.names[i] for i in np.flatnonzero(equation.varying)]
+        shared = [name for name in equation.names if name not in own]
+        groups = f"The groups by {model.problem.group_title}"
+        parts = [f"differ in {_listed(own)}"] if own else []
+        parts += [f"share {_listed(shared) if own else 'every constant'}"] if shared else []
+        yield from [f"{groups} {', and '.join(parts)}."] * bool(parts)
+    yield from _chi_squared(model)
+    if sure.freedom <= 0 and not sure.known:
+        yield "It has as many constants as rows, so nothing is left to judge it by."
+    for names, where in _marked(model, sure.inseparable()):
+        if names[1:]:
+            yield f"The rows cannot separate {_listed(names)}{where}: they fix only a combination."
+        else:
+            yield f"The rows do not determine {names[0]}{where}."
+    for names, where in _marked(model, (equation.values == equation.bounds[:, None]).any(axis=0)):
+        yield f"At a bound{where}: {_listed(names)}. The rows would have it go further."
+    if model.stated and not sure.undetermined.any():
+        values, rows = equation.values[0], sure.rows.rows(sure.rows.groups == 0)
+        twins = alike(sure.slopes, rows, values)[1:] if len(rows.targets) > len(values) else ()
+        for twin in (each for each in twins if (np.sign(each) == np.sign(values)).all()):
+            moved = np.flatnonzero(~np.isclose(twin, values, 1e-6, 0) & ~sure.slopes.linear)
+            if len(moved) > 1:
+                which = _listed([equation.names[i] for i in moved])
+                yield f"{which} can change places with the same curve. A start or bounds choose."
+                break
+    if sure.growing:
+        yield (
+            f"The noise seems to grow with {_GROWTH[sure.growing.loss]}. The intervals allow for "
+            "that, while the constants and their standard errors are those of ordinary least "
+            f"squares. --set loss={sure.growing.loss} fits for such noise."
+        )
+    if model.stated and model.error > EXACT_ERROR * model.problem.measure.unit(model.problem.unit):
+        yield from _streaks(model)
+
+
+def caveats(model: Model) -> list[str]:
+    return list(_sentences(model))
