@@ -203,4 +203,4 @@ async def test_every_pane_draws_at_any_size(preset):
                 await screen.press(*keys)
                 await screen.app.board.settled.wait()
         await screen.pilot.resize_terminal(60, 20)
-        await screen.shows("(?s)╭─ [18] .*╭─ [39] ")
+        await screen.shows("(?s)╭─ [19] .*╭─ [35] ")

@@ -27,7 +27,8 @@ def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:
         spent = f"{compact(snapshot.least_spent)}/{compact(plan.evaluations)}"
         place = f"{spent} a run  gen {snapshot.generation}"
     elif plan.seconds:
-        place = f"{snapshot.seconds:.1f}/{plan.seconds:.4g} s  gen {snapshot.generation}"
+        limit = round(plan.seconds, 1) if plan.seconds > 1 else plan.seconds
+        place = f"{snapshot.seconds:.1f}/{limit:.4g} s  gen {snapshot.generation}"
     else:
         place = f"gen {snapshot.generation}/{plan.generations}"
     speed = f"{number(frame.rate, 2)} gen/s" if state == "running" and frame.rate else ""

@@ -14,15 +14,18 @@ from mwm.core.machine import elementary
 if TYPE_CHECKING:
     from mwm.core.machine.lanes import Lanes
 
+# In a relative error, the wrong sign counts as a further factor of e to this power.
+WRONG_SIGN = 10
+
 
 def magnitude(residual: Lanes, target: Lanes) -> Lanes:
     return abs(residual)
 
 
 def log_ratio(ratio: Lanes) -> Lanes:
-    """Of a prediction to its target. The wrong sign counts as a further factor of e^10."""
+    """Of a prediction to its target."""
     size = elementary.log(abs(ratio) + 1e-300)
-    return (ratio < 0).pick((size < 0).pick(size - 10, size + 10), size)
+    return (ratio < 0).pick((size < 0).pick(size - WRONG_SIGN, size + WRONG_SIGN), size)
 
 
 def _relative(residual: Lanes, target: Lanes) -> Lanes:

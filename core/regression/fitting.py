@@ -9,8 +9,8 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.machine.equation import Equation
 from mwm.core.machine.slopes import Slopes
 from mwm.core.problems.problem import Problem
-from mwm.core.regression.least_squares import Blocks
-from mwm.core.regression.starts import canonical, is_better, searched, some
+from mwm.core.regression.least_squares import Blocks, joined, squares
+from mwm.core.regression.starts import best_constants, is_better
 
 # Groups differ in a constant if an F test says so at this level.
 LEVEL = 0.01
@@ -53,12 +53,18 @@ class Fitter:
         self.work += blocks.work
         return replace(equation, values=values), sums
 
-    def _best_of(self, starts: Floats, rows: Problem) -> tuple[Floats, float]:
-        """For all groups together. The first is kept unless another is better."""
-        blocks = Blocks.copies(self.slopes, rows, len(starts))
-        values, sums = blocks.settled(starts, None, 200, 1e-12)
-        best = int(sums.argmin()) if is_better(sums.min(), sums[0]) else 0
-        return values[best], float(sums[best])
+    def precision(self, equation: Equation, rows: Problem) -> float:
+        """The nats that it takes to state the constants as closely as the rows fix them.
+
+        A loss that weighs a few rows heavily fits those by giving each a constant, and pays here.
+        """
+        if rows.measure.trimmed:
+            rows = rows.rows(~rows.outliers(self.predictions(equation, rows)))
+        found, own = Blocks.groups(self.slopes, rows).at(equation.values), equation.varying
+        sizes = joined(found, np.flatnonzero(own), np.flatnonzero(~own)).diagonal(0, 1, 2)[:, :-1]
+        sizes = np.r_[sizes[:, : own.sum()].ravel(), sizes[0, own.sum() :]]
+        spread = np.sqrt(squares(found).sum() / len(rows.targets))
+        return float(np.log(sizes[sizes > 0] / spread).sum())
 
     def pooled(self, rows: Problem) -> Equation:
         """The best constants for all rows together, from the form's own where it has any."""
@@ -66,12 +72,7 @@ class Fitter:
         sizes = np.abs(rows.targets) / rows.unit
         weights = rows.shares / np.maximum(sizes, 1e-6) ** (2 * growth)
         plain = replace(rows, weights=weights, loss="squared")
-        starts = searched(self.slopes, plain, self.form.values)
-        if np.isfinite(given).any():
-            starts = np.r_[np.where(np.isfinite(given), given, starts[:1]), starts]
-        values, _ = self._best_of(starts, some(plain, self.slopes, 2048))
-        if not np.isfinite(given).any():
-            values = canonical(self.slopes, plain, values)
+        values = best_constants(self.slopes, plain, given)
         return self.for_groups(rows, values, np.zeros(len(values), bool))
 
     def apart(
@@ -88,10 +89,7 @@ class Fitter:
                 break
             worst = int(np.where(waiting, sums / (totals + 1e-300), -1).argmax())
             own = rows.rows(groups == worst).under("squared")
-            found = searched(self.slopes, own, best.values[worst][None], 0.5)[0]
-            found = (
-                found if np.isfinite(self.form.values).any() else canonical(self.slopes, own, found)
-            )
+            found = best_constants(self.slopes, own, self.form.values[0], 0.5)
             other, new = self.settled(self.for_groups(rows, found, varying), rows)
             better = is_better(new * 1.001, sums)  # its neighbours may gain too
             best = replace(best, values=np.where(better[:, None], other.values, best.values))

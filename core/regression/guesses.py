@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 from mwm.core.machine.expression import Node, in_order, inputs_in, to_program
 from mwm.core.machine.operators import ADD, COPY, DIV, EXP, MUL, POW, SQRT, SQUARE, SUB, operator_of
 from mwm.core.machine.program import Program
@@ -20,12 +20,20 @@ _NEGATIVE = 0.25
 
 
 class Guesses:
-    def __init__(self, slopes: Slopes, rows: Problem, random: np.random.Generator) -> None:
+    def __init__(
+        self, slopes: Slopes, rows: Problem, sample: Problem, random: np.random.Generator
+    ) -> None:
         self.slopes, self.random, self.first = slopes, random, len(slopes.used)
-        self.inputs, self.targets = rows.inputs[slopes.used], rows.targets
+        self.inputs, self.targets = sample.inputs[slopes.used], sample.targets
         self.below = {node: inputs_in(node) for node in in_order(slopes.graph)}
         # A wave may have up to half as many periods as there are different points.
-        self.most_angle = math.pi * max((len(np.unique(x)) for x in self.inputs), default=2)
+        self.most_angle = math.pi * max(
+            (len(np.unique(x)) for x in rows.inputs[slopes.used]), default=2
+        )
+        self.angles = [n.operands[0] for n in self.below if operator_of(n.op).periodic]
+        self.angles = [
+            each for each in self.angles if max(self.below[each], default=0) >= self.first
+        ]
         self._programs: dict[Node, Program] = {}
 
     def __call__(self, count: int) -> Floats:
@@ -36,6 +44,19 @@ class Guesses:
         self._draw(self.slopes.graph, np.abs(self.targets[rows[:count]]))
         return np.array(self.points[self.first :, :count].T)
 
+    def aliased(self, values: Floats) -> Array:
+        """For each set of constants: whether it has a wave too fast for the rows to show."""
+        found = np.zeros(len(values), bool)
+        if self.angles:
+            ends = np.r_[0, self.inputs.argmin(axis=1), self.inputs.argmax(axis=1)]
+            inputs = np.repeat(self.inputs[:, ends], len(values), axis=1)
+            self.points = np.vstack([inputs, np.tile(values.T, len(ends))])
+            for angle in self.angles:
+                found |= (
+                    np.ptp(self._values(angle).reshape(len(ends), -1), axis=0) > self.most_angle
+                )
+        return found
+
     def _between(self, low: float, high: float) -> Floats:
         return np.exp(self.random.uniform(math.log(low), math.log(high), self.count))
 
@@ -45,11 +66,11 @@ class Guesses:
     def _values(self, node: Node) -> Floats:
         if node not in self._programs:
             self._programs[node] = to_program(node, [""] * len(self.points))
-        return self._programs[node].predict(self.points).reshape(2, -1)
+        return self._programs[node].predict(self.points)
 
     def _size(self, node: Node) -> Floats:
         """At a row, or of the change between two."""
-        one, other = self._values(node)
+        one, other = self._values(node).reshape(2, -1)
         change = np.where(one == other, one, one - other)
         return np.abs(self._either(0.5, np.where(one == 0, other, one), change))
 
@@ -105,7 +126,7 @@ class Guesses:
         elif second.op != COPY:
             self._draw(second, known * self._between(0.02, 20))
         else:
-            one, other = self._values(first)
+            one, other = self._values(first).reshape(2, -1)
             place = (one + (other - one) * self._between(0.001, 0.5)) * (
                 -1 if node.op == ADD else 1
             )

@@ -12,6 +12,7 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine.jit import kernel
+from mwm.core.machine.losses import WRONG_SIGN
 from mwm.core.machine.slopes import Slopes
 from mwm.core.problems.problem import Problem
 
@@ -92,7 +93,7 @@ def invertible(matrices: Floats) -> tuple[Floats, Array]:
 def in_loss(slopes: Floats, growth: float) -> Floats:
     """Makes the slopes those of the logarithm, or of twice the root, if noise grows so."""
     if growth:
-        slopes[:-1] /= slopes[-1] if growth == 1 else np.sqrt(slopes[-1])
+        slopes[:-1] /= slopes[-1] if growth == 1 else np.sqrt(np.abs(slopes[-1]))
     return slopes
 
 
@@ -106,6 +107,7 @@ class Blocks:
         self.roots = np.sqrt(rows.shares)[order] / rows.measure.unit(rows.unit)
         self.points = np.empty((len(slopes.used) + slopes.count, len(order)))
         self.points[: len(slopes.used)] = rows.inputs[slopes.used][:, order]
+        self.held = np.zeros((len(counts), slopes.count), bool)  # constants that must not move
         self.work = 0.0  # done so far, in about microseconds
 
     @classmethod
@@ -133,10 +135,14 @@ class Blocks:
     def columns(self, values: Floats) -> Floats:
         """The weighted slopes, and last the residuals."""
         out, y = in_loss(self._slopes(values), self.growth), self.targets
+        fitted = out[-1]
         if self.growth == 1:
-            out[-1] = np.log(y / out[-1])
+            size = np.log(np.abs(y / fitted))
+            out[-1] = size + np.copysign(WRONG_SIGN, size) * (y / fitted < 0)
+        elif self.growth:
+            out[-1] = 2 * (np.sqrt(y) - np.copysign(np.sqrt(np.abs(fitted)), fitted))
         else:
-            out[-1] = 2 * (np.sqrt(y) - np.sqrt(out[-1])) if self.growth else y - out[-1]
+            out[-1] = y - fitted
         out *= self.roots
         out[:, self.roots == 0] = 0.0
         return out
@@ -148,11 +154,12 @@ class Blocks:
         self, values: Floats, found: Floats, free: Array, shared: Array, damping: Floats | None
     ) -> tuple[Floats, Floats]:
         """Where it leads, and the squares that it should save in each block."""
-        low, high = self.slopes.bounds
+        (low, high), held = self.slopes.bounds, self.held
         if np.isfinite(self.slopes.bounds).any():  # a constant that presses on its bound stays
             pull = (found[:-1] * found[-1]).sum(axis=2).T
             pull = np.where(shared, pull.sum(axis=0), pull)
-            held = ((values <= low) & (pull < 0)) | ((values >= high) & (pull > 0))
+            held = held | ((values <= low) & (pull < 0)) | ((values >= high) & (pull > 0))
+        if held.any():
             found = found * ~np.r_[held.T, np.zeros((1, len(held)), bool)][..., None]
         own, common = np.flatnonzero(free & ~shared), np.flatnonzero(free & shared)
         matrices = joined(found, own, common, damping)

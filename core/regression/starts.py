@@ -12,9 +12,10 @@ import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.machine.expression import in_order, to_program
-from mwm.core.machine.operators import SUB, operator_of
+from mwm.core.machine.operators import SUB
 from mwm.core.machine.slopes import Slopes
-from mwm.core.problems.problem import Problem
+from mwm.core.problems.outliers import outlying
+from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.regression.guesses import Guesses
 from mwm.core.regression.least_squares import Blocks, squares
 
@@ -47,11 +48,17 @@ def _best(values: Floats, sums: Floats, count: int) -> tuple[Floats, Floats]:
     return values[order], sums[order]
 
 
-def searched(slopes: Slopes, rows: Problem, starts: Floats, effort: float = 1.0) -> Floats:
-    """The constants of the best few minima on some rows. `starts` has NaN where it is open."""
-    rows, random = some(rows, slopes, ROWS), np.random.default_rng(0)
-    guesses, hard = Guesses(slopes, rows, random), int((~slopes.linear).sum())
-    waves = any(operator_of(node.op).periodic for node in in_order(slopes.graph))
+def searched(
+    slopes: Slopes,
+    rows: Problem,
+    starts: Floats,
+    effort: float = 1.0,
+    sample: Problem | None = None,
+) -> Floats:
+    """The constants of the best few minima on a sample. `starts` has NaN where it is open."""
+    sample, random = sample or some(rows, slopes, ROWS), np.random.default_rng(0)
+    guesses, hard = Guesses(slopes, rows, sample, random), int((~slopes.linear).sum())
+    waves = bool(guesses.angles)
     count, patience = _GUESSES * (1 + 3 * waves) if hard else 1, min(hard + 2 * waves, 7) * effort
     elite, sums, idle, work = starts[:0], np.empty(0), 0, 0.0
     while not len(elite) or (idle < patience and work < _MOST_WORK * effort):
@@ -61,17 +68,47 @@ def searched(slopes: Slopes, rows: Problem, starts: Floats, effort: float = 1.0)
         share = random.uniform(0.3, 0.9, (count, 1)) if len(elite) else 1.0
         keeping = (random.random(values.shape) < share) & (np.arange(count) % 2 == 0)[:, None]
         values = np.where(keeping & np.isfinite(kept), kept, values)
-        blocks = Blocks.copies(slopes, rows, count)
+        blocks = Blocks.copies(slopes, sample, count)
         values, found = blocks.projected(values)
-        new, work = squares(found), work + blocks.work
+        new, work = np.where(guesses.aliased(values), math.inf, squares(found)), work + blocks.work
         for number, rounds in _STAGES:
             values, _ = _best(values, new, number)
-            blocks = Blocks.copies(slopes, rows, len(values))
+            blocks = Blocks.copies(slopes, sample, len(values))
             values, new = blocks.settled(values, None, rounds, 1e-5)
-            work += blocks.work
+            new, work = np.where(guesses.aliased(values), math.inf, new), work + blocks.work
         idle = 0 if len(sums) and is_better(new.min() * 1.001, sums[0]) else idle + 1
         elite, sums = _best(np.r_[elite, values], np.r_[sums, new], _ELITE)
     return elite
+
+
+def _polished(slopes: Slopes, rows: Problem, starts: Floats) -> tuple[Floats, float]:
+    """The first is kept unless another is better."""
+    blocks = Blocks.copies(slopes, rows, len(starts))
+    values, sums = blocks.settled(starts, None, 200 if len(rows.targets) < 2000 else 25, 1e-10)
+    best = int(sums.argmin()) if is_better(sums.min(), sums[0]) else 0
+    return values[best], float(sums[best])
+
+
+def best_constants(slopes: Slopes, rows: Problem, given: Floats, effort: float = 1.0) -> Floats:
+    """Under least squares. `given` are the user's starts, with NaN where there is none."""
+    starts = searched(slopes, rows, given[None], effort)
+    if own := np.isfinite(given).any():
+        starts = np.r_[np.where(np.isfinite(given), given, starts[:1]), starts]
+    values, least = _polished(slopes, rows, starts)
+    # A sample may have missed a narrow peak, whose rows now stand out.
+    for _ in range(3 if len(rows.targets) > ROWS and not slopes.linear.all() else 0):
+        misses = np.abs(Blocks.copies(slopes, rows, 1).columns(values[None])[-1])
+        worst = np.argsort(-np.nan_to_num(misses, nan=math.inf))[: ROWS // 4]
+        if not outlying(np.nan_to_num(misses, nan=math.inf), 1e-13).any():
+            break
+        far = worst[misses[worst] > misses[worst[0]] / 3]
+        sample = rows.rows(np.r_[rows.order[: ROWS // 2], worst, np.resize(far, ROWS // 4)])
+        more = searched(slopes, rows, values[None], effort / 2, sample)
+        other, squared = _polished(slopes, rows, more[:2])
+        if not is_better(squared * 1.001, least):
+            break
+        values, least = other, squared
+    return values if own else canonical(slopes, rows, values)
 
 
 def _twins(values: Floats, hard: list[int]) -> Iterator[Floats]:
@@ -79,8 +116,8 @@ def _twins(values: Floats, hard: list[int]) -> Iterator[Floats]:
     yield values
     pairs = list(itertools.combinations(hard[:12], 2))
     for i in hard:
-        for turn in (math.pi, math.tau):
-            yield np.where(np.arange(len(values)) == i, math.remainder(values[i], turn), values)
+        for phase in (values[i] % math.tau, (values[i] + math.pi) % math.tau):
+            yield np.where(np.arange(len(values)) == i, phase, values)
     for some in (*zip(hard), *pairs):
         yield np.where(np.isin(np.arange(len(values)), some), -values, values)
     for swaps in (*zip(pairs), *itertools.combinations(pairs, 2)):
@@ -93,15 +130,19 @@ def _twins(values: Floats, hard: list[int]) -> Iterator[Floats]:
 
 def alike(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
     """Sets of constants that give the same curve as these, which come first."""
-    rows, twins = (
-        some(rows, slopes, 48),
-        np.array(list(_twins(values, np.flatnonzero(~slopes.linear).tolist()))),
-    )
+    twins = np.array(list(_twins(values, np.flatnonzero(~slopes.linear).tolist())))
     twins = twins[((twins >= slopes.bounds[0]) & (twins <= slopes.bounds[1])).all(axis=1)]
-    curve = Blocks.copies(slopes, rows, 1).predictions(values[None])
-    blocks = Blocks.copies(slopes, replace(rows, targets=curve, loss="squared"), len(twins))
-    twins, found = blocks.projected(twins)
-    return np.vstack([values, twins[1:][squares(found)[1:] < 1e-20]])
+    # On a few rows the other constants may follow, and then the curve is compared on many.
+    for count, rounds in ((48, 20 * (len(twins) < 60)), (FITTED_ROWS, 0)):
+        part = some(rows, slopes, count)
+        curve = Blocks.copies(slopes, part, 1).predictions(values[None])
+        if not len(twins) or not np.isfinite(curve).all():
+            return values[None]
+        blocks = Blocks.copies(slopes, replace(part, targets=curve, loss="squared"), len(twins))
+        blocks.held = (twins != values) & ~slopes.linear
+        twins, sums = blocks.settled(twins, None, rounds)
+        twins = twins[(sums < 1e-17) & ~np.isclose(twins, values, 1e-5, 0).all(axis=1)][:40]
+    return np.vstack([values, twins])
 
 
 def canonical(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
@@ -113,7 +154,11 @@ def canonical(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
     def oddness(twin: Floats) -> tuple[float, ...]:
         fed = np.r_[points, np.repeat(twin[:, None], points.shape[1], axis=1)]
         negative = sum(int((each.predict(fed) < 0).sum()) for each in differences)
-        return int((twin < 0).sum()), negative, *np.abs(twin[~slopes.linear]).tolist()
+        return (
+            int((twin < 0).sum()),
+            negative,
+            *(float(f"{abs(v):.5g}") for v in twin[~slopes.linear]),
+        )
 
     for _ in range(2 * slopes.count):
         best = min(alike(slopes, rows, values), key=oddness)

@@ -145,9 +145,9 @@ def _parsed(text: str, names: list[str], problem: Problem) -> Node:
 
 def _refuse_without_value(equation: Equation, rows: Problem) -> None:
     """At some row, whatever its constants are."""
-    slopes = Slopes(equation)
+    sample = some(rows, slopes := Slopes(equation), ROWS)
     with np.errstate(all="ignore"):
-        guesses = Guesses(slopes, some(rows, slopes, ROWS), np.random.default_rng(0))(200)
+        guesses = Guesses(slopes, sample, sample, np.random.default_rng(0))(200)
     program = to_program(slopes.graph, [""] * (len(slopes.used) + slopes.count))
     left, inputs = np.arange(len(rows.targets)), rows.inputs[slopes.used]
     for values in np.r_[np.where(np.isnan(equation.values), guesses[:1], equation.values), guesses]:

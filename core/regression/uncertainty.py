@@ -102,13 +102,18 @@ class Uncertainty:
         rows = self.rows.sample(FITTED_ROWS)
         if not self.open_noise or self.freedom < 3 or self.spread < 1e-11 or not rows.targets.all():
             return None
-        logs = np.log(np.abs(rows.targets) / rows.unit).mean()
+        sizes = np.log(np.abs(rows.targets) / rows.unit)
+        if np.ptp(sizes) < math.log(1.5):  # too even for it to matter
+            return None
         even = math.log(rows.error(self.fitter.predictions(self.equation, rows)) / rows.unit)
         best, found = 0.0, None
         for loss, cost in _GROWING.items():
             measure = (other := rows.under(loss)).measure
             total = float(self.fitter.settled(self.equation, other)[1].sum())
-            gain = len(rows.targets) * (even - np.log(total) / 2 - measure.growth * logs) - cost
+            gain = (
+                len(rows.targets) * (even - np.log(total) / 2 - measure.growth * sizes.mean())
+                - cost
+            )
             if gain > best:
                 spread = math.sqrt(total / self.freedom) * measure.unit(rows.unit)
                 best, found = gain, Noise(loss, measure.growth, spread)

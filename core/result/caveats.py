@@ -2,10 +2,12 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from mwm.core.arrays import Array
+from mwm.core.problems.table import lines_text
 from mwm.core.regression.starts import alike
 from mwm.core.result.curves import Curves
 from mwm.core.result.model import Model
@@ -19,6 +21,12 @@ _STREAKS, _DEVIATIONS = 0.3, 3.0
 def _listed(words: Sequence[str], most: int = 8) -> str:
     words = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def lines_of(model: Model) -> str:
+    """Its outliers."""
+    where = lines_text(model.outliers, 20)
+    return where if model.problem.notes else where.replace("line", "row", 1)
 
 
 def _marked(model: Model, marks: Array) -> Iterator[tuple[list[str], str]]:
@@ -95,10 +103,19 @@ def _sentences(model: Model) -> Iterator[str]:
         twins = alike(sure.slopes, rows, values)[1:] if len(rows.targets) > len(values) else ()
         for twin in (each for each in twins if (np.sign(each) == np.sign(values)).all()):
             moved = np.flatnonzero(~np.isclose(twin, values, 1e-6, 0) & ~sure.slopes.linear)
-            if len(moved) > 1:
-                which = _listed([equation.names[i] for i in moved])
+            # That two terms of one shape can change places is no news.
+            factors = np.sort([twin[sure.slopes.linear], values[sure.slopes.linear]])
+            terms = len(factors[0]) > 1 and np.allclose(factors[0], factors[1], 1e-5, 0)
+            swapped = [i for i in moved if np.isclose(twin[i], values[moved], 1e-5, 0).any()]
+            if len(swapped) > 1 and not terms:
+                which = _listed([equation.names[i] for i in swapped])
                 yield f"{which} can change places with the same curve. A start or bounds choose."
                 break
+    if model.open_noise and not sure.growing:
+        far = replace(model, problem=model.problem.under("robust"))
+        if 0 < len(far.outliers) <= 0.05 * len(sure.rows.targets):
+            advice = "--set loss=robust leaves out such rows."
+            yield f"Far from the curve, but in the fit: {lines_of(far)}. {advice}"
     if sure.growing:
         yield (
             f"The noise seems to grow with {_GROWTH[sure.growing.loss]}. The intervals allow for "

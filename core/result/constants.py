@@ -24,13 +24,17 @@ class Constant(NamedTuple):
         value, error = self.value, self.standard_error
         if not error < math.inf:
             return f"{value:.4g}", "undetermined", ""
-        place = last_place(value, error)
-        interval = f"{_to(self.low, place)} to {_to(self.high, place)}"
-        return (
-            _to(value, min(place, _decade(value) - 1)),
-            _to(error, min(place, _decade(error))),
-            interval,
-        )
+        place, size = last_place(value, error), max(abs(value), error)
+        plain = place <= 3 and size < 1e7 and (place >= -6 or size >= 1e-4)
+        power = 0 if plain else _decade(size)
+
+        def text(number: float, last: int = place) -> str:
+            digits = f"{round(number, -last) / 10.0**power + 0.0:.{max(power - last, 0)}f}"
+            return f"{digits}e{power}" if power else digits
+
+        shown = text(value, min(place, max(_decade(value) - 1, place - 2)))
+        small = f"{error:.1e}" if error < 10.0**place or place < _decade(size) - 6 else text(error)
+        return shown, small if error else "0", f"{text(self.low)} to {text(self.high)}"
 
     @property
     def short(self) -> str:
@@ -45,15 +49,6 @@ def _decade(value: float) -> int:
 def last_place(value: float, error: float) -> int:
     """The power of ten of the standard error's second digit."""
     return max(_decade(float(f"{error:.1e}")) - 1 if error else -999, _decade(value) - 11)
-
-
-def _to(value: float, place: int) -> str:
-    if not math.isfinite(value):
-        return f"{value:g}"
-    value = round(value, -place) + 0.0
-    if -9 <= place <= 3 and abs(value) < 1e7 and (place >= -6 or abs(value) >= 1e-4):
-        return f"{value:.{max(-place, 0)}f}"
-    return f"{value:.{max(_decade(value) - place, 0)}e}" if value else "0"
 
 
 def long_table(constants: Sequence[Constant], by: str) -> list[list[str]]:

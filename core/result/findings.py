@@ -7,8 +7,7 @@ import numpy as np
 
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
-from mwm.core.problems.table import lines_text
-from mwm.core.result.caveats import caveats
+from mwm.core.result.caveats import caveats, lines_of
 from mwm.core.result.model import Model
 from mwm.core.search.interface import EXACT_ERROR, RIVALRY, Candidate
 from mwm.core.settings.schema import fold_name
@@ -90,9 +89,7 @@ def remarks(setup: Setup, model: Model) -> list[str]:
             else f"The noise, with any misfit, is {kind}, {size}{gross}."
         )
     if model.outliers:
-        where = lines_text(model.outliers, 20)
-        where = where if model.problem.notes else where.replace("line", "row", 1)
-        found.append(f"Left out of the fit as outliers: {where}.")
+        found.append(f"Left out of the fit as outliers: {lines_of(model)}.")
     if model.found and model.found.shrunk:
         found.append("The rows are few for so many inputs, so the coefficients are shrunk (ridge).")
     if (

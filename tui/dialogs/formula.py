@@ -32,13 +32,15 @@ class FormulaDialog(Form):
     def __init__(self, arm: ArmSettings, problem: Problem, seed: Callable[[str], None]) -> None:
         self.arm, self.problem = arm, problem.thinned(SCORED_ROWS)
 
+        label = "Model" if arm.has(Trait.FRONT) else "Program"
+
         def submit(fields: dict[str, str]) -> None:
             if arm.has(Trait.FRONT):  # only read, since fitting it takes a moment
-                stated(fields["Program"], problem)
+                stated(fields[label], problem)
             else:
-                Model.typed(fields["Program"], arm, self.problem)
-            if self._seeds(fields["Program"]):
-                seed(fields["Program"])
+                Model.typed(fields[label], arm, self.problem)
+            if self._seeds(fields[label]):
+                seed(fields[label])
 
         names = [name for i, name in enumerate(problem.variables) if i != problem.by]
         example = arm.example.replace("VARIABLE", problem.variables[0])
@@ -48,7 +50,7 @@ class FormulaDialog(Form):
         elif arm.has(Trait.SEEDS):
             hint += f" If it is a {arm.notation}, Enter seeds '{arm.name}' with it."
         title = "Try a model" if arm.has(Trait.FRONT) else "Try a formula or a listing"
-        super().__init__(title, hint, {"Program": ""}, submit)
+        super().__init__(title, hint, {label: ""}, submit)
 
     def make_input(self, value: str) -> Input:
         return _Lines(value, compact=True)

@@ -60,20 +60,23 @@ def under_each_loss(
     }
 
 
-def _stated_noise(options: dict[str, Assessed], rows: Problem) -> str:
+def noise_of(options: dict[str, Assessed], fitter: Fitter, rows: Problem) -> str:
     """Whoever states a model expects least squares, as every other program has it."""
     usual, *others = options.values()
     assert usual.equation
-    if len(rows.targets) - usual.equation.count < 3:
+    if not others or usual.exact or len(rows.targets) - usual.equation.count < 3:
         return usual.loss
-
-    def length(each: Assessed) -> float:
-        if each.loss == "counting" and np.any(rows.targets % 1):
-            return math.inf
-        return each.misfit + tuning.DECISIVE - min(tuning.NOISE_COSTS[each.loss], 3.0)
-
-    best = min(others, key=length, default=usual)
-    return best.loss if others and length(best) < usual.misfit else usual.loss
+    base, gains = fitter.precision(usual.equation, rows.under(usual.loss)), {usual.loss: 0.0}
+    for each in others:
+        gain = usual.misfit - each.misfit
+        if fitter.form.text:
+            gain += tuning.NOISE_COSTS[each.loss]
+            gain -= max(tuning.DECISIVE, tuning.MATERIAL * len(rows.targets))
+            gain *= each.loss != "counting" or not np.any(rows.targets % 1)
+        if gain > 0 and each.equation:
+            more = fitter.precision(each.equation, rows.under(each.loss)) - base
+            gains[each.loss] = gain - max(more, 0.0)
+    return max(gains, key=gains.__getitem__)
 
 
 def fit_stated(
@@ -101,7 +104,7 @@ def fit_stated(
             loss: others[loss] if others[loss].length < each.length - 0.01 else each
             for loss, each in options.items()
         }
-    loss = _stated_noise(options, rows)
+    loss = noise_of(options, fitter, rows)
     equation = options[loss].equation or start
     if rows.by is not None and shared is None:
         equation = fitter.sharing(pooled, equation, rows.under(loss))

@@ -1,5 +1,6 @@
 """One form for all groups. Forms are found on parts of the rows, and then fitted to every group."""
 
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
@@ -13,7 +14,7 @@ from mwm.core.machine.operators import ADD, CONSTANT, DIV, MUL, SUB
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.regression.fitting import Fitter
 from mwm.core.search.fit import tuning
-from mwm.core.search.fit.equations import assessed, under_each_loss
+from mwm.core.search.fit.equations import assessed, noise_of, under_each_loss
 from mwm.core.search.fit.evidence import Assessed
 from mwm.core.search.fit.judge import Judge
 from mwm.core.search.fit.pruning import NO_VALUE
@@ -99,28 +100,34 @@ class GroupJudge(Judge):
 
     def _hopeful(self, apart: Assessed) -> bool:
         """Sharing can shorten only the constants, and not the residuals."""
-        problem = self.working.problem
-        cost = (
-            apart.tree.cost(self.working.count, len(problem.inputs) - 1) + len(problem.labels) / 2
-        )
-        best = self.best if self.working is self.evidence else None
-        if best is None:
-            return apart.error < self._rival(apart.size) * 1.05
-        return apart.misfit + cost < best.length + RIVALRY or (
-            apart.size < best.size and apart.error < self._rival(apart.size)
+        problem, best, count = self.evidence.problem, self.best, self.evidence.count
+        cost = apart.tree.cost(count, len(problem.inputs) - 1) + len(problem.labels) / 2
+        misfit = apart.misfit * count / self.working.count
+        doubt = 2 * (count / self.working.count**0.5 - count**0.5)  # that a sample leaves
+        rival = min((e.misfit for e in self.pool if e.size <= apart.size), default=math.inf)
+        return bool(
+            misfit + cost < best.length + RIVALRY + doubt
+            or (apart.size < best.size and misfit < rival)
         )
 
     def _take(self, formula: Node) -> None:
-        working, loss = self.working, self.best.loss if self.pool else self.evidence.losses[0]
+        working, usual = self.working, self.evidence.losses[0]
         form = Equation.freed(formula, working.problem.variables)
         fitter, rows = Fitter(form), working.problem.having(form.used)
         start = fitter.for_groups(rows, form.values, form.varying)
-        apart = fitter.apart(start, rows.under(loss))[0]
-        if not self.pool or self._hopeful(assessed(working, apart, loss)):
-            equation = fitter.sharing(start, apart, rows.under(loss))
-            found = min(
-                under_each_loss(working, fitter, equation, rows).values(), key=lambda e: e.length
-            )
+        # Least squares is the surest way in, and the best formula's noise may be only its misfit.
+        fits = {usual: fitter.apart(start, rows.under(usual))[0]}
+        if self.pool and (loss := self.best.loss) != usual:
+            fits[loss] = fitter.settled(fits[usual], rows.under(loss))[0]
+        best = min((assessed(working, e, n) for n, e in fits.items()), key=lambda e: e.misfit)
+        if not self.pool or self._hopeful(best):
+            equation = fitter.sharing(start, fits[best.loss], rows.under(best.loss))
+            options = under_each_loss(working, fitter, equation, rows)
+            found = options[noise_of(options, fitter, rows)]
+            if found.loss != best.loss and found.equation:  # what groups share depends on the noise
+                apart = fitter.apart(found.equation, rows.under(found.loss))[0]
+                equation = fitter.sharing(start, apart, rows.under(found.loss))
+                found = assessed(working, equation, found.loss)
             self.admit(found if working is self.evidence else self.refitted(found, found.loss))
         self.evidence.work += fitter.work + 100 * len(form.names) * (10 + len(form.names))
 

@@ -64,8 +64,9 @@ NOISE_COSTS = {
     "robust-relative": 6.0,
     "counting": 7.0,
 }
-# A stated model is fitted by ordinary least squares unless another noise saves this many nats.
-DECISIVE = 10.0
+# A stated model is fitted by ordinary least squares unless another noise saves this many nats, and
+# the second for each row: the evidence must be strong, and the gain large enough to matter.
+DECISIVE, MATERIAL = 10.0, 0.2
 # Noise has gross outliers only if they are at most this share of the rows.
 MOST_OUTLIERS = 0.12
 # A formula that soars or has no value just beyond the rows costs this, and the second for each row

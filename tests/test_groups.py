@@ -1,0 +1,201 @@
+"""Groups, labels and times, from the table to every export."""
+
+import csv
+import ctypes
+import io
+import re
+import runpy
+import subprocess
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+from conftest import write_table
+from scipy import optimize
+from test_monitor import monitor
+
+from mwm.core import api
+
+TOPS = {"control": 160.0, "=treated*": 210.0, 'a "b", c': 120.0}
+MODEL = "Vm*conc/(K + conc)"
+
+
+@pytest.fixture
+def table(random):
+    conc, state = np.tile(np.geomspace(0.02, 1.5, 12), 3), np.repeat(list(TOPS), 12)
+    rate = np.repeat(list(TOPS.values()), 12) * conc / (0.06 + conc) + random.normal(0, 2, 36)
+    order = random.permutation(36)
+    return {"conc": conc[order], "state": state[order], "rate": rate[order]}
+
+
+def test_groups_share_what_they_do_not_differ_in(mwm, table):
+    places = [list(TOPS).index(each) for each in table["state"]]
+    values, covariance = optimize.curve_fit(
+        lambda x, *p: np.take(p, places) * x / (p[3] + x),
+        table["conc"],
+        table["rate"],
+        [99, 99, 99, 0.1],
+    )
+    result = mwm.fit(table, "--by=state", "--model", MODEL, generations=1)
+    found = {(each["name"], each["group"]): each for each in result["constants"]}
+    keys = [*(("Vm", label) for label in TOPS), ("K", None)]
+    assert found.keys() == set(keys)
+    assert [found[key]["value"] for key in keys] == pytest.approx(values, 1e-5)
+    errors = [found[key]["standard_error"] for key in keys]
+    assert errors == pytest.approx(np.sqrt(covariance.diagonal()), 1e-3)
+    for shared, count in (("", 6), ("Vm,K", 2)):
+        more = ["--by=state", "--model", MODEL, f"--set=shared={shared}"]
+        assert len(mwm.fit(table, *more, generations=1)["models"][0]["constants"]) == count
+
+
+def test_the_search_finds_one_form_for_all_groups(random):
+    t, flask = np.tile(np.linspace(0, 5, 25), 6), np.repeat(np.arange(6), 25)
+    truth = random.uniform(5, 50, 6)[flask] * np.exp(-random.uniform(0.3, 1.5, 6)[flask] * t)
+    y = truth + random.normal(0, 0.1, 150)
+    fit = api.fit({"t": t, "flask": flask}, y, by="flask", generations=60, seed=1)
+    assert fit.named == "c1*exp(c2*t)" and len(fit.constants) == 12
+    assert np.abs(fit.predict({"t": t, "flask": flask}) - truth).max() < 0.25
+    assert np.isnan(fit.predict({"t": [1.0], "flask": [7]}))
+
+
+def test_each_group_finds_its_own_peak(random):
+    x, run, centres = (
+        np.tile(np.linspace(0, 100, 80), 8),
+        np.repeat(range(8), 80),
+        np.linspace(8, 92, 8),
+    )
+    y = 5 * np.exp(-(((x - centres[run]) / 3) ** 2)) + random.normal(0, 0.05, 640)
+    fit = api.fit({"x": x}, y, by=run, model="A*exp(-((x - m)/w)^2)", generations=1)
+    assert [each.value for each in fit.models[0].constants] == pytest.approx(
+        [5, *centres, 3], abs=0.1
+    )
+
+
+def calculated(book, cell, sheet="Rows"):
+    """A cell's value, for the few functions that these formulas have."""
+    value = book[sheet][cell].value
+    if book[sheet][cell].data_type != "f":
+        return value
+
+    def cells(found):
+        rows = range(int(found[3]), int(found[4] or found[3]) + 1)
+        return f"array({[calculated(book, f'{found[2]}{n}', found[1] or sheet) for n in rows]})"
+
+    text = re.sub(r"(?:(\w+)!)?\$?([A-Z]+)\$?(\d+)(?::\$[A-Z]+\$(\d+))?", cells, value[1:])
+    functions = {"array": np.array, "SUMPRODUCT": np.sum, "EXACT": np.equal, "POWER": np.power}
+    return eval(text, functions).item()  # noqa: S307 (the product's own arithmetic)
+
+
+def test_every_export_computes_the_same_for_each_group(mwm, table):
+    record = mwm.fit(table, "--by=state", "--model", MODEL, generations=2)["record"]
+    model = api.Result(record).best()
+    expected = model.predict(table)
+    rows = list(csv.DictReader(io.StringIO(mwm("predict", record, "table.csv", "--interval=.95"))))
+    assert [float(row["prediction"]) for row in rows] == expected.tolist()
+    assert [row["state"].lstrip("'") for row in rows] == table["state"].tolist()
+    for kind in ("py", "c", "xlsx", "svg", "tex"):
+        mwm("export", record, f"fit.{kind}")
+    predict = runpy.run_path("fit.py")["predict"]
+    np.testing.assert_array_equal(predict(table["conc"], table["state"]), expected)
+    subprocess.run(
+        ["cc", "-shared", "-fPIC", "-Wall", "-Werror", "-o", "fit.so", "fit.c"], check=True
+    )
+    function = ctypes.CDLL(Path("fit.so").absolute()).predict
+    function.restype, function.argtypes = ctypes.c_double, [ctypes.c_double] * 2
+    group = model.problem.labels.index(table["state"][0])
+    assert function(table["conc"][0], group) == pytest.approx(expected[0])
+    assert np.isnan(function(1, 3))
+    at = model.sympy(group=table["state"][0]).subs("conc", table["conc"][0])
+    assert float(at) == pytest.approx(expected[0])
+    book = openpyxl.load_workbook("fit.xlsx")
+    assert [calculated(book, f"D{n + 2}") for n in range(36)] == pytest.approx(expected)
+    assert {cell.data_type for cell in book["Rows"]["B"]} == {"s"}
+    book["Constants"]["B9"] = 0.0  # K, which leaves Vm
+    assert calculated(book, "D2") == pytest.approx(model.constants[group].value)
+    texts = re.findall("<!-- (.*?) -->", Path("fit.svg").read_text())
+    assert {"conc", "rate", "residual", "state"} <= set(texts)
+    assert any(text.startswith("=treated*: Vm = 2") for text in texts)
+    assert any(r"\dfrac{\mathit{Vm}" in text for text in texts)
+
+
+def test_the_report_of_a_fit_is_about_the_fit(mwm, table):
+    record = mwm.fit(table, "--by=state", "--model", MODEL, generations=2)["record"]
+    mwm("report", record, "--out=r.html", "--figures=paper")
+    titles = re.findall("<h2>(.*)</h2>", Path("r.html").read_text())
+    assert titles == ["Your model of table.csv", "Other formulas", "Data", "The search"]
+    rows = list(csv.DictReader(Path("paper/constants.csv").read_text().splitlines()))
+    assert [float(row["value"]) for row in rows] == [
+        c.value for c in api.Result(record).best().constants
+    ]
+    assert Path("paper/fit.svg").exists() and "tabular" in Path("paper/constants.tex").read_text()
+
+
+def test_a_fit_of_groups_resumes_as_if_it_had_never_stopped(mwm, table):
+    whole = mwm.fit(table, "--by=state", "--model=a*conc^b", generations=14)
+    part = mwm.fit(table, "--by=state", "--model=a*conc^b", generations=5)
+    resumed = mwm.json("resume", part["record"], "--generations=14")
+    assert all(resumed[key] == whole[key] for key in ("front", "models", "constants"))
+
+
+def test_groups_are_cross_validated(mwm, table):
+    result = mwm.fit(table, "--by=state", "--model", MODEL, "--folds=3", generations=2)
+    assert result["error"] < result["models"][0]["held_out_error"] < 2 * result["error"]
+
+
+@pytest.mark.parametrize(
+    ("options", "words"),
+    [
+        (["--by=rate"], "only one of the target"),
+        (["--by=state", "--preset=linear-vs-cartesian"], "Only a fit takes --by"),
+        (["--model=a*state"], "holds labels"),
+        (["--by=state", "--model=a*conc + state"], "makes the groups"),
+        (["--by=state", "--model=a*conc", "--set=shared=b"], "Unknown constant 'b'"),
+    ],
+)
+def test_misused_groups_are_refused(mwm, table, options, words):
+    write_table("t.csv", table)
+    assert words in mwm.refusal("run", "--data=t.csv", "--target=rate", *options)
+
+
+def test_labels_become_inputs_and_are_no_quantities(mwm, random):
+    x, subject, sex = (
+        random.uniform(1, 2, 60),
+        np.repeat([3, 1, 2], 20),
+        random.choice(["f", "m"], 60),
+    )
+    result = mwm.fit({"x": x, "Subject": subject, "sex": sex, "y": x + 2 * (sex == "m")})
+    assert list(result["variables"]) == ["x", "Subject_1", "Subject_2", "Subject_3", "sex_m"]
+    Path("new.csv").write_text("x,sex\n1,m\n1,f\n1,other\n")
+    rows = csv.DictReader(io.StringIO(mwm("predict", result["record"], "new.csv")))
+    assert [row["prediction"] for row in rows] == ["3.0", "1.0", ""]
+
+
+@pytest.mark.parametrize(
+    ("style", "step", "unit"),
+    [("%Y-%m-%d", "3D", "days"), ("%d.%m.%Y %H:%M", "2h", "hours"), ("%m/%d/%Y", "3D", "days")],
+)
+def test_times_become_elapsed_time(mwm, style, step, unit):
+    moments = pd.date_range("2026-01-20", periods=20, freq=step)
+    y = 5 + 2 * (moments - moments[0]) / pd.Timedelta(1, unit)
+    result = mwm.fit({"when": moments.strftime(style), "y": y}, "--model=a + b*when", generations=1)
+    assert f"when is the {unit} since 2026-01-20" in result["notes"][0]
+    assert [each["value"] for each in result["constants"]] == pytest.approx([5, 2])
+    frame = pd.DataFrame({"when": moments})
+    assert api.Result(result["record"]).best().predict(frame[5:]) == pytest.approx(y[5:])
+    assert api.fit(frame, y, model="a + b*when", generations=1).predict(frame) == pytest.approx(y)
+
+
+async def test_a_model_is_typed_into_a_fit_that_has_finished(table):
+    write_table("t.csv", table)
+    given = {"data": "t.csv", "target": "rate", "by": "state", "generations": 3, "runs": 1}
+    async with monitor("fit", (140, 45), **given) as screen:
+        await screen.shows("finished")
+        await screen.enter("t", MODEL)
+        await screen.shows(r"(?s)yours · recommended.*Vm +control +160\.\d+ +0\.\d\d .*◆ Vm\*conc")
+        await screen.shows("(?s)state ━ .*━ control.*residual against conc")
+        await screen.press("o")
+        await screen.shows("past the ends")
+        await screen.press("w")
+        await screen.shows("R1 := Vm")
