@@ -24,7 +24,8 @@ from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
 from mwm.core.result.findings import rivals
-from mwm.core.result.model import Model, best_arm
+from mwm.core.result.leaders import best_arm
+from mwm.core.result.model import Model
 from mwm.core.result.summary import summary
 from mwm.core.settings.load import load
 

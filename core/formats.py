@@ -10,7 +10,8 @@ from mwm.core.export import code, latex, log, population
 from mwm.core.files import drafted
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended
-from mwm.core.result.model import Model, best_arm, by_target
+from mwm.core.result.leaders import best_arm, by_target
+from mwm.core.result.model import Model
 from mwm.core.search.interface import Trait
 
 
@@ -139,6 +140,8 @@ def export(selection: Selection, path: Path, overwrite: bool = False) -> None:
     kind, source = format_of(path), selection.record.path
     if selection.population and kind.holds != "the log":
         raise UserError("Populations are written as .csv or .jsonl.")
+    if selection.stated is not None and kind.holds in ("the log", "the report"):
+        raise UserError(f"--model chooses a formula, and {kind.extension} holds {kind.holds}.")
     if path.exists() and source.exists() and path.samefile(source):
         raise UserError("An export cannot take the place of its record.")
     with drafted(path, overwrite) as draft, draft.open("wb") as file:

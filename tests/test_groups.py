@@ -6,17 +6,21 @@ import io
 import re
 import runpy
 import subprocess
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from conftest import write_table
+from conftest import LINEAR, write_table
+from matplotlib import rc_context
+from matplotlib.figure import Figure
 from scipy import optimize
 from test_monitor import monitor
 
 from mwm.core import api
+from mwm.core.analysis.fit_figure import fit_chart
 
 TOPS = {"control": 160.0, "=treated*": 210.0, 'a "b", c': 120.0}
 MODEL = "Vm*conc/(K + conc)"
@@ -73,6 +77,7 @@ def test_each_group_finds_its_own_peak(random):
     )
 
 
+@cache
 def calculated(book, cell, sheet="Rows"):
     """A cell's value, for the few functions that these formulas have."""
     value = book[sheet][cell].value
@@ -85,6 +90,7 @@ def calculated(book, cell, sheet="Rows"):
 
     text = re.sub(r"(?:(\w+)!)?\$?([A-Z]+)\$?(\d+)(?::\$[A-Z]+\$(\d+))?", cells, value[1:])
     functions = {"array": np.array, "SUMPRODUCT": np.sum, "EXACT": np.equal, "POWER": np.power}
+    functions |= {"IF": np.where, "ABS": abs}
     return eval(text, functions).item()  # noqa: S307 (the product's own arithmetic)
 
 
@@ -113,10 +119,11 @@ def test_every_export_computes_the_same_for_each_group(mwm, table):
     assert [calculated(book, f"D{n + 2}") for n in range(36)] == pytest.approx(expected)
     assert {cell.data_type for cell in book["Rows"]["B"]} == {"s"}
     book["Constants"]["B9"] = 0.0  # K, which leaves Vm
+    calculated.cache_clear()
     assert calculated(book, "D2") == pytest.approx(model.constants[group].value)
     texts = re.findall("<!-- (.*?) -->", Path("fit.svg").read_text())
     assert {"conc", "rate", "residual", "state"} <= set(texts)
-    assert any(text.startswith("=treated*: Vm = 2") for text in texts)
+    assert any(text.strip().startswith("=treated*: Vm = 2") for text in texts)
     assert any(r"\dfrac{\mathit{Vm}" in text for text in texts)
 
 
@@ -199,3 +206,93 @@ async def test_a_model_is_typed_into_a_fit_that_has_finished(table):
         await screen.shows("past the ends")
         await screen.press("w")
         await screen.shows("R1 := Vm")
+
+
+@pytest.mark.parametrize(
+    "labels", [["007", "1.1", "1.10"], ["aabb", "AaBb", "AABB"], ["5%", "1E1", "20240101123456001"]]
+)
+def test_groups_keep_their_labels_as_they_are_written(mwm, labels):
+    x = np.tile(np.arange(1.0, 7), 3)
+    table = {"g": np.repeat(labels, 6), "x": x, "y": np.repeat([2, 3, 5], 6) * x}
+    result = mwm.fit(table, "--by=g", "--model=a*x", generations=1)
+    slopes = {each["group"]: each["value"] for each in result["constants"]}
+    assert slopes == pytest.approx(dict(zip(labels, [2, 3, 5], strict=True)))
+    mwm("export", result["record"], "fit.py")
+    assert runpy.run_path("fit.py")["predict"](x, table["g"]) == pytest.approx(table["y"])
+
+
+def test_the_array_that_was_fitted_can_be_predicted():
+    rows = np.c_[np.repeat([1, 2, 3], 6), np.tile(np.arange(1.0, 7), 3)]
+    y = 10 * rows.prod(axis=1)
+    fit = api.fit(rows, y, names=["g", "x"], by="g", model="a*x", generations=1)
+    assert fit.predict(rows) == pytest.approx(y)
+
+
+def test_a_count_of_trials_is_a_quantity_if_the_target_follows_it(mwm, random):
+    trial, run = np.tile(np.arange(1, 11), 6), np.repeat(np.arange(6), 10)
+    y = 500 / trial + np.take([3, -2, 5, 0, -4, 2], run)
+    result = mwm.fit({"trial": trial, "run": run, "y": y}, generations=1)
+    assert list(result["variables"]) == ["trial", *(f"run_{n}" for n in range(6))]
+
+
+MOMENTS = pd.date_range("2026-01-30 21:00", periods=40, freq="50min")
+
+
+@pytest.mark.parametrize(
+    ("columns", "unit"),
+    [
+        ({"date": MOMENTS.strftime("%d.%m.%Y"), "t": MOMENTS.strftime("%H:%M")}, "hours"),
+        ({"t": MOMENTS[:12].strftime("%H:%M").tolist() * 2}, "hours"),
+        ({"t": pd.date_range("2026-01-30", periods=40, freq="50D").strftime("%Y%m%d")}, "days"),
+    ],
+)
+def test_times_as_loggers_write_them(mwm, columns, unit):
+    steps = np.arange(len(columns["t"])) % (12 if len(columns["t"]) == 24 else 40)
+    y = steps * (50 / 60 if unit == "hours" else 50)
+    result = mwm.fit(columns | {"y": y}, "--model=a*t", generations=1)
+    assert f"t is the {unit} since" in result["notes"][0]
+    assert result["constants"][0]["value"] == pytest.approx(1)
+    rows = csv.DictReader(io.StringIO(mwm("predict", result["record"], "table.csv")))
+    assert [float(row["prediction"]) for row in rows] == pytest.approx(y)
+    assert api.Result(result["record"]).best().predict(pd.read_csv("table.csv")) == pytest.approx(y)
+
+
+def arranged(model):
+    """The figure, laid out."""
+    figure = Figure(layout="constrained")
+    with rc_context():
+        fit_chart(model).draw.arrange(figure)
+        figure.draw_without_rendering()
+    return figure
+
+
+def test_a_figure_has_every_group_of_a_long_table_and_room_for_its_formula():
+    t, group = np.repeat(np.arange(1.0, 1001), 4), np.tile(list("abcd"), 1000)
+    y = np.tile([1, 2, 3, 4], 1000) * t / (90 + t)
+    fit = api.fit({"t": t}, y, by=group, model="a/(1 + (K/t)^n)", generations=1)
+    figure = arranged(fit)
+    data, (heading,) = figure.axes[0], figure.texts
+    assert [text.get_text()[1] for text in data.get_legend().get_texts()] == list("abcd")
+    assert sorted(len(line.get_xdata()) for line in data.lines) == [300] * 4 + [500] * 4
+    box = heading.get_window_extent()
+    assert data.get_window_extent().y1 < box.y0 and box.y1 <= figure.bbox.y1
+
+
+@pytest.mark.parametrize(
+    ("x", "scale", "first"),
+    [(np.linspace(0, 100, 30), "linear", None), (np.r_[0, np.geomspace(1e-3, 99, 29)], "log", "0")],
+)
+def test_an_axis_is_logarithmic_where_the_data_call_for_it(x, scale, first):
+    fit = api.fit({"x": x}, 5 + 90 / (1 + x / 0.3), model="b + a/(1 + x/K)", generations=1)
+    residuals = arranged(fit).axes[1]
+    assert residuals.get_xscale() == scale
+    assert first in (None, residuals.get_xticklabels()[0].get_text())
+
+
+def test_a_long_program_is_live_in_a_spreadsheet(mwm):
+    record = mwm.json("run", *LINEAR, "--generations=25")["record"]
+    mwm("export", record, "long.xlsx", "--arm=soft")
+    book, model = openpyxl.load_workbook("long.xlsx"), api.Result(record).best("soft")
+    assert book["Rows"].max_column > 8
+    book["Rows"]["A2"] = 0.123
+    assert calculated(book, "C2") == pytest.approx(model.predict([0.123])[0])

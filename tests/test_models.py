@@ -3,6 +3,8 @@
 import csv
 import io
 import math
+import re
+import runpy
 from pathlib import Path
 
 import numpy as np
@@ -186,6 +188,11 @@ def test_constants_that_cannot_be_separated_are_named(mwm, random):
     [
         ("Vm*conc/(K + Conc)", "Did you mean the column 'conc' by 'Conc'"),
         ("Vm*conc/(K + cnoc)", "Did you mean the column 'conc' by 'cnoc'"),
+        ("a*conc + b; a, b > 0", "'a' follows the formula"),
+        ("ln_rate = a*conc", "Solve the model for rate"),
+        ("a*e^conc + e", "Euler's number and as a constant"),
+        ("a*sin(Pi*conc)", "Did you mean pi"),
+        ("a(1 - conc)", "To multiply, write a*("),
         ("a*s + b", "uses no column"),
         ("a*conc + rate", "is the target"),
         ("log(rate) = a*conc", "Solve the model for rate"),
@@ -208,6 +215,7 @@ def test_a_slip_in_a_model_is_named(mwm, text, words):
     ("text", "names"),
     [
         ("rate ~ N0*e^(-lambda*time (s))", ["N0", "lambda"]),
+        ("A*exp(-µ*time_s*sin(π/2)), A > 0", ["A", "µ"]),
         ("rate = α·exp(−β·time_s); β ~ 1", ["α", "β"]),
         ("u = k*time_s; Time_s*10^(-u*log10(exp(1))); Time_s ~ 1", ["k", "Time_s"]),
     ],
@@ -218,7 +226,8 @@ def test_a_model_as_people_type_it(mwm, text, names):
     assert sorted(each["value"] for each in result["constants"]) == pytest.approx([0.5, 3])
     for kind in ("py", "c", "tex", "txt", "dot"):
         mwm("export", result["record"], f"out.{kind}")
-        assert Path(f"out.{kind}").read_text("utf-8").isascii() or kind == "tex"
+        assert kind == "tex" or Path(f"out.{kind}").read_text("utf-8").isascii()
+    assert runpy.run_path("out.py")["predict"](2.0) == pytest.approx(3 / math.e)
 
 
 def test_sigma_is_absolute_and_weights_are_relative(mwm, random):
@@ -277,3 +286,32 @@ def test_sympy_takes_any_names_for_symbols(random):
         function = sympy.lambdify(symbols, model.sympy())
         np.testing.assert_allclose(function(*table.values()), model.predict(table), rtol=1e-13)
     assert {each.name for each in fit.sympy(named=True).free_symbols} == {*table, "gamma", "beta"}
+
+
+def test_sympy_keeps_a_large_shift_inside_its_exponential():
+    years = np.arange(1990.0, 2020)
+    model = stated("A/(1 + exp(m - k*x))", 80 / (1 + np.exp(0.5 * (2005 - years))), years)
+    np.testing.assert_allclose(sympy.lambdify("x", model.sympy())(years), model.predict(years))
+
+
+def test_intervals_cover_counts_that_reach_zero(random):
+    x, hits = np.linspace(0, 50, 100), []
+    for _ in range(60):
+        first = stated(
+            "A*exp(-x/tau) + b", random.poisson(500 * np.exp(-x / 6) + 0.5), x
+        ).constants[0]
+        hits.append(first.low < 500 < first.high)
+    assert np.mean(hits) > 0.85
+
+
+def test_an_intercept_near_one_is_still_a_fitted_constant(mwm, random):
+    result = run(mwm, 2.37 * X + 1.02 + random.normal(0, 0.3, 30), generations=10)
+    assert re.search(r"\b1\b(?!\.)", result["readable"])
+    assert [each["standard_error"] > 0.01 for each in result["constants"]] == [True, True]
+
+
+def test_a_wave_is_found_between_uneven_points(random):
+    x = np.sort(random.uniform(0, 600, 60))
+    y = 50 * np.sin(math.tau * x / 4.23 + 1) + random.normal(0, 5, 60)
+    values = column(stated("K*sin(2*pi*x/P + phi); 4 < P < 5", y, x), "value")
+    assert values == pytest.approx([50, 4.23, 1], 0.1) and abs(values[1] - 4.23) < 0.002

@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 if TYPE_CHECKING:
     from mwm.core.experiment.setup import Setup
     from mwm.core.experiment.snapshot import ArmSnapshot
@@ -38,7 +40,9 @@ def annotated(model: Model) -> list[Annotated]:
 
 @lru_cache(8)
 def stepped(model: Model, point: tuple[float, ...]) -> list[Step]:
-    return model.steps(point)
+    from mwm.core.problems.arrays import Points
+
+    return model.steps(Points(np.array(point)[:, None]))
 
 
 @lru_cache(8)

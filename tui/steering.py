@@ -159,4 +159,4 @@ class Steering(App[None]):
             def seed(text: str) -> None:
                 self._live(lambda feed, _: feed.ask(partial(feed.seed, Seed(arm.name, text))))
 
-            self.push_screen(FormulaDialog(arm, scene.model(scene.arm).problem, seed))
+            self.push_screen(FormulaDialog(arm, scene.problem(scene.arm), seed))

@@ -14,7 +14,7 @@ from mwm.core.record.format import reading
 from mwm.core.record.reader import Record
 from mwm.core.record.views import record_names
 from mwm.core.result.budgets import equal_budget
-from mwm.core.result.model import by_target
+from mwm.core.result.leaders import by_target
 from mwm.core.result.testing import Tester
 from mwm.core.search.interface import Trait
 

@@ -1,6 +1,8 @@
 """The figure of a fit: its formula, the data with the curve and its band, and the residuals."""
 
+import math
 import re
+from textwrap import fill
 
 import numpy as np
 from matplotlib import rcParams, ticker
@@ -20,10 +22,14 @@ _MARKERS = "os^Dvp"
 _MOST_LINES, _WIDEST = 5, 80
 
 
+def _apart(curves: Curves) -> bool:
+    return _MOST_TOGETHER < len(curves.series) <= _MOST_PANELS and curves.along is not None
+
+
 def _look(curves: Curves, number: int) -> tuple[str, str]:
     """A series' colour and marker, which tells it apart in grey too."""
     count = len(curves.series)
-    if _MOST_TOGETHER < count <= _MOST_PANELS and curves.along is not None:
+    if _apart(curves):
         return COLOURS[0], "o"
     return COLOURS[number % 6], _MARKERS[number % 6 if count <= _MOST_TOGETHER else 0]
 
@@ -67,6 +73,19 @@ def _scales(axes: Axes, curves: Curves, y: bool) -> None:
             scale("log")
             axis.set_major_formatter(ticker.FuncFormatter(lambda value, _: _tick(value)))
             axis.set_minor_formatter(ticker.NullFormatter())
+    if curves.zero:
+        powers = range(
+            math.ceil(math.log10(9 * curves.zero)), int(math.log10(curves.x.max()) // 1) + 1
+        )
+        ticks = [
+            10.0**power
+            for power in powers[:: 1 + len(powers) // (3 if y and _apart(curves) else 8)]
+        ]
+        axes.set_xticks([curves.zero, *ticks], ["0", *map(_tick, ticks)])
+        axes.set_xticks([], minor=True)
+        axes.text(
+            3 * curves.zero, 0, "//", ha="center", va="center", transform=axes.get_xaxis_transform()
+        )
 
 
 def _tick(value: float) -> str:
@@ -87,6 +106,7 @@ def _data(axes: Axes, curves: Curves, numbers: range) -> None:
         axes.plot(ends, ends, color="grey", linewidth=0.8, zorder=1)
     if len(axes.get_legend_handles_labels()[0]) > (len(curves.series) > _MOST_TOGETHER):
         entries = dict(zip(*reversed(axes.get_legend_handles_labels()), strict=True))
+        entries = dict(sorted(entries.items(), key=lambda each: each[0] == labelled("left out")))
         title = ", ".join(curves.titles)[:60] if named else None
         axes.legend(entries.values(), entries, title=title, fontsize="small", alignment="left")
 
@@ -131,11 +151,13 @@ def _heading(model: Model) -> str:
 def _arrange(model: Model, figure: Figure) -> None:
     curves = Curves(model)
     count, heading = len(curves.series), _heading(model)
-    apart = _MOST_TOGETHER < count <= _MOST_PANELS and curves.along is not None
+    apart = _apart(curves)
     across = (3 if count in (7, 8, 9) else 4 if count <= 16 else 5) if apart else 1
     down, height = (-(-count // across), 1.35) if apart else (1, 3.3)
     rcParams["font.size"] = 8.5 if apart else 10  # `render` puts it back
-    figure.set_size_inches(6.5, down * height + 1.6 + 0.3 * len(heading.splitlines()))
+    figure.set_size_inches(
+        6.5, down * height + 1.6 + 0.3 * (len(heading.splitlines()) + heading.count("dfrac"))
+    )
     grid = figure.add_gridspec(down + 1, across, height_ratios=[height] * down + [1.1])
     panels = [range(n, n + 1) for n in range(count)] if apart else [range(count)]
     for place, numbers in enumerate(panels):
@@ -146,31 +168,36 @@ def _arrange(model: Model, figure: Figure) -> None:
             labelleft=not place % across, labelbottom=apart and place + across >= count
         )
         if apart:
-            axes.set_title(
-                f"{curves.titles[0]} {curves.series[place].label}"[-28:], fontsize="medium", pad=2
-            )
+            label, room = curves.series[place].label, 72 // across
+            whole = f"{curves.titles[0]} {label}"
+            title = fill(whole if len(whole) <= room else label, room, max_lines=3, placeholder="…")
+            axes.set_title(title, fontsize="medium", pad=2)
             own = [c for c in model.constants if c.group == curves.series[place].label]
             if 0 < len(own) < 4 and across < 5:
                 text = "\n".join(map(_stated, own))
                 axes.legend([], [], title=text, title_fontsize=6.5, borderpad=0, alignment="left")
         if place == down // 2 * across:
-            axes.set_ylabel(model.problem.title)
+            axes.set_ylabel(fill(model.problem.title, 40, max_lines=3, placeholder="…"))
     limits = figure.axes[0].get_ylim()
+    if figure.axes[0].get_legend() and apart and not curves.log_y:  # room for the constants
+        limits = figure.axes[0].set_ylim(limits[0], 1.25 * limits[1] - 0.25 * limits[0])
     for axes, numbers in zip(figure.axes, panels, strict=True):
         _curves(axes, curves, numbers, limits)
     axes = figure.add_subplot(grid[down, :], sharex=None if apart else figure.axes[0])
     residuals, name = curves.residuals
     _scales(axes, curves, False)
     axes.axhline(0, color="grey", linewidth=0.8)
-    for number in range(count):
-        _points(axes, curves, number, residuals)
-    reach = 1.15 * np.abs(residuals[np.isfinite(residuals)]).max(initial=0) or 1
+    reach = 1.2 * np.abs(residuals[np.isfinite(residuals) & ~curves.outliers]).max(initial=0) or 1
+    for number in range(count):  # outliers lie on the edge
+        _points(axes, curves, number, residuals.clip(-0.93 * reach, 0.93 * reach))
     axes.set(
-        xlabel=curves.x_label, ylabel=name.replace("weighted ", "weighted\n"), ylim=(-reach, reach)
+        xlabel=fill(curves.x_label, 80),
+        ylabel=name.replace("weighted ", "weighted\n"),
+        ylim=(-reach, reach),
     )
     figure.align_ylabels()
     if heading:
-        figure.suptitle(heading, fontsize=10.5, parse_math=True, linespacing=1.5)
+        figure.suptitle(heading, fontsize=10.5, parse_math=True)
 
 
 def fit_chart(model: Model, name: str = "fit", lead: str = "") -> Chart:

@@ -37,6 +37,7 @@ def _formula(setup: Setup, model: Model, title: str, suffix: str) -> Section:
         section.files = {
             f"constants{suffix}.csv": _as_csv(model.constants),
             f"constants{suffix}.tex": tabular(section.table),
+            f"formula{suffix}.txt": f"{model.problem.target} = {model.named}\n",
         }
     return section
 

@@ -16,7 +16,8 @@ from mwm.core.experiment.commands import Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record.reader import Record
 from mwm.core.record.views import record_names
-from mwm.core.result.model import Model, error_of, leaders
+from mwm.core.result.leaders import error_of, leaders
+from mwm.core.result.model import Model
 from mwm.core.search.interface import Trait
 
 MOST_LISTED, MOST_DRAWN = 32, 8

@@ -22,7 +22,8 @@ from mwm.core.limits import default_threads, free_memory
 from mwm.core.record.format import MEMORY, as_json
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import Writer, fresh_path
-from mwm.core.result.model import Model, best_arm
+from mwm.core.result.leaders import best_arm
+from mwm.core.result.model import Model
 
 
 @dataclass(frozen=True)

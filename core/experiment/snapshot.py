@@ -111,7 +111,7 @@ class ArmSnapshot:
         if size is not None:
             raise UserError("Choose a formula by its size or as a model, and not both.")
         if model not in range(1, len(self.models) + 1):
-            raise UserError(f"There is no model {model!r}. This fit has {len(self.models)}.")
+            raise UserError(f"There is no model {model!r}. Models stated: {len(self.models)}.")
         return self.models[model - 1]
 
     def run_number(self, run: int) -> int:

@@ -125,9 +125,19 @@ def python(model: Model) -> str:
     ]
     if by:
         lines += [
+            "def _number(label):",
+            "    try:",
+            "        return float(label)",
+            "    except ValueError:",
+            "        return label",
+            "",
+            "",
             "def _group(label):",
             f"    labels = {list(model.problem.labels)!a}",
-            '    return labels.index(label if isinstance(label, str) else f"{label:.15g}")',
+            "    for plain in (str, lambda each: str(each).strip().casefold(), _number):",
+            "        if plain(label) in (known := [plain(each) for each in labels]):",
+            "            return known.index(plain(label))",
+            '    raise ValueError(f"{label!r} is none of the groups {labels}")',
             "",
             "",
         ]

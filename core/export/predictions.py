@@ -12,6 +12,7 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.export.log import csv_cell
+from mwm.core.problems.arrays import Points
 from mwm.core.problems.assembly import weights_of
 from mwm.core.problems.columns import inputs_like
 from mwm.core.problems.held_out import as_test
@@ -51,7 +52,7 @@ def _score(
     problem, predictions = model.problem, own["prediction"]
     weights = np.ones(len(measured)) if given is None else np.where(given > 0, given, np.nan)
     weights = weights_of(weights) if problem.sigmas is not None else weights
-    both = ~np.isnan(measured + weights) & own["complete"]
+    both = ~np.isnan(measured + weights) & np.isfinite(predictions)
     rows = as_test(problem, predictions[None, both], measured[both], weights[both])
     rows = replace(rows, codings={}).testing(problem, ()) if both.any() else rows
     if not len(rows.targets):
@@ -77,7 +78,7 @@ def write_predictions(
     problem, used = model.problem, model.program.used
     headings = problem.titles
     wanted = [name for i in used for name in (headings[i], problem.variables[i])] or headings
-    table = read_table(path, wanted, sheet, decimal, problem.decimal)
+    table = read_table(path, wanted, sheet, decimal, problem.decimal, problem.group_title)
     notes = table.notes()
     columns, values = inputs_like(table, problem, used, notes)
     measured = _numbers(table, (problem.title, problem.target), notes, problem.targets)
@@ -94,11 +95,11 @@ def write_predictions(
         for index, each in zip(used, values, strict=True):
             inputs[index] = each[some]
         own = {
-            "outside": model.outside(inputs.T).astype(int),
-            "prediction": model.predict(inputs.T),
+            "outside": model.outside(Points(inputs)).astype(int),
+            "prediction": model.predict(Points(inputs)),
         }
         if interval is not None:
-            own |= model.interval(inputs.T, interval, None if given is None else given[some])
+            own |= model.interval(Points(inputs), interval, None if given is None else given[some])
         if not first:
             titles = (csv_cell(f"input {t}" if t in ("line", *own) else t) for t in kept)
             file.write(",".join(["line", *titles, *own]).encode() + b"\n")
@@ -106,7 +107,7 @@ def write_predictions(
             _cells, (table.lines[some], *(each[some] for each in kept.values()), *own.values())
         )
         file.write(b"\n".join(map(b",".join, zip(*cells, strict=True))) + b"\n")
-        parts.append(own | {"complete": ~np.isnan(inputs).any(axis=0)})
+        parts.append(own)
     whole = {key: np.concatenate([each[key] for each in parts]) for key in parts[0]}
     if beyond := table.lines[whole["outside"] > 0].tolist():
         notes.append(f"Outside the range of the data, so less sure: {lines_text(beyond)}.")

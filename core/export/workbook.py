@@ -125,6 +125,12 @@ def workbook(model: Model) -> bytes:
         for i in used
     ]
     _put(sheet, 0, [*titles, problem.title, *(name for name, _ in formulas)], bold)
+    if len(rows.targets) < len(model.rows.targets):
+        _put(
+            book.worksheets()[1],
+            3,
+            [f"The sheet Rows has an even sample of {len(rows.targets):,} of them."],
+        )
     fitted = model.program.predict(rows.inputs).tolist()
     for row, (point, y) in enumerate(zip(rows.inputs.T, rows.targets.tolist(), strict=True)):
         group = int(point[problem.by]) if problem.by is not None else 0

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -11,13 +11,23 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine.expression import Node, constant, inputs_in, substituted, to_program, variable
-from mwm.core.machine.operators import CONSTANT, POW
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, POW, SQRT, SQUARE, SUB
 from mwm.core.machine.program import Lookup, Program, free_prefix
 
 
 def is_part_of_form(value: float, exponent: bool) -> bool:
     """Whole and half exponents, 0 and ±1 are. Every other number of a found formula is fitted."""
     return value in (0, 1, -1) or (exponent and value % 0.5 == 0 and abs(value) <= 20)
+
+
+def _with_units(node: Node, outermost: bool = True) -> Iterator[Node]:
+    """The numbers that are added to the result, or to a plain power of an input."""
+    added = node.op in (ADD, SUB)
+    for own, other in zip(node.operands, node.operands[::-1], strict=True):
+        base = other.operands[0] if other.op in (SQUARE, SQRT, POW) else other
+        if added and own.op == CONSTANT and (outermost or base.op == COPY):
+            yield own
+        yield from _with_units(own, outermost and added)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,11 +51,15 @@ class Equation:
 
     @classmethod
     def freed(cls, formula: Node, variables: Sequence[str]) -> Equation:
-        """With its fitted numbers as the constants c1, c2 and so on, from left to right."""
+        """With its fitted numbers as the constants c1, c2 and so on, from left to right.
+
+        A 1 that has a unit, as in x + 1, is a fitted number that came out near 1.
+        """
         values: list[float] = []
+        ones = set(_with_units(formula))
 
         def free(node: Node, exponent: bool = False) -> Node:
-            if node.op == CONSTANT and not is_part_of_form(node.value, exponent):
+            if node.op == CONSTANT and (node in ones or not is_part_of_form(node.value, exponent)):
                 values.append(node.value)
                 return variable(len(variables) + len(values) - 1)
             operands = (

@@ -72,8 +72,10 @@ def _convert(tree: ast.expr, names: dict[str, Node], functions: Mapping[str, int
         case ast.Call(func=ast.Name(id=name), args=arguments, keywords=[]):
             known = name if name in functions else _ALIASES.get(name.lower(), name.lower())
             if known not in functions and known not in _DERIVED:
+                error = unknown("function", name, [*functions, *_DERIVED])
+                product = f"Unknown function '{name}'. To multiply, write {name}*(."
                 raise _Misplaced(
-                    unknown("function", name, [*functions, *_DERIVED]), tree.col_offset
+                    product if name in names or len(name) < 3 else error, tree.col_offset
                 )
             body = None if known in functions else parse(_DERIVED[known], "ab")
             arity = len(inputs_in(body)) if body else operator_of(functions[known]).arity

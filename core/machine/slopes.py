@@ -76,6 +76,7 @@ class Slopes:
         kept = [*self.used, *range(equation.inputs, equation.inputs + self.count)]
         self.graph = substituted(equation.graph, {old: variable(i) for i, old in enumerate(kept)})
         self._graphs = [derivative(self.graph, i) for i in range(len(self.used), len(kept))]
+        self.periodic = any(operator_of(node.op).periodic for node in in_order(self.graph))
         names = [""] * len(kept)
         self._programs = together([to_program(g, names) for g in (*self._graphs, self.graph)])
 

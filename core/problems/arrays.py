@@ -1,19 +1,19 @@
 """Arrays, series and data frames, as a problem or as points to predict at."""
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
 from mwm.core.problems.assembly import assembled, weights_of
-from mwm.core.problems.coding import Input, coded_inputs, group_input
+from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates
 from mwm.core.problems.labels import Labels, labels_of, only_names_groups
 from mwm.core.problems.names import is_named
-from mwm.core.problems.numbers import read_cell
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
+from mwm.core.problems.times import are_dates
 
 
 def _numbers(values: Any) -> Floats:
@@ -57,23 +57,29 @@ def _quantities(column: Any) -> Floats | None:
 
 def _labels(column: Any) -> Labels:
     """As a file would have them."""
-    if (numbers := _quantities(column)) is not None:
-        return labels_of(numbers, np.full(len(numbers), -1), [])
     cells = np.atleast_1d(np.asarray(column))
+    if cells.dtype.kind == "f":
+        return labels_of(cells.astype(float), np.full(len(cells), -1), [])
+    if cells.dtype.kind in "iu":
+        values, codes = np.unique(cells, return_inverse=True)
+        return labels_of(np.zeros(len(cells)), codes, list(map(str, values.tolist())))
     if cells.dtype.kind in "Mm":  # as Python's own, which print as a spreadsheet's do
         cells = cells.astype(f"{cells.dtype.kind}8[us]")
     texts: dict[str, int] = {}
     codes = np.array(
         [texts.setdefault("" if c is None else str(c), len(texts)) for c in cells.tolist()], int
     )
-    numbers = np.array([read_cell(text).value for text in texts])[codes]
-    return labels_of(numbers, codes, list(texts)).rows(slice(None))
+    return labels_of(np.zeros(len(codes)), codes, list(texts)).rows(slice(None))
 
 
-def _inputs_of(title: str, column: Any, kept: Array, settings: ProblemSettings) -> list[Input]:
+def _inputs_of(
+    title: str, column: Any, y: Floats, kept: Array, settings: ProblemSettings
+) -> list[Input]:
     values = _quantities(column)
-    if values is not None and (
-        is_named(title, settings.model) or not only_names_groups(title, values)
+    if (
+        values is not None
+        and not are_dates(values)
+        and (is_named(title, settings.model) or not only_names_groups(title, values, y))
     ):
         return [Input(title, values)]
     labels = _labels(column)
@@ -137,16 +143,21 @@ def from_arrays(
         groups = [group_input(roles["by"][0], labels, labels.rows(kept))]
     # Only in a data frame or a dict do the names tell labels from quantities.
     made = [
-        _inputs_of(name, column, kept, settings) if by_name else [Input(name, column)]
+        _inputs_of(name, column, y, kept, settings) if by_name else [Input(name, column)]
         for name, column in columns
     ]
     if not (found := [each for some in made for each in some]):
         raise UserError("The inputs only label groups, so there is nothing to predict from.")
+    if groups:  # in its own place, so that the array that was fitted can be given to `predict`
+        before = (
+            headings[: headings.index(groups[0].title)] if groups[0].title in headings else headings
+        )
+        found.insert(sum(each.title in before for each in found), groups[0])
     if any(np.isinf(each.values).any() for each in found) or not np.isfinite([y, w]).all():
         raise UserError("The targets and weights must be finite, and an input finite or NaN.")
     return assembled(
         "data",
-        found + groups,
+        found,
         Input("y" if title.isdigit() else title, y),
         kept,
         weights_of(w) if "sigma" in roles else w,
@@ -159,18 +170,29 @@ def from_arrays(
     )
 
 
-def _input(problem: Problem, index: int, name: str, column: Any) -> Floats:
+def _input(problem: Problem, index: int, name: str, table: dict[str, Any]) -> Floats:
     """An indicator or a time may also be given as the number that it stands for."""
-    coding = problem.coding(index)
+    coding, column = problem.coding(index), table[name]
     if coding and coding.kind == "time":
-        coding = coding if _quantities(column) is None else None
+        numbers = _quantities(column)
+        coding = coding if numbers is None or are_dates(numbers) else None
+        if coding and coding.dates in table:
+            return coding.values(with_dates(_labels(column), _labels(table[coding.dates])))
     elif coding and coding.kind == "indicator" and name == problem.variables[index]:
         coding = None
     return coding.values(_labels(column)) if coding else np.atleast_1d(_numbers(column))
 
 
+class Points(NamedTuple):
+    """Inputs as a problem has them: a row for each variable, and groups by their numbers."""
+
+    inputs: Floats
+
+
 def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
     """A row for each of the problem's variables. Given by name, only the `used` must be there."""
+    if isinstance(table, Points):
+        return table.inputs
     variables, columns = problem.variables, _named(table)
     titles = problem.titles
     if hasattr(table, "index") and getattr(table, "ndim", 0) == 1:
@@ -184,7 +206,7 @@ def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
         keys = {i: titles[i] if titles[i] in columns else variables[i] for i in used}
         if missing := [titles[i] for i, key in keys.items() if key not in columns]:
             raise UserError(f"The table has no column '{missing[0]}'.")
-        values = {i: _input(problem, i, key, columns[key]) for i, key in keys.items()}
+        values = {i: _input(problem, i, key, columns) for i, key in keys.items()}
         # One label may stand for all rows.
         shapes = {values[i].shape for i, key in keys.items() if np.ndim(columns[key])}
         if len(shapes) > 1 or any(len(shape) > 1 for shape in shapes):
@@ -194,8 +216,15 @@ def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
         for i, each in values.items():
             inputs[i] = each
         return inputs
-    inputs = _numbers(table).T
+    inputs = (_numbers(table) if problem.by is None else np.asarray(table)).T
     inputs = inputs[None] if inputs.ndim == 1 == len(variables) else inputs
     if inputs.ndim != 2 or len(inputs) != len(variables):
         raise UserError(f"Expected rows of {len(variables)}: {', '.join(variables)}.")
-    return inputs
+    if problem.by is None:
+        return inputs
+    return np.array(
+        [
+            _input(problem, i, "", {"": row}) if i == problem.by else _numbers(row)
+            for i, row in enumerate(inputs)
+        ]
+    )

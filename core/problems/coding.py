@@ -1,5 +1,6 @@
 """Columns of labels, dates and times, as inputs."""
 
+import math
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
@@ -9,7 +10,7 @@ from msgspec import Struct
 from mwm.core.arrays import Floats
 from mwm.core.errors import UserError
 from mwm.core.problems import times
-from mwm.core.problems.labels import MOST_GROUPS, Labels, key
+from mwm.core.problems.labels import MOST_GROUPS, Labels, key, number_in
 
 # The most labels that become an input each, and the fewest rows that a label has on average.
 MOST_INDICATORS, FEWEST_A_LABEL = 12, 3
@@ -21,10 +22,11 @@ class Coding(Struct, frozen=True, omit_defaults=True):
     kind: Literal["group", "indicator", "time"]
     labels: tuple[str, ...] = ()  # a group's value is its place among these
     label: str = ""  # an indicator is 1 for this one, and 0 for the others
-    order: Literal["clock", "dmy", "mdy"] = "dmy"
+    order: Literal["clock", "dmy", "mdy", "ymd"] = "dmy"
     origin: float = 0.0  # in seconds
     unit: Literal["seconds", "minutes", "hours", "days", "years"] = "days"
     overnight: bool = False  # a time of day before the origin is on the next day
+    dates: str = ""  # the heading of a time's dates, if its own column has only the clock
 
     def values(self, column: Labels) -> Floats:
         """NaN for a gap, and for a label that it does not know."""
@@ -32,11 +34,17 @@ class Coding(Struct, frozen=True, omit_defaults=True):
             elapsed = times.seconds_of(column.names, self.order) - self.origin
             elapsed = elapsed % times.DAY if self.overnight else elapsed
             return column.each((elapsed / times.UNITS[self.unit][0]).tolist())
-        known = {
-            key(label): place if self.kind == "group" else label == self.label
-            for place, label in enumerate(self.labels)
+        # A data frame has 7 where the file had 007.
+        numbers = [number_in(label) for label in self.labels]
+        known: dict[object, int] = {
+            n: i for i, n in enumerate(numbers) if n < math.inf and numbers.count(n) == 1
         }
-        return column.each([known.get(key(name), np.nan) for name in column.names])
+        known |= {key(label): place for place, label in enumerate(self.labels)}
+        places = [known.get(key(name), known.get(number_in(name), -1)) for name in column.names]
+        own = [
+            i if self.kind == "group" else each == self.label for i, each in enumerate(self.labels)
+        ]
+        return column.each([[*own, math.nan][place] for place in places])
 
     @property
     def since(self) -> str:
@@ -49,14 +57,12 @@ class Coding(Struct, frozen=True, omit_defaults=True):
     def meaning(self, title: str) -> str:
         if self.kind == "indicator":
             return f"1 where {title} is '{self.label}', else 0"
-        return f"the {self.since}" if self.kind == "time" else f"the group under {title}"
+        dated = f", with the dates under {self.dates}" * bool(self.dates)
+        return f"the {self.since}{dated}" if self.kind == "time" else f"the group under {title}"
 
     def text(self, value: float) -> str:
-        """The label that a value stands for, as far as it tells."""
-        if self.kind == "group":
-            return self.labels[int(value)]
-        others = [each for each in self.labels if each != self.label]
-        return self.label if value else others[0] if len(others) == 1 else f"not {self.label}"
+        """The label of a group's number, or of an indicator that is 1."""
+        return self.labels[int(value)] if self.kind == "group" else self.label
 
 
 class Input(NamedTuple):
@@ -77,7 +83,9 @@ def group_input(title: str, column: Labels, seen: Labels) -> Input:
         count = f"over {MOST_GROUPS}" if len(seen.names) > MOST_GROUPS else len(seen.names)
         raise UserError(f"--by takes 2 to {MOST_GROUPS} groups, and '{title}' has {count}.")
     if 2 * len(seen.names) > len(seen.codes):
-        raise UserError(f"Most values under '{title}' stand only once, so it makes no groups.")
+        empty = np.count_nonzero(column.codes < 0)
+        why = f" {empty:,} of its cells are empty: give every row its label." * bool(empty)
+        raise UserError(f"Most values under '{title}' stand only once, so it makes no groups.{why}")
     coding = Coding("group", tuple(seen.names))
     return Input(title, coding.values(column), coding)
 
@@ -85,15 +93,27 @@ def group_input(title: str, column: Labels, seen: Labels) -> Input:
 def _time_coding(seen: Labels, order: str) -> Coding:
     seconds = seen.each(times.seconds_of(seen.names, order).tolist())
     seconds = seconds[~np.isnan(seconds)]
-    # A clock that runs on through midnight falls once, and never comes round to its start.
-    falls = np.count_nonzero(np.diff(seconds) < 0)
-    overnight = order == "clock" and falls == 1 and seconds[0] - seconds[-1] > 0
-    overnight = bool(overnight and times.DAY / 2 < np.ptp(seconds) < times.DAY)
-    origin = float(seconds[0] if overnight else seconds.min())
+    # A clock that runs through midnight starts after the longest stretch without a row.
+    moments = np.unique(seconds)
+    gaps = np.diff(moments, prepend=moments[-1] - times.DAY)
+    overnight = order == "clock" and moments[-1] < times.DAY and gaps.max() > 2 * gaps[0]
+    overnight = bool(overnight and np.any(np.diff(seconds) < -times.DAY / 2))
+    origin = float(moments[gaps.argmax() if overnight else 0])
     span = float(((seconds - origin) % times.DAY).max() if overnight else np.ptp(seconds))
     least = times.DAY if order != "clock" and not np.any(seconds % times.DAY) else 0
     unit = next(n for n, (size, most) in times.UNITS.items() if least <= size > span / most)
     return Coding("time", order=order, origin=origin, unit=unit, overnight=overnight)  # type: ignore[arg-type]
+
+
+def with_dates(clocks: Labels, dates: Labels) -> Labels:
+    """Both in one cell. A date that is left empty is the one above."""
+    above = np.maximum.accumulate(np.arange(len(dates.codes)) * (dates.codes >= 0))
+    days, known = dates.codes[above], (dates.codes[above] >= 0) & (clocks.codes >= 0)
+    pairs, places = np.unique((days * len(clocks.names) + clocks.codes)[known], return_inverse=True)
+    codes = np.full(len(known), -1)
+    codes[known] = places
+    both = (divmod(pair, len(clocks.names)) for pair in pairs.tolist())
+    return Labels(codes, [f"{dates.names[day]} {clocks.names[clock]}" for day, clock in both])
 
 
 def coded_inputs(title: str, column: Labels, seen: Labels, dates: str | None) -> list[Input] | str:
@@ -105,8 +125,17 @@ def coded_inputs(title: str, column: Labels, seen: Labels, dates: str | None) ->
         return "constant"
     if orders := times.orders_of(seen.names):
         if len(orders) > 1 and not dates:
-            return f"{seen.names[0]} may have the day or the month first: --set dates=dmy or mdy"
-        codings = [_time_coding(seen, dates if dates and dates in orders else orders[0])]
+            return (
+                f"{seen.names[0]} can be read in several orders: --set dates={' or '.join(orders)}"
+            )
+        codings = [
+            _time_coding(
+                seen,
+                dates
+                if dates and orders != ["clock"] and (dates in orders or dates == "ymd")
+                else orders[0],
+            )
+        ]
     elif len(counts) <= min(MOST_INDICATORS, counts.sum() / FEWEST_A_LABEL):
         # Of two labels one says it all. An input for a single row would only hide that row.
         own = [name for name, count in zip(seen.names, counts, strict=True) if count > 1]

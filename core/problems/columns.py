@@ -5,17 +5,19 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
+from msgspec import structs
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.files import typed_path
 from mwm.core.problems.assembly import assembled, introduction, weights_of
-from mwm.core.problems.coding import Input, coded_inputs, group_input
+from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates
 from mwm.core.problems.labels import MOST_GROUPS, Labels, only_names_groups
 from mwm.core.problems.names import is_named
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.problems.table import Table, lines_text, read_table
+from mwm.core.problems.times import are_dates
 
 _INDEX = re.compile(r"|#|id|index|idx|no\.?|nr\.?|row|rownames|obs|unnamed: \d+", re.IGNORECASE)
 _ERROR = r"err|error|errors|sd|std|stdev|stddev|se|sem|stderr|unc|uncert|uncertainty|±|\+/?-"
@@ -96,14 +98,18 @@ class _Reading:
         table, title = self.table, self.table.title(column)
         if (reason := table.why_unusable(column)) not in ("", "text", "labels"):
             return reason
-        if not reason:
+        if not reason and not are_dates(table.columns[column].values):
             if is_named(title, self.settings.model):
                 return [Input(title, self.numbers(column))]
             if _is_error_of(table.title(target), title, column == target + 1):
                 return f"the error of {table.title(target)}"
             values = self.numbers(column)
-            if not only_names_groups(title, values[kept]):
+            if not only_names_groups(title, values[kept], table.numbers(target)[kept]):
                 return _why_left_out(table, column, values[kept]) or [Input(title, values)]
+            self.notes.append(
+                f"Took the numbers under '{title}' as labels. If they are a quantity, rename the "
+                "column or name it in a --model."
+            )
         labels = table.labels(column)
         found = labels and coded_inputs(title, labels, labels.rows(kept), self.settings.dates)
         return found or reason or "labels"
@@ -126,6 +132,35 @@ class _Reading:
             errors = f"the error of {table.title(target)}" in reasons.values()
             advice = " --sigma COLUMN uses such errors." * (errors and not self.settings.sigma)
             self.notes.insert(0, f"Left out columns: {left_out}.{advice}")
+        return inputs
+
+    def with_days(self, inputs: list[Input], kept: Array, grouped: bool) -> list[Input]:
+        """A column of dates and one of the time of day are one time."""
+        timed = [(each, c) for each in inputs if (c := each.coding) and c.kind == "time"]
+        clocks = [each for each, coding in timed if coding.order == "clock"]
+        days = [each for each, coding in timed if coding.order != "clock"]
+        if len(clocks) == len(days) == 1 and not is_named(days[0].title, self.settings.model):
+            both = with_dates(
+                *(_labels(self.table, self.table.find(e.title)) for e in clocks + days)
+            )
+            found = coded_inputs(clocks[0].title, both, both.rows(kept), self.settings.dates)
+            if (
+                not isinstance(found, str)
+                and found
+                and found[0].coding
+                and found[0].coding.kind == "time"
+            ):
+                one = found[0]._replace(
+                    coding=structs.replace(found[0].coding, dates=days[0].title)
+                )
+                return [
+                    one if each is clocks[0] else each for each in inputs if each is not days[0]
+                ]
+        for each in clocks:
+            if not (days or grouped) and np.any(
+                np.diff(each.values[kept]) < -np.nanmax(each.values) / 2
+            ):
+                self.notes.append(f"'{each.title}' has no dates, so all its times are of one day.")
         return inputs
 
     def gaps(self, inputs: list[Input], kept: Array) -> None:
@@ -171,7 +206,7 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
     if not kept.any():
         raise UserError(f"No row of {table.name} has both a target and a weight.")
     groups = [] if by is None else [reading.groups(by, kept)]
-    inputs = reading.inputs(taken, target, kept)
+    inputs = reading.with_days(reading.inputs(taken, target, kept), kept, bool(groups))
     reading.leave_out(kept, np.all([np.isnan(each.values) for each in inputs], axis=0), "no input")
     reading.gaps(inputs, kept)
 
@@ -196,7 +231,9 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
 def from_file(settings: ProblemSettings) -> Problem:
     named = settings.target, settings.weights, settings.sigma, settings.by, *settings.ignore
     wanted = [title for title in named if title]
-    table = read_table(typed_path(str(settings.data)), wanted, settings.sheet, settings.decimal)
+    table = read_table(
+        typed_path(str(settings.data)), wanted, settings.sheet, settings.decimal, groups=settings.by
+    )
     return from_table(table, settings)
 
 
@@ -218,10 +255,13 @@ def inputs_like(
                 raise
             columns.append(column := table.find(name))
             coding = coding if coding and coding.kind == "group" else None
-        if coding is None or (coding.kind == "time" and not table.why_unusable(column)):
+        numbers = not (table.why_unusable(column) or are_dates(table.columns[column].values))
+        if coding is None or (coding.kind == "time" and numbers):
             values.append(table.without_codes(column, notes, problem.inputs[index]))
             continue
         labels = _labels(table, column)
+        if coding.dates:
+            labels = with_dates(labels, _labels(table, table.find(coding.dates)))
         values.append(coding.values(labels))
         if (strange := np.isnan(values[-1]) & (labels.codes >= 0)).any():
             first = labels.names[labels.codes[strange.argmax()]]

@@ -75,7 +75,9 @@ def from_test_file(problem: Problem, settings: ProblemSettings) -> tuple[Problem
     path, wanted = typed_path(str(settings.test)), [title, *problem.titles]
     sheet = settings.test_sheet
     try:
-        table = read_table(path, wanted, sheet, settings.decimal, problem.decimal)
+        table = read_table(
+            path, wanted, sheet, settings.decimal, problem.decimal, problem.group_title
+        )
     except UserError as error:
         raise UserError(str(error).replace("--set sheet=", "--set test_sheet=")) from None
     notes = table.notes()

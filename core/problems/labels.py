@@ -1,5 +1,6 @@
 """A column as labels: which rows are alike, and what they are called."""
 
+import math
 import re
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -14,13 +15,18 @@ MOST_GROUPS = 500
 # Among words, `none` and `-` are labels like any other.
 _MISSING = re.compile(r"|N\.?/?A\.?|n\.?/?a\.?|(?i:nan|nat|<na>|null|missing|#n/a)|#.*[!?]|[?.]+")
 _SUBJECTS = """subject subj patient participant person individual animal mouse rat chick bird cow
-fish tree plant seed plot block batch lot group sample specimen site station replicate rep run
-trial experiment series plate well rack flask reactor tank cage litter donor strain clone genotype
-species variety treatment operator machine device instrument sensor lab school class cohort team"""
-_NAMING = re.compile(
-    rf"(?i:(?:{'|'.join(_SUBJECTS.split())})[\s_.-]*(?:no\.?|nr\.?|num|number|#|id|code)?"
-    r"|(?:.*[\s_.-])?(?:id|code|label))|.*[a-z]I[Dd]"
-)
+fish tree plant seed plot batch lot group specimen site station replicate rep experiment plate well
+rack flask reactor tank cage litter donor strain clone genotype species variety operator machine
+device instrument sensor lab school team"""
+# These may also count practice, doses or years.
+_DOUBTFUL = "trial treatment run series class cohort sample block"
+
+
+def _naming(words: str) -> str:
+    return rf"(?:{'|'.join(words.split())})[\s_.-]*(?:no\.?|nr\.?|num|number|#|id|code)?"
+
+
+_NAMING = re.compile(rf"(?i:{_naming(_SUBJECTS)}|(?:.*[\s_.-])?(?:id|code|label))|.*[a-z]I[Dd]")
 
 
 class Labels(NamedTuple):
@@ -40,30 +46,49 @@ class Labels(NamedTuple):
 
 
 def key(label: str) -> str:
-    """Case is a slip in `Treated`, and the whole point of the genotype `Aa`."""
-    return label.casefold() if re.search(r"[^\W\d_]{3}", label) and len(label) > 4 else label
+    """Case is a slip in `Treated`, and the whole point of `Co` or of the genotype `AaBb`."""
+    folded = re.sub(r"^(-?\d+)\.0+$", r"\1", label.casefold())
+    telling = len(label) < 3 or re.fullmatch(r"(?:([a-z])\1)+", folded)
+    return label if telling else folded
+
+
+def number_in(label: str) -> float:
+    try:
+        return float(label.removesuffix("%").replace(",", "."))
+    except ValueError:
+        return math.inf
 
 
 def labels_of(numbers: Floats, codes: Array, texts: Sequence[str]) -> Labels:
-    """Each row has a number, or else a place in `texts`. Numbers come first, in their order."""
-    values, places = np.unique(numbers[known := ~np.isnan(numbers)], return_inverse=True)
-    names = [f"{value:.15g}" for value in values.tolist()]
+    """Each row has a place in `texts`, or else a number. Numbers come first, in their order."""
+    plain = (codes < 0) & ~np.isnan(numbers)
+    values, places = np.unique(numbers[plain], return_inverse=True)
+    codes = codes.copy()
+    codes[plain] = len(texts) + places
+    texts = [*map(str.strip, texts), *(f"{value:.15g}" for value in values.tolist())]
+    if len(texts) > 4 * MOST_GROUPS:  # times, which need no order and have no spellings
+        missing = np.array([*map(bool, map(_MISSING.fullmatch, texts)), True])
+        return Labels(np.where(missing[codes], -1, codes), texts)
     tidy = [printable(" ".join(text.split())) for text in texts]
     spellings = {key(text): text for text in reversed(tidy) if not _MISSING.fullmatch(text)}
-    order = {each: len(names) + i for i, each in enumerate(sorted(spellings, key=_natural))}
+    order = {each: i for i, each in enumerate(sorted(spellings, key=_natural))}
     found = np.array([*(order.get(key(text), -1) for text in tidy), -1])[codes]
-    found[known] = places
-    return Labels(found, names + [spellings[each] for each in order])
+    return Labels(found, [spellings[each] for each in order])
 
 
-def _natural(label: str) -> str:
+def _natural(label: str) -> tuple[float, str]:
     """S2 comes before S10."""
-    return re.sub(r"\d+", lambda digits: digits[0].zfill(12), label)
+    return number_in(label), re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())
 
 
-def only_names_groups(title: str, values: Floats) -> bool:
+def only_names_groups(title: str, values: Floats, targets: Floats) -> bool:
     """Whether a column of numbers is like `Subject` or `batch_id`, and no quantity."""
-    present = values[~np.isnan(values)]
-    if not _NAMING.fullmatch(title) or np.any(present % 1):
+    sure, present = _NAMING.fullmatch(title), ~np.isnan(values)
+    if not (sure or re.fullmatch(_naming(_DOUBTFUL), title, re.I)) or np.any(values[present] % 1):
         return False
-    return 2 * len(np.unique(present)) <= len(present)
+    _, places, counts = np.unique(values[present], return_inverse=True, return_counts=True)
+    if 2 * len(counts) > len(places) or sure or len(counts) < 5:
+        return 2 * len(counts) <= len(places)
+    ranks = np.argsort(np.argsort(np.bincount(places, targets[present]) / counts))
+    trend = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1])
+    return bool(trend < min(0.85, 3 / math.sqrt(len(ranks))))

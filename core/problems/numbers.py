@@ -42,6 +42,10 @@ class Cell(NamedTuple):
     doubtful: bool = False
 
 
+# A date or a time is known at a glance to be no number, and a table may have millions.
+_MOMENT, _WORD = re.compile(r"\d+(?::|[-/.]\d+[-/.]\d+[T ]\d+:|[-/]\d+[-/])\d"), Cell()
+
+
 @lru_cache(4096)
 def read_cell(cell: str) -> Cell:
     text = cell.translate(_PLAIN).strip()
@@ -68,6 +72,7 @@ def is_number(cell: str) -> bool:
     return not math.isnan(read_cell(cell).value)
 
 
+@lru_cache(4096)
 def is_word(cell: str) -> bool:
     """Neither a number nor a sign for a missing one."""
     return not is_number(cell) and not _MISSING.fullmatch(cell.strip().lower())
@@ -78,6 +83,7 @@ class Column:
 
     def __init__(self, decimal: str | None = None) -> None:
         self.decimal = decimal
+        self.verbatim = False  # whether its numbers are labels too, to be kept as they are written
         self.words = 0
         self.signs: set[str] = set()  # the decimal signs that its cells show beyond doubt
         self._whole = 0.0  # a whole number of 100 or more, if it has one
@@ -135,14 +141,17 @@ class Column:
     def add(self, cells: Sequence[str]) -> list[int]:
         """Gives the positions of the cells that are words."""
         words = []
+        if self.verbatim:
+            self._keep_texts(np.arange(len(cells)), cells)
         if (values := self._plain(cells)) is None:
-            read = [read_cell(cell) for cell in cells]
+            read = [_WORD if _MOMENT.match(cell) else read_cell(cell) for cell in cells]
             values = np.array([cell.value for cell in read])
             others = np.flatnonzero(np.isnan(values))
-            words = [i for i in others.tolist() if is_word(cells[i])]
-            self._keep_texts(others, cells)
+            words = [i for i in others.tolist() if read[i] is _WORD or is_word(cells[i])]
+            if not self.verbatim:
+                self._keep_texts(others, cells)
             self.signs.update(cell.sign for cell in read if cell.sign and not cell.doubtful)
-            for sign in ".,":
+            for sign in ".," if len(others) < len(cells) else ():
                 self._doubt(sign, [i for i, c in enumerate(read) if c[1:] == (sign, True)], cells)
         if not self._whole:
             large = np.flatnonzero(np.abs(values) >= 100)[:100].tolist()

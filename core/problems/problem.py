@@ -30,6 +30,13 @@ SHOWN_ROWS, SAMPLE_ROWS = 2000, 256
 FITTED_ROWS = 20_000
 
 
+def evenly(count: int, some: int) -> Array:
+    """One from each stretch, with both ends. A fixed stride could fall in step with the rows."""
+    edges = np.linspace(0, count, some + 1).astype(int)
+    chosen = edges[:-1] + np.random.RandomState(0).randint(count, size=some) % np.diff(edges)
+    return np.asarray(np.r_[0, chosen[1:-1], count - 1])
+
+
 @dataclass(frozen=True, eq=False)
 class Problem:
     name: str
@@ -141,7 +148,7 @@ class Problem:
         """An even sample of a large problem, for what is only looked at."""
         if len(self.targets) <= rows:
             return self
-        return self.rows(np.linspace(0, len(self.targets) - 1, rows).astype(int))
+        return self.rows(evenly(len(self.targets), rows))
 
     @cached_property
     def ranges(self) -> Floats:

@@ -25,7 +25,7 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     by: str | None = None
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
-    dates: Literal["dmy", "mdy"] | None = None
+    dates: Literal["dmy", "mdy", "ymd"] | None = None
 
     # The user's own formulas, whose constants are fitted, and with `by` those that groups share.
     model: Annotated[tuple[str, ...], Meta(max_length=MOST_MODELS)] = ()

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _TOLERANCE = 0.01
 _MOST_LABELS, _FOOT = 2000, 10
 
 
+@lru_cache(4096)
 def label_of(word: str) -> str | None:
     word = word.strip(" :*").lower()
     return word if len(word) < 40 and _LABEL.search(word) else None

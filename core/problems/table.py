@@ -83,7 +83,7 @@ class Table:
             numbers, records = zip(*batch, strict=True)
             for column, cells in zip(self.columns, zip(*records, strict=True), strict=True):
                 for word in column.add(cells):
-                    if label := label_of(cells[word]):
+                    if not cells[word][:2].isdigit() and (label := label_of(cells[word])):
                         labels.setdefault(count + word, label)
             lines.append(np.array(numbers, np.int64))
             count += len(batch)
@@ -159,9 +159,8 @@ class Table:
     def labels(self, index: int) -> Labels | None:
         """For each of `lines`. None if it has far too many different texts."""
         column = self.columns[index]
-        found = column.labels(
-            column.values if self.why_unusable(index) else self._all_numbers(index)
-        )
+        plain = column.verbatim or self.why_unusable(index)
+        found = column.labels(column.values if plain else self._all_numbers(index))
         return found and found.rows(self._data)
 
     def without_codes(self, index: int, notes: list[str], known: Floats | None = None) -> Floats:
@@ -201,14 +200,20 @@ def read_table(
     sheet: str | None = None,
     decimal: str | None = None,
     convention: str = "",
+    groups: str | None = None,
 ) -> Table:
-    """`wanted` are headings that the user has named, which help to find the header."""
+    """`wanted` are headings that the user has named, which help to find the header.
+
+    The cells under `groups` are kept as they are written.
+    """
     source = read_cells(path, sheet)
     head = list(itertools.islice(source.rows, HEAD))
     header = _locate(source, head, wanted)
     if (width := len(header.headings)) > MOST_COLUMNS:
         raise UserError(f"{source.name} has {width:,} columns; the limit is {MOST_COLUMNS:,}.")
     table = Table(source, header, decimal, convention)
+    for place, column in enumerate(table.columns):
+        column.verbatim = bool(groups) and folded(table.title(place)) == folded(groups or "")
     for line, _ in head[: max(header.place, 0)]:
         table.skip("above the header", line)
     body = itertools.chain(head[header.place + 1 :], source.rows)

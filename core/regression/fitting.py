@@ -10,7 +10,7 @@ from mwm.core.machine.equation import Equation
 from mwm.core.machine.slopes import Slopes
 from mwm.core.problems.problem import Problem
 from mwm.core.regression.least_squares import Blocks, joined, squares
-from mwm.core.regression.starts import best_constants, is_better
+from mwm.core.regression.starts import best_constants, canonical, is_better
 
 # Groups differ in a constant if an F test says so at this level.
 LEVEL = 0.01
@@ -98,6 +98,11 @@ class Fitter:
                 False,
                 0 if better.any() else idle + 1,
             )
+        # Groups compare only if the same curve has the same signs and phases in each.
+        odd = ((best.values < 0) != (start.values < 0)).any(axis=1) | self.slopes.periodic
+        for group in np.flatnonzero(odd & (counts > len(varying))) if search else ():
+            own, given = rows.rows(groups == group), np.isfinite(self.form.values[0])
+            best.values[group] = canonical(self.slopes, own, best.values[group], given)
         return best, sums
 
     def varied(self, start: Equation, rows: Problem, varying: Array) -> tuple[Equation, float]:

@@ -19,6 +19,16 @@ from mwm.core.problems.problem import Problem
 _NEGATIVE = 0.25
 
 
+def _most_angle(x: Floats) -> float:
+    """A period spans two steps between close points. Uneven ones resolve more than their number."""
+    gaps = np.diff(np.unique(x))
+    return (
+        math.pi * min(gaps.sum() / np.quantile(gaps, 0.1), 20 * len(gaps))
+        if len(gaps)
+        else math.tau
+    )
+
+
 class Guesses:
     def __init__(
         self, slopes: Slopes, rows: Problem, sample: Problem, random: np.random.Generator
@@ -26,14 +36,9 @@ class Guesses:
         self.slopes, self.random, self.first = slopes, random, len(slopes.used)
         self.inputs, self.targets = sample.inputs[slopes.used], sample.targets
         self.below = {node: inputs_in(node) for node in in_order(slopes.graph)}
-        # A wave may have up to half as many periods as there are different points.
-        self.most_angle = math.pi * max(
-            (len(np.unique(x)) for x in rows.inputs[slopes.used]), default=2
-        )
-        self.angles = [n.operands[0] for n in self.below if operator_of(n.op).periodic]
-        self.angles = [
-            each for each in self.angles if max(self.below[each], default=0) >= self.first
-        ]
+        self.most_angle = max(map(_most_angle, rows.inputs[slopes.used]), default=math.tau)
+        angles = (node.operands[0] for node in self.below if operator_of(node.op).periodic)
+        self.angles = [each for each in angles if max(self.below[each], default=0) >= self.first]
         self._programs: dict[Node, Program] = {}
 
     def __call__(self, count: int) -> Floats:
@@ -45,13 +50,14 @@ class Guesses:
         return np.array(self.points[self.first :, :count].T)
 
     def aliased(self, values: Floats) -> Array:
-        """For each set of constants: whether it has a wave too fast for the rows to show."""
+        """For each set of constants: whether it has a wave too fast to show, and not asked for."""
         found = np.zeros(len(values), bool)
-        if self.angles:
+        bounded = {*(self.first + np.flatnonzero(np.isfinite(self.slopes.bounds).all(axis=0)))}
+        if angles := [each for each in self.angles if not self.below[each] & bounded]:
             ends = np.r_[0, self.inputs.argmin(axis=1), self.inputs.argmax(axis=1)]
             inputs = np.repeat(self.inputs[:, ends], len(values), axis=1)
             self.points = np.vstack([inputs, np.tile(values.T, len(ends))])
-            for angle in self.angles:
+            for angle in angles:
                 found |= (
                     np.ptp(self._values(angle).reshape(len(ends), -1), axis=0) > self.most_angle
                 )

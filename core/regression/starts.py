@@ -10,7 +10,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 from mwm.core.machine.expression import in_order, to_program
 from mwm.core.machine.operators import SUB
 from mwm.core.machine.slopes import Slopes
@@ -23,6 +23,8 @@ ROWS = 256
 # In a round: so many guesses, of which fewer and fewer get so many steps.
 _GUESSES, _STAGES = 384, ((48, 7), (12, 20))
 _ELITE, _MOST_WORK = 4, 1.2e6
+# The minimum next to a user's start is kept unless another is better by this many nats.
+_NEAR_START = 3.0
 # Fits whose squares differ by less than this share, and the second of the target's, are the same.
 _SAME, _ROUNDING = 1e-6, 1e-24
 
@@ -81,20 +83,26 @@ def searched(
     return elite
 
 
-def _polished(slopes: Slopes, rows: Problem, starts: Floats) -> tuple[Floats, float]:
-    """The first is kept unless another is better."""
+def _polished(
+    slopes: Slopes, rows: Problem, starts: Floats, lead: float = 0.0
+) -> tuple[Floats, float]:
+    """The first is kept unless another is better by more than `lead` nats."""
     blocks = Blocks.copies(slopes, rows, len(starts))
     values, sums = blocks.settled(starts, None, 200 if len(rows.targets) < 2000 else 25, 1e-10)
-    best = int(sums.argmin()) if is_better(sums.min(), sums[0]) else 0
+    best = (
+        int(sums.argmin())
+        if is_better(sums.min() * math.exp(2 * lead / len(rows.targets)), sums[0])
+        else 0
+    )
     return values[best], float(sums[best])
 
 
 def best_constants(slopes: Slopes, rows: Problem, given: Floats, effort: float = 1.0) -> Floats:
     """Under least squares. `given` are the user's starts, with NaN where there is none."""
     starts = searched(slopes, rows, given[None], effort)
-    if own := np.isfinite(given).any():
+    if own := bool(np.isfinite(given).any()):
         starts = np.r_[np.where(np.isfinite(given), given, starts[:1]), starts]
-    values, least = _polished(slopes, rows, starts)
+    values, least = _polished(slopes, rows, starts, _NEAR_START * own)
     # A sample may have missed a narrow peak, whose rows now stand out.
     for _ in range(3 if len(rows.targets) > ROWS and not slopes.linear.all() else 0):
         misses = np.abs(Blocks.copies(slopes, rows, 1).columns(values[None])[-1])
@@ -108,18 +116,21 @@ def best_constants(slopes: Slopes, rows: Problem, given: Floats, effort: float =
         if not is_better(squared * 1.001, least):
             break
         values, least = other, squared
-    return values if own else canonical(slopes, rows, values)
+    return canonical(slopes, rows, values, np.isfinite(given))
 
 
-def _twins(values: Floats, hard: list[int]) -> Iterator[Floats]:
+def _twins(values: Floats, hard: list[int], periodic: bool) -> Iterator[Floats]:
     """What may give the same curve: other signs and phases, and constants that change places."""
     yield values
     pairs = list(itertools.combinations(hard[:12], 2))
-    for i in hard:
-        for phase in (values[i] % math.tau, (values[i] + math.pi) % math.tau):
-            yield np.where(np.arange(len(values)) == i, phase, values)
+    places = np.arange(len(values))
+    for i, other in itertools.product(hard[:8] if periodic else (), repeat=2):
+        # A wave runs backwards if its frequency and its phase both change their sign.
+        twin = np.where(np.isin(places, [i, other]) & (i != other), -values, values)
+        for turn in (0, math.pi):
+            yield np.where(places == i, (twin[i] + turn) % math.tau, twin)
     for some in (*zip(hard), *pairs):
-        yield np.where(np.isin(np.arange(len(values)), some), -values, values)
+        yield np.where(np.isin(places, some), -values, values)
     for swaps in (*zip(pairs), *itertools.combinations(pairs, 2)):
         if len({*itertools.chain(*swaps)}) == 2 * len(swaps):
             twin = values.copy()
@@ -130,7 +141,7 @@ def _twins(values: Floats, hard: list[int]) -> Iterator[Floats]:
 
 def alike(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
     """Sets of constants that give the same curve as these, which come first."""
-    twins = np.array(list(_twins(values, np.flatnonzero(~slopes.linear).tolist())))
+    twins = np.array(list(_twins(values, np.flatnonzero(~slopes.linear).tolist(), slopes.periodic)))
     twins = twins[((twins >= slopes.bounds[0]) & (twins <= slopes.bounds[1])).all(axis=1)]
     # On a few rows the other constants may follow, and then the curve is compared on many.
     for count, rounds in ((48, 20 * (len(twins) < 60)), (FITTED_ROWS, 0)):
@@ -145,7 +156,7 @@ def alike(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
     return np.vstack([values, twins])
 
 
-def canonical(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
+def canonical(slopes: Slopes, rows: Problem, values: Floats, kept: Array) -> Floats:
     """Of those alike, the one with positive constants and differences, and small ones first."""
     points = rows.sample(16).inputs[slopes.used]
     names = [""] * (len(points) + slopes.count)
@@ -161,7 +172,10 @@ def canonical(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
         )
 
     for _ in range(2 * slopes.count):
-        best = min(alike(slopes, rows, values), key=oddness)
+        twins = alike(slopes, rows, values)
+        best = min(
+            twins[np.isclose(twins, values, 1e-5, 0, True)[:, kept].all(axis=1)], key=oddness
+        )
         if oddness(best) == oddness(values):
             break
         values = best

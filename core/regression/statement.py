@@ -4,6 +4,7 @@ import difflib
 import keyword
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -56,6 +57,8 @@ def _refuse_column(name: str, problem: Problem) -> None:
 
 def _ask_about(name: str, used: set[str], problem: Problem) -> None:
     """Beside the column T, the constants t, T0 and T_half are no slips."""
+    if name.lower() == "pi":
+        raise UserError(f"Did you mean pi by '{name}'? If not, give it a start: '; {name} ~ 1'.")
     for column in problem.variables:
         one, other = name.lower(), column.lower()
         stems = {each.rstrip("0123456789_") for each in (one, other)}
@@ -115,6 +118,16 @@ def _take_hint(hint: str, equation: Equation) -> str:
     return parts[place]
 
 
+def _clauses(text: str) -> Iterator[str]:
+    """Commas part them too, outside brackets."""
+    depth, start = 0, 0
+    for sign in re.finditer(r"[(),;\n]|$", text):
+        depth += (sign[0] == "(") - (sign[0] == ")")
+        if sign[0] in (";", "\n", "") or (sign[0] == "," and not depth):
+            yield text[start : sign.start()]
+            start = sign.end()
+
+
 def _formula(lines: list[str], problem: Problem) -> tuple[list[str], list[str]]:
     """The lines without the target's name, and the names that are left to be constants."""
     known, free = {*problem.variables, "pi"}, list[str]()
@@ -127,9 +140,17 @@ def _formula(lines: list[str], problem: Problem) -> tuple[list[str], list[str]]:
                 f"'{line}' comes after {left} is used. For a start write {left} ~ {right}. "
                 "To fix it, put it before the formula."
             )
-        if left and not left.isidentifier() and problem.target in _NAME.findall(left):
+        last, target = place == len(lines) - 1, problem.target
+        changed = (
+            target.lower() in left.lower()
+            and left.lower() != target.lower()
+            and len(left) <= len(target) + 6
+        )
+        if last and (left in problem.variables or changed):
+            raise UserError(f"Solve the model for {target}: it cannot have {left} on the left.")
+        if not (left or last or "=" in lines[place + 1]):
             raise UserError(
-                f"Solve the model for {problem.target}: it cannot have {left} on the left."
+                f"'{lines[place + 1]}' follows the formula. Each start or bound stands by itself."
             )
         lines[place] = right if place == len(lines) - 1 else line
         known.add(left)
@@ -137,8 +158,12 @@ def _formula(lines: list[str], problem: Problem) -> tuple[list[str], list[str]]:
 
 
 def _parsed(text: str, names: list[str], problem: Problem) -> Node:
-    """Python has some names, such as lambda, as keywords."""
-    safe = {name: f"{name}_" for name in names if keyword.iskeyword(name)}
+    """Python has lambda as a keyword, and would read the sign µ as the letter μ."""
+    safe = {
+        name: f"_{i}"
+        for i, name in enumerate(names)
+        if keyword.iskeyword(name) or not name.isascii()
+    }
     text = _NAME.sub(lambda found: safe.get(found[0], found[0]), text)
     return parse(text, [*problem.variables, *(safe.get(n, n) for n in names)], None, {"e": math.e})
 
@@ -164,12 +189,16 @@ def stated(text: str, problem: Problem) -> Equation:
         raise UserError(f"A formula has at most {LONGEST:,} characters.")
     source = _with_variables(re.sub(r"#.*", "", text), problem)
     source = re.sub(rf"(^|[;\n])\s*{problem.target}\s*~", r"\1", source)  # as R has it
-    clauses = [each.strip() for each in re.split(r"[;\n]", source) if each.strip()]
+    clauses = [each.strip() for each in _clauses(as_word("π").sub("pi", source)) if each.strip()]
     hints = [each for each in clauses if re.search("[~<>≤≥]", each)]
+    if hints == clauses != []:
+        raise UserError("A formula has no <, > or ~. For a kink use max, and for a step tanh.")
     lines, names = _formula([each for each in clauses if each not in hints], problem)
     formula = "; ".join(lines)
     if not re.search(r"(?<![\w.])e\b(?!\s*(\^|\*\*))", formula):  # e^x is Euler's
         names = [name for name in names if name != "e"]
+    elif "e" in names and re.search(r"(?<![\w.])e\s*(\^|\*\*)", formula):
+        raise UserError("The model has e as Euler's number and as a constant. Rename the constant.")
     if len({name.rstrip("0123456789") for name in names}) == 1:
         names.sort(key=lambda name: (len(name), name))
     if len(names) > MOST_CONSTANTS:
@@ -180,7 +209,7 @@ def stated(text: str, problem: Problem) -> Equation:
     if written_out(list(in_order(graph))) > ONE_LINE:
         raise UserError(f"A model has at most {ONE_LINE} operations.")
     equation = Equation.of(graph, len(problem.variables), names, [math.nan] * len(names))
-    declared = {_take_hint(each.strip(), equation) for hint in hints for each in hint.split(",")}
+    declared = {_take_hint(hint, equation) for hint in hints}
     used = {problem.variables[i] for i in equation.used}
     for name in names:
         _refuse_column(name, problem)

@@ -13,7 +13,7 @@ from scipy.special import chdtrc, stdtrit
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine.equation import Equation
-from mwm.core.problems.problem import FITTED_ROWS, Problem
+from mwm.core.problems.problem import Problem
 from mwm.core.regression.fitting import Fitter
 from mwm.core.regression.least_squares import (
     Blocks,
@@ -23,27 +23,18 @@ from mwm.core.regression.least_squares import (
     squares,
     triangles,
 )
+from mwm.core.regression.noise import Noise, growing_noise
 
 # Stated errors are taken at their word unless χ² is less likely than this.
 DOUBTED = 0.01
 # Two constants stand in for each other past this correlation, if neither is sure of its sign.
 _CORRELATED = 0.95
-# The nats by which each growing noise must suit the residuals better than an even one.
-_GROWING = {"relative": 0.0, "counting": 2.0}
 
 
 class ChiSquared(NamedTuple):
     value: float
     degrees_of_freedom: int
     p: float
-
-
-class Noise(NamedTuple):
-    """Its standard deviation, for a row of all the weight, is `spread` times the value^`growth`."""
-
-    loss: str
-    growth: float
-    spread: float
 
 
 def _by_group(groups: Array) -> Iterator[tuple[int, Array]]:
@@ -99,42 +90,27 @@ class Uncertainty:
     @np.errstate(all="ignore")
     def growing(self) -> Noise | None:
         """The noise that intervals allow for, if it is not the one that the fit took."""
-        rows = self.rows.sample(FITTED_ROWS)
-        if not self.open_noise or self.freedom < 3 or self.spread < 1e-11 or not rows.targets.all():
+        if not self.open_noise or self.freedom < 3 or not 1e-11 < self.spread < math.inf:
             return None
-        sizes = np.log(np.abs(rows.targets) / rows.unit)
-        if np.ptp(sizes) < math.log(1.5):  # too even for it to matter
-            return None
-        even = math.log(rows.error(self.fitter.predictions(self.equation, rows)) / rows.unit)
-        best, found = 0.0, None
-        for loss, cost in _GROWING.items():
-            measure = (other := rows.under(loss)).measure
-            total = float(self.fitter.settled(self.equation, other)[1].sum())
-            gain = (
-                len(rows.targets) * (even - np.log(total) / 2 - measure.growth * sizes.mean())
-                - cost
-            )
-            if gain > best:
-                spread = math.sqrt(total / self.freedom) * measure.unit(rows.unit)
-                best, found = gain, Noise(loss, measure.growth, spread)
-        return found
+        return growing_noise(self.fitter, self.equation, self.rows, self.freedom)
 
     @cached_property
     @np.errstate(all="ignore")
-    def _allowing(self) -> Floats:
-        """`roots` for that noise, as a sandwich around the rows' own variances."""
+    def _allowing(self) -> list[Floats]:
+        """`roots` for each noise that is in question. For one that grows they are a sandwich."""
         if not self.growing:
-            return self.roots
-        blocks, (_, growth, spread) = Blocks.groups(self.slopes, self.rows), self.growing
+            return [self.roots]
+        blocks = Blocks.groups(self.slopes, self.rows)
         columns = np.nan_to_num(blocks.columns(self.equation.values)[:-1], posinf=0, neginf=0)
-        sizes = np.abs(blocks.predictions(self.equation.values))[blocks.order] ** growth
+        sizes = self.growing.at(blocks.predictions(self.equation.values)[blocks.order])
         for group, rows in _by_group(self.rows.groups[blocks.order]):
             columns[:, rows] = self._inverses[group].T @ columns[:, rows] * sizes[rows]
-        halves = triangles(columns * spread / self.rows.unit, blocks.ends).transpose(1, 0, 2)
+        halves = triangles(columns / self.rows.unit, blocks.ends).transpose(1, 0, 2)
         middles, first = halves @ halves.transpose(0, 2, 1), int(self.equation.varying.sum())
         middles[:, first:, first:] = middles[:, first:, first:].sum(axis=0)
         strengths, axes = np.linalg.eigh(np.nan_to_num(middles))
-        return np.asarray(self._inverses @ (axes * np.sqrt(np.maximum(strengths, 0))[:, None]))
+        roots = self._inverses @ (axes * np.sqrt(np.maximum(strengths, 0))[:, None])
+        return [roots] if self.growing.likely else [roots, self.roots]
 
     def reach(self, level: float) -> float:
         """Of an interval, in standard errors."""
@@ -142,7 +118,8 @@ class Uncertainty:
 
     @np.errstate(all="ignore")
     def intervals(self, level: float) -> tuple[Floats, Floats]:
-        values, half = self.equation.values, self.reach(level) * self._errors(self._allowing)
+        errors = np.max(list(map(self._errors, self._allowing)), axis=0)
+        values, half = self.equation.values, self.reach(level) * errors
         low, high = self.equation.bounds
         return np.maximum(values - half, low), np.minimum(values + half, high)
 
@@ -167,13 +144,14 @@ class Uncertainty:
         centre, slopes = found[-1], np.where(np.isfinite(found[:-1]), found[:-1], 0.0)
         curve = np.empty(len(groups))
         for group, some in _by_group(groups):
-            curve[some] = np.linalg.norm(self._allowing[group].T @ slopes[:, some], axis=0)
+            parts = [roots[group].T @ slopes[:, some] for roots in self._allowing]
+            curve[some] = np.linalg.norm(parts, axis=1).max(axis=0)
         usual = float(np.median(rows.weights))
         weights = np.full(len(groups), usual) if weights is None else weights
         shares = np.where(weights > 0, weights, usual) / usual * np.median(rows.shares)
         noise = np.full(len(groups), self.spread * rows.measure.unit(rows.unit))
         if self.growing:
-            noise = self.growing.spread * np.abs(centre) ** self.growing.growth
+            noise = np.maximum(self.growing.at(centre), 0 if self.growing.likely else noise)
         halves = self.reach(level) * np.array([curve, np.hypot(curve, noise / np.sqrt(shares))])
         moves = np.stack([-halves, halves], axis=1)
         if growth == 1:

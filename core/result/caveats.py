@@ -13,7 +13,7 @@ from mwm.core.result.curves import Curves
 from mwm.core.result.model import Model
 from mwm.core.search.interface import EXACT_ERROR
 
-_GROWTH = {"relative": "the value", "counting": "the root of the value"}
+_GROWTH = {1.0: ("the value", "relative"), 0.5: ("the root of the value", "counting")}
 # Neighbouring residuals are alike past this correlation, if it is so many deviations from 0.
 _STREAKS, _DEVIATIONS = 0.3, 3.0
 
@@ -111,17 +111,21 @@ def _sentences(model: Model) -> Iterator[str]:
                 which = _listed([equation.names[i] for i in swapped])
                 yield f"{which} can change places with the same curve. A start or bounds choose."
                 break
-    if model.open_noise and not sure.growing:
+    noise, plain = sure.growing, model.stated and model.open_noise
+    if (plain and not noise) or (sure.chi_squared and not sure.known):
         far = replace(model, problem=model.problem.under("robust"))
-        if 0 < len(far.outliers) <= 0.05 * len(sure.rows.targets):
+        if not model.outliers and 0 < len(far.outliers) <= max(0.05 * len(sure.rows.targets), 1):
             advice = "--set loss=robust leaves out such rows."
             yield f"Far from the curve, but in the fit: {lines_of(far)}. {advice}"
-    if sure.growing:
+    if noise and noise.likely and equation.names:
+        kind, loss = _GROWTH[noise.growth]
+        advice = f" --set loss={loss} fits for such noise." * bool(sure.rows.targets.min() > 0)
         yield (
-            f"The noise seems to grow with {_GROWTH[sure.growing.loss]}. The intervals allow for "
-            "that, while the constants and their standard errors are those of ordinary least "
-            f"squares. --set loss={sure.growing.loss} fits for such noise."
+            f"The noise seems to grow with {kind}. Trust the intervals, which allow for that. The "
+            f"constants and their standard errors are those of ordinary least squares.{advice}"
         )
+    elif noise and equation.names:
+        yield "The noise may grow with the value, so the intervals are wide enough for that too."
     if model.stated and model.error > EXACT_ERROR * model.problem.measure.unit(model.problem.unit):
         yield from _streaks(model)
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
-from mwm.core.problems.problem import SHOWN_ROWS
+from mwm.core.problems.problem import SHOWN_ROWS, Problem, evenly
 from mwm.core.result.constants import LEVEL
 from mwm.core.result.model import Model
 
@@ -34,11 +34,22 @@ def calls_for_log(values: Floats, ratio: float = 100) -> bool:
     return 0 < ratio * low <= high and middle - low < 0.15 * (high - low)
 
 
+def _shown(model: Model) -> tuple[Problem, Array]:
+    """Some rows of every group, with the outliers, and which those are."""
+    rows, count = model.rows, len(model.rows.targets)
+    out = rows.outliers(model.fitted) if rows.measure.trimmed else np.zeros(count, bool)
+    if count <= SHOWN_ROWS:
+        return rows, out
+    chosen = evenly(count, SHOWN_ROWS) if rows.by is None else rows.order[:SHOWN_ROWS]
+    chosen = np.union1d(chosen, np.flatnonzero(out)[: SHOWN_ROWS // 10])
+    return rows.rows(chosen), out[chosen]
+
+
 class Curves:
     """Over one input if the others only tell series apart. Otherwise `along` is None."""
 
     def __init__(self, model: Model) -> None:
-        self.model, self.rows = model, model.rows.thinned(SHOWN_ROWS)
+        self.model, (self.rows, self.outliers) = model, _shown(model)
         rows, used = self.rows, model.program.used
         self.fitted = model.program.predict(rows.inputs)
         kinds = {i: (c.kind if (c := rows.coding(i)) else "time") for i in range(len(rows.inputs))}
@@ -60,28 +71,38 @@ class Curves:
         self.series = list(self._series(places, others))
         self.x = self.fitted if self.along is None else rows.inputs[self.along]
         self.log_y = calls_for_log(rows.targets, 30 if rows.measure.is_relative else 100)
-        self.log_x = self.log_y if self.along is None else calls_for_log(self.x)
+        self.log_x = self.log_y if self.along is None else calls_for_log(self.x[self.x != 0])
+        # A logarithmic axis has a dose of 0 a decade before the least of the others.
+        zeros = self.log_x and self.along is not None and not self.x.all()
+        self.zero = float(self.x[self.x > 0].min()) / 10 if zeros else 0.0
+        self.x = np.maximum(self.x, self.zero) if zeros else self.x
         self.x_label = f"predicted {rows.title}" if self.along is None else rows.axis(self.along)
         self.titles = list(dict.fromkeys(rows.titles[i] for i in others))
 
     def _series(self, places: Array, others: list[int]) -> Iterator[Series]:
         rows = self.rows
         for place in np.unique(places).tolist():
-            own, words = np.flatnonzero(places == place), dict[str, str]()
-            for i in sorted(others, key=lambda i: -rows.inputs[i, own[0]]):
-                value, coding = rows.inputs[i, own[0]], rows.coding(i)
-                text = coding.text(value) if coding and coding.kind != "time" else f"{value:g}"
-                several = sum(rows.titles[j] == rows.titles[i] for j in others) > 1
-                words.setdefault(rows.titles[i], "other" if several and not value else text)
-            yield Series(
-                ", ".join(words[t] for t in dict.fromkeys(rows.titles[i] for i in others)), own
-            )
+            own = np.flatnonzero(places == place)
+            point, titles = rows.inputs[:, own[0]], dict.fromkeys(rows.titles[i] for i in others)
+            columns = ([i for i in others if rows.titles[i] == title] for title in titles)
+            yield Series(", ".join(self._word(each, point) for each in columns), own)
+
+    def _word(self, inputs: list[int], point: Floats) -> str:
+        """What the inputs of one column say of a row."""
+        coding = self.rows.coding(first := max(inputs, key=lambda i: point[i]))
+        if coding is None or coding.kind == "time":
+            return f"{point[first]:g}"
+        if coding.kind == "group" or point[first]:
+            return coding.text(point[first])
+        named = {each.label for i in inputs if (each := self.rows.coding(i))}
+        rest = [label for label in coding.labels if label not in named]
+        return " or ".join(rest) if len(rest) < 3 else "other"
 
     def span(self, x: Floats, beyond: bool = False) -> tuple[float, float]:
         """Past the ends, what is never negative stays so."""
         low, high = float(x.min()), float(x.max())
         if beyond and self.log_x:
-            return low * (low / high) ** BEYOND, high * (high / low) ** BEYOND
+            return max(low * (low / high) ** BEYOND, self.zero), high * (high / low) ** BEYOND
         more = BEYOND * beyond * (high - low)
         return max(low - more, 0.0) if low >= 0 else low - more, high + more
 
@@ -92,15 +113,14 @@ class Curves:
         if len(self.series) == 1 and model.spikes:  # which no grid would hit
             x = np.union1d(x, model.scan.x)
         inputs = np.repeat(self.rows.inputs[:, series.rows[:1]], len(x), axis=1)
-        inputs[self.along] = x
+        # From there to the least dose the values run evenly up from 0.
+        inputs[self.along] = (
+            np.where(x < 10 * self.zero, (x - self.zero) / 0.9, x) if self.zero else x
+        )
         sure = model.uncertainty
         return Curve(
             x, model.program.predict(inputs), sure.band(inputs, LEVEL)[:2] if sure else None
         )
-
-    @cached_property
-    def outliers(self) -> Array:
-        return self.rows.outliers(self.fitted)
 
     @cached_property
     @np.errstate(all="ignore")

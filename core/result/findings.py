@@ -17,6 +17,7 @@ _NOISE = {
     0.5: "like that of counts, growing with the root of the value",
     1.0: "in proportion to the value",
 }
+_THOROUGH = 20
 
 
 def recommended(
@@ -68,12 +69,11 @@ def remarks(setup: Setup, model: Model) -> list[str]:
     measure, found = model.problem.measure, []
     exact = model.error <= EXACT_ERROR * measure.unit(model.problem.unit)
     chosen = setup.problem(setup.settings.arms[0]).loss == "auto" and model.error < math.inf
-    if (
-        chosen
-        and model.found
-        and model.found.loss
-        and not (model.uncertainty and model.uncertainty.growing)
-    ):
+    sure = model.uncertainty
+    # A stated model's least squares are a default, and no finding.
+    chosen &= not (model.stated and model.open_noise) or exact
+    chosen &= not (sure and (sure.freedom <= 0 or (sure.growing and sure.growing.likely)))
+    if chosen and model.found and model.found.loss:
         size = (
             f"about {100 * model.error:.2g}%" if measure.is_relative else f"about {model.error:.3g}"
         )
@@ -98,7 +98,7 @@ def remarks(setup: Setup, model: Model) -> list[str]:
         and (lost := len(model.test.targets) - len(model.test_rows.targets))
     ):
         why = (
-            "a gap in an input"
+            "a gap or a new label in an input"
             + " or a target of 0, which has no relative error" * measure.is_relative
         )
         found.append(
@@ -130,4 +130,6 @@ def verdict(setup: Setup, arm: ArmSnapshot) -> list[str]:
     if not arm.best.stated and (own.length or 0) >= (arm.best.length or 0) + RIVALRY:
         better, lead = Model.of(setup, arm, arm.best).rounded.text("; "), odds(own, arm.best)
         return [*said, f"The search found one better supported than {yours}, {lead}: {better}"]
-    return [*said, f"The search found nothing that is better supported than {yours}."]
+    brief = f", but it has hardly begun (generation {arm.generation})"
+    brief *= arm.generation < _THOROUGH and not arm.figures["solved"].all()
+    return [*said, f"The search found nothing that is better supported than {yours}{brief}."]

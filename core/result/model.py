@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Self, cast
 
@@ -13,14 +12,14 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
 from mwm.core.experiment.setup import Setup
-from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.machine import formula
 from mwm.core.machine.equation import Equation
 from mwm.core.machine.evaluator import score
 from mwm.core.machine.expression import Node, from_program
 from mwm.core.machine.formula import Formula, Notation
 from mwm.core.machine.program import Program
-from mwm.core.problems.arrays import inputs_for
+from mwm.core.problems.arrays import Points, inputs_for
 from mwm.core.problems.problem import FITTED_ROWS, SAMPLE_ROWS, Problem
 from mwm.core.regression.statement import formula_in, plain_names
 from mwm.core.result.constants import LEVEL, Constant
@@ -66,7 +65,7 @@ class Model:
             candidate,
             test=setup.test(arm, generation),
             equation=search_of(arm).equation(problem, candidate.genome) if fitted else None,
-            open_noise=bool(candidate.stated) and (problem.loss, loss) == ("auto", "squared"),
+            open_noise=(problem.loss, loss) == ("auto", "squared"),
         )
 
     @classmethod
@@ -314,10 +313,13 @@ class Model:
             raise UserError(f"SymPy is given formulas of at most {formula.ONE_LINE} operations.")
         if (equation := self.equation) is None:
             return expression(from_program(self.program), self.variables)
-        labels = self.problem.labels
-        if group is not None and str(group) not in labels:
-            raise unknown("group", str(group), filter(None, labels))
-        values = equation.values[0 if group is None else labels.index(str(group))].tolist()
+        by, place = self.problem.by, 0.0
+        if group is not None:
+            given = {self.problem.group_title: group}
+            place = math.nan if by is None else inputs_for(self.problem, [by], given)[by, 0]
+        if math.isnan(place):
+            raise unknown("group", str(group), filter(None, self.problem.labels))
+        values = equation.values[int(place)].tolist()
         symbolic = named | (equation.varying & (group is None))
         constants = [
             n if s else v for n, s, v in zip(equation.names, symbolic, values, strict=True)
@@ -337,6 +339,8 @@ class Model:
             raise UserError("Only a fit has intervals, since only its constants are fitted.")
         inputs, problem = inputs_for(self.problem, self.program.used, table), self.problem
         if weights is not None:
+            if np.shape(weights) not in ((), inputs.shape[1:]):
+                raise UserError("Give one weight, or one for each row.")
             weights = np.broadcast_to(np.asarray(weights, float), inputs.shape[1:])
             if problem.sigmas is not None:
                 weights = (
@@ -349,7 +353,11 @@ class Model:
 
     def steps(self, point: Any) -> list[Step]:
         """Each line's effect at one point: a number, a row, or its inputs by name."""
-        row = point if hasattr(point, "keys") else np.reshape(point, (1, -1))
+        row = (
+            point
+            if hasattr(point, "keys") or isinstance(point, Points)
+            else np.reshape(point, (1, -1))
+        )
         return steps(self.program, inputs_for(self.problem, self.program.used, row)[:, 0])
 
     def predict(self, table: Any) -> Floats:
@@ -361,40 +369,3 @@ class Model:
         predictions = self.program.predict(inputs)
         predictions[np.isnan(inputs[self.program.used]).any(axis=0)] = np.nan
         return predictions
-
-
-def error_of(setup: Setup, arm: ArmSnapshot) -> float:
-    """Of the arm's best, on all rows and in the problem's own loss, so that arms compare."""
-    if not arm.has(Trait.FRONT):
-        return arm.best.error
-    model = Model.best_of(setup, arm)
-    return replace(model, problem=setup.problem(arm.settings, arm.generation)).error
-
-
-def leaders(setup: Setup, snapshot: Snapshot) -> list[ArmSnapshot]:
-    """For each target, the arm with the best program. Errors on two targets do not compare."""
-    return [
-        arms[0] if len(arms) == 1 else min(arms, key=lambda arm: error_of(setup, arm))
-        for arms in by_target(setup, snapshot.arms).values()
-    ]
-
-
-def by_target(setup: Setup, arms: Iterable[ArmSnapshot]) -> dict[str, list[ArmSnapshot]]:
-    """Without the arms that are only folds of others."""
-    groups: dict[str, list[ArmSnapshot]] = {}
-    for arm in (each for each in arms if not each.settings.fold):
-        groups.setdefault(setup.settings.target_of(arm.settings), []).append(arm)
-    return groups
-
-
-def best_arm(setup: Setup, snapshot: Snapshot, name: str | None = None) -> ArmSnapshot:
-    """An arm by name, or else the one with the best program."""
-    if name is not None:
-        return snapshot.arm(name)
-    best, *others = found = leaders(setup, snapshot)
-    if others:
-        names = ", ".join(repr(arm.settings.name) for arm in found[:20])
-        raise UserError(
-            f"The arms have different targets, so name one with --arm. The best for each: {names}."
-        )
-    return best

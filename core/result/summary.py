@@ -10,7 +10,8 @@ from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
 from mwm.core.result.findings import recommended, remarks, rivals, verdict
-from mwm.core.result.model import Model, leaders
+from mwm.core.result.leaders import leaders
+from mwm.core.result.model import Model
 from mwm.core.result.testing import Tester
 from mwm.core.search.interface import Trait
 

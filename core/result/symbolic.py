@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 import sympy
+from sympy.core.parameters import distribute
 
 from mwm.core.machine.expression import Node, in_order
 from mwm.core.machine.operators import CONSTANT, COPY, PROTECTION, operator_of
@@ -18,6 +19,7 @@ _OPERATIONS: dict[str, Any] = {
     "smooth_div": lambda a, b: a / sympy.sqrt(1 + b**2),
     "square": lambda a: a**2,
     "pow": lambda a, b: a**b,
+    "exp": lambda a: sympy.exp(a, evaluate=False),  # or e^2000 would be taken out, and overflow
     "abs": sympy.Abs,
     "max": sympy.Max,
 }
@@ -29,6 +31,7 @@ def _number(value: float) -> Any:
     return sympy.pi if value == float(sympy.pi) else sympy.Float(repr(value), 17)
 
 
+@distribute(False)  # type: ignore[untyped-decorator]
 def expression(graph: Node, variables: Sequence[Any]) -> Any:
     """A variable is a name, a number or an expression."""
     made: dict[Node, Any] = {}

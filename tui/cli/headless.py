@@ -181,7 +181,7 @@ def _fit_lines(fit: dict[str, Any], by: str) -> list[str]:
     return lines + [""] * bool(tables)
 
 
-def formula_lines(result: dict[str, Any]) -> list[str]:
+def formula_lines(result: dict[str, Any], front: bool = True) -> list[str]:
     """The user's own models come first."""
     lines, models = list[str](), result["models"]
     for each in models:
@@ -194,7 +194,7 @@ def formula_lines(result: dict[str, Any]) -> list[str]:
     if result["rivals"]:
         lines += ["The rows cannot tell it from:"]
         lines += [f"  {each['readable']}" for each in result["rivals"]]
-    return lines + _front_table(result)
+    return lines + _front_table(result) * front
 
 
 def show(as_json: bool, outcome: Outcome) -> None:

@@ -46,15 +46,15 @@ async def _watch(app: Monitor, received: list[int]) -> None:
         await asyncio.to_thread(_save, app)
 
 
-def _print_formula(path: Path, arm: str) -> None:
-    from mwm.core.formats import Selection
+def _print_formula(path: Path) -> None:
     from mwm.core.record.reader import Record
-    from mwm.core.result.findings import remarks
+    from mwm.core.result.summary import summary
+    from mwm.tui.cli.headless import formula_lines
 
     with Record(path) as record:
-        model = Selection(record, arm).model()
-        said = remarks(record.setup, model)
-    click.echo("\n".join([*model.problem.notes, *said, model.readable]))
+        result = summary(record)
+    if "formula" in result:
+        click.echo("\n".join([*result["notes"], *formula_lines(result, front=False)]))
 
 
 def _run(launch: Launch | None, launcher: Launcher) -> None:
@@ -69,8 +69,8 @@ def _run(launch: Launch | None, launcher: Launcher) -> None:
     asyncio.run(_watch(app, received))
     for feed in app.feeds:
         if feed.path and feed.frame:
-            if not feed.done.exception() and (first := feed.frame.arms[0]).has(Trait.FRONT):
-                _print_formula(feed.path, first.name)
+            if not feed.done.exception() and feed.frame.arms[0].has(Trait.FRONT):
+                _print_formula(feed.path)
             if feed.frame.note and isinstance(feed, LiveFeed):
                 click.echo("The fork from the past had not caught up, and is not kept.")
             click.echo(f"Record: {feed.path}")

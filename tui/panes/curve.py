@@ -90,6 +90,7 @@ class CurvePane(Pane):
                 log,
             )
             plot.uprights = [Mark(at, "", palette.faint) for at in curves.span(curves.x) if beyond]
+            plot.uprights += [Mark(curves.zero, "0", palette.faint)] * bool(curves.zero)
             for own, colour in zip(lines, colours, strict=False):
                 plot.traces.append(Trace(own.x, own.y, colour))
                 if own.band is not None and len(series) <= _MOST_BANDS:
@@ -131,6 +132,7 @@ class ResidualPane(Pane):
         reach = 1.1 * max(map(abs, extent([residuals[~out]])))
         plot = Plot(extent([curves.x], curves.log_x), (-reach, reach), curves.log_x)
         plot.levels = [Mark(0.0, "", palette.tint(palette.faint, 0.6), "┈")]
+        plot.uprights = [Mark(curves.zero, "0", palette.faint)] * bool(curves.zero)
         plot.traces = _points(scene, curves, residuals, width)
         lines = draw(plot, width, height, palette, scene.view.braille)
         return Picture(self.heading, lines, subtitle=f"{name} against {curves.x_label}")

@@ -10,17 +10,16 @@ from mwm.tui.view import Scene
 
 def _constants(scene: Scene, width: int) -> list[Strip]:
     model, faint = scene.model(scene.arm), scene.palette.faint
-    lines = wrapped(model.named, width, faint) * (bool(model.constants) and not model.has_names)
+    form = wrapped(model.named, width, faint) * (bool(model.constants) and not model.has_names)
+    lines = list(form)
     for table in short_tables(model.constants, model.problem.group_title):
-        rows = aligned(table)
-        if max(map(len, rows)) > width and table[0][-2] == "standard error":
-            rows = aligned([[*row[:-3], " ± ".join(row[-3:-1]), row[-1]] for row in table[1:]])
-            rows = [
-                "",
-                *(rows if max(map(len, rows)) <= width else [r.rpartition("  ")[0] for r in rows]),
-            ]
-        lines += [line((rows[0], faint))] * bool(rows[0]) + [line((row, "")) for row in rows[1:]]
-    return lines
+        if max(map(len, rows := aligned(table))) > width:
+            break
+        lines += [line((rows[0], faint)), *(line((row, "")) for row in rows[1:])]
+    else:
+        return lines
+    brief = [[c.name, fitted(c.group or "", 10).rstrip(), c.short] for c in model.constants]
+    return form + [each for row in aligned(brief) for each in wrapped(row, width)]
 
 
 class FormulaPane(Pane):

@@ -102,7 +102,9 @@ class StepperPane(Pane):
 
         (model, rows, point, steps, place), palette = stepping(scene), scene.palette
         used, colour = model.program.used or [0], scene.colour(scene.arm)
-        where = ", ".join(f"{rows.variables[i]} = {_value(rows.inputs[i, point])}" for i in used)
+        inputs = {i: _value(rows.inputs[i, point]) for i in used}
+        inputs |= {i: rows.labels[rows.groups[point]] for i in used if i == rows.by}
+        where = ", ".join(f"{rows.variables[i]} = {text}" for i, text in inputs.items())
         target = f" · target {_value(rows.targets[point])}"
         head = [
             line((fitted(where, width - len(target)).rstrip(), "bold"), (target, palette.faint))

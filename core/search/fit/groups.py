@@ -36,7 +36,11 @@ def parts_of(problem: Problem) -> list[tuple[Problem, int | None]]:
     def without_groups(part: Problem) -> Problem:
         inputs = part.inputs.copy()
         inputs[problem.by] = 0.0
-        return replace(part, inputs=inputs, codings={})
+        return replace(
+            part,
+            inputs=inputs,
+            codings={n: c for n, c in part.codings.items() if c.kind != "group"},
+        )
 
     means = (np.bincount(groups, y) / np.maximum(np.bincount(groups), 1))[groups]
     if (means * y.mean() > 0).all() and (y * y.mean() < 0).mean() < 0.1:

@@ -43,6 +43,10 @@ def planes(evidence: Evidence, most_operations: int, logs: bool) -> Iterator[Ass
     columns = [
         i for i, levels in enumerate(evidence.levels) if levels > 1 and i not in problem.gaps
     ]
+    for title in {problem.titles[i] for i in columns if problem.coding(i)}:
+        own = [i for i in columns if problem.titles[i] == title]
+        if (problem.inputs[own].sum(axis=0) == 1).all():  # the intercept stands for one label
+            columns.remove(own[0])
     y = problem.targets / evidence.unit
     deviation = math.sqrt(shares @ (y - shares @ y) ** 2)
     if (

@@ -16,12 +16,11 @@ from mwm.core.machine.parser import parse
 from mwm.core.machine.program import Program
 from mwm.core.problems.problem import EXACT, FITTED_ROWS, Problem
 from mwm.core.problems.settings import MOST_MODELS
-from mwm.core.regression.fitting import Fitter
 from mwm.core.regression.least_squares import triangles
 from mwm.core.regression.statement import plain_names, stated
 from mwm.core.search.fit import tuning
 from mwm.core.search.fit.equations import assessed, fit_stated, usual_group
-from mwm.core.search.fit.evidence import Assessed
+from mwm.core.search.fit.evidence import Assessed, Evidence
 from mwm.core.search.fit.explorer import Explorer, Notes, Stored
 from mwm.core.search.fit.genome import equation_of, formula_of, genome_of
 from mwm.core.search.fit.groups import GroupJudge, parts_of
@@ -268,10 +267,10 @@ class FitSearch(Search[FitSettings]):
     @classmethod
     @np.errstate(all="ignore")
     def typed(cls, settings: FitSettings, problem: Problem, text: str) -> Program:
-        """With its constants fitted, and to each group alone."""
-        equation = stated(text, problem)
-        fitter, rows = Fitter(equation), problem.having(equation.used).sample(tuning.WORKING_ROWS)
-        equation = fitter.apart(fitter.pooled(rows), rows)[0]
+        """With its constants fitted."""
+        rows = problem.sample(tuning.WORKING_ROWS)
+        equation = fit_stated(stated(text, problem), rows, Evidence(rows), None).equation
+        assert equation
         return equation.program(plain_names(equation, problem))
 
 
