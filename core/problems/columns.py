@@ -82,7 +82,14 @@ class _Reading:
     def groups(self, column: int, kept: Array) -> Input:
         title, labels = self.table.title(column), _labels(self.table, column)
         self.leave_out(kept, labels.codes < 0, f"no group under '{title}'")
-        return group_input(title, labels, labels.rows(kept))
+        found, counts = (
+            group_input(title, labels, labels.rows(kept)),
+            np.bincount(labels.codes[kept]),
+        )
+        if (lone := kept & (counts[labels.codes.clip(0, len(counts) - 1)] == 1)).any():
+            where = lines_text(self.table.lines[lone].tolist())
+            self.notes.append(f"Alone in a group under '{title}', perhaps by a slip: {where}.")
+        return found
 
     def weights(self, column: int, kept: Array) -> Floats:
         """Or the standard deviations that stand for them."""

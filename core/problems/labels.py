@@ -2,6 +2,7 @@
 
 import math
 import re
+import unicodedata
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -47,6 +48,7 @@ class Labels(NamedTuple):
 
 def key(label: str) -> str:
     """Case is a slip in `Treated`, and the whole point of `Co` or of the genotype `AaBb`."""
+    label = unicodedata.normalize("NFKC", label).rstrip(".") or label
     folded = re.sub(r"^(-?\d+)\.0+$", r"\1", label.casefold())
     telling = len(label) < 3 or re.fullmatch(r"(?:([a-z])\1)+", folded)
     return label if telling else folded
@@ -69,7 +71,7 @@ def labels_of(numbers: Floats, codes: Array, texts: Sequence[str]) -> Labels:
     if len(texts) > 4 * MOST_GROUPS:  # times, which need no order and have no spellings
         missing = np.array([*map(bool, map(_MISSING.fullmatch, texts)), True])
         return Labels(np.where(missing[codes], -1, codes), texts)
-    tidy = [printable(" ".join(text.split())) for text in texts]
+    tidy = [printable(" ".join(text.replace("\0", " ").split())) for text in texts]
     spellings = {key(text): text for text in reversed(tidy) if not _MISSING.fullmatch(text)}
     order = {each: i for i, each in enumerate(sorted(spellings, key=_natural))}
     found = np.array([*(order.get(key(text), -1) for text in tidy), -1])[codes]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 LEVEL = 0.95
-ASSUMPTION = "Errors, intervals and bands assume that the form is right, whole numbers and all."
+ASSUMPTION = "Errors, intervals and bands assume that the form is right."
 # With more groups than this, a short table has a row for each.
 _MOST_LISTED = 4
 

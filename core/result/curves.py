@@ -102,7 +102,8 @@ class Curves:
         """Past the ends, what is never negative stays so."""
         low, high = float(x.min()), float(x.max())
         if beyond and self.log_x:
-            return max(low * (low / high) ** BEYOND, self.zero), high * (high / low) ** BEYOND
+            factor = min((high / low) ** BEYOND, 100)
+            return max(low / factor, self.zero), high * factor
         more = BEYOND * beyond * (high - low)
         return max(low - more, 0.0) if low >= 0 else low - more, high + more
 
@@ -130,7 +131,11 @@ class Curves:
         if rows.sigmas is not None:
             return (y - fitted) / rows.sigmas, "residual / σ"
         if rows.measure.is_relative:
-            misses, name = 100 * np.log(y / fitted), "residual (%)"
+            small = self.model.error < 0.25
+            misses, name = (
+                np.log(y / fitted) * (100 if small else 1),
+                "residual (%)" if small else "log ratio",
+            )
         elif rows.measure.growth:
             misses, name = 2 * (np.sqrt(y) - np.sqrt(fitted)), "residual / √value"
         else:

@@ -1,5 +1,6 @@
 from __future__ import annotations
 
+import math
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -26,6 +27,14 @@ def exits(x: Floats, y: Floats, plot: Plot, width: int, colour: str) -> Trace:
     cells = np.rint((x[off] - left) / (right - left) * 2 * width) * 2 + (y[off] > high)
     off = off[np.unique(cells, return_index=True)[1]]
     return Trace(x[off], y[off], colour, "crosses")
+
+
+def _range(values: Floats, log: bool) -> tuple[float, float]:
+    """Unlike errors, data have no floor of rounding."""
+    if not log:
+        return extent([values])
+    low, high = extent([np.log(values[values > 0])])
+    return math.exp(low), math.exp(high)
 
 
 def _roomy(low: float, high: float, log: bool, share: float = 0.05) -> tuple[float, float]:
@@ -67,7 +76,7 @@ class CurvePane(Pane):
             scene.view.beyond and curves.along is not None,
             _colours(scene, len(series)),
         )
-        y_range = _roomy(*extent([rows.targets], log), log)
+        y_range = _roomy(*_range(rows.targets, log), log)
         if curves.along is None:
             plot, ends = Plot(y_range, y_range, log, log), np.array(y_range)
             plot.traces = [Trace(ends, ends, palette.faint)]
@@ -81,10 +90,10 @@ class CurvePane(Pane):
             x, y = (np.concatenate([each[i] for each in lines]) for i in (0, 1))
             if beyond:
                 y_range = _roomy(
-                    *extent([rows.targets, y.clip(*_roomy(*y_range, log, 1))], log), log
+                    *_range(np.r_[rows.targets, y.clip(*_roomy(*y_range, log, 1))], log), log
                 )
             plot = Plot(
-                extent([np.array(curves.span(curves.x, beyond))], curves.log_x),
+                _range(np.array(curves.span(curves.x, beyond)), curves.log_x),
                 y_range,
                 curves.log_x,
                 log,
@@ -129,8 +138,12 @@ class ResidualPane(Pane):
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         curves, palette = curves_of(scene.model(scene.arm)), scene.palette
         (residuals, name), out = curves.residuals, curves.outliers
-        reach = 1.1 * max(map(abs, extent([residuals[~out]])))
-        plot = Plot(extent([curves.x], curves.log_x), (-reach, reach), curves.log_x)
+        most = max(map(abs, extent([residuals[~out]])))
+        unit = 10.0 ** math.floor(math.log10(most))
+        reach = next(
+            n * unit for n in (1, 2, 4, 5, 10) if n * unit >= most
+        )  # so that it has a tick
+        plot = Plot(_range(curves.x, curves.log_x), (-reach, reach), curves.log_x)
         plot.levels = [Mark(0.0, "", palette.tint(palette.faint, 0.6), "┈")]
         plot.uprights = [Mark(curves.zero, "0", palette.faint)] * bool(curves.zero)
         plot.traces = _points(scene, curves, residuals, width)
