@@ -222,7 +222,13 @@ class Problem:
 
     def under(self, loss: str) -> Problem:
         """The same rows with another loss."""
-        return self if loss == self.loss else replace(self, loss=loss)
+        if loss != self.loss and loss not in self._losses:  # each keeps what it has worked out
+            self._losses[loss] = replace(self, loss=loss)
+        return self._losses.get(loss, self)
+
+    @cached_property
+    def _losses(self) -> dict[str, Problem]:
+        return {}
 
     def testing(self, trained: Problem, used: Iterable[int]) -> Problem:
         """These rows as a test of a program that has these inputs and was fitted to `trained`.
