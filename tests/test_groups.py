@@ -254,7 +254,10 @@ def test_times_as_loggers_write_them(mwm, columns, unit):
     assert result["constants"][0]["value"] == pytest.approx(1)
     rows = csv.DictReader(io.StringIO(mwm("predict", result["record"], "table.csv")))
     assert [float(row["prediction"]) for row in rows] == pytest.approx(y)
-    assert api.Result(result["record"]).best().predict(pd.read_csv("table.csv")) == pytest.approx(y)
+    frame = pd.read_csv("table.csv")
+    assert api.Result(result["record"]).best().predict(frame) == pytest.approx(y)
+    again = api.fit(frame.drop(columns="y"), y, model="a*t", generations=1)
+    assert again.constants[0].value == pytest.approx(1)
 
 
 def arranged(model):
@@ -296,3 +299,30 @@ def test_a_long_program_is_live_in_a_spreadsheet(mwm):
     assert book["Rows"].max_column > 8
     book["Rows"]["A2"] = 0.123
     assert calculated(book, "C2") == pytest.approx(model.predict([0.123])[0])
+
+
+@pytest.mark.parametrize(
+    ("labels", "names"),
+    [
+        ([0.1, 2.0, 30.0], ["0.1", "2", "30"]),
+        (np.array([0.1, 1 / 3, 7], np.float32), ["0.100000001490116", "0.333333343267441", "7"]),
+        (pd.date_range("2026-01-01", periods=3), ["2026-01-01", "2026-01-02", "2026-01-03"]),
+    ],
+)
+def test_a_spreadsheets_groups_are_those_of_its_data_frame(mwm, labels, names):
+    frame = pd.DataFrame({"g": np.repeat(labels, 6), "x": np.tile(np.arange(1.0, 7), 3)})
+    frame["y"] = np.repeat([2, 3, 5], 6) * frame["x"]
+    frame.to_excel("t.xlsx", index=False)
+    given = ["--data=t.xlsx", "--target=y", "--by=g", "--model=a*x", "--generations=1"]
+    result = mwm.json("run", *given)
+    assert [each["group"] for each in result["constants"]] == names
+    assert api.Result(result["record"]).best().predict(frame) == pytest.approx(frame["y"])
+
+
+def test_hours_since_a_dose_do_not_wrap_and_days_without_a_year_are_asked_about(mwm):
+    hours = np.tile([0, 1, 2, 4, 8, 22], 3)
+    table = {"g": np.repeat(list("abc"), 6), "t": [f"{h}:00" for h in hours], "y": 2 * hours + 1}
+    result = mwm.fit(table, "--by=g", "--model=a*t + b", generations=1)
+    assert [each["value"] for each in result["constants"]] == pytest.approx([2, 1])
+    write_table("t.csv", {"t": [f"Jan-{day:02}" for day in range(1, 28, 3)], "y": range(9)})
+    assert "may lack its year" in mwm.refusal("run", "--data=t.csv", "--target=y")

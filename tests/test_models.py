@@ -315,3 +315,18 @@ def test_a_wave_is_found_between_uneven_points(random):
     y = 50 * np.sin(math.tau * x / 4.23 + 1) + random.normal(0, 5, 60)
     values = column(stated("K*sin(2*pi*x/P + phi); 4 < P < 5", y, x), "value")
     assert values == pytest.approx([50, 4.23, 1], 0.1) and abs(values[1] - 4.23) < 0.002
+
+
+def test_there_is_no_prediction_where_the_rows_leave_the_curve_open(random):
+    x = np.repeat([1.0, 5.0], 5)
+    model = stated("a*x^2 + b*x + c", x + random.normal(0, 0.1, 10), x)
+    assert np.isnan(model.predict([1, 3, 5])).tolist() == [False, True, False]
+    assert np.isnan(model.interval([1, 3, 5])["low"]).tolist() == [False, True, False]
+    assert np.isfinite(stated("a*b*x", model.problem.targets, x).interval([3])["low"])
+
+
+def test_an_outlier_hardly_widens_the_errors_of_least_absolute_deviations(random):
+    y = 2 * X + random.normal(0, 0.05, 30)
+    (usual,), y[7] = stated("a*x", y).constants, 20
+    (found,) = stated("a*x", y, loss="absolute").constants
+    assert 0.7 < found.standard_error / usual.standard_error < 2

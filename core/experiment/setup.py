@@ -90,6 +90,8 @@ class Setup:
         if given.model:
             from mwm.core.regression.statement import stated
 
+            if len({"".join(text.split()) for text in given.model}) < len(given.model):
+                raise UserError("A model is given twice.")
             names = [n for text in given.model for n in stated(text, self.problem(fits[0])).names]
             for name in (each for each in given.shared or () if each not in names):
                 raise unknown("constant", name, names)

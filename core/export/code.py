@@ -52,7 +52,7 @@ def remarks_on(model: Model) -> list[str]:
     warnings = (quoted(each) if model.scan.group else each for each in model.warnings)
     remarks += [row for each in warnings for row in wrap(each, 10_000 if model.scan.group else 96)]
     for name, title in zip(problem.variables, problem.headings, strict=False):
-        if coding := problem.codings.get(name):
+        if (coding := problem.codings.get(name)) and coding.kind != "group":
             remarks.append(f"{name} is {quoted(coding.meaning(title))}.")
         elif name != title:
             remarks.append(f"{name} is the column {quoted(title)}.")
@@ -127,9 +127,9 @@ def python(model: Model) -> str:
         lines += [
             "def _number(label):",
             "    try:",
-            "        return float(label)",
-            "    except ValueError:",
-            "        return label",
+            '        return f"{float(label):.7g}" if float(label) % 1 else float(label)',
+            "    except (TypeError, ValueError):",
+            '        return str(label).removesuffix(" 00:00:00")',
             "",
             "",
             "def _group(label):",

@@ -60,7 +60,7 @@ def _score(
     r2 = rows.r_squared(rows.inputs[0])
     text = f"Against {problem.title} in {len(rows.targets):,} rows: {rows.measure.title} "
     text += f"{rows.error(rows.inputs[0]):.4g}, R² {'undefined' if r2 is None else f'{r2:.6g}'}."
-    if "new_low" in own:
+    if "new_low" in own and np.isfinite(own["new_low"][both]).all():
         inside = ((own["new_low"] <= measured) & (measured <= own["new_high"]))[both]
         text += f" {inside.sum():,} of {len(inside):,} lie between new_low and new_high."
     return [text]
@@ -84,10 +84,18 @@ def write_predictions(
     measured = _numbers(table, (problem.title, problem.target), notes, problem.targets)
     like = problem.weights if problem.sigmas is None else problem.sigmas
     given = _numbers(table, [problem.weighted_by], notes, like)
-    kept = {
-        table.title(column): _as_given(table, column, each, problem.coding(i) is not None)
-        for i, column, each in zip(used, columns, values, strict=True)
-    } | ({} if measured is None else {problem.title: measured})
+    dates = [table.find(c.dates) for i in used if (c := problem.coding(i)) and c.dates]
+    kept = (
+        {
+            table.title(each): _as_given(table, each, table.columns[each].values, True)
+            for each in dates
+        }
+        | {
+            table.title(column): _as_given(table, column, each, problem.coding(i) is not None)
+            for i, column, each in zip(used, columns, values, strict=True)
+        }
+        | ({} if measured is None else {problem.title: measured})
+    )
     parts = []
     for first in range(0, len(table.lines), _AT_ONCE):
         some = slice(first, first + _AT_ONCE)
@@ -113,6 +121,9 @@ def write_predictions(
         notes.append(f"Outside the range of the data, so less sure: {lines_text(beyond)}.")
     if empty := table.lines[~np.isfinite(whole["prediction"])].tolist():
         why = "an input is missing or outside the formula's domain"
+        why += ", or a constant is undetermined" * any(
+            c.standard_error == np.inf for c in model.constants
+        )
         notes.append(f"No prediction for {lines_text(empty)}: {why}.")
     notes += [] if measured is None else _score(model, measured, given, whole)
     return notes + [ASSUMPTION] * (interval is not None) + model.warnings

@@ -8,7 +8,7 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
 from mwm.core.problems.assembly import assembled, weights_of
-from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates
+from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates, with_days
 from mwm.core.problems.labels import Labels, labels_of, only_names_groups
 from mwm.core.problems.names import is_named
 from mwm.core.problems.problem import Problem
@@ -59,7 +59,7 @@ def _labels(column: Any) -> Labels:
     """As a file would have them."""
     cells = np.atleast_1d(np.asarray(column))
     if cells.dtype.kind == "f":
-        return labels_of(cells.astype(float), np.full(len(cells), -1), [])
+        return labels_of(cells, np.full(len(cells), -1), [])
     if cells.dtype.kind in "iu":
         values, codes = np.unique(cells, return_inverse=True)
         return labels_of(np.zeros(len(cells)), codes, list(map(str, values.tolist())))
@@ -148,6 +148,7 @@ def from_arrays(
     ]
     if not (found := [each for some in made for each in some]):
         raise UserError("The inputs only label groups, so there is nothing to predict from.")
+    found = with_days(found, lambda title: _labels(dict(columns)[title]), kept, settings.model)
     if groups:  # in its own place, so that the array that was fitted can be given to `predict`
         before = (
             headings[: headings.index(groups[0].title)] if groups[0].title in headings else headings
@@ -176,7 +177,9 @@ def _input(problem: Problem, index: int, name: str, table: dict[str, Any]) -> Fl
     if coding and coding.kind == "time":
         numbers = _quantities(column)
         coding = coding if numbers is None or are_dates(numbers) else None
-        if coding and coding.dates in table:
+        if coding and coding.dates:
+            if coding.dates not in table:
+                raise UserError(f"The table has no column '{coding.dates}'.")
             return coding.values(with_dates(_labels(column), _labels(table[coding.dates])))
     elif coding and coding.kind == "indicator" and name == problem.variables[index]:
         coding = None

@@ -1,16 +1,19 @@
 """Columns of labels, dates and times, as inputs."""
 
 import math
+import re
+from collections.abc import Callable, Sequence
 from datetime import datetime, timedelta
 from typing import Literal, NamedTuple
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, structs
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.problems import times
 from mwm.core.problems.labels import MOST_GROUPS, Labels, key, number_in
+from mwm.core.problems.names import is_named
 
 # The most labels that become an input each, and the fewest rows that a label has on average.
 MOST_INDICATORS, FEWEST_A_LABEL = 12, 3
@@ -97,12 +100,20 @@ def _time_coding(seen: Labels, order: str) -> Coding:
     moments = np.unique(seconds)
     gaps = np.diff(moments, prepend=moments[-1] - times.DAY)
     overnight = order == "clock" and moments[-1] < times.DAY and gaps.max() > 2 * gaps[0]
+    overnight = overnight and seconds[0] >= moments[gaps.argmax()]
     overnight = bool(overnight and np.any(np.diff(seconds) < -times.DAY / 2))
     origin = float(moments[gaps.argmax() if overnight else 0])
     span = float(((seconds - origin) % times.DAY).max() if overnight else np.ptp(seconds))
     least = times.DAY if order != "clock" and not np.any(seconds % times.DAY) else 0
     unit = next(n for n, (size, most) in times.UNITS.items() if least <= size > span / most)
     return Coding("time", order=order, origin=origin, unit=unit, overnight=overnight)  # type: ignore[arg-type]
+
+
+def _lack_years(names: list[str]) -> bool:
+    """Jan-21 is a month of 2021 only if several months have that number."""
+    if not all(re.fullmatch(r"\D+([0-2]\d|3[01])", name) for name in names):
+        return False
+    return 3 * len({name[-2:] for name in names}) > len(names)
 
 
 def with_dates(clocks: Labels, dates: Labels) -> Labels:
@@ -124,18 +135,12 @@ def coded_inputs(title: str, column: Labels, seen: Labels, dates: str | None) ->
     if len(counts) == 1:
         return "constant"
     if orders := times.orders_of(seen.names):
-        if len(orders) > 1 and not dates:
-            return (
-                f"{seen.names[0]} can be read in several orders: --set dates={' or '.join(orders)}"
-            )
-        codings = [
-            _time_coding(
-                seen,
-                dates
-                if dates and orders != ["clock"] and (dates in orders or dates == "ymd")
-                else orders[0],
-            )
-        ]
+        if len(orders) > 1 and dates not in orders:
+            choices = " or ".join(orders)
+            return f"{seen.names[0]} can be read in several orders: --set dates={choices}"
+        if _lack_years(seen.names):
+            return f"{seen.names[0]} may lack its year: write years with four digits"
+        codings = [_time_coding(seen, dates if dates and dates in orders else orders[0])]
     elif len(counts) <= min(MOST_INDICATORS, counts.sum() / FEWEST_A_LABEL):
         # Of two labels one says it all. An input for a single row would only hide that row.
         own = [name for name, count in zip(seen.names, counts, strict=True) if count > 1]
@@ -144,3 +149,22 @@ def coded_inputs(title: str, column: Labels, seen: Labels, dates: str | None) ->
     else:
         codings = []
     return [Input(title, each.values(column), each) for each in codings]
+
+
+def with_days(
+    inputs: list[Input], labels: Callable[[str], Labels], kept: Array, models: Sequence[str]
+) -> list[Input]:
+    """A column of dates and one of the time of day are one time. `labels` gives one by title."""
+    timed = [(each, c) for each in inputs if (c := each.coding) and c.kind == "time"]
+    clocks = [each for each, coding in timed if coding.order == "clock"]
+    days = [(each, coding) for each, coding in timed if coding.order != "clock"]
+    if not len(clocks) == len(days) == 1 or is_named(days[0][0].title, models):
+        return inputs
+    (clock,), ((day, dated),) = clocks, days
+    both = with_dates(labels(clock.title), labels(day.title))
+    seen = both.rows(kept)
+    if np.isnan(times.seconds_of(seen.names[:50], dated.order)).all():
+        return inputs
+    coding = structs.replace(_time_coding(seen, dated.order), dates=day.title)
+    one = Input(clock.title, coding.values(both), coding)
+    return [one if each is clock else each for each in inputs if each is not day]

@@ -5,13 +5,12 @@ from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
-from msgspec import structs
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.files import typed_path
 from mwm.core.problems.assembly import assembled, introduction, weights_of
-from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates
+from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates, with_days
 from mwm.core.problems.labels import MOST_GROUPS, Labels, only_names_groups
 from mwm.core.problems.names import is_named
 from mwm.core.problems.problem import Problem
@@ -141,33 +140,18 @@ class _Reading:
             self.notes.insert(0, f"Left out columns: {left_out}.{advice}")
         return inputs
 
-    def with_days(self, inputs: list[Input], kept: Array, grouped: bool) -> list[Input]:
-        """A column of dates and one of the time of day are one time."""
-        timed = [(each, c) for each in inputs if (c := each.coding) and c.kind == "time"]
-        clocks = [each for each, coding in timed if coding.order == "clock"]
-        days = [each for each, coding in timed if coding.order != "clock"]
-        if len(clocks) == len(days) == 1 and not is_named(days[0].title, self.settings.model):
-            both = with_dates(
-                *(_labels(self.table, self.table.find(e.title)) for e in clocks + days)
-            )
-            found = coded_inputs(clocks[0].title, both, both.rows(kept), self.settings.dates)
+    def timed(self, inputs: list[Input], kept: Array, grouped: bool) -> list[Input]:
+        table = self.table
+        inputs = with_days(
+            inputs, lambda t: _labels(table, table.find(t)), kept, self.settings.model
+        )
+        for title, values, coding in () if grouped else inputs:
             if (
-                not isinstance(found, str)
-                and found
-                and found[0].coding
-                and found[0].coding.kind == "time"
+                coding
+                and coding.order == "clock"
+                and np.any(np.diff(values[kept]) < -np.nanmax(values) / 2)
             ):
-                one = found[0]._replace(
-                    coding=structs.replace(found[0].coding, dates=days[0].title)
-                )
-                return [
-                    one if each is clocks[0] else each for each in inputs if each is not days[0]
-                ]
-        for each in clocks:
-            if not (days or grouped) and np.any(
-                np.diff(each.values[kept]) < -np.nanmax(each.values) / 2
-            ):
-                self.notes.append(f"'{each.title}' has no dates, so all its times are of one day.")
+                self.notes.append(f"'{title}' has no dates, so all its times are of one day.")
         return inputs
 
     def gaps(self, inputs: list[Input], kept: Array) -> None:
@@ -213,7 +197,7 @@ def from_table(table: Table, settings: ProblemSettings) -> Problem:
     if not kept.any():
         raise UserError(f"No row of {table.name} has both a target and a weight.")
     groups = [] if by is None else [reading.groups(by, kept)]
-    inputs = reading.with_days(reading.inputs(taken, target, kept), kept, bool(groups))
+    inputs = reading.timed(reading.inputs(taken, target, kept), kept, bool(groups))
     reading.leave_out(kept, np.all([np.isnan(each.values) for each in inputs], axis=0), "no input")
     reading.gaps(inputs, kept)
 

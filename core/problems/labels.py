@@ -10,6 +10,7 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.problems.names import printable
+from mwm.core.problems.sheets import as_shown
 
 # The most labels that a column of groups may have.
 MOST_GROUPS = 500
@@ -55,8 +56,10 @@ def key(label: str) -> str:
 
 
 def number_in(label: str) -> float:
+    """To the digits that every way of saving it keeps, unless it is whole."""
     try:
-        return float(label.removesuffix("%").replace(",", "."))
+        number = float(label.removesuffix("%").replace(",", "."))
+        return float(f"{number:.7g}") if number % 1 else number
     except ValueError:
         return math.inf
 
@@ -67,11 +70,12 @@ def labels_of(numbers: Floats, codes: Array, texts: Sequence[str]) -> Labels:
     values, places = np.unique(numbers[plain], return_inverse=True)
     codes = codes.copy()
     codes[plain] = len(texts) + places
-    texts = [*map(str.strip, texts), *(f"{value:.15g}" for value in values.tolist())]
+    texts = [*map(str.strip, texts), *(str(value).removesuffix(".0") for value in values)]
     if len(texts) > 4 * MOST_GROUPS:  # times, which need no order and have no spellings
         missing = np.array([*map(bool, map(_MISSING.fullmatch, texts)), True])
         return Labels(np.where(missing[codes], -1, codes), texts)
-    tidy = [printable(" ".join(text.replace("\0", " ").split())) for text in texts]
+    tidy = [printable(" ".join(as_shown(text).replace("\0", " ").split())) for text in texts]
+    tidy = [text.removesuffix(" 00:00:00") for text in tidy]  # a date from a data frame
     spellings = {key(text): text for text in reversed(tidy) if not _MISSING.fullmatch(text)}
     order = {each: i for i, each in enumerate(sorted(spellings, key=_natural))}
     found = np.array([*(order.get(key(text), -1) for text in tidy), -1])[codes]

@@ -23,7 +23,7 @@ def _text(cell: Any) -> str:
 
 
 def as_shown(cell: str) -> str:
-    """A heading that `_text` made of a number."""
+    """A heading or a label that `_text` made of a number."""
     return f"{float(cell):.15g}" if re.fullmatch(r"-?\d{17}e-?\d+", cell) else cell
 
 

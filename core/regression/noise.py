@@ -10,8 +10,8 @@ from mwm.core.machine.equation import Equation
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.regression.fitting import Fitter
 
-# The powers of the value that it may grow with, and what each costs in nats.
-_GROWTHS = {1.0: 0.0, 0.5: 1.0}
+# What it costs, in nats, that noise grows as that of counts where the targets are no counts.
+_NO_COUNTS = 4.0
 # A growth must save so many nats to be allowed for, and so many to be believed.
 _POSSIBLE, _LIKELY = 0.5, 2.5
 
@@ -34,7 +34,7 @@ def growing_noise(fitter: Fitter, equation: Equation, rows: Problem, freedom: in
     if not np.abs(usual).max() > 1.5 * max(np.abs(usual).min(), floor):  # too even to matter
         return None
     best, found, even = _POSSIBLE, None, rows.error(usual)
-    for growth, cost in _GROWTHS.items():
+    for growth, cost in ((1.0, 0.0), (0.5, _NO_COUNTS * bool(np.any(y % 1)))):
         fit, curve = equation, usual
         for _ in range(3):
             sizes = Noise(growth, 1.0, floor, False).at(curve)

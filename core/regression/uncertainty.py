@@ -62,6 +62,9 @@ class Uncertainty:
         sizes = np.linalg.norm(matrices * ~dependent[..., None], axis=1) + 1e-300
         changes = np.abs(inverses) * sizes[..., None] > 1e-6 * sizes[:, None]
         self.undetermined = (dependent | (changes & dependent[:, None]).any(axis=2))[:, back]
+        self._idle = (inverses * (changes | np.eye(len(back), dtype=bool)) * dependent[:, None])[
+            :, back
+        ]
         self._inverses = (inverses * ~dependent[:, None])[:, back]
         rank = (~dependent[:, : len(own)]).sum() + (~dependent[0, len(own) :]).sum()
         self.freedom, total = len(rows.targets) - int(rank), float(squares(found).sum())
@@ -76,8 +79,12 @@ class Uncertainty:
                 chance >= DOUBTED,
             )
             self.spread = stated if self.known else self.spread
-        # Least absolute errors make less use of Gaussian rows.
-        waste = 1 if rows.measure.power == 2 else math.sqrt(math.pi / 2)
+        waste = 1.0
+        if rows.measure.power == 1 and self.freedom > 0:
+            # Least absolute errors meet a row for each constant, and make less use of the others.
+            misses = np.abs(Blocks.groups(self.slopes, rows).columns(equation.values)[-1])
+            middle = float(np.median(np.sort(misses)[-self.freedom :]))
+            self.spread, waste = middle / 0.6745, math.sqrt(math.pi / 2)
         # For each group: the covariance of its constants is this times its transpose.
         self.roots: Floats = self._inverses * self.spread * waste
         self.errors = self._errors(self.roots)
@@ -132,16 +139,29 @@ class Uncertainty:
         return np.asarray(self.undetermined | (vague & (close & vague[:, None]).any(axis=2)))
 
     @np.errstate(all="ignore")
-    def band(self, inputs: Floats, level: float, weights: Floats | None = None) -> Floats:
-        """Low and high for the curve, and for a new row. `weights` are on the rows' own scale."""
-        equation, rows, growth = self.equation, self.rows, self.rows.measure.growth
+    def _at(self, inputs: Floats) -> tuple[Floats, Floats, Array, Array]:
+        """The curve and its slopes, each point's group, and whether the rows fix it there."""
+        equation, growth = self.equation, self.rows.measure.growth
         given = np.zeros(inputs.shape[1]) if equation.by is None else inputs[equation.by]
         known = np.isin(given, np.arange(len(equation.values))) | ~equation.varying.any()
         groups = np.where(known & equation.varying.any(), given, 0).astype(int)
-        found = in_loss(
-            self.slopes(np.r_[inputs[equation.used], equation.values[groups].T]), growth
-        )
-        centre, slopes = found[-1], np.where(np.isfinite(found[:-1]), found[:-1], 0.0)
+        points = np.r_[inputs[equation.used], equation.values[groups].T]
+        found = in_loss(self.slopes(points), growth)
+        slopes = np.where(np.isfinite(found[:-1]), found[:-1], 0.0)
+        for group, some in _by_group(groups) if self.undetermined.any() else ():
+            idle, own = self._idle[group].T, slopes[:, some]
+            known[some] &= (np.abs(idle @ own) <= 1e-4 * (np.abs(idle) @ np.abs(own))).all(axis=0)
+        return found[-1], slopes, groups, known
+
+    def fixes(self, inputs: Floats) -> Array:
+        """For each point: whether all constants that fit as well give one curve there."""
+        return self._at(inputs)[3] if self.undetermined.any() else np.ones(inputs.shape[1], bool)
+
+    @np.errstate(all="ignore")
+    def band(self, inputs: Floats, level: float, weights: Floats | None = None) -> Floats:
+        """Low and high for the curve, and for a new row. `weights` are on the rows' own scale."""
+        rows, growth = self.rows, self.rows.measure.growth
+        centre, slopes, groups, known = self._at(inputs)
         curve = np.empty(len(groups))
         for group, some in _by_group(groups):
             parts = [roots[group].T @ slopes[:, some] for roots in self._allowing]

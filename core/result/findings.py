@@ -42,7 +42,9 @@ def recommended(
             problem.in_fold(other.settings.fold, folds),
         )
         predictions[rows] = own.program.predict(problem.inputs[:, rows])
-        scored[rows] = problem.present(own.program.used)[rows]
+        scored[rows] = problem.present(own.program.used)[rows] & own.settles(
+            problem.inputs[:, rows]
+        )
     # Only the named outliers are spared. Trimming anew would hide the worst predictions.
     scored[problem.present(model.program.used)] &= ~model.rows.outliers(model.fitted)
     error = problem.rows(scored).under(problem.measure.untrimmed or problem.loss).error

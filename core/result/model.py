@@ -360,12 +360,19 @@ class Model:
         )
         return steps(self.program, inputs_for(self.problem, self.program.used, row)[:, 0])
 
+    def settles(self, inputs: Floats) -> Array:
+        """For each point: whether its prediction needs no named constant that is undetermined."""
+        sure = self.uncertainty if self.has_names else None
+        return sure.fixes(inputs) if sure else np.ones(inputs.shape[1], bool)
+
     def predict(self, table: Any) -> Floats:
         """For a 2-D array with a column for each variable, or the columns that it uses by name.
 
-        A row that lacks one of those gets NaN.
+        A row that lacks one of those gets NaN, as does one that `settles` does not hold for.
         """
         inputs = inputs_for(self.problem, self.program.used, table)
         predictions = self.program.predict(inputs)
-        predictions[np.isnan(inputs[self.program.used]).any(axis=0)] = np.nan
+        predictions[np.isnan(inputs[self.program.used]).any(axis=0) | ~self.settles(inputs)] = (
+            np.nan
+        )
         return predictions
