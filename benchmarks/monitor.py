@@ -118,7 +118,7 @@ def paint_times(path):
         for _ in range(2):
             inspection._model.cache_clear()
             started = time.perf_counter()
-            pane.paint(scene, 70, 20)
+            pane.picture_of(scene, 70, 20)
         times.append(f"{(time.perf_counter() - started) * 1e3:.1f}")
     return times
 

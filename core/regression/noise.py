@@ -7,13 +7,15 @@ import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.machine.equation import Equation
-from mwm.core.problems.problem import FITTED_ROWS, Problem
+from mwm.core.problems.problem import Problem
 from mwm.core.regression.fitting import Fitter
 
 # What it costs, in nats, that noise grows as that of counts where the targets are no counts.
 _NO_COUNTS = 4.0
 # A growth must save so many nats to be allowed for, and so many to be believed.
 _POSSIBLE, _LIKELY = 0.5, 2.5
+# So many rows are enough to judge by, and few enough for the monitor to wait for.
+_ROWS = 2000
 
 
 class Noise(NamedTuple):
@@ -28,7 +30,8 @@ class Noise(NamedTuple):
 
 def growing_noise(fitter: Fitter, equation: Equation, rows: Problem, freedom: int) -> Noise | None:
     """By fits with weights from the curve, which unlike logarithms can take a count of 0."""
-    every, rows = len(rows.targets), rows.sample(FITTED_ROWS)
+    every, rows = len(rows.targets), rows.sample(max(_ROWS, 5 * equation.count))
+    rounds = 10 if len(rows.targets) < _ROWS / 4 else 2  # many rows leave little to move
     y, usual = rows.targets, fitter.predictions(equation, rows)
     floor = float(np.abs(y[y != 0]).min(initial=np.inf)) / 2
     if not np.abs(usual).max() > 1.5 * max(np.abs(usual).min(), floor):  # too even to matter
@@ -39,7 +42,7 @@ def growing_noise(fitter: Fitter, equation: Equation, rows: Problem, freedom: in
         for _ in range(3):
             sizes = Noise(growth, 1.0, floor, False).at(curve)
             weighted = replace(rows, weights=rows.shares * (sizes.min() / sizes) ** 2)
-            curve = fitter.predictions(fit := fitter.settled(fit, weighted, 10, 1e-4)[0], rows)
+            curve = fitter.predictions(fit := fitter.settled(fit, weighted, rounds, 1e-4)[0], rows)
         sizes = Noise(growth, 1.0, floor, False).at(curve)
         spread = float(np.sqrt(rows.shares @ ((y - curve) / sizes) ** 2))
         gain = len(y) * (np.log(even / spread) - np.log(sizes).mean()) - cost

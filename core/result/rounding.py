@@ -21,7 +21,7 @@ _DIGITS = (4, 5, 6, 8, 11)
 def to_digits(graph: Node, digits: int) -> Node:
     made: dict[Node, Node] = {}
     for node in in_order(graph):
-        made[node] = replace(node, operands=tuple(made[each] for each in node.operands))
+        made[node] = Node(node.op, tuple(made[each] for each in node.operands), node.value)
         if node.op == CONSTANT:
             made[node] = constant(float(f"{node.value:.{digits}g}"))
     return made[graph]

@@ -1,9 +1,22 @@
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 from mwm.core.search.interface import RIVALRY, Trait
 from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line
 from mwm.tui.text import compact, number
 from mwm.tui.view import Scene
+
+if TYPE_CHECKING:
+    from mwm.core.result.model import Model
+
+
+def _text(model: Model, wanted: bool) -> str:
+    """The digits that constants deserve take too long to work out for a whole front."""
+    from mwm.core.machine.formula import Notation
+
+    return (model.rounded if wanted or model.has_names else model.written(Notation(3))).text("; ")
 
 
 class FrontPane(Pane):
@@ -39,7 +52,7 @@ class FrontPane(Pane):
             )
             text += f"{number(each.error):>9} {nats.replace('nan', ''):>6} "
             room = width - 23 - bars
-            formula = scene.model(arm, each).rounded.text("; ") if room > 8 else ""
+            formula = _text(scene.model(arm, each), each in (shown, arm.best)) if room > 8 else ""
             formula = "◆ " * bool(each.stated) + formula
             lines.append(
                 line(
