@@ -62,6 +62,10 @@ class Format(NamedTuple):
     holds: str
     content: Content
 
+    @property
+    def has_one_program(self) -> bool:
+        return self.holds not in ("the log", "the report")
+
 
 def _program(write: Callable[[Model], str]) -> Content:
     return lambda selection: [write(selection.model()).encode()]
@@ -140,7 +144,7 @@ def export(selection: Selection, path: Path, overwrite: bool = False) -> None:
     kind, source = format_of(path), selection.record.path
     if selection.population and kind.holds != "the log":
         raise UserError("Populations are written as .csv or .jsonl.")
-    if selection.stated is not None and kind.holds in ("the log", "the report"):
+    if selection.stated is not None and not kind.has_one_program:
         raise UserError(f"--model chooses a formula, and {kind.extension} holds {kind.holds}.")
     if path.exists() and source.exists() and path.samefile(source):
         raise UserError("An export cannot take the place of its record.")

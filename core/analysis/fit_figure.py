@@ -116,8 +116,7 @@ def _curves(axes: Axes, curves: Curves, numbers: range, limits: tuple[float, flo
     low, high = limits
     for number in numbers[:200] if curves.along is not None else ():
         x, y, band = curves.curve(curves.series[number], 300)
-        alone = len(curves.series) == 1 or len(numbers) == 1
-        colour = COLOURS[1] if alone else _look(curves, number)[0]
+        colour = COLOURS[1] if len(numbers) == 1 else _look(curves, number)[0]
         near = (low / 1e3, high * 1e3) if curves.log_y else (3 * low - 2 * high, 3 * high - 2 * low)
         axes.plot(
             x,
@@ -148,8 +147,8 @@ def _heading(model: Model) -> str:
     return "\n".join([*lines, *(",   ".join(shared[i : i + 3]) for i in range(0, len(shared), 3))])
 
 
-def _arrange(model: Model, figure: Figure) -> None:
-    curves = Curves(model)
+def _arrange(curves: Curves, figure: Figure) -> None:
+    model = curves.model
     count, heading = len(curves.series), _heading(model)
     apart = _apart(curves)
     across = (3 if count in (7, 8, 9) else 4 if count <= 16 else 5) if apart else 1
@@ -201,8 +200,9 @@ def _arrange(model: Model, figure: Figure) -> None:
 
 
 def fit_chart(model: Model, name: str = "fit", lead: str = "") -> Chart:
+    curves = Curves(model)
     caption = f"{lead}The data and the formula, with the residuals below."
-    if model.uncertainty and Curves(model).along is not None:
+    if model.uncertainty and curves.along is not None:
         caption += f" A band is the curve's {LEVEL:.0%} interval, if the form is right."
     caption += " Bars are the stated errors." * (model.problem.sigmas is not None)
-    return Chart(name, caption, Arranged(lambda figure: _arrange(model, figure)))
+    return Chart(name, caption, Arranged(lambda figure: _arrange(curves, figure)))

@@ -69,7 +69,7 @@ def fit_sections(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot, suffix: str
     for number in range(1, len(arm.models) + 1):
         title = f"Your model {number}" if arm.models[1:] else "Your model"
         own = suffix if number == best.stated else f"{suffix}-model-{number}"
-        model = recommended(setup, snapshot, arm, number)
+        model = best if number == best.stated else recommended(setup, snapshot, arm, number)
         sections.append(_formula(setup, model, f"{title} of {best.problem.name}", own))
     if not best.stated:
         sections.append(_formula(setup, best, f"Formula for {best.problem.name}", suffix))

@@ -5,7 +5,7 @@ import zlib
 from functools import cache
 
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import Node, in_order
+from mwm.core.machine.expression import Node, in_order, inputs_in
 from mwm.core.machine.formula import ONE_LINE
 from mwm.core.machine.lanes import Lanes
 from mwm.core.machine.operators import CONSTANT, COPY, DEFINED, FIRST_DEFINED, Operator, operator_of
@@ -62,7 +62,7 @@ def defined(definitions: Definitions) -> dict[str, int]:
     earlier, (name, text) = defined(definitions[:-1]), definitions[-1]
     try:
         body = parse(text, ("a", "b"), earlier)
-        arity = 1 + any(node.op == COPY and node.value == 1 for node in in_order(body))
+        arity = 1 + (1 in inputs_in(body))
         return earlier | {name: _register(name, body, arity, definitions)}
     except UserError as error:
         raise UserError(f"'{name}' under [define] is no formula in a and b. {error}") from None
@@ -74,7 +74,7 @@ def blend(text: str, gamma: float, definitions: Definitions) -> int:
     functions = defined(definitions)
     try:
         body = parse(text, ("new", "old"), functions, {"gamma": gamma, "γ": gamma})
-        if not any(node.op == COPY and node.value == 0 for node in in_order(body)):
+        if 0 not in inputs_in(body):
             raise UserError("It never reads new.")
         return _register(BLEND, body, 2, (text, gamma, definitions))
     except UserError as error:

@@ -58,10 +58,11 @@ class Coding(Struct, frozen=True, omit_defaults=True):
         return f"{self.unit} since {moment.removesuffix(' 00:00:00')}"
 
     def meaning(self, title: str) -> str:
+        """Of an indicator or a time."""
         if self.kind == "indicator":
             return f"1 where {title} is '{self.label}', else 0"
         dated = f", with the dates under {self.dates}" * bool(self.dates)
-        return f"the {self.since}{dated}" if self.kind == "time" else f"the group under {title}"
+        return f"the {self.since}{dated}"
 
     def text(self, value: float) -> str:
         """The label of a group's number, or of an indicator that is 1."""

@@ -36,7 +36,8 @@ class Guesses:
         self.slopes, self.random, self.first = slopes, random, len(slopes.used)
         self.inputs, self.targets = sample.inputs[slopes.used], sample.targets
         self.below = {node: inputs_in(node) for node in in_order(slopes.graph)}
-        self.most_angle = max(map(_most_angle, rows.inputs[slopes.used]), default=math.tau)
+        waving = rows.inputs[slopes.used if slopes.periodic else []]
+        self.most_angle = max(map(_most_angle, waving), default=math.tau)
         angles = (node.operands[0] for node in self.below if operator_of(node.op).periodic)
         self.angles = [each for each in angles if max(self.below[each], default=0) >= self.first]
         self._programs: dict[Node, Program] = {}

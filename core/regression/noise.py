@@ -37,6 +37,7 @@ def growing_noise(fitter: Fitter, equation: Equation, rows: Problem, freedom: in
     if not np.abs(usual).max() > 1.5 * max(np.abs(usual).min(), floor):  # too even to matter
         return None
     best, found, even = _POSSIBLE, None, rows.error(usual)
+    precision = fitter.precision(equation, rows)
     for growth, cost in ((1.0, 0.0), (0.5, _NO_COUNTS * bool(np.any(y % 1)))):
         fit, curve = equation, usual
         for _ in range(3):
@@ -46,7 +47,7 @@ def growing_noise(fitter: Fitter, equation: Equation, rows: Problem, freedom: in
         sizes = Noise(growth, 1.0, floor, False).at(curve)
         spread = float(np.sqrt(rows.shares @ ((y - curve) / sizes) ** 2))
         gain = len(y) * (np.log(even / spread) - np.log(sizes).mean()) - cost
-        gain -= max(fitter.precision(fit, weighted) - fitter.precision(equation, rows), 0)
+        gain -= max(fitter.precision(fit, weighted) - precision, 0)
         if gain > best:
             spread *= (len(y) / max(len(y) - every + freedom, 1) / every) ** 0.5
             best, found = gain, Noise(growth, spread, floor, bool(gain > _LIKELY))

@@ -23,6 +23,8 @@ from mwm.core.regression.starts import ROWS, some
 MOST_CONSTANTS = 30
 # A name that calls nothing. Raised digits are powers.
 _NAME = re.compile(r"(?<![^\W²³])(?<!\.)[^\W\d²³][^\W²³]*+(?!\s*\()")
+# What only a start or a bound has.
+_HINT = re.compile("[~<>≤≥]")
 
 
 def plain_names(equation: Equation, problem: Problem) -> tuple[str, ...]:
@@ -152,7 +154,7 @@ def _formula(lines: list[str], problem: Problem) -> tuple[list[str], list[str]]:
             raise UserError(
                 f"'{lines[place + 1]}' follows the formula. Each start or bound stands by itself."
             )
-        lines[place] = right if place == len(lines) - 1 else line
+        lines[place] = right if last else line
         known.add(left)
     return lines, list(dict.fromkeys(free))
 
@@ -190,7 +192,7 @@ def stated(text: str, problem: Problem) -> Equation:
     source = _with_variables(re.sub(r"#.*", "", text), problem)
     source = re.sub(rf"(^|[;\n])\s*{problem.target}\s*~", r"\1", source)  # as R has it
     clauses = [each.strip() for each in _clauses(as_word("π").sub("pi", source)) if each.strip()]
-    hints = [each for each in clauses if re.search("[~<>≤≥]", each)]
+    hints = [each for each in clauses if _HINT.search(each)]
     if hints == clauses != []:
         raise UserError("A formula has no <, > or ~. For a kink use max, and for a step tanh.")
     lines, names = _formula([each for each in clauses if each not in hints], problem)
@@ -228,4 +230,4 @@ def stated(text: str, problem: Problem) -> Equation:
 
 def formula_in(text: str) -> str:
     """Of an equation's text, without its starts and bounds."""
-    return "; ".join(each for each in text.split("; ") if not re.search("[~<>≤≥]", each))
+    return "; ".join(each for each in text.split("; ") if not _HINT.search(each))

@@ -11,7 +11,6 @@ from mwm.core.problems.table import lines_text
 from mwm.core.regression.starts import alike
 from mwm.core.result.curves import Curves
 from mwm.core.result.model import Model
-from mwm.core.search.interface import EXACT_ERROR
 
 _GROWTH = {1.0: ("the value", "relative"), 0.5: ("the root of the value", "counting")}
 # Neighbouring residuals are alike past this correlation, if it is so many deviations from 0.
@@ -126,7 +125,7 @@ def _sentences(model: Model) -> Iterator[str]:
         )
     elif noise and equation.names:
         yield "The noise may grow with the value, so the intervals are wide enough for that too."
-    if model.stated and model.error > EXACT_ERROR * model.problem.measure.unit(model.problem.unit):
+    if model.stated and not model.is_exact:
         yield from _streaks(model)
 
 

@@ -26,14 +26,14 @@ class Constant(NamedTuple):
             return f"{value:.4g}", "undetermined", ""
         place, size = last_place(value, error), max(abs(value), error)
         plain = place <= 3 and size < 1e7 and (place >= -6 or size >= 1e-4)
-        power = 0 if plain else _decade(size)
+        power = 0 if plain else decade(size)
 
         def text(number: float, last: int = place) -> str:
             digits = f"{round(number, -last) / 10.0**power + 0.0:.{max(power - last, 0)}f}"
             return f"{digits}e{power}" if power else digits
 
-        shown = text(value, min(place, max(_decade(value) - 1, place - 2)))
-        small = f"{error:.1e}" if error < 10.0**place or place < _decade(size) - 6 else text(error)
+        shown = text(value, min(place, max(decade(value) - 1, place - 2)))
+        small = f"{error:.1e}" if error < 10.0**place or place < decade(size) - 6 else text(error)
         return shown, small if error else "0", f"{text(self.low)} to {text(self.high)}"
 
     @property
@@ -42,13 +42,13 @@ class Constant(NamedTuple):
         return f"{value} ± {error}" if interval else f"{value} ({error})"
 
 
-def _decade(value: float) -> int:
+def decade(value: float) -> int:
     return math.floor(math.log10(abs(value))) if 0 < abs(value) < math.inf else 0
 
 
 def last_place(value: float, error: float) -> int:
     """The power of ten of the standard error's second digit."""
-    return max(_decade(float(f"{error:.1e}")) - 1 if error else -999, _decade(value) - 11)
+    return max(decade(float(f"{error:.1e}")) - 1 if error else -999, decade(value) - 11)
 
 
 def long_table(constants: Sequence[Constant], by: str) -> list[list[str]]:

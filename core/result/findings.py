@@ -9,7 +9,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.result.caveats import caveats, lines_of
 from mwm.core.result.model import Model
-from mwm.core.search.interface import EXACT_ERROR, RIVALRY, Candidate
+from mwm.core.search.interface import RIVALRY, Candidate
 from mwm.core.settings.schema import fold_name
 
 _NOISE = {
@@ -69,7 +69,7 @@ def rivals(setup: Setup, arm: ArmSnapshot) -> list[Model]:
 def remarks(setup: Setup, model: Model) -> list[str]:
     """In sentences."""
     measure, found = model.problem.measure, []
-    exact = model.error <= EXACT_ERROR * measure.unit(model.problem.unit)
+    exact = model.is_exact
     chosen = setup.problem(setup.settings.arms[0]).loss == "auto" and model.error < math.inf
     sure = model.uncertainty
     # A stated model's least squares are a default, and no finding.

@@ -223,6 +223,10 @@ class Model:
         return self._scores[1]
 
     @property
+    def is_exact(self) -> bool:
+        return self.error <= EXACT_ERROR * self.problem.measure.unit(self.problem.unit)
+
+    @property
     def stated(self) -> int:
         """Which of the user's own models it is, from 1, or else 0."""
         return self.found.stated if self.found else 0
@@ -230,10 +234,10 @@ class Model:
     @cached_property
     def uncertainty(self) -> Uncertainty | None:
         """Only a formula whose constants were fitted has one."""
-        from mwm.core.regression.uncertainty import Uncertainty  # SciPy is slow to load
-
         if self.equation is None:
             return None
+        from mwm.core.regression.uncertainty import Uncertainty  # SciPy is slow to load
+
         large = len(self.problem.targets) > FITTED_ROWS and not self.stated
         rows = (self.problem.sample(FITTED_ROWS) if large else self.problem).having(
             self.equation.used

@@ -1,6 +1,5 @@
 """A formula's numbers, rounded for reading."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -11,7 +10,7 @@ from mwm.core.machine.equation import Equation
 from mwm.core.machine.expression import Node, constant, in_order, to_program
 from mwm.core.machine.operators import CONSTANT
 from mwm.core.problems.problem import Problem
-from mwm.core.result.constants import last_place
+from mwm.core.result.constants import decade, last_place
 
 # Rounding may raise the error by this factor.
 COST = 1.005
@@ -33,7 +32,7 @@ def _deserved(equation: Equation, errors: Floats) -> Iterator[Node]:
         values = []
         for value, error in zip(equation.values[0].tolist(), errors.tolist(), strict=True):
             place = last_place(value, min(error, abs(value))) + 1 - more
-            digits = math.floor(math.log10(abs(value) or 1)) - place + 1
+            digits = decade(value) - place + 1
             values.append(float(f"{value:.{min(max(digits, 2), _DIGITS[more + 1])}g}"))
         yield replace(equation, values=np.array([values])).in_group()
 

@@ -103,12 +103,16 @@ def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[st
     if (leader.has(Trait.FRONT) or setup.settings.problem.data) and not other_targets:
         model = recommended(setup, snapshot, leader)
         problem = model.problem
-        models = [recommended(setup, snapshot, leader, each.stated) for each in leader.models]
-        result |= _fit(setup, model) | {
+        best = _fit(setup, model)
+        models = [
+            best if n == model.stated else _fit(setup, recommended(setup, snapshot, leader, n))
+            for n in range(1, len(leader.models) + 1)
+        ]
+        result |= best | {
             "variables": dict(zip(problem.variables, problem.titles, strict=True)),
             "by": problem.group_title or None,
             "notes": list(problem.notes),
-            "models": [_fit(setup, each) | {"formula": each.named} for each in models],
+            "models": [each | {"formula": each["named"]} for each in models],
             "verdict": verdict(setup, leader),
             "rivals": list(map(_entry, rivals(setup, leader))),
             "front": list(map(_entry, Model.front_of(setup, leader))),

@@ -173,9 +173,8 @@ def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
 
     with Record(record) as opened:
         formats.export(chosen := formats.Selection(opened, **choice), out, force)
-        one = formats.format_of(out).holds not in ("the log", "the report")
         click.echo(f"Wrote {out}")
-        if one and (note := chosen.surprise()):
+        if formats.format_of(out).has_one_program and (note := chosen.surprise()):
             click.echo(note, err=True)
 
 

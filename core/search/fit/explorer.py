@@ -82,16 +82,15 @@ class Explorer:
     def restore(self, notes: Notes) -> None:
         self.notes, self.judge.pool = notes, [each.assessed() for each in notes.pool]
 
-    def seed(self, formula: Node) -> bool:
-        """Whether it could be taken, which needs a value at every row."""
+    def seed(self, formula: Node) -> None:
+        """One that lacks a value at some row is passed over."""
         tree, evidence = Tree(formula), self.judge.evidence
         values = tree.values(evidence.inputs, evidence.file)[: evidence.count]
         if not np.isfinite(values[evidence.present(tree)]).all():
-            return False
+            return
         self.judge.consider(formula, self.judge.best.loss, own=True)
         self.notes.memory.seeds.append(genome_of(formula))
         self.notes.refined = False
-        return True
 
     def _set_up(self, run: int, plan: Plan) -> None:
         view, rules, judge = View(plan, self.judge.evidence), self.rules[run], self.judge
