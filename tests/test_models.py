@@ -330,3 +330,11 @@ def test_an_outlier_hardly_widens_the_errors_of_least_absolute_deviations(random
     (usual,), y[7] = stated("a*x", y).constants, 20
     (found,) = stated("a*x", y, loss="absolute").constants
     assert 0.7 < found.standard_error / usual.standard_error < 2
+
+
+def test_a_report_on_two_fits_saves_the_constants_of_each(mwm):
+    records = [run(mwm, slope * X, "--model=a*x")["record"] for slope in (2, 3)]
+    mwm("report", *records, "--figures=paper")
+    tables = (Path(f"paper/constants-{number}.csv").read_text() for number in (1, 2))
+    values = [float(next(csv.DictReader(io.StringIO(each)))["value"]) for each in tables]
+    assert values == pytest.approx([2, 3])

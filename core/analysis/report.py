@@ -100,13 +100,17 @@ def _commands(record: Record) -> Section:
 
 
 def _of_each(records: Sequence[Record], make: Callable[[Record], list[Section]]) -> list[Section]:
-    """With several records, their sections and the files of their charts are told apart."""
+    """With several records, their sections and their files are told apart."""
     sections = []
     for number, (record, name) in enumerate(zip(records, record_names(records), strict=True), 1):
         for section in make(record):
             if len(records) > 1:
                 section.title = f"{name}: {section.title}"
                 section.charts = [c._replace(name=f"{c.name}-{number}") for c in section.charts]
+                section.files = {
+                    f"-{number}.".join(file.rsplit(".", 1)): text
+                    for file, text in section.files.items()
+                }
             sections.append(section)
     return sections
 
