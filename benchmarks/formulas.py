@@ -13,8 +13,8 @@ from common import friedman, heading, machine, operon, row, run, save_table, scr
 
 from mwm.core import api
 from mwm.core.experiment.setup import Setup
-from mwm.core.machine.expression import to_program
-from mwm.core.machine.parser import parse
+from mwm.core.formula.expression import to_program
+from mwm.core.formula.parser import parse
 from mwm.core.problems.catalogue import TARGETS
 from mwm.core.settings.load import load
 

@@ -9,8 +9,8 @@ from common import heading, machine, operon, rate, row, run, save_table, scratch
 from formulas import TABLES, splits
 
 from mwm.core import api
-from mwm.core.export.population import populations
 from mwm.core.record.reader import Record
+from mwm.core.report.exports.population import populations
 
 RUNS = 8
 ONE = ["--threads=1", "--seed=1"]

@@ -9,7 +9,7 @@ import numpy as np
 from common import heading, row, scratch
 
 from mwm.core import api
-from mwm.core.analysis.statistics import share
+from mwm.core.compare.statistics import share
 from mwm.core.record.reader import Record
 
 # Degree 13, F2, generation 40, 1,000 runs: solved, quartiles, mean length, improving at the end.

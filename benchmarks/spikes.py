@@ -10,10 +10,10 @@ import numpy as np
 from common import heading, row, scratch
 
 from mwm.core import api
-from mwm.core.analysis import statistics
-from mwm.core.analysis.comparison import p_text
+from mwm.core.compare import statistics
+from mwm.core.compare.comparison import p_text
+from mwm.core.model.model import Model
 from mwm.core.record.reader import Record
-from mwm.core.result.model import Model
 
 VARIANTS = [("F2", "absolute"), ("F1", "absolute"), ("F2", "smooth")]
 GRID = np.linspace(-1, 1, 2001)

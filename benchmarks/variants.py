@@ -9,7 +9,7 @@ import numpy as np
 from common import heading, row, scratch
 
 from mwm.core import api
-from mwm.core.analysis import statistics
+from mwm.core.compare import statistics
 from mwm.core.experiment.setup import Setup
 from mwm.core.record.reader import Record
 from mwm.core.settings.load import load

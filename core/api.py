@@ -12,10 +12,9 @@ from mwm.core.driver.runner import Progress, Runner
 from mwm.core.driver.sessions import Limits
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
-from mwm.core.export import log
-from mwm.core.export.population import populations
-from mwm.core.formats import Selection, export
 from mwm.core.logger import Logger, problem
+from mwm.core.model.leaders import best_arm
+from mwm.core.model.model import Model
 from mwm.core.population.population import Population
 from mwm.core.problems.arrays import from_arrays
 from mwm.core.problems.build import with_rules
@@ -23,10 +22,11 @@ from mwm.core.problems.held_out import from_test_arrays
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
-from mwm.core.result.findings import rivals
-from mwm.core.result.leaders import best_arm
-from mwm.core.result.model import Model
-from mwm.core.result.summary import summary
+from mwm.core.report.exports import log
+from mwm.core.report.exports.population import populations
+from mwm.core.report.findings import rivals
+from mwm.core.report.formats import Selection, export
+from mwm.core.report.summary import summary
 from mwm.core.settings.load import load
 
 __all__ = [
@@ -100,8 +100,8 @@ class Result:
 
     def table(self) -> dict[str, list[Any]]:
         """The results table as columns: each arm on each target, at equal evaluations."""
-        from mwm.core.analysis.contest import contests  # SciPy is slow to load
-        from mwm.core.analysis.results import as_columns
+        from mwm.core.compare.contest import contests  # SciPy is slow to load
+        from mwm.core.report.pages.results import as_columns
 
         with Record(self._source) as record:
             return as_columns(contests([record]))
@@ -130,8 +130,8 @@ class Result:
         return f"<Result of {self.settings.name}, in {self.path or 'memory'}>"
 
     def _repr_html_(self) -> str:
-        from mwm.core.analysis.page import Page  # Matplotlib and SciPy are slow to load
-        from mwm.core.analysis.report import findings
+        from mwm.core.report.pages.page import Page  # Matplotlib and SciPy are slow to load
+        from mwm.core.report.pages.report import findings
 
         with Record(self._source) as record:
             return Page("", "", findings([record])).html(whole=False)

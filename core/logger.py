@@ -16,13 +16,13 @@ from mwm.core.driver.recording import COMMIT_SECONDS
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, summarise
+from mwm.core.formula.expression import encode, to_program
+from mwm.core.formula.parser import parse
 from mwm.core.machine.evaluator import score
-from mwm.core.machine.expression import encode, to_program
-from mwm.core.machine.parser import parse
 from mwm.core.problems.problem import Problem
 from mwm.core.record.format import Rows, arm_rows
 from mwm.core.record.writer import Writer
-from mwm.core.search.interface import FIGURES, Candidate
+from mwm.core.search.results import FIGURES, Candidate
 from mwm.core.settings.load import load
 
 _log = logging.getLogger(__name__)

@@ -9,7 +9,7 @@ from mwm.core import api
 from mwm.core.arrays import Floats
 from mwm.core.errors import UserError, missing_extra
 from mwm.core.limits import default_threads
-from mwm.core.search.interface import FEWEST_ROWS
+from mwm.core.search.settings import FEWEST_ROWS
 
 try:
     from sklearn.base import BaseEstimator, RegressorMixin

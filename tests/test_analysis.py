@@ -6,10 +6,10 @@ import pandas as pd
 import pytest
 from conftest import FIT, LINEAR
 
-from mwm.core.analysis import statistics
-from mwm.core.analysis.statistics import Estimate
+from mwm.core.compare import statistics
+from mwm.core.compare.statistics import Estimate
 from mwm.core.reproductions import claims
-from mwm.core.search.interface import FIGURES
+from mwm.core.search.results import FIGURES
 
 
 @pytest.mark.parametrize(

@@ -12,7 +12,7 @@ from conftest import FIT, LINEAR
 from scipy import stats
 
 from mwm.core import api
-from mwm.core.analysis import statistics
+from mwm.core.compare import statistics
 from mwm.core.driver import runner, study
 
 MIXED = ["--preset=linear-vs-cartesian", "--runs=4", "--seed=1", "--set=target=septic"]

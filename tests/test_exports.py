@@ -13,7 +13,7 @@ from conftest import CARTESIAN, FIT, LINEAR
 from matplotlib.mathtext import MathTextParser
 
 from mwm.core import api
-from mwm.core.export import code, latex
+from mwm.core.report.exports import code, latex
 
 AWKWARD = [
     "N",

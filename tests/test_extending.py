@@ -61,7 +61,7 @@ def extended(monkeypatch, tmp_path):
         "core/search/algorithms.py", "ALGORITHMS", "('climber:ClimberSettings', 'climber:Climber')"
     )
     add_row(
-        "core/machine/losses.py",
+        "core/noise/losses.py",
         "LOSSES",
         "Loss('quantile', 'quantile loss', lambda r, y: (r > 0).pick(0.9 * r, -0.1 * r))",
     )
@@ -71,7 +71,11 @@ def extended(monkeypatch, tmp_path):
         "Operator('lesser', 2, lambda a, b: (a < b).pick(a, b), "
         "lambda a, b, c, d: (min(a, c), min(b, d)), python='np.minimum(a, b)', c='a < b ? a : b')",
     )
-    add_row("core/formats.py", "FORMATS", "Format('.md', 'a note', _program(lambda m: m.readable))")
+    add_row(
+        "core/report/formats.py",
+        "FORMATS",
+        "Format('.md', 'a note', _program(lambda m: m.readable))",
+    )
     Path("own.toml").write_text(PRESET)
 
 

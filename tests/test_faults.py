@@ -19,7 +19,7 @@ from matplotlib.mathtext import MathTextParser
 from test_terminal import Terminal
 
 from mwm.core import api
-from mwm.core.analysis import statistics
+from mwm.core.compare import statistics
 
 FIXTURES = ROOT / "tests" / "records"
 
@@ -109,7 +109,8 @@ def test_a_name_with_a_tilde_is_only_a_name(mwm):
 
 PREDICT = """
 import numpy as np, resource, signal, sys
-from mwm.core.machine import expression, parser
+from mwm.core.formula import expression
+from mwm.core.formula import parser
 if sys.argv[1:]:  # a full disk
     signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
     resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))

@@ -8,22 +8,22 @@ from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 from scipy import optimize, stats
 
-from mwm.core.machine.expression import to_program
-from mwm.core.machine.formula import Notation, write_graph
-from mwm.core.machine.parser import parse
+from mwm.core.formula.algebra import normal_form
+from mwm.core.formula.expression import to_program
+from mwm.core.formula.parser import parse
+from mwm.core.formula.printer import Notation, write_graph
+from mwm.core.formula.rewrites import rewritten
+from mwm.core.formula.writing import with_saturations, written
 from mwm.core.problems.problem import Problem
-from mwm.core.search.fit import tuning
-from mwm.core.search.fit.algebra import normal_form
-from mwm.core.search.fit.evidence import Evidence
-from mwm.core.search.fit.judge import Judge, allowed_operators
-from mwm.core.search.fit.models import formula_of_term
-from mwm.core.search.fit.pruning import pruned
-from mwm.core.search.fit.rewrites import rewritten
-from mwm.core.search.fit.search import FitSearch
-from mwm.core.search.fit.settings import FitSettings
-from mwm.core.search.fit.tree import Tree
-from mwm.core.search.fit.wildness import wildness
-from mwm.core.search.fit.writing import with_saturations, written
+from mwm.core.search.formulas import tuning
+from mwm.core.search.formulas.evidence import Evidence
+from mwm.core.search.formulas.judge import Judge, allowed_operators
+from mwm.core.search.formulas.models import formula_of_term
+from mwm.core.search.formulas.pruning import pruned
+from mwm.core.search.formulas.search import FitSearch
+from mwm.core.search.formulas.settings import FitSettings
+from mwm.core.search.formulas.tree import Tree
+from mwm.core.search.formulas.wildness import wildness
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 NAMES = ("x", "z")  # x is positive, and z has both signs

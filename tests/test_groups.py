@@ -20,7 +20,7 @@ from scipy import optimize
 from test_monitor import monitor
 
 from mwm.core import api
-from mwm.core.analysis.fit_figure import fit_chart
+from mwm.core.report.pages.fit_figure import fit_chart
 
 TOPS = {"control": 160.0, "=treated*": 210.0, 'a "b", c': 120.0}
 MODEL = "Vm*conc/(K + conc)"
@@ -110,7 +110,7 @@ def test_every_export_computes_the_same_for_each_group(mwm, table):
     )
     function = ctypes.CDLL(Path("fit.so").absolute()).predict
     function.restype, function.argtypes = ctypes.c_double, [ctypes.c_double] * 2
-    group = model.problem.labels.index(table["state"][0])
+    group = model.problem.groups.labels.index(table["state"][0])
     assert function(table["conc"][0], group) == pytest.approx(expected[0])
     assert np.isnan(function(1, 3))
     at = model.sympy(group=table["state"][0]).subs("conc", table["conc"][0])

@@ -5,12 +5,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from mwm.core.experiment.setup import Setup
-from mwm.core.machine.expression import to_program
+from mwm.core.formula.expression import to_program
+from mwm.core.formula.parser import parse
+from mwm.core.inspect.listing import annotate
 from mwm.core.machine.operators import OPCODES, OPERATORS, ORDINARY
-from mwm.core.machine.parser import parse
+from mwm.core.model.model import Model
 from mwm.core.problems.catalogue import POLYNOMIALS, TARGETS
-from mwm.core.result.listing import annotate
-from mwm.core.result.model import Model
 from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
 from mwm.core.settings.load import load
 
@@ -81,7 +81,8 @@ def test_a_formula_read_back_computes_the_same(listing, gamma):
 @given(listings, st.sampled_from([0.7, 1.0]))
 def test_each_lines_effect_is_the_change_in_error_without_it(listing, gamma):
     whole = reference.linear_error(listing, gamma)
-    for index, line in enumerate(annotate(linear(";".join(listing), gamma))[:12]):
+    model = linear(";".join(listing), gamma)
+    for index, line in enumerate(annotate(model.program, model.rows)[:12]):
         without = reference.linear_error(listing[:index] + listing[index + 1 :], gamma)
         assert line.kind != "dead" or without == whole
         assert not np.isfinite(whole) or line.effect == pytest.approx(abs(without - whole))

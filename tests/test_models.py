@@ -14,11 +14,11 @@ from conftest import write_table
 from scipy import optimize, stats
 
 from mwm.core import api
-from mwm.core.machine.equation import Equation
+from mwm.core.fitting.least_squares import triangles
+from mwm.core.formula.derivatives import Slopes
+from mwm.core.formula.form import Equation
+from mwm.core.formula.parser import parse
 from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS
-from mwm.core.machine.parser import parse
-from mwm.core.machine.slopes import Slopes
-from mwm.core.regression.least_squares import triangles
 
 X = np.linspace(0.2, 10, 30)
 SATURATION = "Vm*x/(K + x)"

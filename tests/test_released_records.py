@@ -20,9 +20,9 @@ from mwm.core.driver import sessions
 from mwm.core.errors import UserError
 from mwm.core.record.format import columns
 from mwm.core.record.reader import Record
-from mwm.core.search.fit.search import FitSearch
-from mwm.core.search.interface import FIGURES
+from mwm.core.search.formulas.search import FitSearch
 from mwm.core.search.linear.search import LinearSearch
+from mwm.core.search.results import FIGURES
 
 FIXTURES = ROOT / "tests" / "records"
 OPENABLE = ["papers", "study", "table", "soft-fit", "killed"]

@@ -16,7 +16,7 @@ from test_populations import assert_agrees_with_the_log
 
 from mwm.core import api
 from mwm.core.machine.jit import pointer
-from mwm.core.search.interface import RUN
+from mwm.core.search.results import RUN
 from mwm.core.search.selection import lexicase, lexicase_room, set_epsilons
 
 GENERAL = [*LINEAR, "--target=nguyen-10", "--set=max_length=60"]

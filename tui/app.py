@@ -149,7 +149,7 @@ class Monitor(Looking):
         self.feeds.append(feed)
         try:
             # SciPy, for the statistics that a large terminal shows.
-            libraries = ["mwm.core.analysis.comparison"] * (self.size.width >= ROOMY_WIDTH)
+            libraries = ["mwm.core.compare.comparison"] * (self.size.width >= ROOMY_WIDTH)
             await asyncio.wrap_future(feed.launch(libraries))
         except UserError as error:
             if essential or feed.frame:

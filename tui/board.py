@@ -9,7 +9,7 @@ from textual import events
 from textual.app import ComposeResult
 from textual.containers import Container
 
-from mwm.core.search.interface import ArmSettings
+from mwm.core.search.settings import ArmSettings
 from mwm.tui import pages
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.panes.pane import Pane, Picture, wrapped

@@ -20,7 +20,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Event, Extend
-from mwm.core.search.interface import ArmSettings, Trait
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.tui.inspection import model_of
 
 if TYPE_CHECKING:
@@ -169,8 +169,8 @@ class Feed:
         arms: tuple[ArmSettings, ...] = (),
         rate: float = 0.0,
     ) -> None:
+        from mwm.core.compare.budgets import last_active
         from mwm.core.record.format import reading
-        from mwm.core.result.budgets import last_active
 
         last = newest.generation if newest else record.last
         wanted = int(min(self.cursor or last, self._horizon))

@@ -8,7 +8,7 @@ from msgspec import structs
 from rich.text import Text
 
 from mwm.core.experiment.snapshot import ArmSnapshot
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.pages import OVERVIEW, pages_for
 from mwm.tui.panes.pane import fitted
 from mwm.tui.text import compact, number, operations
@@ -75,7 +75,7 @@ def _test_error(scene: Scene, arm: ArmSnapshot | None) -> str:
     frame = scene.frame
     if arm is None or not scene.origin(arm).setup.test(arm.settings):
         return ""
-    from mwm.core.result.testing import series_of_tests
+    from mwm.core.compare.held_out_errors import series_of_tests
 
     tested = frame.tests.arms.get(arm.index)
     current = tested and (tested.champions is arm.champions or frame.state == "running")

@@ -10,18 +10,19 @@ import numpy as np
 if TYPE_CHECKING:
     from mwm.core.experiment.setup import Setup
     from mwm.core.experiment.snapshot import ArmSnapshot
-    from mwm.core.result.curves import Curve, Curves
-    from mwm.core.result.listing import Annotated
-    from mwm.core.result.model import Model
-    from mwm.core.result.stepper import Step
-    from mwm.core.search.interface import ArmSettings, Candidate
+    from mwm.core.inspect.listing import Annotated
+    from mwm.core.inspect.stepper import Step
+    from mwm.core.model.model import Model
+    from mwm.core.report.curves import Curve, Curves
+    from mwm.core.search.results import Candidate
+    from mwm.core.search.settings import ArmSettings
 
 MOST_CURVES = 30
 
 
 @lru_cache(256)
 def _model(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Model:
-    from mwm.core.result.model import Model
+    from mwm.core.model.model import Model
 
     return Model.found_by(setup, arm, candidate, generation)
 
@@ -33,9 +34,9 @@ def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
 
 @lru_cache(16)
 def annotated(model: Model) -> list[Annotated]:
-    from mwm.core.result.listing import annotate
+    from mwm.core.inspect.listing import annotate
 
-    return annotate(model)
+    return annotate(model.program, model.rows)
 
 
 @lru_cache(8)
@@ -47,7 +48,7 @@ def stepped(model: Model, point: tuple[float, ...]) -> list[Step]:
 
 @lru_cache(8)
 def curves_of(model: Model) -> Curves:
-    from mwm.core.result.curves import Curves
+    from mwm.core.report.curves import Curves
 
     return Curves(model)
 
@@ -60,6 +61,6 @@ def drawn(model: Model, points: int, beyond: bool) -> list[Curve]:
 
 @lru_cache(8)
 def remarks_on(setup: Setup, model: Model) -> list[str]:
-    from mwm.core.result.findings import remarks
+    from mwm.core.report.findings import remarks
 
     return remarks(setup, model)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from textual.binding import Binding
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.catalogue import PANES
 from mwm.tui.view import Scene
 

@@ -12,7 +12,7 @@ from mwm.core.driver.controls import Controls
 from mwm.core.driver.driver import Receiver
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Seed
-from mwm.core.search.interface import ArmSettings, Trait
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.tui.feed import Feed
 
 if TYPE_CHECKING:

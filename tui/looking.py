@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import choices_of, fields_of
 from mwm.tui.board import Board
@@ -147,7 +147,7 @@ class Looking(Steering):
             self._put(message.pane, message.place)
 
     def action_live_line(self, steps: int) -> None:
-        from mwm.core.result.listing import live_lines
+        from mwm.core.inspect.listing import live_lines
 
         if scene := self.scene():
             live = live_lines(scene.picked.program)

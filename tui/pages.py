@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from mwm.core.search.interface import ArmSettings, Trait
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.tui.panes.catalogue import PANES
 
 # A pane's left, top, right and bottom, as shares of the screen.

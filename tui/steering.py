@@ -9,7 +9,7 @@ from textual.app import App
 from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Fork, Seed
-from mwm.core.search.interface import ArmSettings, Trait
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.validation import choices_of, fields_of, steered
 from mwm.tui.dialogs.form import Form
 from mwm.tui.feed import Feed

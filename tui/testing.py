@@ -11,13 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array
+from mwm.core.compare.budgets import equal_budget
+from mwm.core.compare.held_out_errors import Steps, Tester, series_of_tests
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot
 from mwm.core.problems.problem import SAMPLE_ROWS
 from mwm.core.record.reader import Record, spaced
-from mwm.core.result.budgets import equal_budget
-from mwm.core.result.testing import Steps, Tester, series_of_tests
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 
 # The most generations of a chart at which an arm is tested.
 POINTS = 24

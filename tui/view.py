@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from mwm.core.experiment.commands import Fork
-from mwm.core.search.interface import Candidate, Trait
+from mwm.core.search.results import Candidate
+from mwm.core.search.settings import Trait
 from mwm.tui.feed import PAGE, Frame, Origin
 from mwm.tui.inspection import model_of
 from mwm.tui.observing import Insight
@@ -14,9 +15,9 @@ from mwm.tui.theme import Palette
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
+    from mwm.core.model.model import Model
     from mwm.core.population.population import Population
     from mwm.core.problems.problem import Problem
-    from mwm.core.result.model import Model
 
 
 NO_INSIGHT = Insight()

@@ -13,7 +13,7 @@ from mwm.core.record import checkpoint
 from mwm.core.record.format import Rows, arm_rows, as_json
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 
 COMMIT_SECONDS, CHECKPOINT_SECONDS = 0.5, 20.0
 # However slow the disk, saving takes at most one part in this many of the time.

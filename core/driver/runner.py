@@ -19,11 +19,11 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot
 from mwm.core.files import refuse_existing
 from mwm.core.limits import default_threads, free_memory
+from mwm.core.model.leaders import best_arm
+from mwm.core.model.model import Model
 from mwm.core.record.format import MEMORY, as_json
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import Writer, fresh_path
-from mwm.core.result.leaders import best_arm
-from mwm.core.result.model import Model
 
 
 @dataclass(frozen=True)

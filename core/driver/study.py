@@ -29,7 +29,8 @@ from mwm.core.experiment.snapshot import Snapshot, summarise
 from mwm.core.limits import default_threads, require_memory
 from mwm.core.record.format import Rows
 from mwm.core.record.writer import Writer
-from mwm.core.search.interface import FIGURES, Trait
+from mwm.core.search.results import FIGURES
+from mwm.core.search.settings import Trait
 
 # An experiment that needs more than this runs in batches, each of about the second size.
 IN_MEMORY, BATCH_BYTES = 400_000_000, 32_000_000

@@ -10,7 +10,7 @@ from mwm.core.arrays import Array
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, summarise
 from mwm.core.search.algorithms import AnyArm, search_of
-from mwm.core.search.interface import FIGURES, Candidate
+from mwm.core.search.results import FIGURES, Candidate
 from mwm.core.search.runs import streams
 from mwm.core.settings.validation import steered
 

@@ -18,7 +18,7 @@ from mwm.core.experiment.commands import Change, Fork, Restart, Seed
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.limits import default_threads, require_memory
-from mwm.core.search.interface import ArmSettings, Trait
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.validation import steered
 
 
@@ -177,7 +177,10 @@ class Experiment:
         arm.state.steered = True
 
     def step(self) -> Snapshot:
-        started, progress = time.perf_counter(), self.progress
+        progress = self.progress
+        for arm in self.arms:
+            arm.search.get_ready(progress.generation + 1)
+        started = time.perf_counter()
         due = [e for e in self.setup.settings.schedule if e.generation == progress.generation]
         for entry, arm in itertools.product(due, self.arms):
             if entry.arm in (None, arm.state.settings.name):

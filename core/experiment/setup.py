@@ -12,7 +12,8 @@ from msgspec import structs
 from mwm.core.errors import UserError, unknown
 from mwm.core.problems.problem import Problem
 from mwm.core.search.algorithms import search_of
-from mwm.core.search.interface import ArmSettings, Candidate, Trait
+from mwm.core.search.results import Candidate
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.schema import Settings
 
 if TYPE_CHECKING:
@@ -81,14 +82,14 @@ class Setup:
         tables = [self.problem(arm) for arm in arms if not arm.fold]
         if (given.by or given.sigma) and not given.data:
             raise UserError("--by and --sigma name columns. Give their table with --data.")
-        if any(each.by is not None for each in tables) and len(fits) < len(arms):
+        if any(each.groups.are_named for each in tables) and len(fits) < len(arms):
             raise UserError("Only a fit takes --by, and this preset has other arms.")
         if given.model and not fits:
             raise UserError("Only a fit takes --model, and this preset has none.")
-        if given.shared is not None and not (given.model and tables[0].by is not None):
+        if given.shared is not None and not (given.model and tables[0].groups.are_named):
             raise UserError("shared names constants of a --model, and needs --by.")
         if given.model:
-            from mwm.core.regression.statement import stated
+            from mwm.core.fitting.statement import stated
 
             if len({"".join(text.split()) for text in given.model}) < len(given.model):
                 raise UserError("A model is given twice.")

@@ -6,7 +6,8 @@ import numpy as np
 
 from mwm.core.arrays import Array
 from mwm.core.errors import UserError, unknown
-from mwm.core.search.interface import ArmSettings, Candidate, Trait
+from mwm.core.search.results import Candidate
+from mwm.core.search.settings import ArmSettings, Trait
 
 # One point of an arm's charts. The errors are quantiles of the runs' best. Records hold these rows
 # as they are, so a new column goes at the end.

@@ -13,8 +13,8 @@ from mwm.core.arrays import Array, Floats, Row, Struct, aligned, padded
 from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE, address_of, sweep
 from mwm.core.machine.jit import call_rows, copy, helper, inlined, kernel, pointer
 from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed_switch, switch
-from mwm.core.machine.losses import LOSSES, Loss
 from mwm.core.machine.operators import CONSTANT, FIRST_DEFINED, MUL, OPERATORS, PDIV
+from mwm.core.noise.losses import LOSSES, Loss
 
 
 def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING
 from mwm.core.machine import elementary
 
 if TYPE_CHECKING:
-    from mwm.core.machine.expression import Node
+    from mwm.core.formula.expression import Node
     from mwm.core.machine.lanes import Lanes
 
 PROTECTION = 1e-6

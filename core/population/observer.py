@@ -13,7 +13,9 @@ from mwm.core.experiment.experiment import Experiment
 from mwm.core.experiment.scripts import script_of
 from mwm.core.experiment.setup import Setup
 from mwm.core.population.population import Individual, Population
-from mwm.core.search.interface import SURVIVOR, ArmSettings, Search, Trait
+from mwm.core.search.interface import Search
+from mwm.core.search.results import SURVIVOR
+from mwm.core.search.settings import ArmSettings, Trait
 
 # The most bytes of a run that can be observed, and of the states that are kept to go back to.
 LARGEST_RUN, KEPT_BYTES, MOST_KEPT = 100_000_000, 16_000_000, 16

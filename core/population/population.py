@@ -13,10 +13,11 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.machine import evaluator
+from mwm.core.model.model import Model
 from mwm.core.problems.problem import EXACT, SAMPLE_ROWS
-from mwm.core.result.model import Model
 from mwm.core.search.algorithms import search_of
-from mwm.core.search.interface import ArmSettings, Candidate
+from mwm.core.search.results import Candidate
+from mwm.core.search.settings import ArmSettings
 
 # Its genome and its parent; the generation, operator, error and γ of its birth; the parent's error.
 # A plain tuple, since a run makes a thousand in a millisecond.

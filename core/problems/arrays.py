@@ -9,11 +9,11 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
 from mwm.core.problems.assembly import assembled, weights_of
 from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates, with_days
-from mwm.core.problems.labels import Labels, labels_of, only_names_groups
-from mwm.core.problems.names import is_named
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.problems.times import are_dates
+from mwm.core.tables.labels import Labels, labels_of, only_names_groups
+from mwm.core.tables.names import is_named
+from mwm.core.tables.times import are_dates
 
 
 def _numbers(values: Any) -> Floats:
@@ -219,11 +219,11 @@ def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
         for i, each in values.items():
             inputs[i] = each
         return inputs
-    inputs = (_numbers(table) if problem.by is None else np.asarray(table)).T
+    inputs = (_numbers(table) if not problem.groups.are_named else np.asarray(table)).T
     inputs = inputs[None] if inputs.ndim == 1 == len(variables) else inputs
     if inputs.ndim != 2 or len(inputs) != len(variables):
         raise UserError(f"Expected rows of {len(variables)}: {', '.join(variables)}.")
-    if problem.by is None:
+    if not problem.groups.are_named:
         return inputs
     return np.array(
         [

@@ -8,8 +8,8 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.problems.coding import Input
-from mwm.core.problems.names import variable_names
 from mwm.core.problems.problem import Problem
+from mwm.core.tables.names import variable_names
 
 _MOST_NAMED = 30
 
@@ -58,8 +58,8 @@ def introduction(problem: Problem) -> str:
     more = f" and {len(inputs) - _MOST_NAMED} more" if len(inputs) > _MOST_NAMED else ""
     text = f"Read {len(problem.targets):,} rows of {problem.name}: "
     text += f"{called(problem.target, problem.title)} from {', '.join(inputs[:_MOST_NAMED])}{more}"
-    if problem.by is not None:
-        text += f", in {len(problem.labels)} groups by {problem.group_title}"
+    if problem.groups.are_named:
+        text += f", in {len(problem.groups.labels)} groups by {problem.groups.title}"
     firsts = {problem.titles[i]: i for i in reversed(range(len(problem.inputs)))}
     for title, i in reversed(firsts.items()):
         if (coding := problem.coding(i)) and coding.kind != "group":

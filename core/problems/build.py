@@ -6,14 +6,14 @@ import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.errors import UserError, unknown
-from mwm.core.machine.expression import to_program
-from mwm.core.machine.parser import parse
+from mwm.core.formula.expression import to_program
+from mwm.core.formula.parser import parse
 from mwm.core.problems.catalogue import TARGETS
 from mwm.core.problems.columns import from_file
-from mwm.core.problems.names import variable_names
 from mwm.core.problems.problem import EXACT, Problem
 from mwm.core.problems.sampling import fresh, sample
 from mwm.core.problems.settings import ProblemSettings
+from mwm.core.tables.names import variable_names
 
 
 def _random(*keys: int) -> np.random.RandomState:

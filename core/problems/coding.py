@@ -11,9 +11,9 @@ from msgspec import Struct, structs
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
-from mwm.core.problems import times
-from mwm.core.problems.labels import MOST_GROUPS, Labels, key, number_in
-from mwm.core.problems.names import is_named
+from mwm.core.tables import times
+from mwm.core.tables.labels import MOST_GROUPS, Labels, key, number_in
+from mwm.core.tables.names import is_named
 
 # The most labels that become an input each, and the fewest rows that a label has on average.
 MOST_INDICATORS, FEWEST_A_LABEL = 12, 3

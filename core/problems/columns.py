@@ -11,12 +11,12 @@ from mwm.core.errors import UserError
 from mwm.core.files import typed_path
 from mwm.core.problems.assembly import assembled, introduction, weights_of
 from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates, with_days
-from mwm.core.problems.labels import MOST_GROUPS, Labels, only_names_groups
-from mwm.core.problems.names import is_named
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.problems.table import Table, lines_text, read_table
-from mwm.core.problems.times import are_dates
+from mwm.core.tables.labels import MOST_GROUPS, Labels, only_names_groups
+from mwm.core.tables.names import is_named
+from mwm.core.tables.table import Table, lines_text, read_table
+from mwm.core.tables.times import are_dates
 
 _INDEX = re.compile(r"|#|id|index|idx|no\.?|nr\.?|row|rownames|obs|unnamed: \d+", re.IGNORECASE)
 _ERROR = r"err|error|errors|sd|std|stdev|stddev|se|sem|stderr|unc|uncert|uncertainty|±|\+/?-"

@@ -14,7 +14,7 @@ from mwm.core.problems.assembly import weights_of
 from mwm.core.problems.columns import inputs_like
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.problems.table import lines_text, read_table
+from mwm.core.tables.table import lines_text, read_table
 
 # Unless asked otherwise, a comparison holds out this share of a table that has so many rows.
 USUAL_SHARE, FEWEST_SPLIT = 0.25, 12
@@ -76,7 +76,7 @@ def from_test_file(problem: Problem, settings: ProblemSettings) -> tuple[Problem
     sheet = settings.test_sheet
     try:
         table = read_table(
-            path, wanted, sheet, settings.decimal, problem.decimal, problem.group_title
+            path, wanted, sheet, settings.decimal, problem.decimal, problem.groups.title
         )
     except UserError as error:
         raise UserError(str(error).replace("--set sheet=", "--set test_sheet=")) from None

@@ -11,9 +11,10 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
-from mwm.core.machine.losses import LOSS_CODES, LOSSES, Loss
+from mwm.core.noise.losses import LOSS_CODES, LOSSES, Loss
+from mwm.core.noise.outliers import outlying
 from mwm.core.problems.coding import Coding
-from mwm.core.problems.outliers import outlying
+from mwm.core.problems.groups import Groups
 
 if TYPE_CHECKING:
     from mwm.core.machine.evaluator import Goal
@@ -86,39 +87,26 @@ class Problem:
         return f"{title} ({coding.since})" if coding and coding.kind == "time" else title
 
     @cached_property
+    def groups(self) -> Groups:
+        for index, name in enumerate(self.variables):
+            coding = self.codings.get(name)
+            if coding and coding.kind == "group":
+                of_row = self.inputs[index].astype(int)
+                return Groups(of_row, coding.labels, self.titles[index], inputs=(index,))
+        return Groups.one(len(self.targets))
+
+    @property
     def by(self) -> int | None:
-        """The input that numbers the groups, if there are any."""
-        found = (name for name, coding in self.codings.items() if coding.kind == "group")
-        return next(map(self.variables.index, found), None)
-
-    @property
-    def group_title(self) -> str:
-        return "" if self.by is None else self.titles[self.by]
-
-    @property
-    def labels(self) -> tuple[str, ...]:
-        """Of the groups. Without any, all rows are one."""
-        return ("",) if self.by is None else self.codings[self.variables[self.by]].labels
-
-    @property
-    def groups(self) -> Array:
-        """For each row, a place in `labels`."""
-        return (
-            np.zeros(len(self.targets), int)
-            if self.by is None
-            else self.inputs[self.by].astype(int)
-        )
+        return self.groups.inputs[0] if self.groups.inputs else None
 
     @cached_property
     def order(self) -> Array:
-        """The rows at random, and the same for all arms. The groups take turns."""
-        order = np.random.RandomState(0).permutation(len(self.targets))
-        if self.by is None:
-            return order
-        grouped = order[np.argsort(self.groups[order], kind="stable")]
-        groups = self.groups[grouped]
-        turns = np.arange(len(order)) - np.searchsorted(groups, groups)
-        return np.asarray(grouped[np.argsort(turns, kind="stable")])
+        """Give the rows in a random order that is the same for all arms. The groups take turns."""
+        shuffled = np.random.RandomState(0).permutation(len(self.targets))
+        by_group = shuffled[np.argsort(self.groups.of_row[shuffled], kind="stable")]
+        groups = self.groups.of_row[by_group]
+        turns = np.arange(len(shuffled)) - np.searchsorted(groups, groups)
+        return np.asarray(by_group[np.argsort(turns, kind="stable")])
 
     def sample(self, rows: int) -> Problem:
         return self.rows(self.order[:rows])

@@ -7,7 +7,7 @@ from mwm.core.experiment.experiment import Experiment, Progress
 from mwm.core.record.format import Layout, array_rows, pack, read_array, reading, unpack
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 
 
 class _Tag(Struct):

@@ -18,7 +18,6 @@ from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Extend
 from mwm.core.experiment.setup import HELD_OUT, Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot
-from mwm.core.problems.names import is_plain, printable
 from mwm.core.problems.problem import Problem
 from mwm.core.record.format import (
     MEMORY,
@@ -33,8 +32,10 @@ from mwm.core.record.format import (
 )
 from mwm.core.record.migration import upgrade
 from mwm.core.search.algorithms import AnyArm
-from mwm.core.search.interface import FIGURES, ArmSettings, Candidate, Trait
+from mwm.core.search.results import FIGURES, Candidate
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.schema import Settings
+from mwm.core.tables.names import is_plain, printable
 
 F = TypeVar("F", bound=Callable[..., Any])
 CHART_POINTS = 400

@@ -14,9 +14,9 @@ from msgspec import structs
 from mwm.core.arrays import Array
 from mwm.core.experiment.commands import Event, Extend, Fork
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot, summarise
-from mwm.core.problems.names import printable
 from mwm.core.record.reader import CHART_POINTS, Part, Record, spaced
-from mwm.core.search.interface import ArmSettings
+from mwm.core.search.settings import ArmSettings
+from mwm.core.tables.names import printable
 
 
 def record_names(records: Sequence[Record]) -> list[str]:

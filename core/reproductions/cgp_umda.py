@@ -5,13 +5,14 @@ from collections.abc import Iterator
 import numpy as np
 from scipy import stats
 
-from mwm.core.analysis import figures, statistics
-from mwm.core.analysis.chart import Chart
-from mwm.core.analysis.page import Page, Section
-from mwm.core.analysis.report import lead, settings_section
-from mwm.core.analysis.statistics import Estimate
 from mwm.core.arrays import Floats
+from mwm.core.compare import statistics
+from mwm.core.compare.statistics import Estimate
 from mwm.core.record.reader import Record
+from mwm.core.report.pages import figures
+from mwm.core.report.pages.chart import Chart
+from mwm.core.report.pages.page import Page, Section
+from mwm.core.report.pages.report import lead, settings_section
 from mwm.core.reproductions import claims
 from mwm.core.reproductions.claims import Claim, Reproduction
 

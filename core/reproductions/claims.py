@@ -3,8 +3,8 @@
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from mwm.core.analysis.page import Page, Section
-from mwm.core.analysis.statistics import ALPHA, Estimate
+from mwm.core.compare.statistics import ALPHA, Estimate
+from mwm.core.report.pages.page import Page, Section
 
 HOLDS, FAILS, UNDECIDED = "holds", "does not hold", "undecided"
 

@@ -4,12 +4,14 @@ from typing import Any
 
 import numpy as np
 
-from mwm.core.analysis import figures, statistics
-from mwm.core.analysis.chart import Chart
-from mwm.core.analysis.page import Page, Section
-from mwm.core.analysis.report import lead, settings_section
 from mwm.core.arrays import Floats
+from mwm.core.compare import statistics
 from mwm.core.record.reader import Record
+from mwm.core.report.pages import figures
+from mwm.core.report.pages.chart import Chart
+from mwm.core.report.pages.page import Page, Section
+from mwm.core.report.pages.report import lead, settings_section
+from mwm.core.report.summary import pooled
 from mwm.core.reproductions import claims
 from mwm.core.reproductions.claims import Reproduction
 from mwm.core.reproductions.soft_claims import judge
@@ -21,7 +23,6 @@ from mwm.core.reproductions.soft_study import (
     PAPER_SUCCESSES,
     Study,
 )
-from mwm.core.result.summary import pooled
 from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
 
 

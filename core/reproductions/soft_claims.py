@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from mwm.core.analysis import statistics
-from mwm.core.analysis.comparison import p_text
+from mwm.core.compare import statistics
+from mwm.core.compare.comparison import p_text
 from mwm.core.reproductions import claims
 from mwm.core.reproductions.claims import Claim
 from mwm.core.reproductions.soft_study import (

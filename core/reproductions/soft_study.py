@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from mwm.core.analysis import statistics
 from mwm.core.arrays import Array, Floats
+from mwm.core.compare import statistics
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.reader import Record
 from mwm.core.search.linear.genes import SET_SIZES

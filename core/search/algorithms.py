@@ -5,15 +5,16 @@ from functools import reduce
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, cast
 
-from mwm.core.search.interface import ArmSettings, Search
+from mwm.core.search.interface import Search
+from mwm.core.search.settings import ArmSettings
 
 # Each one's settings and its search. The search is imported when it is first needed, since Numba
 # is slow to load.
 ALGORITHMS = (
     ("linear.settings:LinearSettings", "linear.search:LinearSearch"),
     ("cartesian.settings:CartesianSettings", "cartesian.search:CartesianSearch"),
-    ("fit.settings:FitSettings", "fit.search:FitSearch"),
-    ("interface:LoggedSettings", "logged:LoggedSearch"),
+    ("formulas.settings:FitSettings", "formulas.search:FitSearch"),
+    ("settings:LoggedSettings", "logged:LoggedSearch"),
 )
 
 _SEARCHES = {resolve_name(f"{__package__}.{kind}"): search for kind, search in ALGORITHMS}

@@ -7,9 +7,9 @@ from msgspec import Meta
 
 from mwm.core.errors import UserError
 from mwm.core.machine.operators import DIVISIONS, OPCODES, ORDINARY
-from mwm.core.problems.names import is_plain
 from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import MOST_ROWS, ArmSettings, Functions, Trait, check_functions
+from mwm.core.search.settings import MOST_ROWS, ArmSettings, Functions, Trait, check_functions
+from mwm.core.tables.names import is_plain
 
 _FUNCTIONS = (*ORDINARY, "pdiv", "pdiv_literal", "smooth_div")
 _TAKEN = {*OPCODES, "a", "b", "new", "old", "gamma", "math", "soft_assign"}
@@ -37,7 +37,7 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
     def defined(self) -> dict[str, int]:
         if not self.definitions:
             return {}
-        from mwm.core.machine.definitions import defined  # it loads Numba
+        from mwm.core.formula.definitions import defined  # it loads Numba
 
         return defined(self.definitions)
 

@@ -2,228 +2,30 @@
 
 from __future__ import annotations
 
-import math
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from enum import Flag, auto
 from typing import (
     TYPE_CHECKING,
-    Annotated,
     ClassVar,
     Generic,
-    Literal,
     NamedTuple,
-    Self,
     TypeVar,
     cast,
 )
 
 import numpy as np
-from msgspec import Meta, Struct
 
 from mwm.core.arrays import Array, Floats, aligned
-from mwm.core.errors import UserError, unknown
+from mwm.core.errors import UserError
+from mwm.core.search.results import BIRTH, RUN, Candidate, Members
+from mwm.core.search.settings import ArmSettings
 
 if TYPE_CHECKING:
-    from mwm.core.machine.equation import Equation
+    from mwm.core.formula.form import Equation
     from mwm.core.machine.evaluator import Programs
     from mwm.core.machine.program import Program
     from mwm.core.problems.problem import Problem
-
-Share = Annotated[float, Meta(ge=0, le=1)]
-Rate = Annotated[float, Meta(ge=1e-15, le=1e3)]
-Functions = Annotated[tuple[str, ...], Meta(min_length=1, max_length=64)]
-Population = Annotated[int, Meta(ge=2, le=10_000_000)]
-Tournament = Annotated[int, Meta(ge=1, le=1000)]
-MOST_GENERATIONS = 1_000_000_000
-Generations = Annotated[int, Meta(ge=1, le=MOST_GENERATIONS)]
-
-# The fewest rows that a fit takes, and the most that the papers' algorithms do.
-FEWEST_ROWS, MOST_ROWS = 3, 100_000
-
-# Formulas whose descriptions differ by fewer nats cannot be told apart.
-RIVALRY = 3.0
-# A formula is exact if its relative error is under this.
-EXACT_ERROR = 1e-11
-
-# What a run reports each generation: the columns of the log. Records hold these rows as they are,
-# so a new column goes at the end.
-FIGURES = np.dtype(
-    [
-        ("evaluations", "<i8"),
-        ("gamma", "<f8"),
-        ("best", "<f8"),
-        ("median", "<f8"),
-        ("mean_length", "<f8"),
-        ("solved_after", "<i8"),  # evaluations when it became solved, or 0 if it is not
-        ("best_length", "<i4"),
-        ("improved", "?"),
-        ("solved", "?"),
-    ]
-)
-_RUN = np.dtype(
-    [
-        *FIGURES.descr,
-        ("stale", "?"),  # γ or the target has changed since the population was scored
-        ("new_champion", "?"),  # in this generation
-        ("stream", "<u8"),
-        ("stalled", "<i8"),
-    ]
-)
-# Two cache lines each, or threads would fight over their neighbours' random streams.
-RUN = np.dtype({"names": _RUN.names, "formats": [f[1] for f in _RUN.descr], "itemsize": 128})  # type: ignore[call-overload]
-
-
-# How a member of a population came about. Only an observed search keeps these.
-BIRTH = np.dtype(
-    [(name, "i4") for name in ("member", "parent", "operator", "length")]
-    + [("error", "f8"), ("parent_error", "f8")]
-)
-# In place of an operator: the member is its parent, which has moved.
-SURVIVOR = -1
-
-
-class Members(NamedTuple):
-    genomes: list[bytes]
-    errors: Floats
-    lengths: Array
-
-
-class Trait(Flag):
-    """What a search has. Panes, keys, the footer, the help and the report follow from it."""
-
-    NONE = 0
-    # Its runs share nothing, so they are a sample for statistics and can go in batches.
-    INDEPENDENT_RUNS = auto()
-    # It keeps the best formula of each size, and recommends one.
-    FRONT = auto()
-    # It has the settings `umda` and `umda_rate`, and gives `probabilities` for its `genes`.
-    UMDA = auto()
-    # Its runs are populations, which can be observed, and which a fork can take a different way.
-    POPULATION = auto()
-    GAMMA = auto()
-    # It takes a typed program into its runs.
-    SEEDS = auto()
-    # It takes rows with gaps. Any other search gets only the complete rows.
-    GAPS = auto()
-    # Its programs are graphs, with a line for each node.
-    GRAPH = auto()
-
-
-class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
-    """The settings that arms of every algorithm have."""
-
-    # Settings that may change while the arm runs.
-    steerable: ClassVar[tuple[str, ...]] = ("gamma",)
-    # What a listing calls its soft, hard and dead lines.
-    line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "HARD", "dead")
-    notation: ClassVar[str] = "formula"
-
-    name: Annotated[str, Meta(min_length=1, max_length=100)]
-    target: str | None = None
-    fold: Annotated[int, Meta(ge=0, le=100)] = (
-        0  # if not 0, the part of the rows that it never sees
-    )
-    gamma: Share = 1.0
-    gamma_schedule: Literal["fixed", "rising", "adaptive"] = "fixed"
-    gamma_ramp: Generations = 40
-    gamma_patience: Generations = 3
-    gamma_step: Share = 0.1
-    gamma_floor: Share = 0.5
-
-    def __post_init__(self) -> None:
-        if not self.name.isprintable():
-            raise ValueError("a name may hold only printable characters")
-
-    @property
-    def algorithm(self) -> str:
-        return str(self.__struct_config__.tag)
-
-    @property
-    def traits(self) -> Trait:
-        return Trait.INDEPENDENT_RUNS
-
-    @property
-    def example(self) -> str:
-        """A program as a user would type it. VARIABLE stands for the first input."""
-        return "2*VARIABLE^2 + 1"
-
-    @property
-    def defined(self) -> dict[str, int]:
-        """The codes of the functions that the preset defines."""
-        return {}
-
-    def suited_to(self, problem: Problem) -> Self:
-        """With whatever was left open, or cannot be, on this problem."""
-        return self
-
-    def value_of(self, key: str) -> float | str | None:
-        """A setting, as a table has it."""
-        value = getattr(self, key, None)
-        return " ".join(map(str, value)) if isinstance(value, tuple) else value
-
-    def has(self, trait: Trait) -> bool:
-        return trait in self.traits
-
-    @property
-    def spending(self) -> tuple[int, int] | None:
-        """A run's evaluations in its first generation and in each later one, if they are fixed."""
-        return None
-
-    def spent_runs(self, figures: Array, budget: int | None) -> Array:
-        """Those that another generation could take past the budget. A front's stop together."""
-        more = self.spending[1] if self.spending else 1
-        spent = figures["evaluations"] > max((budget or math.inf) - more, 0)
-        return np.asarray(spent if self.has(Trait.INDEPENDENT_RUNS) else spent | spent.any())
-
-    def has_spent(self, figures: Array, budget: int | None) -> bool:
-        """Whether the budget has ended every run that is not solved."""
-        if budget is None:
-            return False
-        spent = self.spent_runs(figures, budget)
-        return bool(spent.any() and (spent | figures["solved"]).all())
-
-    @property
-    def caption(self) -> str:
-        return self.algorithm
-
-    def gamma_text(self) -> str:
-        return (
-            f"γ {self.gamma:.3g}"
-            + {"fixed": "", "rising": "↗1", "adaptive": "±"}[self.gamma_schedule]
-        )
-
-
-class LoggedSettings(ArmSettings, frozen=True, kw_only=True, tag="logged"):
-    steerable: ClassVar[tuple[str, ...]] = ()
-    line_kinds: ClassVar[tuple[str, str, str]] = ("", "", "")
-
-    def gamma_text(self) -> str:
-        return ""
-
-
-def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
-    for name in functions:
-        if name not in valid:
-            raise unknown("function", name, valid)
-
-
-class Candidate(Struct, frozen=True, array_like=True):
-    """A program that a run found. Records keep it, so its search must always read its genome."""
-
-    genome: bytes
-    gamma: float
-    error: float
-    run: int
-    size: int
-    held_out: float | None = None
-    # If its search chooses among losses: the one that it is fitted under, and its description
-    # length in nats. All errors on a front are in the loss of the recommended formula.
-    loss: str | None = None
-    length: float | None = None
-    shrunk: bool = False  # its coefficients are those of ridge regression
-    stated: int = 0  # for a user's own model, which one it is, from 1
 
 
 class Gene(NamedTuple):
@@ -295,6 +97,9 @@ class Search(ABC, Generic[S]):
         self.prepare(0)(np.array([len(self.runs)]))
         self.probabilities()
 
+    def get_ready(self, generation: int) -> None:
+        """Do what a generation needs and what must not count as search time, such as compiling."""
+
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]] | None:
         """After the threads: a recommended program and its front, if the algorithm keeps one."""
         return None
@@ -363,8 +168,8 @@ class Search(ABC, Generic[S]):
     @classmethod
     def typed(cls, settings: S, problem: Problem, text: str) -> Program:
         """The program that a user typed."""
-        from mwm.core.machine.expression import to_program
-        from mwm.core.machine.parser import parse
+        from mwm.core.formula.expression import to_program
+        from mwm.core.formula.parser import parse
 
         return to_program(
             parse(text, problem.variables, settings.defined if settings else None),

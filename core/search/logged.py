@@ -1,10 +1,11 @@
 """An arm that another program evolves and logs. Its genomes are formulas."""
 
 from mwm.core.errors import UserError
-from mwm.core.machine.expression import decode, to_program
+from mwm.core.formula.expression import decode, to_program
 from mwm.core.machine.program import Program
 from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import LoggedSettings, Search
+from mwm.core.search.interface import Search
+from mwm.core.search.settings import LoggedSettings
 
 REFUSAL = "A logged arm is evolved by the program that logs it, so mwm-tui cannot run it."
 

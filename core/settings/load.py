@@ -14,7 +14,7 @@ from mwm.core.errors import UserError, unknown
 from mwm.core.problems.catalogue import TARGETS
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import SETTINGS
-from mwm.core.search.interface import ArmSettings
+from mwm.core.search.settings import ArmSettings
 from mwm.core.settings import presets
 from mwm.core.settings.schema import (
     MOST_ARMS,

@@ -8,7 +8,7 @@ from msgspec import Meta, Struct
 from mwm.core.errors import UserError
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import AnyArm
-from mwm.core.search.interface import MOST_GENERATIONS, ArmSettings, Generations
+from mwm.core.search.settings import MOST_GENERATIONS, ArmSettings, Generations
 
 MOST_RUNS, MOST_ARMS = 100_000_000, 10_000
 Seconds = Annotated[float, Meta(gt=0, le=1e9)]

@@ -10,7 +10,7 @@ import msgspec
 from msgspec import Struct, structs
 
 from mwm.core.errors import UserError, unknown
-from mwm.core.search.interface import ArmSettings
+from mwm.core.search.settings import ArmSettings
 
 S = TypeVar("S", bound=Struct)
 A = TypeVar("A", bound=ArmSettings)

@@ -4,9 +4,10 @@ from typing import ClassVar
 
 import numpy as np
 
-from mwm.core.machine.expression import to_program
-from mwm.core.machine.parser import parse
-from mwm.core.search.interface import ArmSettings, Search
+from mwm.core.formula.expression import to_program
+from mwm.core.formula.parser import parse
+from mwm.core.search.interface import Search
+from mwm.core.search.settings import ArmSettings
 
 
 class ClimberSettings(ArmSettings, frozen=True, kw_only=True, tag="climber"):

@@ -13,12 +13,12 @@ import msgspec
 
 from mwm.core.driver.driver import INTERRUPTED
 from mwm.core.driver.runner import Outcome, Progress, Runner
+from mwm.core.fitting.constants import ASSUMPTION, Constant, aligned, short_tables
 from mwm.core.machine.jit import when_compiling
-from mwm.core.machine.losses import LOSS_CODES, LOSSES
+from mwm.core.noise.losses import LOSS_CODES, LOSSES
 from mwm.core.record.reader import Record
-from mwm.core.result.constants import ASSUMPTION, Constant, aligned, short_tables
-from mwm.core.result.summary import summary
-from mwm.core.search.interface import Trait
+from mwm.core.report.summary import summary
+from mwm.core.search.settings import Trait
 from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
 
 MOST_ARMS_SHOWN, MOST_TABLE_ROWS, WIDEST_FORMULA = 40, 40, 75

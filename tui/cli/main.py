@@ -151,7 +151,9 @@ def replay(record: Path, out: Path | None, threads: int | None, as_json: bool) -
 
 class _Export(click.Command):
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from mwm.core.formats import overview  # only when asked for, since it is slow to load
+        from mwm.core.report.formats import (
+            overview,  # only when asked for, since it is slow to load
+        )
 
         with formatter.section("OUT's extension gives the format"):
             formatter.write_text(f"\b\n{overview()}")
@@ -168,8 +170,8 @@ class _Export(click.Command):
 @force_option
 def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
     """Write the log, the best program or a figure."""
-    from mwm.core import formats
     from mwm.core.record.reader import Record
+    from mwm.core.report import formats
 
     with Record(record) as opened:
         formats.export(chosen := formats.Selection(opened, **choice), out, force)
@@ -188,9 +190,9 @@ def report(
     records: tuple[Path, ...], out: Path | None, figures: Path | None, kind: str, force: bool
 ) -> None:
     """Write one self-contained HTML page, on one record or several."""
-    from mwm.core.analysis.report import report as page_for
     from mwm.core.files import refuse_existing, write_new
     from mwm.core.record.reader import Record
+    from mwm.core.report.pages.report import report as page_for
 
     with ExitStack() as stack:
         opened = [stack.enter_context(Record(each)) for each in records]
@@ -248,9 +250,9 @@ def predict(
     **how: Any,
 ) -> None:
     """Apply the best program to a table, and print CSV."""
-    from mwm.core.export.predictions import write_predictions
-    from mwm.core.formats import Selection
     from mwm.core.record.reader import Record
+    from mwm.core.report.exports.predictions import write_predictions
+    from mwm.core.report.formats import Selection
 
     with Record(record) as opened:
         chosen = Selection(opened, arm, size, run=run, stated=stated)
@@ -271,7 +273,7 @@ def main() -> None:
     try:
         cli(prog_name="mwm-tui")
     except (UserError, OSError) as error:
-        from mwm.core.problems.names import printable
+        from mwm.core.tables.names import printable
 
         click.echo(f"mwm-tui: {printable(str(error))}", err=True)
         sys.exit(2)

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from mwm.core.errors import UserError
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.app import Monitor
 from mwm.tui.cli.options import Options
 from mwm.tui.launch import Launch, Launcher
@@ -48,7 +48,7 @@ async def _watch(app: Monitor, received: list[int]) -> None:
 
 def _print_formula(path: Path) -> None:
     from mwm.core.record.reader import Record
-    from mwm.core.result.summary import summary
+    from mwm.core.report.summary import summary
     from mwm.tui.cli.headless import formula_lines
 
     with Record(path) as record:

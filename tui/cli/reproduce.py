@@ -13,7 +13,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.files import refuse_existing, write_new
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import fresh_path
-from mwm.core.result.summary import summary
+from mwm.core.report.summary import summary
 from mwm.core.settings.schema import Settings
 from mwm.tui.cli.headless import headless, print_json, say
 

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from pathlib import Path
 
-from mwm.core import formats
 from mwm.core.files import refuse_existing, typed_path
 from mwm.core.record.reader import Record
-from mwm.core.search.interface import Trait
+from mwm.core.report import formats
+from mwm.core.search.settings import Trait
 from mwm.tui.dialogs.form import Form
 from mwm.tui.view import Scene
 

@@ -8,11 +8,11 @@ from textual import events
 from textual.widgets import Input
 
 from mwm.core.errors import UserError
+from mwm.core.fitting.statement import stated
+from mwm.core.model.model import Model
 from mwm.core.problems.problem import Problem
-from mwm.core.regression.statement import stated
-from mwm.core.result.model import Model
 from mwm.core.search.algorithms import search_of
-from mwm.core.search.interface import ArmSettings, Trait
+from mwm.core.search.settings import ArmSettings, Trait
 from mwm.tui.dialogs.form import Form
 from mwm.tui.text import number, operations, r_squared
 

@@ -10,7 +10,7 @@ from textual.binding import BindingType
 from textual.containers import VerticalScroll
 from textual.widgets import Static
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.keys import GROUPS
 from mwm.tui.pages import pages_for

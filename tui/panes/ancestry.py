@@ -71,7 +71,7 @@ class ChangesPane(ObservingPane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.result.listing import live_lines
+        from mwm.core.inspect.listing import live_lines
 
         found, palette = scene.population(scene.arm), scene.palette
         assert found

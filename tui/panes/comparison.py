@@ -1,6 +1,6 @@
 import math
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.text import compact
 from mwm.tui.view import Scene
@@ -24,7 +24,7 @@ class ComparisonPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.analysis.comparison import contrasts, p_text, standing
+        from mwm.core.compare.comparison import contrasts, p_text, standing
 
         faint = scene.palette.faint
         known, rivals = (

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from mwm.core.arrays import Floats
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.inspection import curves_of, drawn
 from mwm.tui.panes.chart import Band, Mark, Plot, Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture, line
@@ -14,7 +14,7 @@ from mwm.tui.text import r_squared
 from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
-    from mwm.core.result.curves import Curves
+    from mwm.core.report.curves import Curves
 
 # More series than this get no bands, and no names.
 _MOST_BANDS, _MOST_NAMED = 3, 6

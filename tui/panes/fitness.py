@@ -1,6 +1,6 @@
 import numpy as np
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.chart import Band, Mark, Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture
 from mwm.tui.panes.timeline import histories, percent, timeline, x_of

@@ -1,7 +1,7 @@
 from textual.strip import Strip
 
-from mwm.core.result.constants import ASSUMPTION, aligned, short_tables
-from mwm.core.search.interface import Trait
+from mwm.core.fitting.constants import ASSUMPTION, aligned, short_tables
+from mwm.core.search.settings import Trait
 from mwm.tui.inspection import remarks_on
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.text import number, operations
@@ -12,7 +12,7 @@ def _constants(scene: Scene, width: int) -> list[Strip]:
     model, faint = scene.model(scene.arm), scene.palette.faint
     form = wrapped(model.named, width, faint) * (bool(model.constants) and not model.has_names)
     lines = list(form)
-    for table in short_tables(model.constants, model.problem.group_title):
+    for table in short_tables(model.constants, model.problem.groups.title):
         if max(map(len, rows := aligned(table))) > width:
             break
         lines += [line((rows[0], faint)), *(line((row, "")) for row in rows[1:])]
@@ -31,7 +31,7 @@ class FormulaPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.result.findings import recommended, rivals, verdict
+        from mwm.core.report.findings import recommended, rivals, verdict
 
         arm, shown = scene.arm, scene.candidate(scene.arm)
         model = scene.model(arm)

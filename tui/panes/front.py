@@ -3,18 +3,19 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from mwm.core.search.interface import RIVALRY, Trait
+from mwm.core.fitting.likelihood import RIVALRY
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line
 from mwm.tui.text import compact, number
 from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
-    from mwm.core.result.model import Model
+    from mwm.core.model.model import Model
 
 
 def _text(model: Model, wanted: bool) -> str:
     """The digits that constants deserve take too long to work out for a whole front."""
-    from mwm.core.machine.formula import Notation
+    from mwm.core.formula.printer import Notation
 
     return (model.rounded if wanted or model.has_names else model.written(Notation(3))).text("; ")
 

@@ -3,13 +3,13 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import TYPE_CHECKING
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, Run, line
 from mwm.tui.panes.stepper import stepping
 from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
-    from mwm.core.result.graph import Vertex
+    from mwm.core.inspect.graph import Vertex
 
 LEFT, RIGHT, NEAR, FAR = 1, 2, 4, 8
 # By the sides that a cell joins, for the edges above the nodes and for those below.
@@ -61,7 +61,7 @@ class GraphPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.result.graph import graph
+        from mwm.core.inspect.graph import graph
 
         (model, _, _, steps, place), palette = stepping(scene), scene.palette
         vertices, colour = graph(model.program), scene.colour(scene.arm)

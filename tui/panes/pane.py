@@ -15,7 +15,7 @@ from textual.message import Message
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.view import Scene
 
 # A piece of text and its style. Users' text is never read as markup.

@@ -4,7 +4,7 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from mwm.core.search.algorithms import search_of
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.chart import Plot, Trace, cells_of, draw, extent
 from mwm.tui.panes.pane import Pane, Picture, Run, line
 from mwm.tui.panes.programs import formula_lines, listing

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from textual.strip import Strip
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.inspection import annotated
 from mwm.tui.panes.pane import Pane, Picture, beside, fitted, line, wrapped
 from mwm.tui.text import number
@@ -14,7 +14,7 @@ from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
-    from mwm.core.result.model import Model
+    from mwm.core.model.model import Model
 
 _LEVELS, _SHADES = " ▁▂▃▄▅▆▇█", "░░▒▒▓▓█"
 _SIGNS = {"soft": "~", "hard": "!", "dead": "·"}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from mwm.core.problems.problem import SHOWN_ROWS
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.inspection import stepped
 from mwm.tui.panes.chart import Mark, Plot, Trace, draw, extent
 from mwm.tui.panes.curve import exits
@@ -14,9 +14,9 @@ from mwm.tui.text import number
 from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
+    from mwm.core.inspect.stepper import Assignment, Step
+    from mwm.core.model.model import Model
     from mwm.core.problems.problem import Problem
-    from mwm.core.result.model import Model
-    from mwm.core.result.stepper import Assignment, Step
 
 
 class Stepping(NamedTuple):
@@ -98,12 +98,12 @@ class StepperPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.result.listing import live_lines
+        from mwm.core.inspect.listing import live_lines
 
         (model, rows, point, steps, place), palette = stepping(scene), scene.palette
         used, colour = model.program.used or [0], scene.colour(scene.arm)
         inputs = {i: _value(rows.inputs[i, point]) for i in used}
-        inputs |= {i: rows.labels[rows.groups[point]] for i in used if i == rows.by}
+        inputs |= {i: rows.groups.labels[rows.groups.of_row[point]] for i in used if i == rows.by}
         where = ", ".join(f"{rows.variables[i]} = {text}" for i, text in inputs.items())
         target = f" · target {_value(rows.targets[point])}"
         head = [
@@ -165,7 +165,7 @@ class RegisterPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.result.stepper import up_to
+        from mwm.core.inspect.stepper import up_to
 
         (model, rows, point, steps, place), palette = stepping(scene), scene.palette
         program, name = model.program, model.program.name(model.program.output)

@@ -1,6 +1,6 @@
 from typing import ClassVar
 
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.chart import Trace, draw, extent
 from mwm.tui.panes.pane import Picture
 from mwm.tui.panes.population import ObservingPane

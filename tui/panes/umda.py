@@ -8,7 +8,7 @@ from textual.strip import Strip
 
 from mwm.core.arrays import Floats
 from mwm.core.search.algorithms import search_of
-from mwm.core.search.interface import Trait
+from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, Run, bar, fitted, line
 from mwm.tui.text import number
 from mwm.tui.view import Scene
@@ -16,7 +16,8 @@ from mwm.tui.view import Scene
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
     from mwm.core.problems.problem import Problem
-    from mwm.core.search.interface import ArmSettings, Gene
+    from mwm.core.search.interface import Gene
+    from mwm.core.search.settings import ArmSettings
 
 MOST_ROWS = 200
 _MODES = {"observe": "observing", "guide": "guiding", "alone": "sampling"}

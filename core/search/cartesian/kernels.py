@@ -11,7 +11,7 @@ from mwm.core.machine.jit import claim, copy, highest_bit, inlined, kernel, poin
 from mwm.core.machine.operators import PDIV
 from mwm.core.search.cartesian.decoding import complete, count, decode, set_ladder
 from mwm.core.search.cartesian.layout import Memory, Populations, Rules, Scratch, Wiring
-from mwm.core.search.interface import SURVIVOR
+from mwm.core.search.results import SURVIVOR
 from mwm.core.search.runs import HALF, IMPROVEMENT, STRIDE, median, scramble, uniform
 from mwm.core.search.scaling import scale
 from mwm.core.search.selection import fitness, lexicase, note_misses, set_epsilons, tournament

@@ -16,7 +16,8 @@ from mwm.core.search.cartesian.decoding import BLOCK, MOST_LADDERED, offsets_of
 from mwm.core.search.cartesian.kernels import evolve
 from mwm.core.search.cartesian.layout import Memory, Populations, Rules, Scratch, Wiring
 from mwm.core.search.cartesian.settings import CartesianSettings
-from mwm.core.search.interface import BIRTH, SURVIVOR, Gene, Members, Search
+from mwm.core.search.interface import Gene, Search
+from mwm.core.search.results import BIRTH, SURVIVOR, Members
 from mwm.core.search.scaling import all_scaled, scaled
 from mwm.core.search.selection import lexicase_room, points_for
 from mwm.core.search.umda import mean_probabilities

@@ -6,7 +6,7 @@ from typing import Annotated, ClassVar, Literal
 from msgspec import Meta, structs
 
 from mwm.core.search.evolution import EvolutionSettings
-from mwm.core.search.interface import Population, Rate, Share, Tournament, Trait
+from mwm.core.search.settings import Population, Rate, Share, Tournament, Trait
 
 _log = logging.getLogger(__name__)
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from mwm.core.machine import definitions
+from mwm.core.formula import definitions
 from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV
 from mwm.core.machine.program import Line, Write
 from mwm.core.search.linear.settings import BLENDS, LinearSettings

@@ -8,8 +8,8 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats, Row, aligned
 from mwm.core.errors import UserError, unknown
+from mwm.core.formula.printer import Notation
 from mwm.core.machine.evaluator import part_step, quick_step, step
-from mwm.core.machine.formula import Notation
 from mwm.core.machine.instructions import (
     FIRST_INPUT,
     INSTRUCTION,

@@ -11,7 +11,7 @@ from mwm.core.machine.evaluator import Programs, register_file
 from mwm.core.machine.instructions import INSTRUCTION
 from mwm.core.machine.program import Program, assemble
 from mwm.core.problems.problem import Problem
-from mwm.core.search.interface import BIRTH, Gene, Members, Search
+from mwm.core.search.interface import Gene, Search
 from mwm.core.search.linear.breeding import OPERATORS
 from mwm.core.search.linear.general import Expansion, GeneralSet
 from mwm.core.search.linear.genes import PaperSet, live_sets
@@ -20,6 +20,7 @@ from mwm.core.search.linear.layout import SLOT, SLOTS, Code, Populations, Rules,
 from mwm.core.search.linear.sets import InstructionSet, is_listing
 from mwm.core.search.linear.settings import LinearSettings
 from mwm.core.search.linear.slots import PAPER_WIDTH
+from mwm.core.search.results import BIRTH, Members
 from mwm.core.search.scaling import all_scaled, scaled
 from mwm.core.search.selection import lexicase_room, points_for
 from mwm.core.search.umda import mean_probabilities

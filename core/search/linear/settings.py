@@ -8,7 +8,7 @@ from msgspec import Meta, structs
 from mwm.core.errors import unknown
 from mwm.core.problems.problem import Problem
 from mwm.core.search.evolution import EvolutionSettings
-from mwm.core.search.interface import Population, Rate, Share, Tournament, Trait
+from mwm.core.search.settings import Population, Rate, Share, Tournament, Trait
 
 Length = Annotated[int, Meta(ge=1, le=20_000)]
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
@@ -68,7 +68,7 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
         elif self.blend.isalpha() and self.blend != "new":
             raise unknown("blend, which is no formula either:", self.blend, BLENDS)
         else:
-            from mwm.core.machine.definitions import blend  # it loads Numba
+            from mwm.core.formula.definitions import blend  # it loads Numba
 
             blend(self.blend, self.gamma, self.definitions)
         if self.blend == "evolved" and (self.gamma != 1 or self.gamma_schedule != "fixed"):

@@ -1,0 +1,1 @@
+"""Arms are compared here: at equal budgets, by their test errors, and with statistics."""

@@ -1,0 +1,1 @@
+"""Formulas as expressions: their parameters, parser, printer, derivatives and algebra."""

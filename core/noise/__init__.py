@@ -1,0 +1,1 @@
+"""The kinds of noise that rows can have, and the losses that measure an error."""

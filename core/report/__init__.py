@@ -1,0 +1,1 @@
+"""Results are put into words, figures and files here."""
