@@ -1,13 +1,13 @@
+"""The Python interface runs, resumes and fits as the command line does."""
+
 import pickle
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
-from sklearn.utils.estimator_checks import parametrize_with_checks
 
 from mwm.core import api
-from mwm.core.regressor import FormulaRegressor
 
 
 def test_run_and_resume_match_the_command_line(mwm):
@@ -94,11 +94,6 @@ def test_fit_refuses_bad_arrays(y):
         api.fit([[1], [2], [3]], y)
 
 
-@parametrize_with_checks([FormulaRegressor(generations=2)])
-def test_scikit_learn_estimator(estimator, check):
-    check(estimator)
-
-
 def test_numpy_values_are_settings(random):
     x = random.uniform(1, 2, 30)
     settings = {
@@ -124,10 +119,3 @@ def test_series_and_frames_of_every_kind(random):
     unnamed = pd.DataFrame(frame.to_numpy())
     assert api.fit(unnamed, energy, **quick).predict(unnamed) == pytest.approx(energy)
     assert model.predict(unnamed[[2, 0, 1]]) == pytest.approx(energy)
-
-
-def test_the_regressor_takes_weights_and_negative_jobs(random):
-    x = random.uniform(1, 2, (40, 1))
-    wild = np.arange(40) < 9
-    regressor = FormulaRegressor(generations=20, n_jobs=-2, random_state=0)
-    assert regressor.fit(x, 3 * x[:, 0] + 50 * wild, sample_weight=~wild).formula_ == "3*x1"

@@ -6,14 +6,15 @@ import shlex
 from pathlib import Path
 
 import pytest
-from conftest import ROOT, write_table
-from test_terminal import Terminal
 
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import SETTINGS
 from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import fields_of
 from mwm.tui.cli.main import cli
+from tests.support.paths import ROOT
+from tests.support.tables import write_table
+from tests.support.terminal import Terminal
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
@@ -55,3 +56,7 @@ def test_every_setting_is_documented():
     text = (ROOT / "docs" / "presets.md").read_text("utf-8")
     kinds = (ProblemSettings, MonitorSettings, *SETTINGS.values())
     assert not [key for kind in kinds for key in fields_of(kind) if f"`{key}`" not in text]
+
+
+def test_the_manual_makes_no_claim_for_iohanalyzer():
+    assert "IOHanalyzer" not in (ROOT / "docs" / "records.md").read_text("utf-8")

@@ -1,4 +1,4 @@
-"""A search, a loss, a function, a format and a pane, each added where docs/architecture.md says."""
+"""A search, a loss, a function, a format and a pane can be added as docs/architecture.md says."""
 
 import csv
 import json
@@ -11,8 +11,9 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-from conftest import ROOT
-from test_terminal import Terminal
+
+from tests.support.paths import ROOT
+from tests.support.terminal import Terminal
 
 LAUNCH = (
     "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'Editable' not in str(f)];"

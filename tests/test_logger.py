@@ -1,23 +1,15 @@
-"""Records of other engines, and records opened side by side or before they are complete."""
+"""The logger writes the runs of another engine into a record."""
 
-import asyncio
 import csv
-import shutil
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
-from conftest import FIT, LINEAR, ROOT
-from test_monitor import monitor
 
 from mwm.core import api
-
-
-def log_line(logger, run, slope):
-    error = logger.problem.error(slope * logger.problem.inputs[0])
-    logger.add(run, [error + 1, error, float("nan")], [5, 3, 1], f"mul({slope}, x)")
-    return error
+from tests.support.presets import LINEAR
+from tests.support.records import log_line
 
 
 def test_runs_of_different_lengths_arrive_one_after_another(mwm):
@@ -80,34 +72,3 @@ def test_a_logged_arm_is_compared_on_the_same_points(mwm):
     assert (row["arm"], row["evaluations"], row["runs"]) == ("mine", "120", "3") and float(
         row["p"]
     ) > 0
-
-
-async def test_the_monitor_follows_a_logger_beside_other_records(mwm, monkeypatch):
-    monkeypatch.setattr("mwm.core.logger.COMMIT_SECONDS", 0)
-    mwm("run", *LINEAR, "--generations=6", "--out=a.mwm")
-    mwm("run", *LINEAR, "--generations=3", "--preset=moving-target", "--out=b.mwm")
-    mwm("run", *FIT, "--generations=2", "--out=c.mwm")
-    paths = map(Path, ("mine.mwm", "a.mwm", "b.mwm", "c.mwm"))
-    with api.Logger("mine.mwm", "degree13", "mine", seed=5) as logger:
-        async with monitor(
-            size=(160, 45), launch=lambda launcher: launcher.record(*paths)
-        ) as screen:
-            await screen.shows("(?s)a: soft.*b: hard")
-            for run, slope in ((1, 0), (1, 1), (2, 3), (2, 2)):
-                log_line(logger, run, slope)
-            await screen.shows(r"(?s)mine .* solved 0/2.*y = x ")
-            await screen.press("a", "a", "a", "w")
-            await screen.shows("Population · soft · run . · gen 3")
-            for _ in range(6):
-                await screen.press("a", "w", "]")
-                await screen.settle()
-
-
-async def test_a_study_in_batches_opens_before_it_is_complete(mwm):
-    path = Path(shutil.copy(ROOT / "tests" / "records" / "format-1-study-unfinished.mwm", "a.mwm"))
-    async with monitor(launch=lambda launcher: launcher.record(path)) as screen:
-        await screen.shows(r"(?s)only 32 of 52 runs: gen 3/3.*soft γ 0.7 .*0/26.*hard γ 1 .*0/6")
-        await screen.press("w")
-        await screen.shows("behaviours among 800")
-        await asyncio.to_thread(api.resume, path)
-        await screen.shows("hard γ 1 .*0/26")

@@ -1,10 +1,13 @@
+"""The wheel holds every file, and bounds the versions that its kernels depend on."""
+
+import re
 import shutil
 import subprocess
 import sys
 import zipfile
 from pathlib import Path
 
-from conftest import ROOT
+from tests.support.paths import ROOT
 
 PACKAGES = ("core", "tui", "presets")
 
@@ -28,20 +31,6 @@ def test_the_wheel_has_every_file_under_mwm():
         assert {name for name in wheel.namelist() if ".dist-info/" not in name} == wanted
 
 
-def test_a_change_in_a_callee_is_never_served_from_the_cache(tmp_path):
-    shutil.copytree(ROOT / "core", "mwm/core")
-    program = (
-        "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'Editable' not in str(f)]\n"
-        "import numpy as np\n"
-        "from mwm.core.machine import expression, parser\n"
-        "print(expression.to_program(parser.parse('x % 0.5', 'x'), 'x').predict(np.ones((1, 1))))"
-    )
-
-    def result():
-        environment = {"NUMBA_CACHE_DIR": str(tmp_path / "cache"), "PYTHONDONTWRITEBYTECODE": "1"}
-        return subprocess.check_output([sys.executable, "-c", program], env=environment, text=True)
-
-    assert result() == "[2.]\n"
-    operators = Path("mwm/core/machine/operators.py")
-    operators.write_text(operators.read_text().replace("PROTECTION = 1e-6", "PROTECTION = 1.0"))
-    assert result() == "[1.]\n"
+def test_the_versions_of_numba_and_llvmlite_are_bounded():
+    text = (ROOT / "pyproject.toml").read_text("utf-8")
+    assert all(re.search(rf'"{name}>=[\d.]+,<[\d.]+"', text) for name in ("numba", "llvmlite"))

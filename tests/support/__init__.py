@@ -1,0 +1,1 @@
+"""This package holds the helpers that several test files share."""

@@ -1,0 +1,79 @@
+"""The monitor's pages look inside a run. UPDATE_SCREENS=1 rewrites the stored screens."""
+
+import os
+import re
+from pathlib import Path
+
+import pytest
+
+from mwm.core import api
+from tests.support.monitor import monitor
+from tests.support.paths import SCREENS
+
+
+@pytest.mark.parametrize("preset", ["degree13", "clegg-sextic"])
+async def test_the_pages(preset):
+    async with monitor(preset, generations=20, runs=3) as screen:
+        await screen.shows("finished")
+        pages = []
+        for _ in range(4):
+            await screen.press("w")
+            await screen.settle()
+            pages.append(screen.text)
+    path = SCREENS / f"{preset}-pages.txt"
+    if os.environ.get("UPDATE_SCREENS"):
+        path.write_text("\n".join(pages), "utf-8")
+    assert "\n".join(pages) == path.read_text("utf-8")
+
+
+async def test_the_pages_show_the_run_and_the_generation_that_are_chosen(mwm):
+    async with monitor("degree13", (140, 45), generations=20, out=Path("a.mwm")) as screen:
+        await screen.shows("finished")
+        await screen.press("]", "]", "w", "left", "left", "down", "down")
+        await screen.shows("Population · soft · run 2 · gen 18")
+        await screen.press("0", "w", "pageup", "down", "down")
+        found = api.Result("a.mwm").population("soft", 2, 18)
+        await screen.shows(f"{found.behaviours} behaviours among 200")
+        await screen.shows(f"(?s)rank 3 .*error {found.table()['error'][2]:.3g} ")
+        await screen.press("w", "w")
+        await screen.shows(f"step {len(found.ancestry(3))} of")
+        await screen.press("w", "k")
+        await screen.shows(rf"(?s)x = 0.6 .*R1 {found.model(3).predict([0.6])[0]:.4g} ")
+        await screen.press("down")
+        await screen.shows("R1 after line 1 ")
+        await screen.press("?")
+        assert "UMDA" not in (await screen.shows("(?s)Stepper.*So far.*Run")).group()
+        await screen.press("escape", "0", "w")
+        await screen.settle()
+        await screen.pilot.click("#population", offset=(80, 4))
+        assert int((await screen.shows(r"Individual · rank (\d{3})"))[1]) > 100
+
+
+async def test_looking_inside_changes_no_history(mwm):
+    async with monitor(
+        "degree13", generations=40, changes=["pace=20"], out=Path("a.mwm")
+    ) as screen:
+        await screen.shows("running")
+        for _ in range(12):
+            await screen.press("w", "down", "]", "a")
+        await screen.shows("finished")
+    options = ["--runs=8", "--seed=5", "--generations=40", "--set=population=200"]
+    assert mwm.log("a.mwm") == mwm.log(mwm.json("run", "--preset=degree13", *options)["record"])
+
+
+@pytest.mark.parametrize("preset", ["linear-vs-cartesian", "nguyen-9", "moving-target"])
+async def test_every_page_draws_at_any_size(preset):
+    async with monitor(preset, generations=2, runs=1, changes=["population=4"]) as screen:
+        await screen.shows("finished")
+        for width, height in ((200, 60), (60, 20), (24, 8), (9, 3)):
+            await screen.pilot.resize_terminal(width, height)
+            await screen.press("a", "y", "b")
+            for _ in range(6):
+                await screen.press("w", "up")
+                await screen.app.board.settled.wait()
+        await screen.pilot.resize_terminal(80, 24)
+        await screen.press("0", "w")
+        assert re.search(
+            "Population" if preset != "nguyen-9" else "Stepper",
+            (await screen.shows("(?s)╭─ [PS].*")).group(),
+        )
