@@ -11,11 +11,12 @@ import pexpect
 import psutil
 from common import COMMAND, friedman, heading, machine, measured, row, run, save_table, scratch
 
-from mwm.tui import inspection
-from mwm.tui.feed import RecordFeed
+from mwm.tui import model_cache
+from mwm.tui.feeds.feed import RecordFeed
 from mwm.tui.panes.catalogue import DIGITS
+from mwm.tui.scene import Scene
 from mwm.tui.theme import DARK
-from mwm.tui.view import Scene, View
+from mwm.tui.view import View
 
 EMPTY_APP = """
 from textual.app import App
@@ -116,7 +117,7 @@ def paint_times(path):
     for kind in DIGITS:
         pane = object.__new__(kind)
         for _ in range(2):
-            inspection._model.cache_clear()
+            model_cache._model.cache_clear()
             started = time.perf_counter()
             pane.picture_of(scene, 70, 20)
         times.append(f"{(time.perf_counter() - started) * 1e3:.1f}")

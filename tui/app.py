@@ -17,20 +17,21 @@ from textual.widgets import Footer, Static
 
 from mwm.core.errors import UserError
 from mwm.tui import keys
+from mwm.tui.actions.selection import Looking
+from mwm.tui.actions.steering import Steering
 from mwm.tui.board import Board
 from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.dialogs.form import Form
 from mwm.tui.dialogs.question import Question
-from mwm.tui.feed import FRAME_SECONDS, Feed, Frame
+from mwm.tui.feeds.feed import FRAME_SECONDS, Feed, Frame
+from mwm.tui.feeds.live import LiveFeed
+from mwm.tui.feeds.reruns import RerunWorker
 from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
-from mwm.tui.live import LiveFeed
-from mwm.tui.looking import Looking
-from mwm.tui.observing import Observing
 from mwm.tui.pages import OVERVIEW, ROOMY_WIDTH, opening
-from mwm.tui.steering import Steering
+from mwm.tui.scene import Scene
 from mwm.tui.theme import THEMES, theme
-from mwm.tui.view import Scene, View
+from mwm.tui.view import View
 
 WAITING = {
     "starting": "Starting…",
@@ -82,7 +83,7 @@ class Monitor(Looking):
         self.heading = Static(id="header", markup=False)
         self.waiting = Static(id="waiting", markup=False)
         self.board = Board(self.scene)
-        self.observing = Observing(lambda: self.post_message(self.Observed()))
+        self.observing = RerunWorker(lambda: self.post_message(self.Observed()))
         for name, palette in THEMES.items():
             self.register_theme(theme(name, palette))
         self.theme = "mwm-dark"
@@ -186,15 +187,14 @@ class Monitor(Looking):
     def _open_view(self, frame: Frame) -> None:
         wanted, names = frame.setup.settings.monitor, [arm.name for arm in frame.arms]
         self.view = View(
-            0,
-            None,
-            None,
-            wanted.log_axis,
+            log_axis=wanted.log_axis,
             # A generation is no fair unit if arms spend different amounts on one.
-            "evaluations" if len({arm.spending for arm in frame.arms}) > 1 else wanted.x_axis,
-            wanted.statistic,
-            wanted.umda_view,
-            self.view.braille,
+            x_axis="evaluations"
+            if len({arm.spending for arm in frame.arms}) > 1
+            else wanted.x_axis,
+            statistic=wanted.statistic,
+            umda_view=wanted.umda_view,
+            braille=self.view.braille,
         )
         self.action_arm(names.index(wanted.arm) if wanted.arm in names else 0)
         self.board.page = OVERVIEW

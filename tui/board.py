@@ -13,7 +13,7 @@ from mwm.core.search.settings import ArmSettings
 from mwm.tui import pages
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.panes.pane import Pane, Picture, wrapped
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 class Board(Container):

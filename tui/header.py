@@ -11,8 +11,8 @@ from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.search.settings import Trait
 from mwm.tui.pages import OVERVIEW, pages_for
 from mwm.tui.panes.pane import fitted
+from mwm.tui.scene import Scene
 from mwm.tui.text import compact, number, operations
-from mwm.tui.view import Scene
 
 
 def _status(scene: Scene, state: str, pace: float | None, width: int) -> Text:

@@ -6,7 +6,7 @@ from textual.binding import Binding
 
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.catalogue import PANES
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 class Keys(NamedTuple):
@@ -114,7 +114,7 @@ GROUPS = {
             "scroll by a page",
             {"pageup": "scroll(-1, True)", "pagedown": "scroll(1, True)"},
         ),
-        Keys("o", "a curve past the ends of the data", {"o": "cycle('beyond')"}),
+        Keys("o", "a curve past the ends of the data", {"o": "cycle('beyond_data')"}),
         Keys("y", "log or linear errors", {"y": "cycle('log_axis')"}),
         Keys("x", "generations or evaluations", {"x": "cycle('x_axis')"}),
         Keys(

@@ -14,8 +14,8 @@ from mwm.core.driver.controls import Controls
 from mwm.core.errors import unknown
 from mwm.core.experiment.setup import Setup
 from mwm.tui.cli.options import Options
-from mwm.tui.feed import Feed, Frame, RecordFeed
-from mwm.tui.live import LiveFeed
+from mwm.tui.feeds.feed import Feed, Frame, RecordFeed
+from mwm.tui.feeds.live import LiveFeed
 from mwm.tui.panes.catalogue import PANES
 
 if TYPE_CHECKING:

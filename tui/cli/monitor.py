@@ -15,8 +15,8 @@ from mwm.core.errors import UserError
 from mwm.core.search.settings import Trait
 from mwm.tui.app import Monitor
 from mwm.tui.cli.options import Options
+from mwm.tui.feeds.live import LiveFeed
 from mwm.tui.launch import Launch, Launcher
-from mwm.tui.live import LiveFeed
 from mwm.tui.text import SIGNALS
 
 

@@ -8,7 +8,7 @@ from mwm.core.record.reader import Record
 from mwm.core.report import formats
 from mwm.core.search.settings import Trait
 from mwm.tui.dialogs.form import Form
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 def export_form(scene: Scene, begin: Callable[[Path, Callable[[], None]], None]) -> Form:

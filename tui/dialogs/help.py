@@ -15,7 +15,7 @@ from mwm.tui.dialogs.dialog import Dialog
 from mwm.tui.keys import GROUPS
 from mwm.tui.pages import pages_for
 from mwm.tui.panes.catalogue import DIGITS, PANES
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 INTRODUCTION = {
     Trait.NONE: "Genetic programming breeds small programs until one fits a target.",

@@ -3,8 +3,8 @@ import math
 
 from mwm.tui.panes.pane import Picture, bar, fitted, line, place_of, window
 from mwm.tui.panes.population import ObservingPane, operator_colours
+from mwm.tui.scene import Scene
 from mwm.tui.text import number
-from mwm.tui.view import Scene
 
 # Unchanged lines are folded, but for so many beside a change.
 CONTEXT = 2

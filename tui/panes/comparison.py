@@ -2,8 +2,8 @@ import math
 
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
+from mwm.tui.scene import Scene
 from mwm.tui.text import compact
-from mwm.tui.view import Scene
 
 WARNING = "Repeated looks at a running test overstate significance."
 
@@ -28,8 +28,8 @@ class ComparisonPane(Pane):
 
         faint = scene.palette.faint
         known, rivals = (
-            scene.frame.tests.compared,
-            scene.frame.tests.groups.get(scene.arm.index, ()),
+            scene.test_errors.at_equal_budget,
+            scene.test_errors.rivals.get(scene.arm.index, ()),
         )
         arms = [known[index] for index in rivals if index in known]
         if (own := known.get(scene.arm.index)) is None:

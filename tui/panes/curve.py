@@ -7,11 +7,11 @@ import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.search.settings import Trait
-from mwm.tui.inspection import curves_of, drawn
+from mwm.tui.model_cache import curves_of, sampled_curves
 from mwm.tui.panes.chart import Band, Mark, Plot, Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture, line
+from mwm.tui.scene import Scene
 from mwm.tui.text import r_squared
-from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.report.curves import Curves
@@ -73,7 +73,7 @@ class CurvePane(Pane):
         curves = curves_of(model)
         rows, series, log = curves.rows, curves.series, curves.log_y
         beyond, colours = (
-            scene.view.beyond and curves.along is not None,
+            scene.view.beyond_data and curves.along is not None,
             _colours(scene, len(series)),
         )
         y_range = _roomy(*_range(rows.targets, log), log)
@@ -86,7 +86,7 @@ class CurvePane(Pane):
             ]
             axes = f"predicted against actual {rows.title}"
         else:
-            lines = drawn(model, 4 * width, beyond)
+            lines = sampled_curves(model, 4 * width, beyond)
             x, y = (np.concatenate([each[i] for each in lines]) for i in (0, 1))
             if beyond:
                 y_range = _roomy(

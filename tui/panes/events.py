@@ -1,5 +1,5 @@
 from mwm.tui.panes.pane import Pane, Picture, wrapped
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 class EventsPane(Pane):

@@ -4,7 +4,7 @@ from mwm.core.search.settings import Trait
 from mwm.tui.panes.chart import Band, Mark, Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture
 from mwm.tui.panes.timeline import histories, percent, timeline, x_of
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 class FitnessPane(Pane):
@@ -22,7 +22,7 @@ class FitnessPane(Pane):
         tests = [
             (arm, s)
             for arm, _ in shown
-            if len(s := scene.frame.tests.series.get(arm.index, np.empty(0)))
+            if len(s := scene.test_errors.series.get(arm.index, np.empty(0)))
         ]
         if view.statistic == "solved":
             plot = timeline(scene, (0, 1))

@@ -2,10 +2,10 @@ from textual.strip import Strip
 
 from mwm.core.fitting.constants import ASSUMPTION, aligned, short_tables
 from mwm.core.search.settings import Trait
-from mwm.tui.inspection import remarks_on
+from mwm.tui.model_cache import remarks_on
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
+from mwm.tui.scene import Scene
 from mwm.tui.text import number, operations
-from mwm.tui.view import Scene
 
 
 def _constants(scene: Scene, width: int) -> list[Strip]:

@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING
 from mwm.core.fitting.likelihood import RIVALRY
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line
+from mwm.tui.scene import Scene
 from mwm.tui.text import compact, number
-from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.model.model import Model
@@ -36,7 +36,7 @@ class FrontPane(Pane):
         front = arm.pareto
         logs = [math.log(min(max(each.error, 1e-300), 1e300)) for each in front]
         low, high = min(logs), max(logs[0], min(logs) + 1e-9)
-        place = scene.place(arm)
+        place = scene.place_on_front(arm)
         first = max(min(place - height // 2 + 1, len(front) - height + 1), 0)
         bars, lines = min(max((width - 22) // 4, 0), 10), []
         for each, log in list(zip(front, logs, strict=True))[first : first + max(height - 1, 1)]:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, Run, line
 from mwm.tui.panes.stepper import stepping
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 if TYPE_CHECKING:
     from mwm.core.inspect.graph import Vertex

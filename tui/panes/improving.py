@@ -2,7 +2,7 @@ from mwm.core.experiment.snapshot import improving
 from mwm.tui.panes.chart import Trace, draw, extent
 from mwm.tui.panes.pane import Pane, Picture
 from mwm.tui.panes.timeline import histories, percent, timeline, x_of
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 class ImprovingPane(Pane):

@@ -7,8 +7,8 @@ from mwm.tui.panes.chart import Plot, Trace, draw
 from mwm.tui.panes.pane import Picture, Run, fitted, line
 from mwm.tui.panes.population import ObservingPane
 from mwm.tui.panes.timeline import percent
+from mwm.tui.scene import Scene
 from mwm.tui.text import number
-from mwm.tui.view import Scene
 
 # A change of the error by less than this share is small.
 SMALL = 0.1

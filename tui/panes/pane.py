@@ -16,7 +16,7 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from mwm.core.search.settings import Trait
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 # A piece of text and its style. Users' text is never read as markup.
 Run = tuple[str, str]
@@ -128,15 +128,15 @@ class Pane(ScrollView, inherit_bindings=False):
     def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
         if not scene.arm.has(self.needs):
             return Picture(self.heading, wrapped(self.otherwise, width, scene.palette.faint))
-        insight, population = scene.insight, scene.population(scene.arm)
-        refused = insight.complete and insight.status
+        reruns, population = scene.reruns, scene.population(scene.arm)
+        refused = reruns.complete and reruns.status
         if self.observes and (population is None or refused):
-            text = insight.status or "Working the run out again…"
+            text = reruns.status or "Working the run out again…"
             return Picture(self.heading, wrapped(text, width, scene.palette.faint))
         picture = self.paint(scene, width, height)
-        waiting = self.observes and insight.status and scene.frame.state != "running"
+        waiting = self.observes and reruns.status and scene.frame.state != "running"
         if waiting:
-            return picture._replace(subtitle=insight.status)
+            return picture._replace(subtitle=reruns.status)
         changed = any(
             event.since == scene.frame.newest for event in scene.origin(scene.arm).script[-9:]
         )

@@ -8,8 +8,8 @@ from mwm.core.search.settings import Trait
 from mwm.tui.panes.chart import Plot, Trace, cells_of, draw, extent
 from mwm.tui.panes.pane import Pane, Picture, Run, line
 from mwm.tui.panes.programs import formula_lines, listing
+from mwm.tui.scene import Scene
 from mwm.tui.text import number
-from mwm.tui.view import Scene
 
 _SIGNS = "ox+*.s"
 

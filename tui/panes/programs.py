@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING, Any
 from textual.strip import Strip
 
 from mwm.core.search.settings import Trait
-from mwm.tui.inspection import annotated
+from mwm.tui.model_cache import annotated_listing
 from mwm.tui.panes.pane import Pane, Picture, beside, fitted, line, wrapped
+from mwm.tui.scene import Scene
 from mwm.tui.text import number
-from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
@@ -52,7 +52,7 @@ def formula_lines(scene: Scene, arm: ArmSnapshot, model: Model, width: int) -> l
 def listing(scene: Scene, arm: ArmSnapshot, model: Model, width: int, below: int) -> _Lazy:
     """A listing, and under it `below` lines of its formula."""
     palette, colour = scene.palette, scene.colour(arm)
-    lines = annotated(model)
+    lines = annotated_listing(model)
     effects = sorted(each.effect for each in lines if 0 < each.effect < math.inf) or [1.0]
     digits, roomy = len(str(len(lines))), width >= 27
     kinds = arm.settings.line_kinds
@@ -104,10 +104,12 @@ class ProgramsPane(Pane):
     )
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        arms = scene.around((width + 1) // (18 if width < 56 else 29))
+        arms = scene.arms_that_fit((width + 1) // (18 if width < 56 else 29))
         each, faint = (width + 1) // len(arms) - 1, scene.palette.faint
         # The listings end on one line, and no long formula pushes them out of sight.
-        room = max(height // 4, height - 1 - max(len(annotated(scene.model(arm))) for arm in arms))
+        room = max(
+            height // 4, height - 1 - max(len(annotated_listing(scene.model(arm))) for arm in arms)
+        )
         below = min(
             max(len(formula_lines(scene, arm, scene.model(arm), each)) for arm in arms), room
         )

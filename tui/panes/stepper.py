@@ -6,12 +6,12 @@ import numpy as np
 
 from mwm.core.problems.problem import SHOWN_ROWS
 from mwm.core.search.settings import Trait
-from mwm.tui.inspection import stepped
+from mwm.tui.model_cache import steps_at
 from mwm.tui.panes.chart import Mark, Plot, Trace, draw, extent
 from mwm.tui.panes.curve import exits
 from mwm.tui.panes.pane import Pane, Picture, Run, fitted, line, place_of, window, wrapped
+from mwm.tui.scene import Scene
 from mwm.tui.text import number
-from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.inspect.stepper import Assignment, Step
@@ -28,11 +28,11 @@ class Stepping(NamedTuple):
 
 
 def stepping(scene: Scene) -> Stepping:
-    model = scene.picked
+    model = scene.picked_model
     rows = model.rows.thinned(SHOWN_ROWS)
     rows = rows.rows(np.argsort(rows.inputs[0], kind="stable"))
     point = (len(rows.targets) * 3 // 4 + (scene.view.point or 0)) % len(rows.targets)
-    steps = stepped(model, tuple(rows.inputs[:, point].tolist()))
+    steps = steps_at(model, tuple(rows.inputs[:, point].tolist()))
     return Stepping(model, rows, point, steps, place_of(scene.view.line, len(steps)))
 
 

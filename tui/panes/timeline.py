@@ -8,7 +8,7 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.experiment.commands import Change, Command, Extend, Fork
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.tui.panes.chart import Mark, Plot, extent
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 def x_of(scene: Scene, series: Array) -> Floats:

@@ -5,7 +5,7 @@ from mwm.tui.panes.chart import Trace, draw, extent
 from mwm.tui.panes.pane import Picture
 from mwm.tui.panes.population import ObservingPane
 from mwm.tui.panes.timeline import percent, timeline, x_of
-from mwm.tui.view import Scene
+from mwm.tui.scene import Scene
 
 
 class TrendPane(ObservingPane):
@@ -28,7 +28,7 @@ class TrendPane(ObservingPane):
             for place, column in enumerate(self.columns)
             for arm in sorted(scene.arms, key=lambda arm: arm is scene.arm)
             if not (place and arm.has(Trait.GRAPH))  # its length counts only the active nodes
-            if (series := scene.insight.trends.get((arm.index, scene.run(arm)))) is not None
+            if (series := scene.trend(arm)) is not None
         ]
         shares = "diversity" in self.columns
         plot = timeline(scene, (0, 1 if shares else extent([0.0, *(t.y for t in traces)])[1]))

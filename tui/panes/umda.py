@@ -10,8 +10,8 @@ from mwm.core.arrays import Floats
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.pane import Pane, Picture, Run, bar, fitted, line
+from mwm.tui.scene import Scene
 from mwm.tui.text import number
-from mwm.tui.view import Scene
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
@@ -69,7 +69,7 @@ def _bars(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
     label, evens = min(max(map(len, labels)) + 1, width // 2), 1 / sizes[places[0], 0]
     others = [
         each
-        for each in scene.around((width - label) // (11 + 5 * (len(genes) > 1)))
+        for each in scene.arms_that_fit((width - label) // (11 + 5 * (len(genes) > 1)))
         if each.has(Trait.UMDA)
     ]
     columns = [

@@ -7,15 +7,16 @@ from functools import partial
 from mwm.core.search.settings import Trait
 from mwm.core.settings.schema import MonitorSettings
 from mwm.core.settings.validation import choices_of, fields_of
+from mwm.tui.actions.steering import Steering
 from mwm.tui.board import Board
-from mwm.tui.feed import Feed, Frame
-from mwm.tui.observing import Wish
+from mwm.tui.feeds.feed import Feed, Frame
+from mwm.tui.feeds.reruns import RerunRequest
 from mwm.tui.pages import OVERVIEW, pages_for
 from mwm.tui.panes.pane import Pane, place_of
 from mwm.tui.panes.trends import TrendPane
-from mwm.tui.steering import Steering
+from mwm.tui.scene import Scene
 from mwm.tui.theme import THEMES
-from mwm.tui.view import Scene, View
+from mwm.tui.view import ArmRun, View
 
 
 class Looking(Steering):
@@ -23,7 +24,7 @@ class Looking(Steering):
     frame: Frame | None
     board: Board
 
-    def follow(self, scene: Scene) -> Wish | None:
+    def follow(self, scene: Scene) -> RerunRequest | None:
         """Fits the panes and the runs that are held to the scene. Gives what they need observed."""
         self.board.arm = scene.arm.settings
         if tuple(self.board.plan()) != self.board.shown:
@@ -31,11 +32,15 @@ class Looking(Steering):
         panes = [self.board.panes[key] for key in self.board.shown]
         inside = any(pane.inner for pane in panes)
         leading = replace(scene, view=replace(self.view, run=None))
-        held = dict(self.view.leaders)
+        held = dict(self.view.held_runs)
         for arm in (arm for arm in scene.arms if inside and arm.index not in held):
-            source = scene.source(arm.index)  # a fork shows the other future of its source's run
+            source = scene.fork_source(
+                arm.index
+            )  # a fork shows the other future of its source's run
             held[arm.index] = held.get(-1 if source is None else source, leading.run(arm))
-        self.view = replace(self.view, leaders=tuple(held.items()) if inside else ())
+        self.view = replace(
+            self.view, held_runs=tuple(map(ArmRun._make, held.items())) if inside else ()
+        )
         scene = replace(scene, view=self.view)
         wanted = {pane.observes for pane in panes} | {
             "selected" if inside and self.view.member else ""
@@ -44,7 +49,7 @@ class Looking(Steering):
         arms = arms if "every" in wanted else arms[:1] if "selected" in wanted else []
         runs = tuple((arm, scene.run(arm)) for arm in arms if arm.has(Trait.POPULATION))
         trends = any(isinstance(pane, TrendPane) for pane in panes)
-        return Wish(scene.frame, runs, trends) if runs else None
+        return RerunRequest(scene.frame, runs, trends) if runs else None
 
     def _look(self, **changes: object) -> None:
         self.view = replace(self.view, **changes)  # type: ignore[arg-type]
@@ -65,10 +70,10 @@ class Looking(Steering):
             return
         if scene.arm.has(Trait.FRONT):
             front = scene.arm.pareto
-            picked = front[min(max(scene.place(scene.arm) + steps, 0), len(front) - 1)]
+            picked = front[min(max(scene.place_on_front(scene.arm) + steps, 0), len(front) - 1)]
             size = None if picked == scene.arm.best or picked.stated else picked.size
-            self._look(size=size, model=(picked != scene.arm.best and picked.stated) or None)
-        elif self.view.leaders:
+            self._look(size=size, stated_model=(picked != scene.arm.best and picked.stated) or None)
+        elif self.view.held_runs:
             run = (scene.run(scene.arm) + steps) % len(scene.arm.figures)
             self._look(run=run, member=None, ancestor=None, line=None)
         else:  # the leading run has the place before the first
@@ -150,7 +155,7 @@ class Looking(Steering):
         from mwm.core.inspect.listing import live_lines
 
         if scene := self.scene():
-            live = live_lines(scene.picked.program)
+            live = live_lines(scene.picked_model.program)
             now = place_of(self.view.line, len(live))
             later = [(now + steps * n) % len(live) for n in range(1, len(live) + 1)]
             self._look(line=next((place for place in later if live[place]), now))

@@ -33,14 +33,14 @@ def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
 
 
 @lru_cache(16)
-def annotated(model: Model) -> list[Annotated]:
+def annotated_listing(model: Model) -> list[Annotated]:
     from mwm.core.inspect.listing import annotate
 
     return annotate(model.program, model.rows)
 
 
 @lru_cache(8)
-def stepped(model: Model, point: tuple[float, ...]) -> list[Step]:
+def steps_at(model: Model, point: tuple[float, ...]) -> list[Step]:
     from mwm.core.problems.arrays import Points
 
     return model.steps(Points(np.array(point)[:, None]))
@@ -54,7 +54,7 @@ def curves_of(model: Model) -> Curves:
 
 
 @lru_cache(8)
-def drawn(model: Model, points: int, beyond: bool) -> list[Curve]:
+def sampled_curves(model: Model, points: int, beyond: bool) -> list[Curve]:
     curves = curves_of(model)
     return [curves.curve(each, points, beyond) for each in curves.series[:MOST_CURVES]]
 

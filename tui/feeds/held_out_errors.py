@@ -23,12 +23,12 @@ from mwm.core.search.settings import Trait
 POINTS = 24
 
 
-class Tests(NamedTuple):
+class HeldOutErrors(NamedTuple):
     """By arm. Until they are `complete`, they may be of another generation than is shown."""
 
     arms: dict[int, ArmSnapshot]
-    compared: dict[int, ArmSnapshot]  # as they were after equal evaluations
-    groups: dict[int, list[int]]  # the arms that face the same problem
+    at_equal_budget: dict[int, ArmSnapshot]  # as they were after equal evaluations
+    rivals: dict[int, list[int]]  # the arms that face the same problem
     series: dict[int, Array]
     complete: bool
 
@@ -80,7 +80,7 @@ class Testing:
 
     def work(
         self, arms: tuple[ArmSnapshot, ...], series: Mapping[int, Array], seconds: float
-    ) -> Tests:
+    ) -> HeldOutErrors:
         """For about so long: by turns on the arms as they are, and on their `series`."""
         end = time.perf_counter() + seconds
         for arm in arms:  # a run that has been added changes the past too
@@ -118,4 +118,4 @@ class Testing:
             index: np.sort(np.concatenate(each), order="generation")
             for index, each in points.items()
         }
-        return Tests(self._arms, self._compared, self._groups, joined, not any(self._jobs))
+        return HeldOutErrors(self._arms, self._compared, self._groups, joined, not any(self._jobs))

@@ -21,14 +21,14 @@ from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Event, Extend
 from mwm.core.search.settings import ArmSettings, Trait
-from mwm.tui.inspection import model_of
+from mwm.tui.model_cache import model_of
 
 if TYPE_CHECKING:
     from mwm.core.arrays import Array
     from mwm.core.experiment.setup import Setup
     from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
     from mwm.core.record.reader import Record
-    from mwm.tui.testing import Testing, Tests
+    from mwm.tui.feeds.held_out_errors import HeldOutErrors, Testing
 
 # Charts and the header take the arms of a large study this many at a time.
 PAGE = 8
@@ -63,7 +63,7 @@ class Frame:
     window: tuple[int, int]
     series: dict[int, Array]
     errors: dict[int, float]  # of each recommended formula: too slow to work out on screen
-    tests: Tests
+    tests: HeldOutErrors
     events: list[Event]
     origins: dict[int, Origin]
     rate: float
@@ -148,8 +148,8 @@ class Feed:
 
     def _test(
         self, record: Record, arms: tuple[ArmSnapshot, ...], series: dict[int, Array], busy: bool
-    ) -> Tests:
-        from mwm.tui.testing import Testing
+    ) -> HeldOutErrors:
+        from mwm.tui.feeds.held_out_errors import Testing
 
         started, self._testing = time.monotonic(), self._testing or Testing(record)
         self._test_credit += TESTING_SHARE * (started - self._tested_at)

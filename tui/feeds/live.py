@@ -13,7 +13,7 @@ from mwm.core.driver.driver import Receiver
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Seed
 from mwm.core.search.settings import ArmSettings, Trait
-from mwm.tui.feed import Feed
+from mwm.tui.feeds.feed import Feed
 
 if TYPE_CHECKING:
     from mwm.core.driver.sessions import Session

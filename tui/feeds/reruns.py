@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
     from mwm.core.population.observer import Observer
     from mwm.core.population.population import Population
-    from mwm.tui.feed import Frame
+    from mwm.tui.feeds.feed import Frame
 
 # A point of the charts of size and diversity, of which there are at most so many.
 TREND = np.dtype(
@@ -33,7 +33,7 @@ POINTS = 24
 REPORT_SECONDS, KEY_SECONDS, SPARE_RUNS = 0.25, 0.06, 2
 
 
-class Wish(NamedTuple):
+class RerunRequest(NamedTuple):
     frame: Frame
     runs: tuple[tuple[ArmSnapshot, int], ...]  # the selected arm's first
     trends: bool
@@ -47,7 +47,7 @@ class Wish(NamedTuple):
         return self.frame.snapshot.generation, self.trends and self.frame.window
 
 
-class Insight(NamedTuple):
+class Reruns(NamedTuple):
     """By arm and run. Until it is `complete`, a population may be of another generation."""
 
     populations: dict[tuple[int, int], Population] = {}  # noqa: RUF012 (never changed in place)
@@ -56,11 +56,11 @@ class Insight(NamedTuple):
     complete: bool = True
 
 
-class Observing:
+class RerunWorker:
     def __init__(self, on_insight: Callable[[], object]) -> None:
-        self.insight, self.on_insight = Insight(), on_insight
+        self.insight, self.on_insight = Reruns(), on_insight
         self.failure: BaseException | None = None
-        self._wish: Wish | None = None
+        self._wish: RerunRequest | None = None
         self._wanted, self._thread = (
             threading.Event(),
             threading.Thread(target=self._serve, daemon=True),
@@ -68,11 +68,11 @@ class Observing:
         self._runs: dict[tuple[int, int], tuple[Observer, dict[int, tuple[float, ...]]]] = {}
         self._closed, self._quiet_until = False, 0.0
 
-    def want(self, wish: Wish | None) -> None:
+    def want(self, wish: RerunRequest | None) -> None:
         before, self._wish = self._wish, wish
         setups = wish and {origin.setup for origin in wish.frame.origins.values()}
         if setups and any(each.setup not in setups for each in self.insight.populations.values()):
-            self.insight = Insight()  # they are of the experiment before
+            self.insight = Reruns()  # they are of the experiment before
         if wish and not (before and (before.subject, before.moment) == (wish.subject, wish.moment)):
             if self._thread.ident is None:
                 self._thread.start()
@@ -87,7 +87,7 @@ class Observing:
         self._closed, self._wish = True, None
         self._wanted.set()
 
-    def _outdated(self, wish: Wish) -> bool:
+    def _outdated(self, wish: RerunRequest) -> bool:
         """A running experiment would outdate every wish before it is met, so it does not."""
         now = self._wish
         if now is None or now.subject != wish.subject:
@@ -122,7 +122,7 @@ class Observing:
         self.insight = self.insight._replace(status=status, complete=complete)
         self.on_insight()
 
-    def _work(self, wish: Wish) -> Iterator[str]:
+    def _work(self, wish: RerunRequest) -> Iterator[str]:
         from mwm.core.population.observer import Observer
         from mwm.core.record.reader import spaced
 
@@ -132,7 +132,7 @@ class Observing:
             del self._runs[key]
         populations = {k: v for k, v in self.insight.populations.items() if k in self._runs}
         trends = {k: v for k, v in self.insight.trends.items() if k in self._runs}
-        self.insight = Insight(populations, trends, "", False)
+        self.insight = Reruns(populations, trends, "", False)
         for key, (arm, run) in zip(keys, wish.runs, strict=True):
             (_, setup, name, script), shown = frame.origins[arm.index], arm.generation
             settings, fresh = structs.replace(arm.settings, name=name), key not in self._runs

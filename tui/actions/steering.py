@@ -12,9 +12,9 @@ from mwm.core.experiment.commands import Fork, Seed
 from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.validation import choices_of, fields_of, steered
 from mwm.tui.dialogs.form import Form
-from mwm.tui.feed import Feed
-from mwm.tui.live import LiveFeed
-from mwm.tui.view import Scene
+from mwm.tui.feeds.feed import Feed
+from mwm.tui.feeds.live import LiveFeed
+from mwm.tui.scene import Scene
 
 PACES = (0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 0.0)
 
