@@ -1,8 +1,17 @@
-"""Operators that a preset gives as formulas. They are compiled, and never run as Python."""
+"""Operators that a preset defines by formulas. They are compiled, and never run as Python.
+
+There are two kinds. A function under `[define]` is a formula in a and b. A blend is a formula in
+new, old and gamma, which takes the place of the usual soft assignment γ·new + (1−γ)·old.
+
+Each gets a code, and an entry in the machine's table `DEFINED`, so that programs can use it like a
+built-in operator. The machine knows only how to compute it. Its formula, which is called its body,
+is kept here for those who write it out.
+"""
 
 import threading
 import zlib
-from functools import cache
+from collections.abc import Sequence
+from functools import cache, partial
 
 from mwm.core.errors import UserError
 from mwm.core.formula.expression import Node, in_order, inputs_in
@@ -11,71 +20,120 @@ from mwm.core.formula.printer import ONE_LINE
 from mwm.core.machine.lanes import Lanes
 from mwm.core.machine.operators import CONSTANT, COPY, DEFINED, FIRST_DEFINED, Operator, operator_of
 
-# Each one's name and formula, in the order in which they may use one another.
+# These are the name and the formula of each function. A formula may use the functions before it.
 Definitions = tuple[tuple[str, str], ...]
+
+# These name the two inputs of a function's body.
+OPERAND_NAMES = ("a", "b")
+# Every blend's operator has this name.
 BLEND = "soft_assign"
-_lock = threading.Lock()
+_BLEND_OPERAND_NAMES = ("new", "old")
+
+# An instruction has 16 bits for its operator's code, which leaves this many for defined operators.
+_AVAILABLE_CODES = 2**16 - FIRST_DEFINED
+
+_bodies: dict[Operator, Node] = {}
+_registration_lock = threading.Lock()
 
 
-def _computed(body: Node, a: Lanes, b: Lanes) -> Lanes:
-    values: dict[Node, Lanes] = {}
-    for node in in_order(body):
-        if node.op in (COPY, CONSTANT):
-            values[node] = (
-                (a, b)[int(node.value)] if node.op == COPY else a.made(a.lift(node.value))
-            )
-        else:
-            first, last = values[node.operands[0]], values[node.operands[-1]]
-            values[node] = operator_of(node.op).compute(first, last)
-    return values[body]
+@cache
+def defined(definitions: Definitions) -> dict[str, int]:
+    """Make an operator of each function, and return their codes by name.
+
+    A function takes two arguments if its formula uses b, and otherwise one.
+    """
+    if not definitions:
+        return {}
+    earlier_codes = defined(definitions[:-1])
+    name, text = definitions[-1]
+    try:
+        body = parse(text, OPERAND_NAMES, earlier_codes)
+        uses_b = OPERAND_NAMES.index("b") in inputs_in(body)
+        code = _register(name, body, arity=2 if uses_b else 1, source=definitions)
+    except UserError as error:
+        raise UserError(f"'{name}' under [define] is no formula in a and b. {error}") from None
+    return earlier_codes | {name: code}
 
 
-def _operations(body: Node) -> int:
-    """As one expression, with the definitions that it uses written out."""
+@cache
+def blend(text: str, gamma: float, definitions: Definitions) -> int:
+    """Make an operator of a blend at one γ, and return its code. Its operands are new and old."""
+    functions = defined(definitions)
+    try:
+        body = parse(text, _BLEND_OPERAND_NAMES, functions, numbers={"gamma": gamma, "γ": gamma})
+        if _BLEND_OPERAND_NAMES.index("new") not in inputs_in(body):
+            raise UserError("It never reads new.")
+        return _register(BLEND, body, arity=2, source=(text, gamma, definitions))
+    except UserError as error:
+        raise UserError(f"blend is no formula in old, new and gamma. {error}") from None
+
+
+def body_of(operator: Operator) -> Node | None:
+    """Return a defined operator's formula, whose inputs are its operands, or else None."""
+    return _bodies.get(operator)
+
+
+def with_dependencies(operators: Sequence[Operator]) -> list[Operator]:
+    """Return these operators and all that their bodies use, each once and after what it uses."""
+    ordered: list[Operator] = []
+    for operator in operators:
+        if body := body_of(operator):
+            ops = {node.op for node in in_order(body) if node.operands}
+            ordered += with_dependencies([operator_of(op) for op in sorted(ops)])
+        ordered.append(operator)
+    return list(dict.fromkeys(ordered))
+
+
+def _register(name: str, body: Node, arity: int, source: object) -> int:
+    """Enter a new operator into the machine's table, and return its code.
+
+    `source` is all that the body was made from. The code follows from a hash of that, and not from
+    the order of registration, so that another process does not take it for a different operator.
+    """
+    _count_operations(body)  # this refuses a body that is too large
+    operator = Operator(name, arity, compute=partial(_compute, body))
+    checksum = zlib.crc32(repr((name, source)).encode())
+    candidates = (
+        FIRST_DEFINED + (checksum + step) % _AVAILABLE_CODES for step in range(_AVAILABLE_CODES)
+    )
+    with _registration_lock:
+        code = next(candidate for candidate in candidates if candidate not in DEFINED)
+        _bodies[operator] = body
+        DEFINED[code] = operator
+    return code
+
+
+def _count_operations(body: Node) -> int:
+    """Count a body's operations as one expression, with the functions that it calls written out.
+
+    Raise a UserError once there are more than ONE_LINE, since exports write a body as one line.
+    """
     sizes: dict[Node, int] = {}
     for node in in_order(body):
-        inner = operator_of(node.op).body
-        own = _operations(inner) + 1 if inner else bool(node.operands)
-        if (size := own + sum(sizes[each] for each in node.operands)) > ONE_LINE:
+        if not node.operands:
+            sizes[node] = 0
+            continue
+        size = 1 + sum(sizes[operand] for operand in node.operands)
+        if called_body := body_of(operator_of(node.op)):
+            size += _count_operations(called_body)
+        if size > ONE_LINE:
             raise UserError(f"It has more than {ONE_LINE} operations.")
         sizes[node] = size
     return sizes[body]
 
 
-def _register(name: str, body: Node, arity: int, source: object) -> int:
-    """A code follows from the formula, so that another process would never take it for another."""
-    _operations(body)
-    with _lock:
-        spare = 0x10000 - FIRST_DEFINED
-        first = zlib.crc32(repr((name, source)).encode())
-        codes = (FIRST_DEFINED + (first + n) % spare for n in range(spare))
-        code = next(each for each in codes if each not in DEFINED)
-        DEFINED[code] = Operator(name, arity, lambda a, b: _computed(body, a, b), body=body)
-    return code
-
-
-@cache
-def defined(definitions: Definitions) -> dict[str, int]:
-    """Their codes. One that does not use b has one argument."""
-    if not definitions:
-        return {}
-    earlier, (name, text) = defined(definitions[:-1]), definitions[-1]
-    try:
-        body = parse(text, ("a", "b"), earlier)
-        arity = 1 + (1 in inputs_in(body))
-        return earlier | {name: _register(name, body, arity, definitions)}
-    except UserError as error:
-        raise UserError(f"'{name}' under [define] is no formula in a and b. {error}") from None
-
-
-@cache
-def blend(text: str, gamma: float, definitions: Definitions) -> int:
-    """The code of a blend at one γ, as an operator on the new and the old value."""
-    functions = defined(definitions)
-    try:
-        body = parse(text, ("new", "old"), functions, {"gamma": gamma, "γ": gamma})
-        if 0 not in inputs_in(body):
-            raise UserError("It never reads new.")
-        return _register(BLEND, body, 2, (text, gamma, definitions))
-    except UserError as error:
-        raise UserError(f"blend is no formula in old, new and gamma. {error}") from None
+def _compute(body: Node, a: Lanes, b: Lanes) -> Lanes:
+    """Work out a body on vectors of its two operands."""
+    inputs = (a, b)
+    values: dict[Node, Lanes] = {}
+    for node in in_order(body):
+        if node.op == COPY:
+            values[node] = inputs[int(node.value)]
+        elif node.op == CONSTANT:
+            values[node] = a.made(a.lift(node.value))  # the number in every lane
+        else:
+            # `compute` always takes two operands, so an only operand is given twice.
+            first = values[node.operands[0]]
+            last = values[node.operands[-1]]
+            values[node] = operator_of(node.op).compute(first, last)
+    return values[body]

@@ -1,6 +1,11 @@
-"""exp, log, sin, cos and tanh on vectors, to within a few units in the last place.
+"""The functions exp, log, sin, cos and tanh on vectors, to within a few units in the last place.
 
-Each reduces its argument to a short interval and sums a series there.
+The C library works on one number at a time, so these are written out on `Lanes`, a vector of
+numbers. Each reduces its argument to a short interval, sums a series there, and undoes the
+reduction.
+
+Several steps work on the bits of a float64. From the highest down, those are a sign bit, 11 bits
+that hold the exponent plus a bias of 1023, and the 52 bits of the mantissa.
 """
 
 from __future__ import annotations
@@ -13,86 +18,169 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from mwm.core.machine.lanes import Lanes
 
-# Adding this rounds to a whole number and leaves it in the low bits.
-_ROUNDER = 1.5 * 2.0**52
-_ONE_BITS = 1023 << 52
+_SIGN_BIT = 63
+_MANTISSA_BITS = 52
+_MANTISSA_MASK = (1 << _MANTISSA_BITS) - 1
+_BIAS = 1023
+
+# Floats of this size have no room for a fraction. So adding it to a small number rounds that to a
+# whole one, which then stands in the lowest bits of the sum. Subtracting it again gives the float.
+_ROUNDER = 1.5 * 2.0**_MANTISSA_BITS
+# This does the same, and leaves the whole number in those bits as a biased exponent.
+_BIASED_ROUNDER = _ROUNDER + _BIAS
+
+# Below the first of these exp is 0 in a float64, and above the second it is infinite.
+_EXP_UNDERFLOW = -746.0
+_EXP_OVERFLOW = 710.0
+# Near the smallest floats the bits no longer split into an exponent and a mantissa as log assumes.
+_SMALLEST_FAST_LOG = 1e-300
+# Far beyond this angle, taking away a multiple of π would no longer be exact.
+_LARGEST_FAST_ANGLE = 1e6
+# When twice its argument is beyond this, tanh is ±1 in a float64.
+_TANH_SATURATION = 50.0
+
+# The series have their lowest power first.
+# exp(r) = 1 + r + r²/2! + ...
+_EXP_SERIES = [1 / math.factorial(n) for n in range(14)]
+# log((1 + s)/(1 − s)) = s·(2 + 2s²/3 + 2s⁴/5 + ...)
+_LOG_SERIES = [2 / n for n in range(1, 23, 2)]
+# sin(r) = r·(1 − r²/3! + r⁴/5! − ...)
+_SIN_SERIES = [(-1) ** n / math.factorial(2 * n + 1) for n in range(11)]
+# exp(r) ≈ P(r)/P(−r) is Padé's approximation of degree 6, and these are the coefficients of P.
+_EXP_PADE = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
 
 
-def _pieces(digits: str) -> list[float]:
-    """A constant as three short numbers, whose products with a small integer are exact."""
-    rest, pieces = Fraction(digits), []
-    for shift in (2**28, 2**58, 2**110):
-        pieces.append(float(Fraction(round(rest * shift), shift)))
-        rest -= Fraction(pieces[-1])
+def _split_constant(digits: str) -> list[float]:
+    """Split a constant into three floats, whose sum is more precise than one float can be.
+
+    The leading pieces have so few bits that their products with a small integer are exact.
+    """
+    rest = Fraction(digits)
+    pieces = []
+    for binary_places in (28, 58, 110):
+        scale = 2**binary_places
+        piece = float(Fraction(round(rest * scale), scale))
+        pieces.append(piece)
+        rest -= Fraction(piece)
     return pieces
 
 
-_PI = _pieces("3.141592653589793238462643383279502884197")
-_LOG_2 = _pieces("0.693147180559945309417232121458176568075")
+_PI_PIECES = _split_constant("3.141592653589793238462643383279502884197")
+_LOG_2_PIECES = _split_constant("0.693147180559945309417232121458176568075")
 
 
-def _series(x: Lanes, coefficients: Sequence[float]) -> Lanes:
-    total = x.muladd(coefficients[-1], coefficients[-2])
-    for coefficient in reversed(coefficients[:-2]):
+def _polynomial(x: Lanes, coefficients: Sequence[float]) -> Lanes:
+    """Evaluate a polynomial by Horner's rule. Its constant term comes first."""
+    highest, next_highest, *lower = reversed(coefficients)
+    total = x.muladd(highest, next_highest)
+    for coefficient in lower:
         total = total.muladd(x, coefficient)
     return total
 
 
-def _remainder(x: Lanes, count: Lanes, unit: Sequence[float]) -> Lanes:
-    for piece in unit:
+def _subtract_multiple(x: Lanes, count: Lanes, pieces: Sequence[float]) -> Lanes:
+    """Return x minus `count` times a split constant, without losing digits to cancellation."""
+    for piece in pieces:
         x = count.muladd(-piece, x)
     return x
 
 
 def _clamp(x: Lanes, low: float, high: float) -> Lanes:
-    return (x < low).pick(low, (x > high).pick(high, x))
+    """Limit x to an interval. NaN stays NaN."""
+    capped = (x > high).pick(high, x)
+    return (x < low).pick(low, capped)
+
+
+def _power_of_two(rounded: Lanes) -> Lanes:
+    """Return 2**n, given n + `_BIASED_ROUNDER`, by moving its lowest bits into the exponent."""
+    return rounded.bits("shl", _MANTISSA_BITS)
 
 
 def exp(x: Lanes) -> Lanes:
-    x = _clamp(x, -746.0, 710.0)
-    twos = x.muladd(1 / math.log(2), _ROUNDER) - _ROUNDER
-    result = _series(_remainder(x, twos, _LOG_2), [1 / math.factorial(n) for n in range(14)])
-    # 2**twos in two factors, because the whole may be out of range when the result is not.
-    half = twos.muladd(0.5, _ROUNDER) - _ROUNDER
-    for power in (half, twos - half):
-        result = result * (power + (_ROUNDER + 1023)).bits("shl", 52)
+    """Return e**x as 2**n · exp(r), where n is whole and r = x − n·log(2) is small."""
+    x = _clamp(x, _EXP_UNDERFLOW, _EXP_OVERFLOW)
+    n = x.muladd(1 / math.log(2), _ROUNDER) - _ROUNDER
+    r = _subtract_multiple(x, n, _LOG_2_PIECES)
+    result = _polynomial(r, _EXP_SERIES)
+    # 2**n is applied in two factors, because it may be out of range when the result is not.
+    half = n.muladd(0.5, _ROUNDER) - _ROUNDER
+    for exponent in (half, n - half):
+        result = result * _power_of_two(exponent + _BIASED_ROUNDER)
     return result
 
 
+def _exponent(x: Lanes) -> Lanes:
+    """Return the whole n for which 2**n ≤ x < 2**(n + 1)."""
+    biased = x.bits("lshr", _MANTISSA_BITS)
+    # An integer that is put into the mantissa of 2**52 makes the float 2**52 + that integer.
+    bits_of_2_to_the_52 = (_BIAS + _MANTISSA_BITS) << _MANTISSA_BITS
+    return biased.bits("or_", bits_of_2_to_the_52) - (2.0**_MANTISSA_BITS + _BIAS)
+
+
+def _mantissa(x: Lanes) -> Lanes:
+    """Return x with its exponent set to 0, which is a number from 1 up to 2."""
+    bits_of_1 = _BIAS << _MANTISSA_BITS
+    return x.bits("and_", _MANTISSA_MASK).bits("or_", bits_of_1)
+
+
 def log(x: Lanes) -> Lanes:
-    twos = x.bits("lshr", 52).bits("or_", (1023 + 52) << 52) - (2.0**52 + 1023)
-    mantissa = x.bits("and_", (1 << 52) - 1).bits("or_", _ONE_BITS)
-    high = mantissa > math.sqrt(2)
-    mantissa, twos = high.pick(mantissa * 0.5, mantissa), high.pick(twos + 1, twos)
-    s = (mantissa - 1) / (mantissa + 1)
-    usual = twos.muladd(math.log(2), s * _series(s * s, [2 / n for n in range(1, 23, 2)]))
-    odd = (x > 1e-300).pick((x < math.inf).pick(0, 1), 1) > 0.5
-    return odd.if_any(lambda: x.call("log"), usual)
+    """Return log(x) as n·log(2) + log(m), where x = m · 2**n and m lies between √½ and √2."""
+    n = _exponent(x)
+    m = _mantissa(x)
+    is_high = m > math.sqrt(2)
+    m = is_high.pick(m * 0.5, m)
+    n = is_high.pick(n + 1, n)
+
+    s = (m - 1) / (m + 1)
+    log_m = s * _polynomial(s * s, _LOG_SERIES)
+    result = n.muladd(math.log(2), log_m)
+
+    # The C library takes over where x is tiny, 0, negative, infinite or NaN. Masks have no "or"
+    # and no "not", so those lanes are first marked with the number 1.
+    marks = (x < math.inf).pick(0, 1)
+    marks = (x > _SMALLEST_FAST_LOG).pick(marks, 1)
+    is_special = marks > 0.5
+    return is_special.if_any(lambda: x.call("log"), result)
 
 
-def _wave(x: Lanes, phase: float, name: str) -> Lanes:
-    """sin(x + phase·π)."""
-    turns = x.muladd(1 / math.pi, phase) + _ROUNDER
-    r = _remainder(x, turns - _ROUNDER - phase, _PI)
-    series = [(-1) ** n / math.factorial(2 * n + 1) for n in range(11)]
-    usual = _clamp(r * _series(r * r, series), -1, 1).bits("xor", turns.bits("shl", 63))
-    return (abs(x) > 1e6).if_any(lambda: x.call(name), usual)
+def _shifted_sine(x: Lanes, phase: float, library_name: str) -> Lanes:
+    """Return sin(x + phase·π) as ±sin(r), where r = x + (phase − n)·π is small and n is whole.
+
+    The library's function of the given name takes over for large angles.
+    """
+    rounded = x.muladd(1 / math.pi, phase) + _ROUNDER
+    n = rounded - _ROUNDER
+    r = _subtract_multiple(x, n - phase, _PI_PIECES)
+    sine = _clamp(r * _polynomial(r * r, _SIN_SERIES), -1, 1)
+    # The sign flips where n is odd, which the lowest bit of `rounded` tells.
+    sign_flip = rounded.bits("shl", _SIGN_BIT)
+    result = sine.bits("xor", sign_flip)
+    is_large = abs(x) > _LARGEST_FAST_ANGLE
+    return is_large.if_any(lambda: x.call(library_name), result)
 
 
 def sin(x: Lanes) -> Lanes:
-    return _wave(x, 0.0, "sin")
+    return _shifted_sine(x, phase=0.0, library_name="sin")
 
 
 def cos(x: Lanes) -> Lanes:
-    return _wave(x, 0.5, "cos")
+    return _shifted_sine(x, phase=0.5, library_name="cos")
 
 
 def tanh(x: Lanes) -> Lanes:
-    doubled = _clamp(x + x, -50.0, 50.0)
-    rounded = doubled.muladd(1 / math.log(2), _ROUNDER + 1023)
-    r, power = _remainder(doubled, rounded - (_ROUNDER + 1023), _LOG_2), rounded.bits("shl", 52)
-    # Padé's exp(r) = (even + odd)/(even − odd) shares its division with tanh's own.
-    terms = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
-    even, odd = _series(r * r, terms[::2]), r * _series(r * r, terms[1::2])
-    less, more = power - 1, power + 1
-    return even.muladd(less, odd * more) / even.muladd(more, odd * less)
+    """Return tanh(x) as (E − 1)/(E + 1), where E = exp(2x) = 2**n · exp(r) and r is small."""
+    doubled = _clamp(x + x, -_TANH_SATURATION, _TANH_SATURATION)
+    rounded = doubled.muladd(1 / math.log(2), _BIASED_ROUNDER)
+    n = rounded - _BIASED_ROUNDER
+    r = _subtract_multiple(doubled, n, _LOG_2_PIECES)
+    power = _power_of_two(rounded)
+
+    # Padé's exp(r) is (even + odd)/(even − odd). Put into tanh's own quotient, it needs no
+    # division of its own.
+    even = _polynomial(r * r, _EXP_PADE[0::2])
+    odd = r * _polynomial(r * r, _EXP_PADE[1::2])
+    power_minus_1 = power - 1
+    power_plus_1 = power + 1
+    numerator = even.muladd(power_minus_1, odd * power_plus_1)
+    denominator = even.muladd(power_plus_1, odd * power_minus_1)
+    return numerator / denominator

@@ -1,15 +1,24 @@
-"""Eight numbers at a time.
+"""Arithmetic on vectors of eight numbers, and the loops that apply it along rows of numbers.
 
 Numba does not vectorise loops as short as the papers' 21 points well, nor exp, log, sin and cos at
-all. So arithmetic on rows is written as ordinary Python on `Lanes`, which is run once, while a
-kernel compiles, and leaves vector instructions behind. LLVM fits them to the processor at hand.
+all. So arithmetic on rows is written as a formula: an ordinary Python function on `Lanes`. That
+runs only once, while a kernel compiles, and leaves vector instructions behind. LLVM fits them to
+the processor at hand. For example:
+
+    add_scaled = rowwise(lambda a, b, factor: a + factor * b)
+    add_scaled(out, width, (a, b, 0.5))  # inside a kernel
+
+A row is a pointer to `width` numbers, and `width` is a multiple of `LANES`. An operand is a row,
+or a single number that is the same all along.
+
+The loops are Numba intrinsics. In each, `declare` gets the types of a call's arguments, and returns
+the call's signature with the function `generate`, which builds its code from the arguments.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
-from typing import Any, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -17,38 +26,59 @@ from numba.core import cgutils
 
 from mwm.core.arrays import LANES
 from mwm.core.machine.jit import intrinsic
-
-T = TypeVar("T")
-_REALS = ir.VectorType(ir.DoubleType(), LANES)
-_WORDS = ir.VectorType(ir.IntType(64), LANES)
-_INDEX = ir.IntType(32)
-
-
-def _arithmetic(name: str, reflected: bool = False) -> Callable[[Lanes, Lanes | float], Lanes]:
-    def method(self: Lanes, other: Lanes | float) -> Lanes:
-        operands = [self.value, self.lift(other)]
-        return self.made(getattr(self.builder, name)(*operands[:: -1 if reflected else 1]))
-
-    return method
+from mwm.core.machine.vector_code import (
+    FLOAT,
+    FLOAT_VECTOR,
+    INTEGER_VECTOR,
+    LANE_INDEX,
+    Builder,
+    Value,
+    add_lanes,
+    load_vector,
+    loop_over_vectors,
+    store_vector,
+    switch_cases,
+)
 
 
 class Lanes:
-    """A vector of float64, or the mask that comparing two gives."""
+    """A vector of float64 numbers in the code that is being compiled.
 
-    def __init__(self, builder: Any, value: Any) -> None:
-        self.builder, self.value = builder, value
+    Each operation on it adds an instruction to that code. A comparison gives a mask, which is a
+    vector of truth values, and is false wherever a number is NaN.
+    """
 
-    def made(self, value: Any) -> Lanes:
+    def __init__(self, builder: Builder, value: Value) -> None:
+        self.builder = builder
+        self.value = value
+
+    def made(self, value: Value) -> Lanes:
+        """Wrap another LLVM vector of the same code."""
         return Lanes(self.builder, value)
 
-    def lift(self, other: Lanes | float) -> Any:
-        return other.value if isinstance(other, Lanes) else _REALS([float(other)] * LANES)
+    def lift(self, other: Lanes | float) -> Value:
+        """Return the LLVM vector of an operand. A number is put into every lane."""
+        if isinstance(other, Lanes):
+            return other.value
+        return FLOAT_VECTOR([float(other)] * LANES)
 
-    __add__ = __radd__ = _arithmetic("fadd")
-    __mul__ = __rmul__ = _arithmetic("fmul")
-    __sub__ = _arithmetic("fsub")
-    __rsub__ = _arithmetic("fsub", reflected=True)
-    __truediv__ = _arithmetic("fdiv")
+    def __add__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fadd(self.value, self.lift(other)))
+
+    def __mul__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fmul(self.value, self.lift(other)))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __sub__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fsub(self.value, self.lift(other)))
+
+    def __rsub__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fsub(self.lift(other), self.value))
+
+    def __truediv__(self, other: Lanes | float) -> Lanes:
+        return self.made(self.builder.fdiv(self.value, self.lift(other)))
 
     def __lt__(self, other: Lanes | float) -> Lanes:
         return self.made(self.builder.fcmp_ordered("<", self.value, self.lift(other)))
@@ -60,190 +90,201 @@ class Lanes:
         return self.call("fabs")
 
     def call(self, name: str, *others: Lanes | float) -> Lanes:
-        """Apply one of LLVM's own mathematical functions."""
+        """Apply one of LLVM's own functions, such as "sqrt", to this vector and any others."""
         operands = [self.value, *map(self.lift, others)]
-        shape = ir.FunctionType(_REALS, [_REALS] * len(operands))
+        signature = ir.FunctionType(FLOAT_VECTOR, [FLOAT_VECTOR] * len(operands))
         full_name = f"llvm.{name}.v{LANES}f64"
-        function = cgutils.get_or_insert_function(self.builder.module, shape, full_name)
+        function = cgutils.get_or_insert_function(self.builder.module, signature, full_name)
         return self.made(self.builder.call(function, operands))
 
     def library(self, name: str) -> Lanes:
-        """Apply a function of the C library, a lane at a time."""
-        builder, result = self.builder, self.value
-        shape = ir.FunctionType(ir.DoubleType(), [ir.DoubleType()])
-        function = cgutils.get_or_insert_function(builder.module, shape, name)
-        for lane in map(_INDEX, range(LANES)):
-            value = builder.call(function, [builder.extract_element(self.value, lane)])
-            result = builder.insert_element(result, value, lane)
-        return self.made(result)
+        """Apply a function of the C library, such as "erf", to one lane at a time."""
+        builder = self.builder
+        signature = ir.FunctionType(FLOAT, [FLOAT])
+        function = cgutils.get_or_insert_function(builder.module, signature, name)
+        results = self.value
+        for lane in map(LANE_INDEX, range(LANES)):
+            argument = builder.extract_element(self.value, lane)
+            result = builder.call(function, [argument])
+            results = builder.insert_element(results, result, lane)
+        return self.made(results)
 
     def muladd(self, factor: Lanes | float, term: Lanes | float) -> Lanes:
-        """Fused where the processor can, so not for the papers' operators."""
+        """Return self·factor + term, with a single rounding where the processor can do that.
+
+        The last digit thus depends on the processor, so the papers' operators must not use it.
+        """
         return self.call("fmuladd", factor, term)
 
     def pick(self, then: Lanes | float, otherwise: Lanes | float) -> Lanes:
-        """On a mask: choose lane by lane."""
+        """Take `then` in the lanes where this mask is true, and `otherwise` in the others."""
         return self.made(self.builder.select(self.value, self.lift(then), self.lift(otherwise)))
 
     def if_any(self, rare: Callable[[], Lanes], usual: Lanes) -> Lanes:
-        """On a mask: like `pick`, but `rare` is computed only when some lane needs it."""
-        builder, before = self.builder, self.builder.block
-        bits = builder.bitcast(self.value, ir.IntType(LANES))
-        with builder.if_then(builder.icmp_unsigned("!=", bits, bits.type(0)), likely=False):
-            mixed, inside = self.pick(rare(), usual), builder.block
-        result = builder.phi(_REALS)
-        result.add_incoming(usual.value, before)
-        result.add_incoming(mixed.value, inside)
+        """Choose by this mask as `pick` does, but compute `rare` only when some lane needs it."""
+        builder = self.builder
+        mask_bits = builder.bitcast(self.value, ir.IntType(LANES))
+        is_needed = builder.icmp_unsigned("!=", mask_bits, mask_bits.type(0))
+        usual_block = builder.block
+        with builder.if_then(is_needed, likely=False):
+            mixed = self.pick(rare(), usual)
+            rare_block = builder.block
+        # A phi node takes its value from whichever block has run before it.
+        result = builder.phi(FLOAT_VECTOR)
+        result.add_incoming(usual.value, usual_block)
+        result.add_incoming(mixed.value, rare_block)
         return self.made(result)
 
     def bits(self, operation: str, other: Lanes | int) -> Lanes:
-        """An integer operation (shl, lshr, and_, or_, xor) on the numbers' bit patterns."""
+        """Treat the numbers' bits as integers, operate on those, and read them as floats again.
+
+        `operation` is "shl" (shift left), "lshr" (shift right), "and_", "or_" or "xor".
+        """
         builder = self.builder
         if isinstance(other, Lanes):
-            operand = builder.bitcast(other.value, _WORDS)
+            right = builder.bitcast(other.value, INTEGER_VECTOR)
         else:
-            operand = _WORDS([other] * LANES)
-        result = getattr(builder, operation)(builder.bitcast(self.value, _WORDS), operand)
-        return self.made(builder.bitcast(result, _REALS))
+            right = INTEGER_VECTOR([other] * LANES)
+        left = builder.bitcast(self.value, INTEGER_VECTOR)
+        result = getattr(builder, operation)(left, right)
+        return self.made(builder.bitcast(result, FLOAT_VECTOR))
 
 
-def _vector_at(builder: Any, row: Any, block: Any) -> Any:
-    return builder.gep(builder.bitcast(row, _REALS.as_pointer()), [block])
+RowFormula = Callable[..., Lanes]
+Intrinsic = Callable[..., Any]  # a function that only kernels can call
 
 
-def _read(builder: Any, operand: Any, block: Any) -> Lanes:
-    """One block of a row, or a plain number in every lane."""
-    if isinstance(operand.type, ir.DoubleType):
-        first = builder.insert_element(_REALS(ir.Undefined), operand, _INDEX(0))
-        everywhere = ir.VectorType(_INDEX, LANES)([0] * LANES)
-        return Lanes(builder, builder.shuffle_vector(first, first, everywhere))
-    return Lanes(builder, builder.load(_vector_at(builder, operand, block), align=8))
+def _load(builder: Builder, operands: Sequence[Value], index: Value) -> list[Lanes]:
+    """Read each operand's vector of that index."""
+    return [Lanes(builder, load_vector(builder, operand, index)) for operand in operands]
 
 
-@contextmanager
-def _blocks(builder: Any, width: Any) -> Iterator[Any]:
-    with cgutils.for_range(builder, builder.udiv(width, width.type(LANES))) as loop:
-        yield loop
-        last = builder.block
-    # Unrolling a loop of unknown length gains nothing here, and takes long to compile.
-    module = builder.module
-    hint = module.add_metadata(["llvm.loop.unroll.runtime.disable"])
-    identity = ir.MDValue(module, [], name=str(len(module.metadata)))
-    identity.operands = (identity, hint)
-    last.terminator.set_metadata("llvm.loop", identity)
+def _build_fill(
+    builder: Builder, formula: RowFormula, out: Value, width: Value, operands: Sequence[Value]
+) -> None:
+    """Build a loop that writes the formula of the operands to the row `out`."""
+    with loop_over_vectors(builder, width) as index:
+        result = formula(*_load(builder, operands, index))
+        store_vector(builder, result.value, out, index)
 
 
-def _fill(builder: Any, formula: Callable[..., Lanes], out: Any, width: Any, operands: Any) -> None:
-    with _blocks(builder, width) as loop:
-        result = formula(*(_read(builder, operand, loop.index) for operand in operands))
-        builder.store(result.value, _vector_at(builder, out, loop.index), align=8)
+def _build_sum_in_order(
+    builder: Builder, formula: RowFormula, width: Value, operands: Sequence[Value]
+) -> Value:
+    """Build a loop that adds up the formula's values from the first to the last."""
+    total = cgutils.alloca_once_value(builder, FLOAT(0.0))
+    with loop_over_vectors(builder, width) as index:
+        terms = formula(*_load(builder, operands, index))
+        builder.store(add_lanes(builder, builder.load(total), terms.value), total)
+    return builder.load(total)
 
 
-def rowwise(formula: Callable[..., Lanes]) -> Callable[..., Any]:
-    """`f(out, width, (operands...))` writes the formula of rows and numbers to the row `out`."""
+def _build_sum_by_lane(
+    builder: Builder, formula: RowFormula, width: Value, operands: Sequence[Value]
+) -> Value:
+    """Build a loop that keeps a total in each lane. That is faster, and rounds differently."""
+    totals = cgutils.alloca_once_value(builder, FLOAT_VECTOR([0.0] * LANES))
+    with loop_over_vectors(builder, width) as index:
+        terms = formula(*_load(builder, operands, index))
+        builder.store(builder.fadd(builder.load(totals), terms.value), totals)
+    return add_lanes(builder, FLOAT(0.0), builder.load(totals))
 
-    def definition(typing: Any, out: Any, width: Any, operands: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-            _fill(builder, formula, given[0], given[1], cgutils.unpack_tuple(builder, given[2]))
 
+def rowwise(formula: RowFormula) -> Intrinsic:
+    """Make `f(out, width, operands)`, which writes the formula of the operands to the row `out`."""
+
+    def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> None:
+        out, width, operand_tuple = arguments
+        operands = cgutils.unpack_tuple(builder, operand_tuple)
+        _build_fill(builder, formula, out, width, operands)
+
+    def declare(typing_context: Any, out: Any, width: Any, operands: Any) -> Any:
         return types.void(out, types.intp, operands), generate
 
-    return intrinsic(definition)
+    return intrinsic(declare)
 
 
-def row_function(formula: Callable[[Lanes, Lanes], Lanes], name: str) -> Any:
-    """A module with the function `name(out, a, b, width)`, which is `rowwise` outside a kernel."""
-    module, row = ir.Module(), ir.DoubleType().as_pointer()
-    shape = ir.FunctionType(ir.VoidType(), [row, row, row, cgutils.intp_t])
-    function = ir.Function(module, shape, name)
-    builder, (out, a, b, width) = ir.IRBuilder(function.append_basic_block()), function.args
-    _fill(builder, formula, out, width, (a, b))
-    builder.ret_void()
-    return module
+def switch(formulas: Sequence[RowFormula]) -> Intrinsic:
+    """Make `f(choice, out, width, operands)`, which is `rowwise` for `formulas[choice]`."""
 
+    def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> None:
+        choice, out, width, operand_tuple = arguments
+        operands = cgutils.unpack_tuple(builder, operand_tuple)
+        for formula in switch_cases(builder, choice, formulas):
+            _build_fill(builder, formula, out, width, operands)
 
-def exchanged(formula: Callable[..., Lanes]) -> Callable[..., Any]:
-    """`f(a, b, width, (numbers...))` sets the row a to formula(b, a, ...) and b likewise."""
-
-    def definition(typing: Any, a: Any, b: Any, width: Any, numbers: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-            operands = [*given[:2], *cgutils.unpack_tuple(builder, given[3])]
-            with _blocks(builder, given[2]) as loop:
-                one, two, *rest = (_read(builder, operand, loop.index) for operand in operands)
-                for row, pair in zip(given, ((two, one), (one, two)), strict=False):
-                    address = _vector_at(builder, row, loop.index)
-                    builder.store(formula(*pair, *rest).value, address, align=8)
-
-        return types.void(a, b, types.intp, numbers), generate
-
-    return intrinsic(definition)
-
-
-def _cases(builder: Any, index: Any, items: Sequence[T]) -> Iterator[T]:
-    """Each item in turn, with the builder in the branch that runs if `index` is its position."""
-    done = builder.append_basic_block()
-    cases = builder.switch(index, done)
-    for number, item in enumerate(items):
-        block = builder.append_basic_block()
-        cases.add_case(number, block)
-        builder.position_at_end(block)
-        yield item
-        builder.branch(done)
-    builder.position_at_end(done)
-
-
-def switch(formulas: Sequence[Callable[..., Lanes]]) -> Callable[..., Any]:
-    """`f(index, out, width, (operands...))` is `rowwise` for the formula with that index."""
-
-    def definition(typing: Any, index: Any, out: Any, width: Any, operands: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, given: Any) -> None:
-            rows = cgutils.unpack_tuple(builder, given[3])
-            for formula in _cases(builder, given[0], formulas):
-                _fill(builder, formula, given[1], given[2], rows)
-
+    def declare(typing_context: Any, choice: Any, out: Any, width: Any, operands: Any) -> Any:
         return types.void(types.intp, out, types.intp, operands), generate
 
-    return intrinsic(definition)
+    return intrinsic(declare)
 
 
-def _sum(builder: Any, formula: Callable[..., Lanes], width: Any, rows: Any, in_order: bool) -> Any:
-    def add_lanes(total: Any, vector: Any) -> Any:
-        for lane in range(LANES):
-            total = builder.fadd(total, builder.extract_element(vector, _INDEX(lane)))
-        return total
+def exchanged(formula: RowFormula) -> Intrinsic:
+    """Make `f(a, b, width, operands)`, which overwrites the rows `a` and `b` at the same time.
 
-    zero = ir.DoubleType()(0.0)
-    total = cgutils.alloca_once_value(builder, zero if in_order else _REALS(None))
-    add = add_lanes if in_order else builder.fadd
-    with _blocks(builder, width) as loop:
-        term = formula(*(_read(builder, row, loop.index) for row in rows))
-        builder.store(add(builder.load(total), term.value), total)
-    return builder.load(total) if in_order else add_lanes(zero, builder.load(total))
+    `a` becomes formula(b, a, *operands), and `b` becomes formula(a, b, *operands).
+    """
+
+    def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> None:
+        row_a, row_b, width, operand_tuple = arguments
+        operands = cgutils.unpack_tuple(builder, operand_tuple)
+        with loop_over_vectors(builder, width) as index:
+            a, b, *others = _load(builder, [row_a, row_b, *operands], index)
+            store_vector(builder, formula(b, a, *others).value, row_a, index)
+            store_vector(builder, formula(a, b, *others).value, row_b, index)
+
+    def declare(typing_context: Any, a: Any, b: Any, width: Any, operands: Any) -> Any:
+        return types.void(a, b, types.intp, operands), generate
+
+    return intrinsic(declare)
 
 
-def summed(formula: Callable[..., Lanes]) -> Callable[..., Any]:
-    """`f(width, (operands...))` sums the formula along rows, lane by lane."""
+def summed(formula: RowFormula) -> Intrinsic:
+    """Make `f(width, operands)`, which returns the sum of the formula along the operands."""
 
-    def definition(typing: Any, width: Any, operands: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-            return _sum(builder, formula, given[0], cgutils.unpack_tuple(builder, given[1]), False)
+    def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> Value:
+        width, operand_tuple = arguments
+        operands = cgutils.unpack_tuple(builder, operand_tuple)
+        return _build_sum_by_lane(builder, formula, width, operands)
 
+    def declare(typing_context: Any, width: Any, operands: Any) -> Any:
         return types.float64(types.intp, operands), generate
 
-    return intrinsic(definition)
+    return intrinsic(declare)
 
 
-def summed_switch(formulas: Sequence[tuple[Callable[..., Lanes], bool]]) -> Callable[..., Any]:
-    """`f(index, width, (operands...))` sums that formula: in order, if it is paired with True."""
+def summed_switch(formulas: Sequence[tuple[RowFormula, bool]]) -> Intrinsic:
+    """Make `f(choice, width, operands)`, which is `summed` for the formula at that position.
 
-    def definition(typing: Any, index: Any, width: Any, operands: Any) -> Any:
-        def generate(context: Any, builder: Any, signature: Any, given: Any) -> Any:
-            rows = cgutils.unpack_tuple(builder, given[2])
-            total = cgutils.alloca_once_value(builder, ir.DoubleType()(0.0))
-            for formula, in_order in _cases(builder, given[0], formulas):
-                builder.store(_sum(builder, formula, given[1], rows, in_order), total)
-            return builder.load(total)
+    Each formula comes with a flag, which is true if its values must be added strictly in order.
+    """
 
+    def generate(context: Any, builder: Builder, signature: Any, arguments: Any) -> Value:
+        choice, width, operand_tuple = arguments
+        operands = cgutils.unpack_tuple(builder, operand_tuple)
+        total = cgutils.alloca_once_value(builder, FLOAT(0.0))
+        for formula, in_order in switch_cases(builder, choice, formulas):
+            build_sum = _build_sum_in_order if in_order else _build_sum_by_lane
+            builder.store(build_sum(builder, formula, width, operands), total)
+        return builder.load(total)
+
+    def declare(typing_context: Any, choice: Any, width: Any, operands: Any) -> Any:
         return types.float64(types.intp, types.intp, operands), generate
 
-    return intrinsic(definition)
+    return intrinsic(declare)
+
+
+def row_function(formula: Callable[[Lanes, Lanes], Lanes], name: str) -> ir.Module:
+    """Return an LLVM module with one function, `name(out, a, b, width)`.
+
+    That does what `rowwise` does for the rows `a` and `b`, but is compiled apart from any kernel.
+    """
+    module = ir.Module()
+    row = FLOAT.as_pointer()
+    signature = ir.FunctionType(ir.VoidType(), [row, row, row, cgutils.intp_t])
+    function = ir.Function(module, signature, name)
+    out, a, b, width = function.args
+    builder = ir.IRBuilder(function.append_basic_block())
+    _build_fill(builder, formula, out, width, (a, b))
+    builder.ret_void()
+    return module

@@ -1,4 +1,9 @@
-"""A program: register code with the names and lines that people read it by."""
+"""A program is register code together with the names and the lines that people read it by.
+
+A write is one assignment to a register. A line is what a reader sees as one step, and may take
+several writes, as a swap does. `assemble` turns writes into the instructions that the evaluator
+runs, one for each. `instructions.py` describes those, and how the registers are numbered.
+"""
 
 import re
 from collections.abc import Sequence
@@ -10,14 +15,31 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine import evaluator
-from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ZERO, effective, encode_all
-from mwm.core.machine.jit import native
+from mwm.core.machine.instructions import (
+    FIRST_INPUT,
+    INSTRUCTION,
+    ZERO,
+    effective,
+    encode,
+    encode_constant,
+    set_address,
+)
+from mwm.core.machine.jit import kernel, native
 from mwm.core.machine.lanes import row_function
 from mwm.core.machine.operators import CONSTANT, COPY, FIRST_DEFINED, operator_of
 
+# These name the registers before FIRST_INPUT. The spare one is never shown, so it has no name.
+_FIXED_REGISTER_NAMES = ("0", "1", "-1", "")
+# This is the line number of a write that the listing does not show.
+_NOT_LISTED = -1
+
 
 class Write(NamedTuple):
-    """dst := γ·op(a, b) + (1−γ)·old. A constant's value stands in place of γ."""
+    """A write is the assignment dst := γ·op(a, b) + (1−γ)·old, on registers given by number.
+
+    The write of a constant is always hard and needs no γ, so its field `gamma` carries the
+    constant's value instead. `Write.constant` and `value` keep that out of sight.
+    """
 
     op: int
     dst: int
@@ -26,76 +48,135 @@ class Write(NamedTuple):
     old: int = ZERO
     gamma: float = 1.0
 
+    @classmethod
+    def constant(cls, dst: int, value: float) -> "Write":
+        """Make the write dst := value."""
+        return cls(CONSTANT, dst, gamma=value)
+
+    @property
+    def value(self) -> float:
+        """Return the number that the write of a constant assigns."""
+        return self.gamma
+
 
 class Line(NamedTuple):
-    """A line of a listing. One without text sets registers up and is not shown."""
+    """A line of a program is its text in the listing, and the writes that carry it out."""
 
-    text: str
+    text: str  # empty for a line that only sets registers up, which the listing leaves out
     writes: tuple[Write, ...]
     gamma: float = 1.0
-    soft: bool = False
+    soft: bool = False  # whether it blends the new value with earlier ones
 
 
 @cache
 def address(op: int) -> int:
-    """Of a defined operator's machine code. Other operators have none."""
-    return (
-        native(row_function(operator_of(op).compute, "rows"), "rows") if op >= FIRST_DEFINED else 0
-    )
+    """Compile a defined operator, and return its machine code's address. A built-in one has 0."""
+    if op < FIRST_DEFINED:
+        return 0
+    function_name = "rows"
+    module = row_function(operator_of(op).compute, function_name)
+    return native(module, function_name)
+
+
+# This gives the fields' names to a Write that is stored as a row of floats.
+_WRITE_AS_FLOATS = np.dtype([(field, np.float64) for field in Write._fields])
+
+
+@kernel
+def _encode_writes(writes: Array, addresses: Array, code: Array) -> None:
+    for i in range(len(code)):
+        write = writes[i]
+        op = int(write.op)
+        dst = int(write.dst)
+        if op == CONSTANT:
+            encode_constant(code[i], dst, write.gamma)
+        else:
+            encode(code[i], op, dst, int(write.a), int(write.b), int(write.old), write.gamma)
+            set_address(code[i], addresses[i])
 
 
 def assemble(writes: Sequence[Write] | Floats) -> Array:
-    table = np.asarray(writes, np.float64).reshape(-1, len(Write._fields))
+    """Turn writes into instructions. They may be an array whose last axis has a Write's fields."""
+    table = np.asarray(writes, np.float64).ravel().view(_WRITE_AS_FLOATS)
+    ops = table["op"]
+    addresses = np.zeros(len(table), np.int64)
+    for defined_op in set(ops[ops >= FIRST_DEFINED].tolist()):
+        addresses[ops == defined_op] = address(int(defined_op))
     code = np.zeros(len(table), INSTRUCTION)
-    fields = np.zeros(table.shape, np.int64)
-    fields[:, :5] = table[:, :5]
-    for op in set(fields[fields[:, 0] >= FIRST_DEFINED, 0].tolist()):
-        fields[fields[:, 0] == op, 5] = address(op)
-    encode_all(code, fields, table[:, 5].copy())
+    _encode_writes(table, addresses, code)
     return code
 
 
 def free_prefix(prefix: str, taken: Sequence[str]) -> str:
-    """A prefix for numbered names that no variable uses."""
+    """Add underscores to a prefix until no name that is taken looks like it with a number."""
     while any(re.fullmatch(rf"{prefix}\d+", name) for name in taken):
         prefix += "_"
     return prefix
 
 
-def register_names(inputs: Sequence[str], prefix: str, own: int) -> list[str]:
+def register_names(inputs: Sequence[str], prefix: str, count: int) -> list[str]:
+    """Name the fixed registers, the inputs, and `count` more, such as R1 and R2 for prefix R."""
     prefix = free_prefix(prefix, inputs)
-    return ["0", "1", "-1", "", *inputs, *(f"{prefix}{number + 1}" for number in range(own))]
+    numbered = [f"{prefix}{number}" for number in range(1, count + 1)]
+    return [*_FIXED_REGISTER_NAMES, *inputs, *numbered]
 
 
 def describe(write: Write, names: Sequence[str]) -> Line:
-    """The line for a single write, in the notation of McPhee and Poli."""
-    operator, a = operator_of(write.op), names[write.a]
+    """Make the line for a single write, such as `R1 := R1 + x`, as McPhee and Poli write it."""
+    target = names[write.dst]
     if write.op == CONSTANT:
-        return Line(f"{names[write.dst]} := {write.gamma!r}", (write,))
-    if operator.sign:
-        value = f"{a} {operator.sign} {names[write.b]}"
+        return Line(f"{target} := {write.value!r}", (write,))
+    operator = operator_of(write.op)
+    a = names[write.a]
+    b = names[write.b]
+    if write.op == COPY:
+        expression = a
+    elif operator.sign:
+        expression = f"{a} {operator.sign} {b}"
+    elif operator.arity == 1:
+        expression = f"{operator.name}({a})"
     else:
-        arguments = ", ".join([a, names[write.b]][: operator.arity])
-        value = a if write.op == COPY else f"{operator.name}({arguments})"
-    return Line(f"{names[write.dst]} := {value}", (write,), write.gamma, write.gamma < 1)
+        expression = f"{operator.name}({a}, {b})"
+    return Line(f"{target} := {expression}", (write,), write.gamma, soft=write.gamma < 1)
 
 
 @dataclass(frozen=True, eq=False)
 class Lookup:
-    """A program's last inputs are constants, whose values depend on the group of a row."""
+    """A lookup holds the constants of a model that was fitted to several groups of rows.
 
-    by: int  # the input that numbers the groups
-    table: Floats  # a row for each constant
+    The program reads these constants as further inputs, after those of the problem. At each point
+    they have the values of that point's group.
+    """
+
+    by: int  # the input that holds the number of a point's group
+    table: Floats  # a row for each constant, and a column for each group
+
+    def constants_at(self, inputs: Floats) -> Floats:
+        """Return each constant's value at each point, or NaN where the group is unknown."""
+        groups = inputs[self.by]
+        is_known = np.isin(groups, np.arange(self.table.shape[1]))
+        columns = np.where(is_known, groups, 0).astype(int)
+        return np.where(is_known, self.table[:, columns], np.nan)
+
+
+class LiveCode(NamedTuple):
+    """The live code of a program is the instructions that its output depends on."""
+
+    code: Array
+    positions: Array  # each instruction's index in the program's `writes`
 
 
 @dataclass(frozen=True)
 class Program:
-    """Its own registers start at 0."""
+    """A program runs its lines in order, and its result is what the register `output` then holds.
+
+    The registers that follow the inputs hold 0 at the start.
+    """
 
     lines: tuple[Line, ...]
-    inputs: int
+    inputs: int  # how many there are, including the constants of `lookup`
     output: int
-    names: tuple[str, ...] = ()  # of the first registers. One without a name is only a helper.
+    names: tuple[str, ...] = ()  # the names of the first registers; any others are only helpers
     lookup: Lookup | None = None
 
     @property
@@ -103,66 +184,77 @@ class Program:
         return [write for line in self.lines for write in line.writes]
 
     @property
-    def line_numbers(self) -> Array:
-        """For each of `writes` its place in `listing`, or −1."""
-        shown = np.array([bool(line.text) for line in self.lines])
-        numbers = np.where(shown, np.cumsum(shown) - 1, -1)
-        return np.repeat(numbers, [len(line.writes) for line in self.lines])
-
-    def name(self, register: int) -> str:
-        return self.names[register] if register < len(self.names) else ""
-
-    @property
     def listing(self) -> list[str]:
+        """Return the text of each line that is shown."""
         return [line.text for line in self.lines if line.text]
 
     @property
-    def registers(self) -> int:
-        used = (max(write[1:5]) for write in self.writes)
-        return max(FIRST_INPUT + self.inputs, self.output + 1, max(used, default=0) + 1)
+    def line_numbers(self) -> Array:
+        """Return for each of `writes` the index of its line in `listing`, or −1 if it has none."""
+        is_listed = np.array([bool(line.text) for line in self.lines])
+        numbers = np.where(is_listed, np.cumsum(is_listed) - 1, _NOT_LISTED)
+        writes_per_line = [len(line.writes) for line in self.lines]
+        return np.repeat(numbers, writes_per_line)
 
-    def live_code(self) -> tuple[Array, Array]:
-        """The instructions that reach the output, and their positions among `writes`."""
-        code, live = assemble(self.writes), np.zeros(self.registers, np.uint8)
+    def name(self, register: int) -> str:
+        """Return a register's name, which is empty for a helper."""
+        return self.names[register] if register < len(self.names) else ""
+
+    @property
+    def registers(self) -> int:
+        """Count the registers that it takes to run the program."""
+        last_input = FIRST_INPUT + self.inputs - 1
+        in_writes = [max(write.dst, write.a, write.b, write.old) for write in self.writes]
+        return max(last_input, self.output, *in_writes) + 1
+
+    def _mark_output(self) -> Array:
+        """Return the live registers at the program's end, in the form that `effective` takes."""
+        live = np.zeros(self.registers, np.uint8)
         live[self.output] = 1
-        kept = effective(code, live)
-        return code[kept], kept
+        return live
+
+    def live_code(self) -> LiveCode:
+        """Assemble the program, and leave out its dead instructions."""
+        code = assemble(self.writes)
+        positions = effective(code, self._mark_output())
+        return LiveCode(code[positions], positions)
 
     @cached_property
     def used(self) -> list[int]:
-        """The inputs that reach the output."""
-        live = np.zeros(self.registers, np.uint8)
-        live[self.output] = 1
-        effective(assemble(self.writes), live)
-        given = self.inputs - (len(self.lookup.table) if self.lookup else 0)
-        used = np.flatnonzero(live[FIRST_INPUT : FIRST_INPUT + given]).tolist()
-        return sorted({*used, self.lookup.by}) if self.lookup else used
+        """Return the indices of the problem's inputs that the output depends on."""
+        live = self._mark_output()
+        effective(assemble(self.writes), live)  # now `live` marks what is needed at the start
+        is_used = live[FIRST_INPUT : FIRST_INPUT + self.inputs]
+        if self.lookup:
+            problem_inputs = self.inputs - len(self.lookup.table)
+            is_used = is_used[:problem_inputs]
+            is_used[self.lookup.by] = 1
+        return np.flatnonzero(is_used).tolist()
 
     def fed(self, inputs: Floats) -> Floats:
-        """With the constants that are looked up. A group that is not known has NaN."""
+        """Return all that the program reads: the problem's inputs, and any looked-up constants."""
         if not self.lookup:
             return inputs
-        table, groups = self.lookup.table, inputs[self.lookup.by]
-        known = np.isin(groups, np.arange(table.shape[1]))
-        return np.vstack(
-            [inputs, np.where(known, table[:, np.where(known, groups, 0).astype(int)], np.nan)]
-        )
+        return np.vstack([inputs, self.lookup.constants_at(inputs)])
 
     def predict(self, inputs: Floats) -> Floats:
-        """`inputs` has a row for each variable."""
-        return np.asarray(evaluator.run(self.alone, self.fed(inputs))[0])
+        """Return the output at each point. `inputs` has a row for each variable."""
+        (outputs,) = evaluator.run(self.alone, self.fed(inputs))
+        return np.asarray(outputs)
 
     @cached_property
     def alone(self) -> evaluator.Programs:
+        """Return a batch for the evaluator that holds only this program."""
         return together([self])
 
 
 def together(programs: Sequence[Program]) -> evaluator.Programs:
-    codes = [assemble(each.writes) for each in programs]
+    """Assemble programs into a batch, which the evaluator runs in one call."""
+    codes = [assemble(program.writes) for program in programs]
     return evaluator.Programs(
-        np.concatenate(codes),
-        np.cumsum([len(code) for code in codes]),
-        np.array([each.output for each in programs]),
-        max(each.registers for each in programs),
-        np.concatenate([each.line_numbers for each in programs]),
+        code=np.concatenate(codes),
+        ends=np.cumsum([len(code) for code in codes]),
+        outputs=np.array([program.output for program in programs]),
+        registers=max(program.registers for program in programs),
+        lines=np.concatenate([program.line_numbers for program in programs]),
     )

@@ -1,105 +1,75 @@
-"""A program as a NumPy function, a C function, a listing or a graph."""
+"""Export a model as source text: a NumPy function, a C function, a listing or a Graphviz graph.
 
-import json
+The Python and the C file stand alone. Each has remarks at the top, then a helper function for every
+operator that the language lacks, and then the function `predict`, which takes the model's inputs.
+
+If the model's constants differ between groups of rows, one input says which group is meant, and
+`predict` looks the constants up by it. Python takes the group's label there, and C its number.
+"""
+
 import re
-from collections.abc import Sequence
-from textwrap import wrap
+from collections.abc import Iterable, Sequence
 
-from mwm.core.fitting.statement import plain_names
+from mwm.core.formula.definitions import OPERAND_NAMES, body_of, with_dependencies
 from mwm.core.formula.printer import Notation, Text, write_graph
-from mwm.core.inspect.graph import graph
+from mwm.core.inspect.graph import Vertex, graph
 from mwm.core.machine.instructions import FIRST_INPUT
 from mwm.core.machine.operators import Operator
 from mwm.core.model.model import Model
+from mwm.core.report.exports.remarks import definitions_in, quote, remarks_on, signature_of
 
-_MOST_LISTED = 60
-# Names that math.h may define, such as M_PI_2, FP_ZERO and math_errhandling.
-_MACRO = re.compile(r"[A-Z]+_\w+|[A-Z]{4,}\d*X?|math_errhandling|is[a-z]+|signbit|fpclassify|i386")
+# This matches the names that math.h may define, such as M_PI_2, FP_ZERO and math_errhandling.
+_C_MACRO = re.compile(
+    r"[A-Z]+_\w+|[A-Z]{4,}\d*X?|math_errhandling|is[a-z]+|signbit|fpclassify|i386"
+)
 
-
-def quoted(text: str) -> str:
-    return json.dumps(text).replace("?", "\\u003f")
-
-
-def _constants(model: Model) -> list[str]:
-    if not (model.constants and model.equation):
-        return []
-    names = plain_names(model.equation, model.problem)
-    plain = dict(zip(model.equation.names, names[len(model.variables) :], strict=True))
-    form = write_graph(model.equation.graph, names, Notation()).text("; ")
-    lines = wrap(f"The form is {form}. If it is right, the standard errors are these:", 96)
-    for each in model.constants[:_MOST_LISTED]:
-        group = "" if each.group is None else f" in group {quoted(each.group)}."
-        lines.append(f"  {plain[each.name]} = {each.short.replace('±', '+/-')}{group}".rstrip("."))
-    return lines + ["  and more"] * (len(model.constants) > _MOST_LISTED)
+# Exported Python finds a group's number with this. It compares the label as it is, then without
+# regard to case and outer spaces, and then as a number or a date.
+_PYTHON_GROUP_FINDER = """\
+def _number(label):
+    try:
+        return f"{float(label):.7g}" if float(label) % 1 else float(label)
+    except (TypeError, ValueError):
+        return str(label).removesuffix(" 00:00:00")
 
 
-def remarks_on(model: Model) -> list[str]:
-    """The user's own words appear only inside ASCII quotes, where they cannot end a comment."""
-    problem = model.problem
-    remarks = [
-        # Python would read `coding=...` in the first two lines as the file's encoding.
-        f"{problem.target}, {'fitted' if model.stated else 'found'} by mwm-tui.",
-        f"{problem.measure.title} {model.error!r} on {len(model.rows.targets)} rows.",
-        f"The problem is {quoted(problem.name)}.",
-    ]
-    if model.test_error is not None:
-        remarks.append(f"On the test points the error is {model.test_error!r}.")
-    used = [i for i in model.program.used if i != problem.by]
-    ranges = zip(used, problem.ranges.T[used].tolist(), strict=True)
-    if spans := [f"{model.variables[i]} from {low:g} to {high:g}" for i, (low, high) in ranges]:
-        remarks += wrap(f"It was fitted for {', '.join(spans)}.", 96)
-    warnings = (quoted(each) if model.scan.group else each for each in model.warnings)
-    remarks += [row for each in warnings for row in wrap(each, 10_000 if model.scan.group else 96)]
-    for name, title in zip(problem.variables, problem.headings, strict=False):
-        if (coding := problem.codings.get(name)) and coding.kind != "group":
-            remarks.append(f"{name} is {quoted(coding.meaning(title))}.")
-        elif name != title:
-            remarks.append(f"{name} is the column {quoted(title)}.")
-    return remarks + _constants(model)
+def _group(label):
+    labels = LABELS
+    for plain in (str, lambda each: str(each).strip().casefold(), _number):
+        if plain(label) in (known := [plain(each) for each in labels]):
+            return known.index(plain(label))
+    raise ValueError(f"{label!r} is none of the groups {labels}")"""
 
 
-def _looked_up(model: Model) -> tuple[str, dict[str, list[float]]]:
-    """The variable of the groups, and each constant's values. One that is shared has only one."""
-    if not (lookup := model.program.lookup):
-        return "", {}
-    names = model.program.names[FIRST_INPUT + len(model.variables) :]
-    rows = (row if len(set(row)) > 1 else row[:1] for row in lookup.table.tolist())
-    return model.variables[lookup.by], dict(zip(names, rows, strict=False))
+def _as_comments(sign: str, remarks: Iterable[str]) -> list[str]:
+    return [f"{sign} {remark}" for remark in remarks]
 
 
-def signature_of(operator: Operator, kind: str = "") -> str:
-    return f"{operator.name}({', '.join(kind + name for name in 'ab'[: operator.arity])})"
+def _join_lines(lines: Iterable[str]) -> str:
+    return "\n".join(lines) + "\n"
 
 
-def with_helpers(operators: Sequence[Operator]) -> list[Operator]:
-    """Each defined operator after all that it uses."""
-    found: list[Operator] = []
-    for operator in operators:
-        if operator.body:
-            found += with_helpers(write_graph(operator.body, "ab", Notation()).operators)
-        found.append(operator)
-    return list({id(each): each for each in found}.values())
+def _looked_up_constants(model: Model) -> dict[str, list[float]]:
+    """Return by name each looked-up constant's value in each group, or one value if all agree."""
+    lookup = model.program.lookup
+    if not lookup:
+        return {}
+    first_register = FIRST_INPUT + len(model.variables)
+    constants = {}
+    for register, values in enumerate(lookup.table.tolist(), first_register):
+        is_shared = len(set(values)) == 1
+        constants[model.program.name(register)] = values[:1] if is_shared else values
+    return constants
 
 
-def _body(operator: Operator, notation: Notation, given: str = "") -> str:
-    return write_graph(operator.body, "ab", notation).result if operator.body else given
-
-
-def definitions_in(model: Model) -> list[str]:
-    """As remarks, for the formats that are no code."""
-    defined = [each for each in with_helpers(model.written().operators) if each.body]
-    return [f"{signature_of(each)} is {_body(each, Notation())}" for each in defined]
-
-
-class _NumPy(Notation):
+class _NumPyNotation(Notation):
     def number(self, value: float) -> str:
         return repr(value)
 
     def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
-        return Text(
-            ("" if operator.python or operator.body else "np.") + super().call(operator, parts).text
-        )
+        call = super().call(operator, parts)
+        has_helper = operator.python or body_of(operator)
+        return call if has_helper else Text(f"np.{call.text}")
 
     def infix(self, operator: Operator, a: Text, b: Text) -> Text:
         if operator.sign == "/" and b.text == "0.0":  # two plain numbers would raise an error
@@ -108,124 +78,186 @@ class _NumPy(Notation):
 
 
 def python(model: Model) -> str:
-    written, names = model.written(_NumPy()), ", ".join(model.variables)
-    lines = [*(f"# {remark}" for remark in remarks_on(model)), ""]
-    if any("math." in operator.python for operator in with_helpers(written.operators)):
+    """Write a Python module whose function `predict` takes numbers or arrays."""
+    formula = model.written(_NumPyNotation())
+    operators = with_dependencies(formula.operators)
+
+    lines = [*_as_comments("#", remarks_on(model)), ""]
+    if any("math." in operator.python for operator in operators):
         lines += ["import math", ""]
     lines += ["import numpy as np", "", ""]
-    for operator in with_helpers(written.operators):
-        if body := _body(operator, _NumPy(), operator.python):
-            lines.append(f"def {signature_of(operator)}:")
-            if operator.body:  # two plain numbers might raise an error
-                lines += [f"    {name} = np.asarray({name})" for name in "ab"[: operator.arity]]
-            lines += [f"    return {body}", "", ""]
-    by, constants = _looked_up(model)
-    body_start = [
-        f"    {name} = np.array({row})[{by if row[1:] else 0}]" for name, row in constants.items()
-    ]
-    if by:
-        lines += [
-            "def _number(label):",
-            "    try:",
-            '        return f"{float(label):.7g}" if float(label) % 1 else float(label)',
-            "    except (TypeError, ValueError):",
-            '        return str(label).removesuffix(" 00:00:00")',
-            "",
-            "",
-            "def _group(label):",
-            f"    labels = {list(model.problem.groups.labels)!a}",
-            "    for plain in (str, lambda each: str(each).strip().casefold(), _number):",
-            "        if plain(label) in (known := [plain(each) for each in labels]):",
-            "            return known.index(plain(label))",
-            '    raise ValueError(f"{label!r} is none of the groups {labels}")',
-            "",
-            "",
-        ]
-        body_start.insert(0, f"    {by} = np.vectorize(_group, otypes=[int])({by})")
-    elif model.problem.groups.are_named:
-        body_start = [
-            f"    {model.variables[model.problem.groups.inputs[0]]} = 0  # the groups do not differ"
-        ]
+    for operator in operators:
+        lines += _python_helper(operator)
+    if model.program.lookup:
+        labels = ascii(list(model.problem.groups.labels))
+        lines += [_PYTHON_GROUP_FINDER.replace("LABELS", labels), "", ""]
+
+    parameters = ", ".join(model.variables)
+    first_variable = model.variables[0]
     lines += [
-        f"def predict({names}):",
-        *body_start,
-        f"    {names}, = np.broadcast_arrays(",
+        f"def predict({parameters}):",
+        *_python_lookup(model),
+        f"    {parameters}, = np.broadcast_arrays(",
         *(f"        np.asarray({name}, np.float64)," for name in model.variables),
         "    )",
         '    with np.errstate(all="ignore"):',
-        *(f"        {name} = {value}" for name, value in written.steps),
-        f"        return np.zeros({model.variables[0]}.shape) + ({written.result})",
+        *(f"        {name} = {expression}" for name, expression in formula.steps),
+        # The zeros give the result the shape of the inputs, even if the formula is a constant.
+        f"        return np.zeros({first_variable}.shape) + ({formula.result})",
     ]
-    return "\n".join(lines) + "\n"
+    return _join_lines(lines)
 
 
-class _C(Notation):
+def _python_helper(operator: Operator) -> list[str]:
+    """Return the lines that define an operator as a function, or none if NumPy has it."""
+    if body := body_of(operator):
+        # Plain numbers become arrays first, since Python's own arithmetic may raise an error.
+        parameters = OPERAND_NAMES[: operator.arity]
+        conversions = [f"    {name} = np.asarray({name})" for name in parameters]
+        result = write_graph(body, OPERAND_NAMES, _NumPyNotation()).result
+    elif operator.python:
+        conversions = []
+        result = operator.python
+    else:
+        return []
+    return [f"def {signature_of(operator)}:", *conversions, f"    return {result}", "", ""]
+
+
+def _python_lookup(model: Model) -> list[str]:
+    """Return the lines of `predict` that turn a label into a number, and look the constants up."""
+    lookup = model.program.lookup
+    if not lookup:
+        group_variables = [model.variables[index] for index in model.problem.groups.inputs]
+        return [f"    {name} = 0  # the groups do not differ" for name in group_variables]
+
+    group = model.variables[lookup.by]
+    lines = [f"    {group} = np.vectorize(_group, otypes=[int])({group})"]
+    for name, values in _looked_up_constants(model).items():
+        index = group if len(values) > 1 else "0"
+        lines.append(f"    {name} = np.array({values})[{index}]")
+    return lines
+
+
+class _CNotation(Notation):
     def number(self, value: float) -> str:
         return repr(value)
 
     def power(self, base: Text, exponent: Text) -> Text:
-        return Text(
-            f"square({base.text})" if exponent.text == "2" else f"pow({base.text}, {exponent.text})"
-        )
+        if exponent.text == "2":
+            return Text(f"square({base.text})")
+        return Text(f"pow({base.text}, {exponent.text})")
 
     def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
-        return Text(("f" if operator.name == "abs" else "") + super().call(operator, parts).text)
+        call = super().call(operator, parts)
+        if operator.name == "abs":  # C's `abs` is for integers, and its `fabs` for doubles
+            return Text("f" + call.text)
+        return call
 
 
 def c(model: Model) -> str:
-    written = model.written(_C())
+    """Write a C file whose function `predict` takes a double for each input."""
+    formula = model.written(_CNotation())
     remarks = [*remarks_on(model), "With -ffp-contract=off it rounds as mwm-tui does."]
-    lines = [*(f"// {remark}" for remark in remarks), "", "#include <math.h>", ""]
-    by, constants = _looked_up(model)
-    if macros := [name for name in (*model.variables, *constants) if _MACRO.fullmatch(name)]:
-        lines += [*(f"#undef {name}" for name in macros), ""]
-    for operator in with_helpers(written.operators):
-        if operator.body:  # math.h may have its name
-            lines += [f"#undef {operator.name}", f"#define {operator.name} mwm_{operator.name}"]
-        if body := _body(operator, _C(), operator.c):
-            lines += [f"static double {signature_of(operator, 'double ')} {{ return {body}; }}", ""]
-    body_start = [
-        f"    const double {name} = "
-        + (
-            f"(const double[]){{{', '.join(map(repr, row))}}}[(int){by}];"
-            if row[1:]
-            else f"{row[0]!r};"
-        )
-        for name, row in constants.items()
-    ]
-    if by:
-        labels = model.problem.groups.labels
-        lines += [f"// {by} is {number} for {quoted(each)}." for number, each in enumerate(labels)]
-        body_start.insert(0, f"    if (!({by} >= 0 && {by} < {len(labels)})) return NAN;")
+
+    lines = [*_as_comments("//", remarks), "", "#include <math.h>", ""]
+    lines += _c_undefine_macros([*model.variables, *_looked_up_constants(model)])
+    for operator in with_dependencies(formula.operators):
+        lines += _c_helper(operator)
+
+    parameters = ", ".join(f"double {name}" for name in model.variables)
     lines += [
-        f"double predict({', '.join(f'double {name}' for name in model.variables)})",
+        *_as_comments("//", _describe_group_numbers(model)),
+        f"double predict({parameters})",
         "{",
-        *body_start,
-        *(f"    const double {name} = {value};" for name, value in written.steps),
-        f"    return {written.result};",
+        *_c_lookup(model),
+        *(f"    const double {name} = {expression};" for name, expression in formula.steps),
+        f"    return {formula.result};",
         "}",
     ]
-    return "\n".join(lines) + "\n"
+    return _join_lines(lines)
+
+
+def _c_undefine_macros(names: Iterable[str]) -> list[str]:
+    """Return the lines that free these names for variables, if math.h may have taken any."""
+    lines = [f"#undef {name}" for name in names if _C_MACRO.fullmatch(name)]
+    return [*lines, ""] if lines else []
+
+
+def _c_helper(operator: Operator) -> list[str]:
+    """Return the lines that define an operator as a function, or none if C has it."""
+    if body := body_of(operator):
+        # The user chose the name, and math.h may have a function or a macro that is called so.
+        renaming = [f"#undef {operator.name}", f"#define {operator.name} mwm_{operator.name}"]
+        result = write_graph(body, OPERAND_NAMES, _CNotation()).result
+    elif operator.c:
+        renaming = []
+        result = operator.c
+    else:
+        return []
+    signature = signature_of(operator, type_prefix="double ")
+    return [*renaming, f"static double {signature} {{ return {result}; }}", ""]
+
+
+def _describe_group_numbers(model: Model) -> list[str]:
+    """Say which number stands for each group, if the constants depend on the group."""
+    lookup = model.program.lookup
+    if not lookup:
+        return []
+    group = model.variables[lookup.by]
+    labels = model.problem.groups.labels
+    return [f"{group} is {number} for {quote(label)}." for number, label in enumerate(labels)]
+
+
+def _c_lookup(model: Model) -> list[str]:
+    """Return the lines of `predict` that check the group's number, and look the constants up."""
+    lookup = model.program.lookup
+    if not lookup:
+        return []
+    group = model.variables[lookup.by]
+    lines = [f"    if (!({group} >= 0 && {group} < {model.problem.groups.count})) return NAN;"]
+    for name, values in _looked_up_constants(model).items():
+        expression = ", ".join(map(repr, values))
+        if len(values) > 1:
+            expression = f"(const double[]){{{expression}}}[(int){group}]"
+        lines.append(f"    const double {name} = {expression};")
+    return lines
 
 
 def listing(model: Model) -> str:
+    """Write the program's own lines, as the monitor shows them."""
     remarks = [*remarks_on(model), *definitions_in(model), f"gamma = {model.gamma!r}"]
-    remarks += [f"{name} by group: {row}" for name, row in _looked_up(model)[1].items()]
-    return "\n".join([*(f"# {remark}" for remark in remarks), *model.program.listing, ""])
+    for name, values in _looked_up_constants(model).items():
+        remarks.append(f"{name} by group: {values}")
+    return _join_lines([*_as_comments("#", remarks), *model.program.listing])
 
 
 def dot(model: Model) -> str:
-    """For Graphviz. Names and signs hold nothing that would need escaping."""
-    lines = [f"// {remark}" for remark in (*remarks_on(model), *definitions_in(model))]
+    """Write the graph of the program's live instructions in Graphviz's language."""
+    lines = _as_comments("//", [*remarks_on(model), *definitions_in(model)])
     lines += ["digraph program {", "    rankdir=LR;", '    node [shape=box, style="rounded"];']
-    for place, each in enumerate(graph(model.program)):
-        label = f"{each.name} {each.sign}".strip().removesuffix(" =")
-        lines.append(f'    v{place} [label="{label}"{"" if each.sign else ", shape=ellipse"}];')
-        ordered = len(each.operands) > 1 and each.sign not in "+*"
-        for number, source in enumerate(each.operands, 1):
-            lines.append(f"    v{source} -> v{place}{f' [label={number}]' * ordered};")
-        if each.old is not None:
-            lines.append(
-                f'    v{each.old} -> v{place} [style=dashed, label="{1 - each.gamma:.3g}"];'
-            )
-    return "\n".join([*lines, "}", ""])
+    for index, vertex in enumerate(graph(model.program)):
+        lines.append(_dot_node(index, vertex))
+        lines += _dot_edges(index, vertex)
+    lines.append("}")
+    return _join_lines(lines)
+
+
+def _dot_node(index: int, vertex: Vertex) -> str:
+    """Draw an instruction as a box, and an input or a number, which has no sign, as an ellipse."""
+    # A copy's sign is "=", and is left out. Names and signs hold nothing that needs escaping.
+    label = f"{vertex.name} {vertex.sign}".strip().removesuffix(" =")
+    shape = "" if vertex.sign else ", shape=ellipse"
+    return f'    v{index} [label="{label}"{shape}];'
+
+
+def _dot_edges(index: int, vertex: Vertex) -> list[str]:
+    """Draw an edge from each operand, and a dashed one from the old value of a soft instruction."""
+    order_matters = len(vertex.operands) > 1 and vertex.sign not in ("+", "*")
+    edges = []
+    for position, operand in enumerate(vertex.operands, start=1):
+        label = f" [label={position}]" if order_matters else ""
+        edges.append(f"    v{operand} -> v{index}{label};")
+    if vertex.old is not None:
+        weight = 1 - vertex.gamma
+        edges.append(f'    v{vertex.old} -> v{index} [style=dashed, label="{weight:.3g}"];')
+    return edges
