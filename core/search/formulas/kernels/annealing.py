@@ -1,187 +1,168 @@
-"""Simulated annealing over sums of terms: one generation of one run's chains."""
+"""Simulated annealing over sums of terms: how a chain starts, and how it takes a step.
+
+The package's docstring describes the method and defines its words. `anneal` and `term_values` are
+the two kernels here that Python calls.
+"""
 
 import math
 
 from mwm.core.arrays import Array, Floats, Struct
-from mwm.core.machine.jit import assign, copy, helper, inlined, kernel, pointer
-from mwm.core.search.formulas.kernels import odds
-from mwm.core.search.formulas.kernels.layout import MAX_NODES, MAX_TERMS, Workspace
-from mwm.core.search.formulas.kernels.least_squares import screen, solve, tune
-from mwm.core.search.formulas.kernels.terms import check, column
-from mwm.core.search.formulas.kernels.variation import invent, mutate
+from mwm.core.machine.jit import copy, inlined, kernel, pointer
+from mwm.core.search.formulas.kernels.brood import NOT_DROPPED, add_term
+from mwm.core.search.formulas.kernels.inner_constants import tune
+from mwm.core.search.formulas.kernels.layout import Workspace
+from mwm.core.search.formulas.kernels.least_squares import solve
+from mwm.core.search.formulas.kernels.sums import (
+    copy_model,
+    drop_term,
+    model_energy,
+    offer_to_archive,
+)
+from mwm.core.search.formulas.kernels.terms import SMALLEST_TERM, evaluate_term, measure_and_check
 from mwm.core.search.runs import below, uniform
 
-# The finalists of a brood: the best without constants, the best with, and any other with.
-_PLAIN, _TUNABLE, _WILD_CARD = range(3)
+# A chain that does not start from the donor may get a lower cap on its size, down to the least one.
+_LOWER_CAP_CHANCE = 0.5
+_LEAST_CAP = 8.0
+# Such a chain starts from the archive's best model this often, and otherwise with no terms.
+_FROM_ARCHIVE_CHANCE = 0.3
+# Every chain gets this many steps beyond the life that its cap earns it.
+_EXTRA_LIFE = 10
+
+# A step drops a term this often, and then a second one this often.
+_DROP_CHANCE = 0.8
+_DROP_ANOTHER_CHANCE = 0.12
+# Tuning all of a model's constants together is costly, so it is mostly for one that will pass.
+_TUNE_ACCEPTED_CHANCE = 0.5
+_TUNE_REJECTED_CHANCE = 0.03
+
+# The temperature is steered so that a new chain accepts the given share of its worse models. That
+# share falls to 0 over the chain's life. The gain says how far one step moves the temperature.
+_FIRST_TEMPERATURE = 0.01
+_FIRST_ACCEPTANCE = 0.3
+_TEMPERATURE_GAIN = 0.15
+# The parsimony rises while the model fills more than the given share of its cap, and else falls.
+_FIRST_PARSIMONY = 0.01
+_WANTED_SHARE_OF_CAP = 0.9
+_PARSIMONY_RISE = 1.02
+_PARSIMONY_FALL = 0.98
+_LARGEST_PARSIMONY = 1.0
 
 
-@helper
-def _copy(model: Struct, source: Struct) -> None:
-    """Only the terms in use are copied."""
-    model.count, model.size = source.count, source.size
-    model.parameters, model.loss = source.parameters, source.loss
-    copy(pointer(model.terms, 0), pointer(source.terms, 0), source.count)
-
-
-@helper
-def _score(chain: Struct, loss: float, size: int, constants: int) -> float:
-    return float(math.log(loss) + chain.parsimony * (size + odds.CONSTANT_WEIGHT * constants))
-
-
-@helper
-def _merit(chain: Struct, model: Struct) -> float:
-    return _score(chain, model.loss, model.size, model.parameters)
-
-
-@helper
-def _drop(model: Struct, index: int) -> None:
-    model.count -= 1
-    assign(model.terms[index], model.terms[model.count])
-
-
-@helper
-def _offer(archive: Array, model: Struct) -> None:
-    """Keep a model that beats every one of its size or smaller."""
-    if model.size >= len(archive):
+@inlined
+def _choose_start(run: Struct, rules: Struct, chain: Struct, archive: Array) -> None:
+    """Give a chain its cap and its first terms: the donor's, the best model's so far, or none."""
+    chain.cap = rules.cap
+    if uniform(run) < rules.seeded:
+        copy_model(chain.model, rules.donor)
         return
-    for size in range(model.size, -1, -1):
-        if archive[size].loss * (1.0 - 1e-3) <= model.loss:
-            return
-    _copy(archive[model.size], model)
-    archive[model.size].fresh = 1
+    if uniform(run) < _LOWER_CAP_CHANCE:
+        # The cap is drawn evenly on a logarithmic scale.
+        least_cap = min(rules.cap, _LEAST_CAP)
+        chain.cap = int(least_cap * (rules.cap / least_cap) ** uniform(run))
+    chain.model.count = 0
+    if uniform(run) < _FROM_ARCHIVE_CHANCE:
+        least_loss = math.inf
+        for size in range(min(chain.cap + 1, len(archive))):
+            if archive[size].loss < least_loss:
+                least_loss = archive[size].loss
+                copy_model(chain.model, archive[size])
 
 
 @inlined
 def _restart(run: Struct, work: Workspace, chain: Struct, archive: Array) -> None:
-    """A new chain: from nothing, from the donor, or from one of the best models so far."""
-    model, rules, cap = chain.model, work.rules, work.rules.cap
-    model.count = 0
-    if uniform(run) < rules.seeded:
-        _copy(model, rules.donor)
-    else:
-        if uniform(run) < odds.SMALL_CAP:
-            cap = int(min(cap, 8.0) * (cap / min(cap, 8.0)) ** uniform(run))
-        least = math.inf if uniform(run) < odds.FROM_ARCHIVE else 0.0
-        for size in range(min(cap, len(archive) - 1) + 1):
-            if archive[size].loss < least:
-                least = archive[size].loss
-                _copy(model, archive[size])
+    """Start a chain afresh."""
+    rules = work.rules
+    model = chain.model
+    _choose_start(run, rules, chain, archive)
+
+    # Keep only the terms that the view allows, that fit under the cap, and that can be solved.
     size = 0
-    for j in range(model.count - 1, -1, -1):
-        if check(work, model.terms[j]) and size + model.terms[j].size <= cap:
-            size += model.terms[j].size
+    for index in range(model.count - 1, -1, -1):
+        term = model.terms[index]
+        if measure_and_check(work, term) and size + term.size <= chain.cap:
+            size += term.size
         else:
-            _drop(model, j)
+            drop_term(model, index)
     while not solve(work, model, 0):
         model.count -= 1
-    tune(work, model, 0, odds.TUNING_ROUNDS)
-    _offer(archive, model)
-    chain.cap, chain.age = cap, 0
-    chain.life = int(cap * rules.patience * (0.5 + uniform(run))) + 10
-    chain.temperature = odds.FIRST_TEMPERATURE
-    chain.parsimony = max(odds.FIRST_PARSIMONY, rules.least_parsimony)
+    tune(work, model, 0)
+    offer_to_archive(archive, model)
+
+    mean_life = chain.cap * rules.patience
+    chain.life = int(mean_life * (0.5 + uniform(run))) + _EXTRA_LIFE
+    chain.age = 0
+    chain.temperature = _FIRST_TEMPERATURE
+    chain.parsimony = max(_FIRST_PARSIMONY, rules.least_parsimony)
 
 
 @inlined
-def _breed(run: Struct, work: Workspace, chain: Struct, dropped: int) -> None:
-    """Screen a brood of terms against the trial model, and keep the finalists."""
-    rules, model = work.rules, chain.model
-    trial, term, scores = rules.trial, rules.candidate, rules.scores
-    room, spare = chain.cap - trial.size, rules.max_parameters - trial.parameters - 1
-    spare = min(spare, rules.max_constants - (trial.parameters - trial.count))
-    spare = max(spare, 0) if trial.parameters < rules.max_parameters else -1
-    scores[_PLAIN] = scores[_TUNABLE] = scores[_WILD_CARD] = math.inf
-    wild = uniform(run) < odds.WILD_CARD
-    for _ in range(rules.brood):
-        chance = uniform(run)
-        source = rules.donor if uniform(run) < odds.FROM_DONOR else model
-        if source.count == 0 or chance < odds.INVENT:
-            invent(run, work, term, model)
-        else:
-            again = dropped >= 0 and uniform(run) < odds.FROM_DROPPED
-            parent = model.terms[dropped] if again else source.terms[below(run, source.count)]
-            mutate(run, work, term, parent, model)
-        if term.length > MAX_NODES or not check(work, term):
-            continue
-        if term.size > room or term.constants > spare:
-            continue
-        run.evaluations += 1
-        loss = screen(work, trial, term)
-        same = dropped >= 0 and abs(loss - model.loss) < 1e-7 * loss
-        if loss == math.inf or (same and term.size >= model.terms[dropped].size):
-            continue  # the latter is in effect the term that was dropped
-        score, which = _score(chain, loss, term.size, term.constants), _PLAIN
-        if term.constants:
-            which = _WILD_CARD if wild and scores[_WILD_CARD] == math.inf else _TUNABLE
-        if score < scores[which]:
-            scores[which] = score
-            assign(rules.finalists[which], term)
+def _steer(chain: Struct, rules: Struct, energy_rise: float, accepted: bool) -> None:
+    """Adjust a chain's temperature and parsimony after a step.
 
-
-@inlined
-def _add_term(run: Struct, work: Workspace, chain: Struct, dropped: int) -> bool:
-    """Add the finalist that is best once it is tuned."""
-    rules, trial = work.rules, work.rules.trial
-    count, least = trial.count, math.inf
-    if count == MAX_TERMS or chain.cap - trial.size < 2:
-        return False
-    _breed(run, work, chain, dropped)
-    trial.count = count + 1
-    for which in range(len(rules.scores)):
-        if rules.scores[which] < math.inf:
-            assign(trial.terms[count], rules.finalists[which])
-            if solve(work, trial, count):
-                tune(work, trial, count, odds.TUNING_ROUNDS)
-                if _merit(chain, trial) < least:
-                    least = _merit(chain, trial)
-                    _copy(rules.winner, trial)
-    if least < math.inf:
-        _copy(trial, rules.winner)
-    return least < math.inf
+    Losses fall by orders of magnitude on exact data and by hairs on noisy data, so no fixed values
+    would suit both. They are steered to a falling rate of acceptance, and to a size near the cap.
+    """
+    if energy_rise > 0.0:
+        wanted_acceptance = _FIRST_ACCEPTANCE * (1.0 - chain.age / chain.life)
+        acceptance = 1.0 if accepted else 0.0
+        chain.temperature *= math.exp(_TEMPERATURE_GAIN * (wanted_acceptance - acceptance))
+    is_full = chain.model.size > _WANTED_SHARE_OF_CAP * chain.cap
+    parsimony = chain.parsimony * (_PARSIMONY_RISE if is_full else _PARSIMONY_FALL)
+    chain.parsimony = min(max(parsimony, rules.least_parsimony), _LARGEST_PARSIMONY)
 
 
 @inlined
 def _step(run: Struct, work: Workspace, chain: Struct, archive: Array) -> None:
     """Drop up to two terms, add one, and accept the result by the Metropolis rule."""
-    model, trial, dropped = chain.model, work.rules.trial, -1
-    _copy(trial, model)
-    if model.count and (model.size + 2 > chain.cap or uniform(run) < odds.DROP):
+    model = chain.model
+    trial = work.rules.trial
+    copy_model(trial, model)
+
+    dropped = NOT_DROPPED
+    has_no_room = model.size + SMALLEST_TERM > chain.cap
+    if model.count and (has_no_room or uniform(run) < _DROP_CHANCE):
         dropped = below(run, model.count)
-        _drop(trial, dropped)
-        if trial.count and uniform(run) < odds.DROP_ANOTHER:
-            _drop(trial, below(run, trial.count))
+        drop_term(trial, dropped)
+        if trial.count and uniform(run) < _DROP_ANOTHER_CHANCE:
+            drop_term(trial, below(run, trial.count))
     if not solve(work, trial, 0):
         return
-    _offer(archive, trial)
-    present = _merit(chain, model)
-    if _merit(chain, trial) >= present and not _add_term(run, work, chain, dropped):
+    offer_to_archive(archive, trial)
+
+    # No term is added if dropping has lowered the energy already.
+    present_energy = model_energy(chain, model)
+    if model_energy(chain, trial) >= present_energy and not add_term(run, work, chain, dropped):
         return
-    limit = present - chain.temperature * math.log(1.0 - uniform(run))
-    # Now and then all constants are tuned together, mostly when the model is going to be kept.
-    chance = odds.TUNE_KEPT if _merit(chain, trial) < limit else odds.TUNE_OTHER
-    tunable = trial.parameters > trial.count > 1
-    if tunable and uniform(run) < chance and solve(work, trial, 0):
-        tune(work, trial, 0, odds.TUNING_ROUNDS)
-    rise = _merit(chain, trial) - present
-    _offer(archive, trial)
-    accepted = rise < limit - present
+
+    # The Metropolis rule accepts a rise in energy with the chance exp(−rise/temperature). That is
+    # drawn as a limit on the energy, so it is known before tuning whether the trial would pass.
+    energy_limit = present_energy - chain.temperature * math.log(1.0 - uniform(run))
+    would_pass = model_energy(chain, trial) < energy_limit
+    tune_chance = _TUNE_ACCEPTED_CHANCE if would_pass else _TUNE_REJECTED_CHANCE
+    has_constants = trial.parameters > trial.count
+    if has_constants and trial.count > 1 and uniform(run) < tune_chance and solve(work, trial, 0):
+        tune(work, trial, 0)
+    offer_to_archive(archive, trial)
+
+    energy_rise = model_energy(chain, trial) - present_energy
+    accepted = energy_rise < energy_limit - present_energy
     if accepted:
-        _copy(model, trial)
-    # Errors fall by orders of magnitude on exact data and by hairs on noisy data, so temperature
-    # and parsimony steer themselves: to a falling rate of acceptance, and to a size near the cap.
-    wanted = odds.FIRST_ACCEPTANCE * (1.0 - chain.age / chain.life)
-    if rise > 0.0:
-        chain.temperature *= math.exp(0.15 * (wanted - accepted))
-    factor = 1.02 if model.size > 0.9 * chain.cap else 0.98
-    chain.parsimony = min(max(chain.parsimony * factor, work.rules.least_parsimony), 1.0)
+        copy_model(model, trial)
+    _steer(chain, work.rules, energy_rise, accepted)
 
 
 @kernel
 def anneal(
     runs: Array, chains: Array, archive: Array, file: Floats, ranges: Floats, rules: Array
 ) -> None:
-    """`archive` gets the best model of each size."""
-    run, work = runs[0], Workspace(pointer(file, 0), file.shape[1], pointer(ranges, 0), rules[0])
+    """Take one run's chains through a generation, and keep the best models in its archive.
+
+    `runs` and `rules` hold one record each, as arrays so that the kernel can write to them. `file`
+    and `ranges` are the view's.
+    """
+    run = runs[0]
+    work = Workspace(pointer(file, 0), file.shape[1], pointer(ranges, 0), rules[0])
     for chain in chains:
         for _ in range(work.rules.steps):
             if chain.age >= chain.life:
@@ -192,7 +173,11 @@ def anneal(
 
 @kernel
 def term_values(models: Array, file: Floats, ranges: Floats, rules: Array, out: Floats) -> None:
-    """A row of `out` for each term of `models[0]`."""
+    """Write the values of each term of a model to a row of `out`.
+
+    `models` and `rules` hold one record each. `file` and `ranges` are the view's.
+    """
+    model = models[0]
     work = Workspace(pointer(file, 0), file.shape[1], pointer(ranges, 0), rules[0])
-    for j in range(models[0].count):
-        copy(pointer(out[j], 0), column(work, models[0].terms[j]), work.width)
+    for index in range(model.count):
+        copy(pointer(out[index], 0), evaluate_term(work, model.terms[index]), work.width)

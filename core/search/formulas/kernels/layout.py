@@ -1,10 +1,15 @@
-"""How models and working memory are laid out for the kernels.
+"""How terms, models, chains and working memory are stored for the kernels.
 
-A model is a linear combination of some fixed columns and of terms. A term is postfix code for a
-stack of rows, whose leaves are monomials. An operation is soft if γ is below 1.
+A term is a list of nodes in postfix order, so each operation follows its operands. A node is an
+operation or a leaf. A leaf is a monomial: a number times whole powers of inputs. For example,
+exp(−0.3·x)/z² is the four nodes `−0.3·x`, `exp`, `z²` and `/`.
+
+A constant inside a term is *free* if it may be tuned. The package's docstring defines the other
+words that are used here.
 """
 
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -12,109 +17,142 @@ from mwm.core.arrays import Row, Struct
 from mwm.core.machine.jit import inlined, pointer
 from mwm.core.machine.operators import CONSTANT, COPY, OPERATORS
 
-MAX_NODES, MAX_TERMS, MAX_CONSTANTS, MAX_FIXED, MAX_FACTORS = 32, 24, 32, 16, 8
+# Kernels allocate nothing, so every list has a fixed capacity.
+MAX_FACTORS = 8  # inputs in a leaf
+MAX_NODES = 32  # nodes in a term
+MAX_TERMS = 24  # terms in a model
+MAX_CONSTANTS = 32  # constants that are tuned together
+MAX_FIXED = 16  # fixed columns of a view
 MAX_BASIS = MAX_FIXED + MAX_TERMS
+FINALISTS = 3  # terms of a brood that are tuned
+
+# The largest power, of either sign, that an input may have in a leaf.
+MAX_POWER = 12
+# A row of the normal equations has an entry for each constant, and then its right side.
+NORMAL_STRIDE = MAX_CONSTANTS + 1
+
+# A leaf borrows the code of an operator that terms have no other use for.
 LEAF = COPY
-ARITY = np.array([0 if op in (COPY, CONSTANT) else each.arity for op, each in enumerate(OPERATORS)])
+# These two tables are indexed by a node's `op`.
+ARITY = np.array(
+    [0 if op in (LEAF, CONSTANT) else operator.arity for op, operator in enumerate(OPERATORS)]
+)
 PERIODIC = np.array([operator.periodic for operator in OPERATORS])
 
-# A leaf is value · Π input^power. Its value is 1 unless it is free to be tuned.
+# A node's small integers are widened with this before they are passed on. Numba would otherwise
+# compile the function that receives them once more for each type of integer.
+as_int = cast(Callable[[int], int], np.int64)
+
+# An operation uses only `op`. A leaf is `value` times each of `inputs` to its power in `powers`.
 NODE = np.dtype(
     [
         ("value", "<f8"),
         ("op", "u1"),
-        ("free", "u1"),
-        ("count", "u1"),
-        ("inputs", "u1", (MAX_FACTORS,)),
+        ("free", "u1"),  # whether `value` may be tuned
+        ("count", "u1"),  # how many of `inputs` and `powers` are in use
+        ("inputs", "u1", (MAX_FACTORS,)),  # places among the view's inputs
         ("powers", "i1", (MAX_FACTORS,)),
     ],
     align=True,
 )
 TERM = np.dtype(
     [
-        ("length", "<i8"),
-        ("logged", "<i8"),  # the term is log|nodes|
-        ("size", "<i8"),  # operations, with its coefficient and its plus sign
-        ("constants", "<i8"),
+        ("length", "<i8"),  # how many of `nodes` are in use
+        ("logged", "<i8"),  # whether the term is log|u|, where u is what its nodes compute
+        ("size", "<i8"),  # its operations, with its coefficient and its plus sign
+        ("constants", "<i8"),  # how many of its leaves are free
         ("scale", "<f8"),  # brings its values near 1, so that their squares are in range
-        ("offset", "<f8"),  # taken off first, which keeps the digits of a column of timestamps
+        ("offset", "<f8"),  # is subtracted first, which keeps the digits of a column of timestamps
         ("coefficient", "<f8"),
         ("nodes", NODE, (MAX_NODES,)),
     ]
 )
 MODEL = np.dtype(
     [
-        ("count", "<i8"),
-        ("size", "<i8"),
-        ("parameters", "<i8"),
+        ("count", "<i8"),  # how many of `terms` are in use
+        ("size", "<i8"),  # the sum of its terms' sizes
+        ("parameters", "<i8"),  # its terms' coefficients and free constants
         ("loss", "<f8"),  # the weighted mean square error
-        ("fresh", "<i8"),  # it has yet to be looked at outside the kernels
+        ("fresh", "<i8"),  # in an archive: whether the judge has yet to look at it
         ("terms", TERM, (MAX_TERMS,)),
     ]
 )
 CHAIN = np.dtype(
     [
         ("model", MODEL),
-        ("age", "<i8"),
-        ("life", "<i8"),
-        ("cap", "<i8"),
-        ("temperature", "<f8"),
-        ("parsimony", "<f8"),
+        ("age", "<i8"),  # the steps that it has taken since it started
+        ("life", "<i8"),  # the age at which it starts afresh
+        ("cap", "<i8"),  # the largest size that its model may have
+        ("temperature", "<f8"),  # the higher it is, the more often a worse model is accepted
+        ("parsimony", "<f8"),  # the energy that one operation costs
     ]
 )
+# One run's settings for its present view, and then its working memory.
 RULES = np.dtype(
     [
-        ("inputs", "i8"),
-        ("fixed", "i8"),  # how many rows of the basis are given. The first is the intercept.
-        ("logs", "i8"),  # whether terms may be logged
+        ("inputs", "i8"),  # how many inputs the view has
+        ("fixed", "i8"),  # how many fixed columns the view has
+        ("logs", "i8"),  # whether terms may be logged, as they may in a view of the logarithm
         ("guarded", "i8"),  # whether terms must be proved free of poles
         ("monomials", "i8"),  # whether a leaf may be more than one input
-        ("gamma", "f8"),
-        ("steps", "i8"),
-        ("brood", "i8"),
-        ("cap", "i8"),
-        ("max_parameters", "i8"),
-        ("max_constants", "i8"),  # inside the terms
-        ("leafy", "f8"),  # the share of new terms that are a monomial, or differ in only one
-        ("patience", "f8"),  # a chain's life, in steps for each operation that it may have
+        ("gamma", "f8"),  # below 1, an operation is soft: it gives γ·op(a, b) + (1 − γ)·a
+        ("steps", "i8"),  # how many steps a chain takes in a generation
+        ("brood", "i8"),  # how many terms are made in a step
+        ("cap", "i8"),  # the largest cap that a chain may have
+        ("max_parameters", "i8"),  # the most coefficients and free constants in a model
+        ("max_constants", "i8"),  # the most free constants in a model
+        ("leafy", "f8"),  # the share of new terms that are one leaf, or are mutated at a leaf
+        ("patience", "f8"),  # a chain's mean life, in steps for each operation of its cap
         ("least_parsimony", "f8"),
         ("seeded", "f8"),  # the share of chains that start from the donor
-        ("max_phase", "f8"),  # a wave that turns faster than the rows can show only fits noise
-        ("allowed", "i8", (len(OPERATORS),)),
-        ("ladder", "f8", (len(OPERATORS),)),  # cumulative odds of each function
+        ("max_phase", "f8"),  # a wave that turns by more radians across the rows only fits noise
+        ("allowed", "i8", (len(OPERATORS),)),  # whether each operator may be used
+        ("ladder", "f8", (len(OPERATORS),)),  # the cumulative probability of drawing each operator
         ("donor", MODEL),
-        # Working memory.
-        ("sources", "i8", (MAX_NODES,)),
+        # Working memory for going through a term's nodes, with an entry for each pending operand.
+        ("stack", "i8", (MAX_NODES,)),
         ("lows", "f8", (MAX_NODES,)),
         ("highs", "f8", (MAX_NODES,)),
-        ("triangle", "f8", (MAX_TERMS, MAX_BASIS)),
+        # Working memory for the coefficients.
+        ("triangle", "f8", (MAX_TERMS, MAX_BASIS)),  # each term's coordinates in the basis
         ("solution", "f8", (MAX_BASIS,)),
-        ("normal", "f8", (MAX_CONSTANTS * (MAX_CONSTANTS + 1),)),
-        ("reduced", "f8", (MAX_CONSTANTS * (MAX_CONSTANTS + 1),)),
-        ("before", "f8", (MAX_CONSTANTS,)),
-        ("piece", TERM),
-        ("candidate", TERM),
-        ("finalists", TERM, (3,)),
-        ("scores", "f8", (3,)),
-        ("trial", MODEL),
-        ("winner", MODEL),
+        # Working memory for tuning the constants.
+        ("normal", "f8", (MAX_CONSTANTS * NORMAL_STRIDE,)),  # the normal equations
+        ("reduced", "f8", (MAX_CONSTANTS * NORMAL_STRIDE,)),  # the same, once they are solved
+        ("saved_constants", "f8", (MAX_CONSTANTS,)),
+        # Working memory for a step.
+        ("spare_term", TERM),
+        ("candidate", TERM),  # the member of the brood that is being made and screened
+        ("finalists", TERM, (FINALISTS,)),
+        ("finalist_energies", "f8", (FINALISTS,)),  # infinite where there is no finalist
+        ("trial", MODEL),  # the model that the step proposes
+        ("winner", MODEL),  # the trial model with the best finalist so far
     ]
 )
 
-# The rows of a file. The inputs follow these, and then their reciprocals.
-TARGET, WEIGHT, RESIDUAL, COLUMN, SPARE, BASIS = range(6)
-SLOPES = BASIS + MAX_BASIS
-STACK = SLOPES + MAX_CONSTANTS
-INPUTS = STACK + MAX_NODES // 2 + 1
+# A view's *file* is a matrix of numbers, like a processor's register file. Each of its rows is a
+# vector with one entry for each of the view's data points. These are the numbers of its rows.
+TARGET = 0  # the weighted target, less what the fixed columns explain
+WEIGHT = 1  # the square roots of the points' weights
+RESIDUAL = 2  # what the model that was solved last leaves of the target
+COLUMN = 3  # the term that is being screened or differentiated
+SPARE = 4  # the result of a soft operation before it is blended
+BASIS = 5  # from here: the fixed columns and then the model's terms, made orthonormal
+SLOPES = BASIS + MAX_BASIS  # from here: the model's derivative by each constant
+STACK = SLOPES + MAX_CONSTANTS  # from here: the pending operands while a term is computed
+INPUTS = STACK + MAX_NODES // 2 + 1  # from here: the inputs, and then their reciprocals
 
 
 class Workspace(NamedTuple):
+    """A workspace is all that one run's kernels read and write for its present view."""
+
     file: Row
-    width: int
-    ranges: Row  # low and high for each input
+    width: int  # the length of a row of the file, which is padded to whole vectors
+    ranges: Row  # the lowest and the highest value of each input, in turn
     rules: Struct
 
 
 @inlined
 def row(work: Workspace, number: int) -> Row:
+    """Return a pointer to a row of the file."""
     return pointer(work.file, number * work.width)

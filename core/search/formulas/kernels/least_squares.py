@@ -1,8 +1,12 @@
-"""Least squares: a model's coefficients at once, and its inner constants by Levenberg-Marquardt.
+"""Linear least squares: a model's coefficients, and the screening of a further term.
 
-Rows are kept multiplied by the roots of their weights. BASIS holds the fixed columns and then the
-terms, made orthonormal, so a further term is scored by a few dot products. TARGET has had the fixed
-columns taken out.
+A term's values at the data points are its *column*. Columns are multiplied by the square roots of
+the points' weights, so that a plain dot product is a weighted one.
+
+The coefficients come from a QR factorisation by Gram-Schmidt. The file's BASIS rows hold Q: the
+view's fixed columns and then the model's terms, made orthonormal. `rules.triangle` holds R. Both
+stay in the workspace after `solve`, and so does the residual. That is why a further term can be
+screened with a few dot products, and added without touching the terms before it.
 """
 
 import math
@@ -13,85 +17,141 @@ from mwm.core.machine.lanes import rowwise, summed
 from mwm.core.search.formulas.kernels.layout import (
     BASIS,
     COLUMN,
-    MAX_CONSTANTS,
     RESIDUAL,
-    SLOPES,
     TARGET,
     WEIGHT,
     Workspace,
     row,
 )
-from mwm.core.search.formulas.kernels.odds import DEPENDENT, FLOOR, MOST_EXPONENT
-from mwm.core.search.formulas.kernels.terms import check, column, times
+from mwm.core.search.formulas.kernels.terms import evaluate_term, multiply_rows
 
-_dot = summed(lambda a, b: a * b)
-_take = rowwise(lambda a, b, amount: b.muladd(amount, a))
-difference = rowwise(lambda a, b, weight, factor: (a - b) * weight * factor)
-_STRIDE = MAX_CONSTANTS + 1
+# A term adds nothing when less than this share of its square lies outside the others' span.
+_DEPENDENT_SHARE = 1e-14
+# A column that keeps less than this share of its square has lost digits, and is projected again.
+_REPROJECT_SHARE = 1e-4
+# A column whose first values differ by less than this share of them has its offset taken off.
+_NEARLY_CONSTANT = 1e-3
+# Such a column must keep this much of its square, or its variation lies in its last digits. More is
+# asked of a term with free constants, which could otherwise be tuned to fit the rounding.
+_LEAST_VARIATION = 1e-26
+_LEAST_TUNABLE_VARIATION = 1e-12
+# A loss this small is rounding.
+_LEAST_LOSS = 1e-25
+# Screening subtracts from the present loss, so a result under this share of that is rounding.
+_LEAST_SCREENED_SHARE = 1e-12
+# A logged term's coefficient is an exponent in the formula. A larger power of a sum than this only
+# imitates an exponential.
+_LARGEST_EXPONENT = 6.5
+# This is added to a divisor that might be 0.
+_TINY = 1e-300
+# A column's magnitude, or its square, that is under these limits is close to underflow.
+_LEAST_MAGNITUDE = 1e-299
+_LEAST_SQUARE = 1e-280
+
+_sum_of_products = summed(lambda a, b: a * b)
+# Each of these is called as f(out, width, (operands...)), and writes its result to the row `out`.
+_add_multiple = rowwise(lambda a, b, multiple: b.muladd(multiple, a))
+weighted_difference = rowwise(lambda a, b, weight, factor: (a - b) * weight * factor)
 
 
 @helper
 def dot(width: int, a: Row, b: Row) -> float:
-    return float(_dot(width, (a, b)))
+    """Return the dot product of two rows."""
+    return float(_sum_of_products(width, (a, b)))
 
 
 @helper
-def _project_out(work: Workspace, values: Row, first: int, last: int, amounts: Row) -> float:
-    """Remove some basis rows from a column. Gives its square that is left."""
-    for i in range(first, last):
-        amount = dot(work.width, row(work, BASIS + i), values)
-        _take(values, work.width, (values, row(work, BASIS + i), -amount))
-        amounts[i] += amount
-    return dot(work.width, values, values)
+def project_out(work: Workspace, column: Row, first: int, end: int, coordinates: Row) -> float:
+    """Remove a column's parts along the basis rows `first:end`, and return the square of the rest.
+
+    The size of each part is added to its place in `coordinates`.
+    """
+    for i in range(first, end):
+        direction = row(work, BASIS + i)
+        coordinate = dot(work.width, direction, column)
+        _add_multiple(column, work.width, (column, direction, -coordinate))
+        coordinates[i] += coordinate
+    return dot(work.width, column, column)
 
 
 @helper
-def _weighted(work: Workspace, term: Struct, out: Row) -> float:
-    """Write the term as a weighted column of a moderate size. Gives its square."""
-    raw, weights = column(work, term), row(work, WEIGHT)
-    spread, size = 0.0, 1e-300
+def _write_column(work: Workspace, term: Struct, out: Row) -> float:
+    """Write a term's weighted column to `out` at a moderate size, and return its square.
+
+    The term's `offset` and `scale` are chosen here, from the first few data points.
+    """
+    values = evaluate_term(work, term)
+    weights = row(work, WEIGHT)
+    spread = 0.0
+    magnitude = _TINY
     for i in range(LANES):
-        spread += abs(raw[i] - raw[0])
-        size += abs(raw[i] * weights[i])
-    term.offset = raw[0] if spread < 1e-3 * abs(raw[0]) else 0.0
-    term.scale = 1.0 / size if size > 1e-299 else 1.0
-    difference(out, work.width, (raw, term.offset, weights, term.scale))
+        spread += abs(values[i] - values[0])
+        magnitude += abs(values[i] * weights[i])
+    term.offset = values[0] if spread < _NEARLY_CONSTANT * abs(values[0]) else 0.0
+    term.scale = 1.0 / magnitude if magnitude > _LEAST_MAGNITUDE else 1.0
+    weighted_difference(out, work.width, (values, term.offset, weights, term.scale))
     return dot(work.width, out, out)
+
+
+@inlined
+def _orthonormalise(work: Workspace, term: Struct, index: int, square: float) -> bool:
+    """Make the basis row of a model's term orthonormal to the rows before it.
+
+    The row holds the term's column, whose square is given. Return False if it adds nothing to them.
+    """
+    place = work.rules.fixed + index
+    column = row(work, BASIS + place)
+    coordinates = pointer(work.rules.triangle[index], 0)
+    for i in range(place):
+        coordinates[i] = 0.0
+    remainder = project_out(work, column, 0, place, coordinates)
+    if remainder < _REPROJECT_SHARE * square:
+        remainder = project_out(work, column, 0, place, coordinates)
+
+    needed = _DEPENDENT_SHARE * square
+    if term.offset != 0.0:
+        needed += _LEAST_TUNABLE_VARIATION if term.constants else _LEAST_VARIATION
+    if not needed + _LEAST_SQUARE < remainder < math.inf:  # NaN fails this test too.
+        return False
+    coordinates[place] = math.sqrt(remainder)
+    multiply_rows(column, work.width, (column, 1.0 / coordinates[place]))
+    return True
 
 
 @helper
 def solve(work: Workspace, model: Struct, first: int) -> bool:
-    """Fit the coefficients. The basis of the terms before `first` is that of the last call."""
-    rules, fixed = work.rules, work.rules.fixed
-    triangle, solution = rules.triangle, pointer(rules.solution, 0)
-    for j in range(first, model.count):
-        term, out, amounts = model.terms[j], row(work, BASIS + fixed + j), pointer(triangle[j], 0)
-        whole = _weighted(work, term, out)
-        for i in range(fixed + j):
-            amounts[i] = 0.0
-        left = _project_out(work, out, 0, fixed + j, amounts)
-        if left < 1e-4 * whole:
-            left = _project_out(work, out, 0, fixed + j, amounts)
-        # Nor may a constant hide a term's variation in its last digits.
-        hidden = (1e-12 if term.constants else 1e-26) * (term.offset != 0.0)
-        if not left > DEPENDENT * whole + hidden + 1e-280 or left == math.inf:
-            return False
-        amounts[fixed + j] = math.sqrt(left)
-        times(out, work.width, (out, 1.0 / amounts[fixed + j]))
+    """Fit a model's coefficients, and fill in its `loss`, `size` and `parameters`.
 
-    residual = row(work, RESIDUAL)
-    copy(residual, row(work, TARGET), work.width)
+    The terms before `first` must be those of the last call, whose basis rows are used again. Return
+    False if a term is not finite, adds nothing to the others, or needs too large an exponent.
+    """
+    fixed = work.rules.fixed
+    for j in range(first, model.count):
+        square = _write_column(work, model.terms[j], row(work, BASIS + fixed + j))
+        if not _orthonormalise(work, model.terms[j], j, square):
+            return False
+
+    # Projecting the target gives its coordinates in the basis, and leaves the residual.
+    solution = pointer(work.rules.solution, 0)
     for j in range(model.count):
         solution[fixed + j] = 0.0
-    model.loss = max(_project_out(work, residual, fixed, fixed + model.count, solution), FLOOR)
-    model.size, model.parameters = 0, model.count
+    residual = row(work, RESIDUAL)
+    copy(residual, row(work, TARGET), work.width)
+    loss = project_out(work, residual, fixed, fixed + model.count, solution)
+    model.loss = max(loss, _LEAST_LOSS)
+
+    # Back substitution turns those coordinates into the terms' coefficients.
+    triangle = work.rules.triangle
+    model.size = 0
+    model.parameters = model.count
     for j in range(model.count - 1, -1, -1):
+        place = fixed + j
         for later in range(j + 1, model.count):
-            solution[fixed + j] -= triangle[later, fixed + j] * solution[fixed + later]
-        solution[fixed + j] /= triangle[j, fixed + j]
+            solution[place] -= triangle[later, place] * solution[fixed + later]
+        solution[place] /= triangle[j, place]
         term = model.terms[j]
-        term.coefficient = solution[fixed + j] * term.scale
-        if term.logged and abs(term.coefficient) > MOST_EXPONENT:
+        term.coefficient = solution[place] * term.scale
+        if term.logged and abs(term.coefficient) > _LARGEST_EXPONENT:
             return False
         model.size += term.size
         model.parameters += term.constants
@@ -100,104 +160,43 @@ def solve(work: Workspace, model: Struct, first: int) -> bool:
 
 @helper
 def screen(work: Workspace, model: Struct, term: Struct) -> float:
-    """The loss if the term joined a model that was just solved."""
-    width, out = work.width, row(work, COLUMN)
-    left = whole = _weighted(work, term, out)
-    if not whole < math.inf:
+    """Return the loss that the model which was solved last would have with one more term.
+
+    The result is infinite if the term is not finite or adds nothing to the model.
+    """
+    column = row(work, COLUMN)
+    square = _write_column(work, term, column)
+    if not square < math.inf:
         return math.inf
+    # Only the part of the column that lies outside the basis can explain any of the residual.
+    remainder = square
     for i in range(work.rules.fixed + model.count):
-        left -= dot(width, row(work, BASIS + i), out) ** 2
-    if not left > DEPENDENT * whole + 1e-280:
+        remainder -= dot(work.width, row(work, BASIS + i), column) ** 2
+    if not remainder > _DEPENDENT_SHARE * square + _LEAST_SQUARE:
         return math.inf
-    explained = dot(width, row(work, RESIDUAL), out) ** 2 / left
-    return float(max(model.loss - explained, 1e-12 * model.loss))
+    explained = dot(work.width, row(work, RESIDUAL), column) ** 2 / remainder
+    return float(max(model.loss - explained, _LEAST_SCREENED_SHARE * model.loss))
 
 
 @helper
 def damped_step(normal: Row, count: int, stride: int, damping: float, reduced: Row) -> None:
-    """Solve the normal equations. Their right side, and then the step, is each row's last entry."""
-    last = stride - 1
+    """Solve `count` normal equations for a Levenberg-Marquardt step, by Gauss-Jordan elimination.
+
+    `normal` is a matrix with rows of `stride` entries, and a row's last entry is its right side.
+    Its diagonal counts 1 + `damping` times. The work is done in `reduced`, which has the same
+    shape, and which ends with the step in the last entry of each row.
+    """
+    right_side = stride - 1
     copy(reduced, normal, count * stride)
     for i in range(count):
-        reduced[i * stride + i] = normal[i * stride + i] * (1.0 + damping) + 1e-300
+        reduced[i * stride + i] = normal[i * stride + i] * (1.0 + damping) + _TINY
     for i in range(count):
-        pivot = pointer(reduced, i * stride)
+        pivot_row = pointer(reduced, i * stride)
         for j in range(count):
-            other = pointer(reduced, j * stride)
-            factor = other[i] / pivot[i] if j != i else 0.0
+            other_row = pointer(reduced, j * stride)
+            factor = other_row[i] / pivot_row[i] if j != i else 0.0
             for k in range(i, count):
-                other[k] -= factor * pivot[k]
-            other[last] -= factor * pivot[last]
+                other_row[k] -= factor * pivot_row[k]
+            other_row[right_side] -= factor * pivot_row[right_side]
     for i in range(count):
-        reduced[i * stride + last] /= reduced[i * stride + i]
-
-
-@inlined
-def _linearise(work: Workspace, model: Struct, first: int) -> int:
-    """The normal equations of the constants, by variable projection. Gives how many there are."""
-    rules, width, count = work.rules, work.width, 0
-    base, normal = row(work, COLUMN), pointer(rules.normal, 0)
-    for j in range(first, model.count):
-        term = model.terms[j]
-        if term.constants:
-            copy(base, column(work, term), width)
-        for i in range(term.length):
-            node = term.nodes[i]
-            if not node.free or count == MAX_CONSTANTS:
-                continue
-            # A term is so short that a finite difference costs no more than a derivative.
-            value, slope = node.value, row(work, SLOPES + count)
-            rules.before[count], nudge = value, 3e-8 * value if value else 1e-8
-            node.value = value + nudge
-            moved, node.value = column(work, term), value
-            difference(slope, width, (moved, base, row(work, WEIGHT), term.coefficient / nudge))
-            whole, spare = dot(width, slope, slope), pointer(rules.solution, 0)
-            if _project_out(work, slope, 0, rules.fixed + model.count, spare) < 1e-13 * whole:
-                times(slope, width, (slope, 0.0))  # the coefficients undo this constant
-            for other in range(count + 1):
-                product = dot(width, slope, row(work, SLOPES + other))
-                normal[count * _STRIDE + other] = normal[other * _STRIDE + count] = product
-            normal[count * _STRIDE + MAX_CONSTANTS] = dot(width, slope, row(work, RESIDUAL))
-            count += 1
-    return count
-
-
-@helper
-def _move(work: Workspace, model: Struct, first: int, count: int, damping: float) -> bool:
-    """Take the damped Gauss-Newton step from the saved constants. Infinite damping goes back."""
-    steps, done, valid = pointer(work.rules.reduced, 0), 0, True
-    damped_step(pointer(work.rules.normal, 0), count, _STRIDE, min(damping, 1e9), steps)
-    for j in range(first, model.count):
-        term = model.terms[j]
-        for i in range(term.length):
-            if term.nodes[i].free and done < count:
-                change = steps[done * _STRIDE + MAX_CONSTANTS] if damping < math.inf else 0.0
-                before = work.rules.before[done]
-                most = 30.0 * abs(before) if before else 1.0  # or it runs off along a flat valley
-                term.nodes[i].value = before + min(max(change, -most), most)
-                done += 1
-        if term.constants and work.rules.guarded:
-            valid &= check(work, term)
-    return valid and solve(work, model, first)
-
-
-@helper
-def tune(work: Workspace, model: Struct, first: int, rounds: int) -> None:
-    """Improve the constants from term `first` on, in a model that was just solved.
-
-    Goes on past `rounds` while the error is collapsing, which is how the right form shows.
-    """
-    damping = 1e-4
-    for turn in range(rounds + 40):
-        count, loss = _linearise(work, model, first), model.loss
-        if count == 0:
-            return
-        tries = 0
-        while not (_move(work, model, first, count, damping) and model.loss < loss):
-            damping, tries = max(damping * 20.0, 0.1), tries + 1
-            if tries == 3:
-                _move(work, model, first, count, math.inf)
-                return
-        damping *= 0.1
-        if model.loss > loss * (0.995 if turn + 1 < rounds else 0.8):
-            return
+        reduced[i * stride + right_side] /= reduced[i * stride + i]
