@@ -1,6 +1,19 @@
-"""Formulas in a normal form: sums of products of powers. Equal parts merge, and spare constants go.
+"""Formulas in a normal form, in which equal parts merge and spare constants disappear.
 
-Values may change in their last digits, and where an input has another sign than in the rows.
+The normal form is a sum of products of powers:
+
+- A `Sum` is a number, called its shift, plus some terms. Every formula is one, even a mere number.
+- A `Term` is a coefficient times some factors.
+- A `Factor` is a base to a power.
+- A base is an `Input`, a `Call` of a function on sums, or a `Sum` in brackets.
+
+So 3·x²/(z + 1) + 5 has the shift 5 and one term, whose factors are x to the power 2 and the sum
+z + 1 to the power −1. Terms and factors are kept sorted, so equal forms are equal tuples. Brackets
+are not multiplied out; `rewrites.py` tries that and other forms.
+
+`normal_form` converts an expression, and `writing.py` converts back. The other functions are the
+arithmetic of normal forms. They raise ArithmeticError or ValueError for a formula without a value.
+A result may differ in its last digits, and where an input has another sign than in the rows.
 """
 
 from __future__ import annotations
@@ -34,264 +47,461 @@ from mwm.core.machine.operators import (
     TANH,
 )
 
-# Each kind starts with its own number, so that any two of them can be put in order.
-Factors = tuple[tuple[Any, float], ...]  # bases with their exponents
-Terms = tuple[tuple[Factors, float], ...]  # products with their coefficients
+# Each base starts with the number of its kind, so that any two bases can be put in order.
+_INPUT, _CALL, _SUM = range(3)
+
+# A sum of coefficients under this share of its first part, or a power this small, is a rounded 0.
+_ROUNDING = 1e-12
+# A wave's phase is a rounded 0 if it is this small.
+_PHASE_ROUNDING = 1e-13
+# A larger shift stays inside an exponential, since as a factor it would risk overflow.
+_LARGEST_SHIFT_TAKEN_OUT = 200
+
+# For these f(−u) is −f(u), and for the next it is f(u).
+_ODD_FUNCTIONS = (SIN, TANH, ERF, ASIN, ATAN)
+_EVEN_FUNCTIONS = (COS, ABS)
 
 
 class Input(NamedTuple):
+    """An input is a column of the problem."""
+
     kind: int
     number: int
-    positive: bool
+    positive: bool  # whether it is never negative in the rows
 
 
 class Call(NamedTuple):
+    """A call is a function of sums. A power is one only if its exponent is not a number."""
+
     kind: int
     op: int
     arguments: tuple[Sum, ...]
 
 
 class Sum(NamedTuple):
+    """A sum is its terms plus its shift. One without terms is a number."""
+
     kind: int
-    terms: Terms
+    terms: tuple[Term, ...]
     shift: float
 
+    @property
+    def part_count(self) -> int:
+        """Return how many terms it has, where a shift other than 0 counts as one."""
+        return len(self.terms) + 1 if self.shift else len(self.terms)
 
-_ODD = (SIN, TANH, ERF, ASIN, ATAN)
+
+Base = Input | Call | Sum
+
+
+class Factor(NamedTuple):
+    """A factor is a base to a power. No two factors of a term have the same base."""
+
+    base: Base
+    power: float
+
+
+# Each item is a Factor, or a plain pair of a base and a power where a caller has made it.
+Factors = tuple[Any, ...]
+
+
+class Term(NamedTuple):
+    """A term is a coefficient times a product of factors."""
+
+    factors: tuple[Factor, ...]
+    coefficient: float
+
+
+class Product(NamedTuple):
+    """A product is a whole sum seen as one coefficient times factors."""
+
+    coefficient: float
+    factors: tuple[Factor, ...]
 
 
 def number(value: float) -> Sum:
-    return Sum(2, (), float(value))
+    """Return the sum that is just this number."""
+    return Sum(_SUM, (), float(value))
 
 
-def of_base(base: Input | Call | Sum) -> Sum:
-    return base if isinstance(base, Sum) else Sum(2, ((((base, 1.0),), 1.0),), 0.0)
+_ZERO = number(0)
+_ONE = number(1)
 
 
-def total(terms: Iterable[tuple[Factors, float]]) -> Sum:
-    """Like terms are added up, and one that cancels to rounding goes."""
-    sums: dict[Factors, float] = {}
-    for factors, coefficient in terms:
-        earlier = sums.get(factors, 0.0)
-        both = earlier + coefficient
-        sums[factors] = both if abs(both) > 1e-12 * abs(earlier) else 0.0
-    shift = sums.pop((), 0.0)
-    return Sum(2, tuple(sorted(each for each in sums.items() if each[1])), shift)
+def of_base(base: Base) -> Sum:
+    """Return the sum that is just this base."""
+    if isinstance(base, Sum):
+        return base
+    term = Term((Factor(base, 1.0),), 1.0)
+    return Sum(_SUM, (term,), 0.0)
 
 
-def parts(a: Sum, factor: float = 1.0) -> list[tuple[Factors, float]]:
-    """Its terms, with the shift as one of them."""
-    every = [*a.terms, ((), a.shift)] if a.shift else a.terms
-    return [(factors, coefficient * factor) for factors, coefficient in every]
+def plain_call(op: int, *arguments: Sum) -> Sum:
+    """Return a function of sums as it stands. `call` simplifies it too."""
+    return of_base(Call(_CALL, op, arguments))
 
 
-def add(*sums: Sum) -> Sum:
-    return total(part for each in sums for part in parts(each))
+def parts(a: Sum) -> tuple[Term, ...]:
+    """Return a sum's terms, and then its shift as a term without factors, unless that is 0."""
+    return (*a.terms, Term((), a.shift)) if a.shift else a.terms
 
 
-def scale(a: Sum, factor: float) -> Sum:
-    return a if factor == 1 else total(parts(a, factor))
+def without_base(factors: Factors, base: Base) -> list[Factor]:
+    """Return all the factors but one. `base` must be the very object that this one holds."""
+    return [factor for factor in factors if factor.base is not base]
 
 
-def over(a: Sum, divisor: float) -> Sum:
-    """Unlike `scale`, it makes exactly 1 of a coefficient that equals the divisor."""
-    return total((factors, coefficient / divisor) for factors, coefficient in parts(a))
+def with_powers_times(factors: Iterable[Factor], multiplier: float) -> Factors:
+    """Return the factors with each power multiplied by a number."""
+    return tuple([Factor(base, power * multiplier) for base, power in factors])
 
 
-def _pivot(a: Sum) -> float:
-    """The coefficient to take out of a sum: the commonest, and for choice one that is 1 already."""
-    coefficients = [coefficient for _, coefficient in parts(a)]
-    sizes = [abs(each) for each in coefficients]
-    if (
-        a.shift
-        and len(a.terms) == 1
-        and [getattr(base, "op", None) for base, _ in a.terms[0][0]] == [EXP]
-    ):
-        return a.shift  # 1 + c·exp(u)
-    return max(reversed(coefficients), key=lambda c: (sizes.count(abs(c)), c == 1, c == -1))
+def inputs_of(base: Base) -> set[int]:
+    """Return the numbers of the inputs that occur anywhere in a base."""
+    if isinstance(base, Input):
+        return {base.number}
+    if isinstance(base, Call):
+        return set().union(*map(inputs_of, base.arguments))
+    return set().union(*(inputs_of(factor.base) for term in base.terms for factor in term.factors))
 
 
-def split(a: Sum) -> tuple[float, Factors]:
-    """As one product."""
-    if len(a.terms) + bool(a.shift) > 1:
-        pivot = _pivot(a)
-        return pivot, ((over(a, pivot), 1.0),)
-    return (a.terms[0][1], a.terms[0][0]) if a.terms else (a.shift, ())
-
-
-def is_positive(base: Input | Call | Sum) -> bool:
-    """Whether it is plain that it is never negative on the rows."""
+def is_positive(base: Base) -> bool:
+    """Return whether a base is plainly never negative in the rows."""
     if isinstance(base, Input):
         return base.positive
     if isinstance(base, Call):
-        return base.op in (EXP, ABS, POW) or (
-            base.op == MAX and any(map(is_positive, base.arguments))
-        )
-    return base.shift >= 0 and all(
-        coefficient > 0 and all(power % 2 != 1 or is_positive(each) for each, power in factors)
-        for factors, coefficient in base.terms
+        if base.op == MAX:
+            return any(map(is_positive, base.arguments))
+        return base.op in (EXP, ABS, POW)
+    return base.shift >= 0 and all(map(_is_positive_term, base.terms))
+
+
+def _is_positive_term(term: Term) -> bool:
+    # Only an odd power can be negative.
+    return term.coefficient > 0 and all(
+        is_positive(base) for base, power in term.factors if power % 2 == 1
     )
 
 
-def product(coefficient: float, factors: Iterable[tuple[Any, float]]) -> Sum:
-    powers: dict[Any, float] = {}
-    for base, exponent in factors:
-        powers[base] = powers.get(base, 0.0) + exponent
-    growths = [base for base in powers if isinstance(base, Call) and base.op == EXP]
-    if len(growths) > 1 or (growths and powers[growths[0]] != 1):
-        inside = add(*(scale(base.arguments[0], powers.pop(base)) for base in growths))
-        return multiply(product(coefficient, powers.items()), call(EXP, inside))
-    kept = sorted((base, power) for base, power in powers.items() if abs(power) > 1e-12)
-    for base, power in kept:
-        if isinstance(base, Sum) and power % 1 == 0 and len(parts(base)) == 1:  # a root, squared
-            others = [each for each in kept if each[0] is not base]
-            return multiply(product(coefficient, others), raised(base, power))
-    if len(kept) == 1 and kept[0][1] == 1 and isinstance(kept[0][0], Sum):
-        return scale(kept[0][0], coefficient)
-    return total([(tuple(kept), coefficient)])
+def total(terms: Iterable[tuple[Factors, float]]) -> Sum:
+    """Return the sum of some terms, given as pairs of factors and a coefficient.
+
+    Terms with the same factors are merged, and those that cancel are dropped.
+    """
+    coefficients: dict[Factors, float] = {}
+    for factors, coefficient in terms:
+        earlier = coefficients.get(factors, 0.0)
+        merged = earlier + coefficient
+        coefficients[factors] = merged if abs(merged) > _ROUNDING * abs(earlier) else 0.0
+    shift = coefficients.pop((), 0.0)
+    kept = [Term(factors, merged) for factors, merged in coefficients.items() if merged]
+    kept.sort()
+    return Sum(_SUM, tuple(kept), shift)
+
+
+def add(*sums: Sum) -> Sum:
+    """Return the sum of several sums."""
+    terms: list[Term] = []
+    for a in sums:
+        terms += parts(a)
+    return total(terms)
+
+
+def scale(a: Sum, multiplier: float) -> Sum:
+    """Return a sum times a number."""
+    if multiplier == 1:
+        return a
+    return total([(factors, coefficient * multiplier) for factors, coefficient in parts(a)])
+
+
+def over(a: Sum, divisor: float) -> Sum:
+    """Return a sum divided by a number. Unlike `scale`, it makes an equal coefficient exactly 1."""
+    return total([(factors, coefficient / divisor) for factors, coefficient in parts(a)])
+
+
+def split(a: Sum) -> Product:
+    """Return a sum as one product. A sum of several parts becomes a coefficient times a bracket."""
+    if not a.terms:
+        return Product(a.shift, ())
+    if a.part_count == 1:
+        (term,) = a.terms
+        return Product(term.coefficient, term.factors)
+    coefficient = _coefficient_to_take_out(a)
+    return Product(coefficient, (Factor(over(a, coefficient), 1.0),))
+
+
+def _coefficient_to_take_out(a: Sum) -> float:
+    """Return the coefficient of a sum that has the commonest magnitude.
+
+    A tie goes to 1, then to −1, and then to the last. But the form 1 + c·exp(u) always wins.
+    """
+    if _is_shifted_exponential(a):
+        return a.shift
+    coefficients = [part.coefficient for part in parts(a)]
+    magnitudes = [abs(coefficient) for coefficient in coefficients]
+
+    def preference(coefficient: float) -> tuple[int, bool, bool]:
+        return magnitudes.count(abs(coefficient)), coefficient == 1, coefficient == -1
+
+    return max(reversed(coefficients), key=preference)
+
+
+def _is_shifted_exponential(a: Sum) -> bool:
+    """Return whether a sum is k + c·exp(u)."""
+    if not a.shift or len(a.terms) != 1:
+        return False
+    (term,) = a.terms
+    if len(term.factors) != 1:
+        return False
+    (factor,) = term.factors
+    return isinstance(factor.base, Call) and factor.base.op == EXP
+
+
+def product(coefficient: float, factors: Iterable[tuple[Base, float]]) -> Sum:
+    """Return a coefficient times some factors, given as pairs of a base and a power.
+
+    Factors with the same base are merged, and so are all exponentials.
+    """
+    powers: dict[Base, float] = {}
+    for base, power in factors:
+        powers[base] = powers.get(base, 0.0) + power
+
+    # exp(u)^p · exp(v)^q is exp(p·u + q·v).
+    exponentials = [base for base in powers if isinstance(base, Call) and base.op == EXP]
+    if len(exponentials) > 1 or (exponentials and powers[exponentials[0]] != 1):
+        exponents = [scale(base.arguments[0], powers.pop(base)) for base in exponentials]
+        return multiply(product(coefficient, powers.items()), call(EXP, add(*exponents)))
+
+    kept = [Factor(base, power) for base, power in powers.items() if abs(power) > _ROUNDING]
+    kept.sort()
+    merged = tuple(kept)
+    for base, power in merged:
+        if not isinstance(base, Sum):
+            continue
+        # A single term is in brackets only under a root, so a whole power lets it out again.
+        if power % 1 == 0 and base.part_count == 1:
+            return multiply(product(coefficient, without_base(merged, base)), raised(base, power))
+        if power == 1 and len(merged) == 1:
+            return scale(base, coefficient)
+    return total([(merged, coefficient)])
 
 
 def multiply(a: Sum, b: Sum) -> Sum:
-    if not (a.terms and b.terms):
-        return scale(b, a.shift) if not a.terms else scale(a, b.shift)
-    (first, ours), (second, theirs) = split(a), split(b)
-    return product(first * second, ours + theirs)
+    """Return the product of two sums. Only a number is multiplied into a bracket."""
+    if not a.terms:
+        return scale(b, a.shift)
+    if not b.terms:
+        return scale(a, b.shift)
+    left = split(a)
+    right = split(b)
+    return product(left.coefficient * right.coefficient, left.factors + right.factors)
 
 
 def raised(a: Sum, exponent: float) -> Sum:
-    if exponent in (0, 1):
-        return a if exponent else number(1)
+    """Return a sum to the power of a number."""
+    if exponent == 0:
+        return _ONE
+    if exponent == 1:
+        return a
     coefficient, factors = split(a)
     if exponent % 1 == 0:
-        return product(coefficient**exponent, ((base, p * exponent) for base, p in factors))
-    # A root is taken factor by factor only of those that cannot be negative.
-    safe = [
-        (base, p)
-        for base, p in factors
-        if p % 1 or is_positive(base) or p % 2 == p * exponent % 2 == 0
-    ]
-    for base, p in factors:
-        if p % 2 == 0 and (base, p) not in safe:  # the root of a square
-            others = product(coefficient, (each for each in factors if each[0] is not base))
-            size = raised(call(ABS, of_base(base)), p * exponent)
-            return multiply(raised(others, exponent), size)
-    rest = product(math.copysign(1, coefficient), (each for each in factors if each not in safe))
-    if not rest.terms and rest.shift < 0:
+        return product(coefficient**exponent, with_powers_times(factors, exponent))
+    return _root(coefficient, factors, exponent)
+
+
+def _root(coefficient: float, factors: Factors, exponent: float) -> Sum:
+    """Return a product to a power that is not whole.
+
+    A factor takes the exponent by itself where that is right for either sign of its base. The other
+    factors stay together under the root.
+    """
+    separate = []
+    together = []
+    for factor in factors:
+        base, power = factor
+        is_root_already = power % 1 != 0
+        is_even = power % 2 == 0
+        stays_even = is_even and power * exponent % 2 == 0
+        if is_root_already or stays_even or is_positive(base):
+            separate.append(factor)
+        elif is_even:  # The root of u² is |u|.
+            others = product(coefficient, without_base(factors, base))
+            magnitude = raised(call(ABS, of_base(base)), power * exponent)
+            return multiply(raised(others, exponent), magnitude)
+        else:
+            together.append(factor)
+
+    result = with_powers_times(separate, exponent)
+    radicand = product(math.copysign(1, coefficient), together)
+    if radicand.terms:
+        lone_base = _lone_input_or_call(radicand) if coefficient > 0 else None
+        result += (Factor(lone_base or radicand, exponent),)
+    elif radicand.shift < 0:
         raise ValueError("a root of a negative number")
-    inner = split(rest)[1]
-    alone = (
-        len(inner) == 1
-        and inner[0][1] == 1
-        and not isinstance(inner[0][0], Sum)
-        and coefficient > 0
-    )
-    wrapped = [(inner[0][0] if alone else rest, exponent)] if rest.terms else []
-    return product(
-        abs(coefficient) ** exponent, [*((base, p * exponent) for base, p in safe), *wrapped]
-    )
+    return product(abs(coefficient) ** exponent, result)
+
+
+def _lone_input_or_call(a: Sum) -> Input | Call | None:
+    """Return the input or call that a sum is a multiple of, if there is one."""
+    factors = split(a).factors
+    if len(factors) != 1:
+        return None
+    (factor,) = factors
+    if factor.power != 1 or isinstance(factor.base, Sum):
+        return None
+    return factor.base
 
 
 def with_centres(a: Sum) -> Sum:
-    """With a·u² + b·u as a·(u − c)² + k."""
+    """Return a sum with its squares completed: p·u² + q·u becomes p·(u + c)² − p·c²."""
     coefficients = dict(a.terms)
-    for factors, first in a.terms:
-        root = tuple((base, power / 2) for base, power in factors)
-        if root in coefficients and all(power % 1 == 0 for _, power in root):
-            centre = coefficients[root] / first / 2
-            square = scale(raised(total([(root, 1.0), ((), centre)]), 2), first)
-            others = [each for each in parts(a) if each[0] not in (factors, root)]
-            return with_centres(total([*others, *parts(square), ((), -first * centre**2)]))
+    for squared, leading in a.terms:
+        if any(factor.power % 2 for factor in squared):
+            continue
+        linear = with_powers_times(squared, 0.5)
+        if linear not in coefficients:
+            continue
+        offset = coefficients[linear] / leading / 2
+        bracket = total([Term(linear, 1.0), Term((), offset)])
+        square = scale(raised(bracket, 2), leading)
+        others = [part for part in parts(a) if part.factors not in (squared, linear)]
+        correction = Term((), -leading * offset**2)
+        return with_centres(total([*others, *parts(square), correction]))
     return a
 
 
+def call(op: int, *arguments: Sum) -> Sum:
+    """Return a function of sums, simplified by the identities of that function."""
+    if not any(argument.terms for argument in arguments):
+        return _evaluated(op, arguments)
+    if op == MAX:
+        return _maximum(*arguments)
+    a = arguments[0]
+    if op == EXP:
+        return _exp(a)
+    if op == LOG:
+        return _log(a)
+    # A symmetric function's argument is made to start with a positive coefficient.
+    if op in _ODD_FUNCTIONS and a.terms[0].coefficient < 0:
+        return scale(call(op, scale(a, -1)), -1)
+    if op in _EVEN_FUNCTIONS and a.terms[0].coefficient < 0:
+        return call(op, scale(a, -1))
+    if op in (SIN, COS):
+        return _wave(op, a)
+    if op == ABS:
+        return _kink(ABS, a)
+    return plain_call(op, *arguments)
+
+
+def _evaluated(op: int, numbers: tuple[Sum, ...]) -> Sum:
+    """Return a function of numbers, worked out by the machine that runs the formulas."""
+    node = Node(op, tuple(constant(argument.shift) for argument in numbers))
+    (value,) = to_program(node, ["x"]).predict(np.zeros((1, 1)))
+    return number(value)
+
+
 def _exp(a: Sum) -> Sum:
-    """exp(c·log u) is a power, and a shift is a factor. A peak keeps its centre."""
-    a, result, rest = with_centres(a), number(1), []
-    for factors, coefficient in a.terms:
-        logs = [f for f in factors if isinstance(f[0], Call) and f[0].op == LOG and f[1] == 1]
-        if len(logs) == 1:
-            exponent = product(coefficient, (each for each in factors if each is not logs[0]))
-            result = multiply(result, _power(logs[0][0].arguments[0], exponent))
+    """Return exp(a). A term v·log(u) comes out as a power of u, and the shift as a coefficient."""
+    a = with_centres(a)  # A peak keeps its centre.
+    powers = _ONE
+    remaining = []
+    for term in a.terms:
+        logarithms = [
+            base
+            for base, power in term.factors
+            if isinstance(base, Call) and base.op == LOG and power == 1
+        ]
+        if len(logarithms) == 1:
+            (logarithm,) = logarithms
+            exponent = product(term.coefficient, without_base(term.factors, logarithm))
+            powers = multiply(powers, _power(logarithm.arguments[0], exponent))
         else:
-            rest.append((factors, coefficient))
-    outside = a.shift if abs(a.shift) < 200 or not rest else 0.0
-    inside = total([*rest, ((), a.shift - outside)])
-    growth = of_base(Call(1, EXP, (inside,))) if rest else number(1)
-    return scale(multiply(result, growth), math.exp(outside))
+            remaining.append(term)
+    if not remaining:
+        return scale(powers, math.exp(a.shift))
+    taken_out = a.shift if abs(a.shift) < _LARGEST_SHIFT_TAKEN_OUT else 0.0
+    argument = total([*remaining, Term((), a.shift - taken_out)])
+    return scale(multiply(powers, plain_call(EXP, argument)), math.exp(taken_out))
 
 
 def _power(base: Sum, exponent: Sum) -> Sum:
+    """Return one sum to the power of another."""
     if not exponent.terms:
         return raised(base, exponent.shift)
     if not base.terms:
         return _exp(scale(exponent, math.log(base.shift)))
-    return of_base(Call(1, POW, (base, exponent)))
+    return plain_call(POW, base, exponent)
 
 
 def _log(a: Sum) -> Sum:
+    """Return log(a), with its coefficient, an exponential or a lone factor's power taken out."""
     coefficient, factors = split(a)
-    outside = number(math.log(abs(coefficient)))
+    shift = number(math.log(abs(coefficient)))
     for base, _ in factors:
         if isinstance(base, Call) and base.op == EXP:
-            rest = product(coefficient, (each for each in factors if each[0] is not base))
-            return add(base.arguments[0], call(LOG, rest))
-    if len(factors) == 1 and coefficient > 0 and (factors[0][1] % 2 or is_positive(factors[0][0])):
-        return add(outside, scale(of_base(Call(1, LOG, (of_base(factors[0][0]),))), factors[0][1]))
-    return add(outside, of_base(Call(1, LOG, (product(math.copysign(1, coefficient), factors),))))
+            others = product(coefficient, without_base(factors, base))
+            return add(base.arguments[0], call(LOG, others))
+    if len(factors) == 1 and coefficient > 0:
+        ((base, power),) = factors
+        # An even power must stay inside if its base may be negative.
+        if power % 2 != 0 or is_positive(base):
+            return add(shift, scale(plain_call(LOG, of_base(base)), power))
+    return add(shift, plain_call(LOG, product(math.copysign(1, coefficient), factors)))
 
 
 def _wave(op: int, a: Sum) -> Sum:
-    """As the sine or cosine whose phase is nearest to 0."""
-    quarters = round(a.shift / (math.pi / 2))
-    phase = a.shift - quarters * math.pi / 2
-    turn = (quarters + (op == COS)) % 4
-    inside = Sum(2, a.terms, phase if abs(phase) > 1e-13 else 0.0)
-    return scale(of_base(Call(1, COS if turn % 2 else SIN, (inside,))), -1 if turn > 1 else 1)
+    """Return sin(a) or cos(a) as whichever of ±sin and ±cos has the phase that is nearest to 0."""
+    quarter_turns = round(a.shift / (math.pi / 2))
+    phase = a.shift - quarter_turns * math.pi / 2
+    argument = Sum(_SUM, a.terms, phase if abs(phase) > _PHASE_ROUNDING else 0.0)
+    if op == COS:
+        quarter_turns += 1
+    # Each quarter turn leads from one of these to the next.
+    function, sign = ((SIN, 1), (COS, 1), (SIN, -1), (COS, -1))[quarter_turns % 4]
+    return scale(plain_call(function, argument), sign)
 
 
-def call(op: int, *arguments: Sum) -> Sum:
-    a = arguments[0]
-    if not any(each.terms for each in arguments):
-        node = Node(op, tuple(constant(each.shift) for each in arguments))
-        return number(to_program(node, ["x"]).predict(np.zeros((1, 1)))[0])
-    if op in (EXP, LOG):
-        return _exp(a) if op == EXP else _log(a)
-    if op in (*_ODD, COS, ABS) and a.terms[0][1] < 0:
-        return scale(call(op, scale(a, -1)), -1 if op in _ODD else 1)
-    if op in (SIN, COS):
-        return _wave(op, a)
-    if op == MAX and arguments[1] != number(0):
-        a, b = arguments if a.terms else arguments[::-1]
-        if not b.terms:
-            return add(b, call(MAX, add(a, scale(b, -1)), number(0)))
-    elif op in (ABS, MAX):
-        size = abs(a.terms[0][1])
-        return (
-            a
-            if is_positive(a)
-            else scale(of_base(Call(1, op, (over(a, size), *arguments[1:]))), size)
-        )
-    return of_base(Call(1, op, arguments))
+def _maximum(a: Sum, b: Sum) -> Sum:
+    """Return max(a, b). With a number c as one argument, it is written as c + max(u − c, 0)."""
+    if b == _ZERO:
+        return _kink(MAX, a, _ZERO)
+    if a.terms and b.terms:
+        return plain_call(MAX, a, b)
+    varying, floor = (a, b) if a.terms else (b, a)
+    return add(floor, call(MAX, add(varying, scale(floor, -1)), _ZERO))
+
+
+def _kink(op: int, a: Sum, *other_arguments: Sum) -> Sum:
+    """Return |a| or max(a, 0), with the magnitude of a's first coefficient taken out."""
+    if is_positive(a):
+        return a
+    magnitude = abs(a.terms[0].coefficient)
+    return scale(plain_call(op, over(a, magnitude), *other_arguments), magnitude)
 
 
 def normal_form(node: Node, positive: list[bool]) -> Sum:
-    """`positive` says which inputs are never negative. Raises ArithmeticError or ValueError."""
-    if node.op == CONSTANT:
+    """Return an expression in normal form. `positive` says which inputs are never negative."""
+    op = node.op
+    if op == CONSTANT:
         return number(node.value)
-    if node.op == COPY:
-        return of_base(Input(0, int(node.value), positive[int(node.value)]))
-    a, *others = (normal_form(each, positive) for each in node.operands)
-    if node.op in (ADD, SUB):
-        return add(a, scale(others[0], 1 if node.op == ADD else -1))
-    if node.op in (MUL, DIV):
-        return multiply(a, raised(others[0], 1 if node.op == MUL else -1))
-    if node.op in (SQUARE, SQRT):
-        return raised(a, 2 if node.op == SQUARE else 0.5)
-    return _power(a, others[0]) if node.op == POW else call(node.op, a, *others)
-
-
-def inputs_of(base: Input | Call | Sum) -> set[int]:
-    if isinstance(base, Input):
-        return {base.number}
-    inner = base.arguments if isinstance(base, Call) else [b for f, _ in base.terms for b, _ in f]
-    return set().union(*map(inputs_of, inner))
+    if op == COPY:
+        column = int(node.value)
+        return of_base(Input(_INPUT, column, positive[column]))
+    operands = [normal_form(operand, positive) for operand in node.operands]
+    a = operands[0]
+    b = operands[-1]
+    if op == ADD:
+        return add(a, b)
+    if op == SUB:
+        return add(a, scale(b, -1))
+    if op == MUL:
+        return multiply(a, b)
+    if op == DIV:
+        return multiply(a, raised(b, -1))
+    if op == SQUARE:
+        return raised(a, 2)
+    if op == SQRT:
+        return raised(a, 0.5)
+    if op == POW:
+        return _power(a, b)
+    return call(op, *operands)

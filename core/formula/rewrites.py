@@ -1,184 +1,275 @@
-"""Other ways to write a formula in normal form. The cheapest to describe is kept."""
+"""Other ways to write a formula that is in normal form, such as multiplied out or factored.
+
+The ways have the same values, but differ in their operations and constants. The judge keeps the one
+that is cheapest to describe. `algebra.py` defines sums, terms, factors and bases. A *bracket* is a
+factor whose base is a sum.
+"""
 
 import itertools
 import math
 from collections import Counter
 from collections.abc import Callable, Iterator
+from functools import partial
+from typing import NamedTuple
 
 from mwm.core.formula.algebra import (
+    Base,
     Call,
+    Factor,
     Factors,
     Input,
     Sum,
+    Term,
     add,
     call,
     multiply,
     number,
-    of_base,
     over,
     parts,
+    plain_call,
     product,
     raised,
     scale,
     split,
     total,
     with_centres,
+    with_powers_times,
+    without_base,
 )
 from mwm.core.machine.operators import MAX, POW
 
-MOST_TERMS = 40
-# Gives a sum as a factor times another sum.
-Extraction = Callable[[Sum], tuple[Sum, Sum]]
+# A bracket is multiplied out if it has one of these powers, and if that gives few enough terms.
+_EXPANDED_POWERS = (1, 2, 3, 4, 5, 6)
+_MOST_TERMS = 40
+# Inputs are moved into a bracket whose power has one of these magnitudes.
+_ABSORBING_POWERS = (0.5, 1, 2)
+# Three terms are taken for a square if the last coefficient is within this share of a square's.
+_SQUARE_TOLERANCE = 0.1
 
 
-def _rebuilt(a: Sum, change: Callable[[Sum], Sum], extract: Extraction | None = None) -> Sum:
-    """With `change` made to every sum, innermost first, and `extract` to those that are factors."""
+class _Extraction(NamedTuple):
+    """An extraction is a sum written as `outside` times `inside`."""
 
-    def factor(base: Input | Call | Sum, power: float) -> Sum:
-        if isinstance(base, Input):
-            return product(1, [(base, power)])
-        if isinstance(base, Call):
-            inner = tuple(_rebuilt(each, change, extract) for each in base.arguments)
-            return raised(
-                of_base(Call(1, POW, inner)) if base.op == POW else call(base.op, *inner), power
-            )
-        inside = _rebuilt(base, change, extract)
-        if extract is None or len(parts(inside)) < 2:
-            return raised(inside, power)
-        outside, inside = extract(inside)
-        return multiply(raised(outside, power), raised(inside, power))
+    outside: Sum
+    inside: Sum
 
+
+class _Rewrite(NamedTuple):
+    """A rewrite is one way to change a formula at all of its depths."""
+
+    change: Callable[[Sum], Sum] | None = None  # is applied to every sum
+    extract: Callable[[Sum], _Extraction] | None = None  # is applied to every bracket
+
+
+def _apply_to_sum(rewrite: _Rewrite, a: Sum) -> Sum:
+    """Return a sum with a rewrite applied throughout, to the innermost sums first."""
     terms = [number(a.shift)]
     for factors, coefficient in a.terms:
-        terms.append(number(coefficient))
-        for each in factors:
-            terms[-1] = multiply(terms[-1], factor(*each))
-    return change(add(*terms))
+        term = number(coefficient)
+        for factor in factors:
+            term = multiply(term, _apply_to_factor(rewrite, factor))
+        terms.append(term)
+    rebuilt = add(*terms)
+    return rewrite.change(rebuilt) if rewrite.change else rebuilt
 
 
-def _times(a: Sum, b: Sum) -> Sum:
-    """Multiplied out."""
-    pairs = itertools.product(parts(a), parts(b))
-    return add(*(product(c * d, ours + theirs) for (ours, c), (theirs, d) in pairs))
+def _apply_to_factor(rewrite: _Rewrite, factor: Factor) -> Sum:
+    """Return a factor with a rewrite applied to all the sums inside it."""
+    base, power = factor
+    if isinstance(base, Input):
+        return product(1, [factor])
+    if isinstance(base, Call):
+        arguments = [_apply_to_sum(rewrite, argument) for argument in base.arguments]
+        rebuilt = plain_call(POW, *arguments) if base.op == POW else call(base.op, *arguments)
+        return raised(rebuilt, power)
+    bracket = _apply_to_sum(rewrite, base)
+    if rewrite.extract is None or bracket.part_count < 2:
+        return raised(bracket, power)
+    outside, inside = rewrite.extract(bracket)
+    return multiply(raised(outside, power), raised(inside, power))
 
 
-def _divided(a: Sum, factors: Factors) -> tuple[Sum, Sum]:
-    inverse = tuple((base, -power) for base, power in factors)
-    return product(1, factors), add(*(product(c, own + inverse) for own, c in parts(a)))
+def _brackets(factors: Factors) -> list[tuple[Sum, float]]:
+    """Return the sum and the power of each bracket among some factors."""
+    return [(base, power) for base, power in factors if isinstance(base, Sum)]
 
 
-def _expanded(a: Sum) -> Sum:
+def _multiply_out(a: Sum, b: Sum) -> Sum:
+    """Return the product of two sums, with each term of one times each term of the other."""
+    products = [
+        product(left.coefficient * right.coefficient, left.factors + right.factors)
+        for left, right in itertools.product(parts(a), parts(b))
+    ]
+    return add(*products)
+
+
+def _take_out(a: Sum, factors: Factors) -> _Extraction:
+    """Return a sum as the given factors times what is left of it."""
+    reciprocal = with_powers_times(factors, -1)
+    quotients = [product(part.coefficient, part.factors + reciprocal) for part in parts(a)]
+    return _Extraction(outside=product(1, factors), inside=add(*quotients))
+
+
+def _expand(a: Sum) -> Sum:
+    """Return a sum with its brackets multiplied out, or as it is if that gives too many terms."""
     terms = [number(a.shift)]
     for factors, coefficient in a.terms:
-        brackets = [f for f in factors if isinstance(f[0], Sum) and f[1] in (1, 2, 3, 4, 5, 6)]
-        result = product(coefficient, (each for each in factors if each not in brackets))
-        for base, power in brackets:
+        brackets = [
+            (base, power) for base, power in _brackets(factors) if power in _EXPANDED_POWERS
+        ]
+        expanded = product(coefficient, [factor for factor in factors if factor not in brackets])
+        for bracket, power in brackets:
             for _ in range(int(power)):
-                if len(result.terms) * len(base.terms) > MOST_TERMS:
+                if len(expanded.terms) * len(bracket.terms) > _MOST_TERMS:
                     return a
-                result = _times(result, base)
-        terms.append(result)
+                expanded = _multiply_out(expanded, bracket)
+        terms.append(expanded)
     return add(*terms)
 
 
-def _common(a: Sum, fractions: bool) -> Factors:
-    """The least power of each base. With `fractions`, also of one that only some divide by."""
-    every = [dict(factors) for factors, _ in parts(a)]
-    found = []
-    for base in {base: None for each in every for base in each}:
-        powers = [each.get(base, 0.0) for each in every]
-        power = min(powers) if fractions or min(powers) > 0 else min(max(powers), 0)
-        if power and (fractions or len(set(powers)) == 1 or len(powers) < 3):
-            found.append((base, power))
-    return tuple(found)
+def _powers_by_base(a: Sum) -> dict[Base, list[float]]:
+    """Return the power that each base has in each part of a sum, which is 0 where it is absent."""
+    powers_by_part = [dict(part.factors) for part in parts(a)]
+    bases = dict.fromkeys(itertools.chain(*powers_by_part))
+    return {base: [powers.get(base, 0.0) for powers in powers_by_part] for base in bases}
 
 
-def _factored(a: Sum, fractions: bool = False) -> Sum:
-    """With what all terms have in common taken out, or else what several do."""
-    if len(parts(a)) < 2:
+def _common_factors(a: Sum) -> Factors:
+    """Return the factors that all parts of a sum have, each with its power that is nearest to 0.
+
+    In a sum of more than two parts, a base must have the same power in all of them.
+    """
+    common = []
+    for base, powers in _powers_by_base(a).items():
+        if len(powers) > 2 and len(set(powers)) > 1:
+            continue
+        if min(powers) > 0:
+            common.append(Factor(base, min(powers)))
+        elif max(powers) < 0:
+            common.append(Factor(base, max(powers)))
+    return tuple(common)
+
+
+def _factorise(a: Sum) -> Sum:
+    """Return a sum with what all its parts share taken out, or else what several of them share."""
+    if a.part_count < 2:
         return a
-    if common := _common(a, fractions):
-        outside, inside = _divided(a, common)
-        return multiply(outside, _expanded(inside) if fractions else inside)
-    counts = Counter(each for factors, _ in a.terms for each in factors)
-    factor, count = counts.most_common(1)[0]
-    group = total(each for each in a.terms if factor in each[0])
-    # A lone input in two terms reads better as it is.
-    if count < 2 or (
-        count == 2 and _common(group, False) == ((factor[0], 1.0),) and isinstance(factor[0], Input)
-    ):
+    if common := _common_factors(a):
+        outside, inside = _take_out(a, common)
+        return multiply(outside, inside)
+    return _factorise_in_groups(a)
+
+
+def _factorise_in_groups(a: Sum) -> Sum:
+    """Factorise the terms that share a sum's commonest factor, and apart from them the rest."""
+    counts = Counter(factor for term in a.terms for factor in term.factors)
+    ((commonest, count),) = counts.most_common(1)
+    if count < 2:
         return a
-    rest = total(each for each in parts(a) if factor not in each[0])
-    return add(_factored(group), _factored(rest)) if parts(rest) else a
+    group = total(term for term in a.terms if commonest in term.factors)
+    # Two terms that share nothing but one input read better as they are.
+    is_pair_with_input = count == 2 and isinstance(commonest.base, Input)
+    if is_pair_with_input and _common_factors(group) == (Factor(commonest.base, 1.0),):
+        return a
+    rest = total(part for part in parts(a) if commonest not in part.factors)
+    if rest.part_count == 0:
+        return a
+    return add(_factorise(group), _factorise(rest))
 
 
-def _squares(a: Sum) -> Sum:
-    """With p² + 2pq + q² as (p + q)², where the sum has nearly that."""
+def _over_common_denominator(a: Sum) -> Sum:
+    """Return a sum with the least power of every base taken out, which clears its fractions."""
+    if a.part_count < 2:
+        return a
+    least_powers = {base: min(powers) for base, powers in _powers_by_base(a).items()}
+    common = tuple(Factor(base, power) for base, power in least_powers.items() if power)
+    if not common:
+        return _factorise_in_groups(a)
+    outside, inside = _take_out(a, common)
+    return multiply(outside, _expand(inside))
+
+
+def _gather_squares(a: Sum) -> Sum:
+    """Return a sum with p² + 2·p·q + q² written as (p + q)², wherever it has nearly that.
+
+    A small multiple of q² is left over if the match is not exact.
+    """
     coefficients = dict(parts(a))
-    squares = [f for f in coefficients if all(power % 2 == 0 for _, power in f)]
-    for first, second in itertools.combinations(squares, 2):
-        p, q = (tuple((base, power / 2) for base, power in each) for each in (first, second))
-        cross = split(product(1, p + q))[1]
-        ratio = coefficients.get(cross, 0.0) / coefficients[first] / 2
-        if cross not in (first, second) and math.isclose(
-            ratio**2 * coefficients[first], coefficients[second], rel_tol=0.1
-        ):
-            square = scale(raised(total([(p, 1.0), (q, ratio)]), 2), coefficients[first])
-            others = [each for each in parts(a) if each[0] not in (first, cross)]
-            return _squares(
-                total([*others, *parts(square), (second, -(ratio**2) * coefficients[first])])
-            )
+    squares = [
+        factors for factors in coefficients if all(factor.power % 2 == 0 for factor in factors)
+    ]
+    for p_squared, q_squared in itertools.combinations(squares, 2):
+        p = with_powers_times(p_squared, 0.5)
+        q = with_powers_times(q_squared, 0.5)
+        cross = split(product(1, p + q)).factors
+        # The first two terms are those of leading·(p + ratio·q)², which implies the third.
+        leading = coefficients[p_squared]
+        ratio = coefficients.get(cross, 0.0) / leading / 2
+        if cross in (p_squared, q_squared):
+            continue
+        implied = ratio**2 * leading
+        if math.isclose(implied, coefficients[q_squared], rel_tol=_SQUARE_TOLERANCE):
+            bracket = total([Term(p, 1.0), Term(q, ratio)])
+            square = scale(raised(bracket, 2), leading)
+            others = [part for part in parts(a) if part.factors not in (p_squared, cross)]
+            return _gather_squares(total([*others, *parts(square), Term(q_squared, -implied)]))
     return a
 
 
-def _is_kink(base: Input | Call | Sum) -> bool:
-    """It is 0 over a whole range, so nothing may be divided by it."""
-    return isinstance(base, Call) and base.op == MAX
+def _absorb_inputs(a: Sum) -> Sum:
+    """Return a sum with the inputs of each term moved into its bracket, if it has just one."""
+    return add(number(a.shift), *map(_absorb_inputs_of_term, a.terms))
 
 
-def _by_term(place: int, whole: bool) -> Extraction:
-    """Takes out one term's coefficient, or the `whole` term, so that the sum has a 1 there."""
+def _absorb_inputs_of_term(term: Term) -> Sum:
+    brackets = [
+        (base, power) for base, power in _brackets(term.factors) if abs(power) in _ABSORBING_POWERS
+    ]
+    if len(brackets) != 1:
+        return product(term.coefficient, term.factors)
+    ((bracket, power),) = brackets
+    inputs = [factor for factor in term.factors if isinstance(factor.base, Input)]
+    others = [factor for factor in without_base(term.factors, bracket) if factor not in inputs]
+    absorbed = _multiply_out(bracket, product(1, with_powers_times(inputs, 1 / power)))
+    return multiply(product(term.coefficient, others), raised(absorbed, power))
 
-    def extract(a: Sum) -> tuple[Sum, Sum]:
-        factors, coefficient = parts(a)[place]
-        outside, inside = _divided(a, tuple(f for f in factors if whole and not _is_kink(f[0])))
-        return scale(outside, abs(coefficient)), over(inside, abs(coefficient))
 
-    return extract
+def _may_divide_by(base: Base) -> bool:
+    """Return False for a maximum, since max(u, 0) is 0 over a whole range."""
+    return not (isinstance(base, Call) and base.op == MAX)
 
 
-def _absorbed(a: Sum) -> Sum:
-    """With a product's powers of inputs moved into its one bracket."""
-    terms = [number(a.shift)]
-    for factors, coefficient in a.terms:
-        brackets = [f for f in factors if isinstance(f[0], Sum) and abs(f[1]) in (0.5, 1, 2)]
-        term = product(coefficient, factors)
-        if len(brackets) == 1:
-            (base, power), inputs = brackets[0], [f for f in factors if isinstance(f[0], Input)]
-            inside = _times(base, product(1, ((each, p / power) for each, p in inputs)))
-            others = (each for each in factors if each not in inputs and each[0] is not base)
-            term = multiply(product(coefficient, others), raised(inside, power))
-        terms.append(term)
-    return add(*terms)
+def _take_out_part(a: Sum, place: int, whole: bool) -> _Extraction:
+    """Take one part's coefficient out of a sum, or the `whole` part, so that ±1 is left there."""
+    part = parts(a)[place]
+    factors: Factors = ()
+    if whole:
+        factors = tuple(factor for factor in part.factors if _may_divide_by(factor.base))
+    outside, inside = _take_out(a, factors)
+    magnitude = abs(part.coefficient)
+    return _Extraction(scale(outside, magnitude), over(inside, magnitude))
+
+
+_FIRST = 0
+_LAST = -1
+_REWRITES = (
+    _Rewrite(change=_expand),
+    _Rewrite(change=_factorise),
+    _Rewrite(change=_over_common_denominator),
+    _Rewrite(change=_gather_squares),
+    _Rewrite(change=with_centres),
+    _Rewrite(change=_absorb_inputs),
+    _Rewrite(extract=partial(_take_out_part, place=_FIRST, whole=False)),
+    _Rewrite(extract=partial(_take_out_part, place=_FIRST, whole=True)),
+    _Rewrite(extract=partial(_take_out_part, place=_LAST, whole=False)),
+    _Rewrite(extract=partial(_take_out_part, place=_LAST, whole=True)),
+)
 
 
 def rewritten(a: Sum) -> Iterator[Sum]:
-    """Forms with the same values, some of which may be the given one."""
-
-    def same(each: Sum) -> Sum:
-        return each
-
-    ways: list[tuple[Callable[[Sum], Sum], Extraction | None]] = [
-        (_expanded, None),
-        (_factored, None),
-        (lambda each: _factored(each, fractions=True), None),
-        (_squares, None),
-        (with_centres, None),
-        (_absorbed, None),
-        *((same, _by_term(place, whole)) for place in (0, -1) for whole in (False, True)),
-    ]
-    for change, extract in ways:
+    """Yield forms with the same values as `a`. Some may equal it, or each other."""
+    for rewrite in _REWRITES:
         try:
-            yield _rebuilt(a, change, extract)
-        except (ArithmeticError, ValueError):
+            yield _apply_to_sum(rewrite, a)
+        except (ArithmeticError, ValueError):  # This form overflows or has no value.
             continue

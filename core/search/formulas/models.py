@@ -1,95 +1,157 @@
-"""From the kernels' terms to normal forms, and back."""
+"""Conversions between the annealing kernels' terms and the formulas of the rest of the search.
 
-from collections.abc import Iterable, Sequence
+A term is postfix code whose leaves are monomials, as `kernels/layout.py` describes. On the way out,
+a term that a chain found becomes an expression. On the way in, the products of a formula in normal
+form (see `formula/algebra.py`) become the terms of a model that chains can start from.
+
+A term numbers an input by its *place* among the view's inputs, and a formula by its *column* in the
+problem. `columns` lists the column of each place.
+"""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from mwm.core.arrays import Array, Struct
-from mwm.core.formula.algebra import Call, Factors, Input, Sum, parts
+from mwm.core.formula.algebra import Base, Call, Factors, Input, parts
 from mwm.core.formula.expression import Node, apply, blend, constant, variable
 from mwm.core.machine.operators import ADD, DIV, MUL, POW, SQRT, SQUARE
-from mwm.core.search.formulas.kernels.layout import ARITY, LEAF, MAX_FACTORS, MAX_NODES, MAX_TERMS
+from mwm.core.search.formulas.kernels.layout import (
+    ARITY,
+    LEAF,
+    MAX_FACTORS,
+    MAX_NODES,
+    MAX_POWER,
+    MAX_TERMS,
+)
 
-# A node's fields, in the order of NODE.
-_Fields = tuple[float, int, bool, int, list[int], list[int]]
+# A power of one of these magnitudes needs no exponent, and only the given operators.
+_OPERATORS_OF_POWER: dict[float, tuple[int, ...]] = {0.5: (SQRT,), 1: (), 2: (SQUARE,)}
+# A coefficient with one of these values is part of the form, and is not tuned.
+_FIXED_COEFFICIENTS = (0, 1, -1)
+_UNUSED_FACTORS = (0,) * MAX_FACTORS
+
+
+class _TermNode(NamedTuple):
+    """A term's node has the fields of the kernels' NODE, in the same order."""
+
+    value: float
+    op: int
+    free: bool = False
+    factor_count: int = 0
+    inputs: Sequence[int] = _UNUSED_FACTORS
+    powers: Sequence[int] = _UNUSED_FACTORS
 
 
 def formula_of_term(term: Struct, columns: Sequence[int], gamma: float) -> Node:
-    """Without its coefficient or its logarithm. `columns` are the view's inputs."""
+    """Return a term as an expression, without its coefficient or its logarithm."""
     stack: list[Node] = []
-    for value, op, _, count, inputs, powers in term["nodes"][: term["length"]].tolist():
-        if op == LEAF:
-            node = constant(value)
-            for which, power in zip(inputs[:count].tolist(), powers[:count].tolist(), strict=True):
-                x = variable(columns[which])
-                node = apply(MUL, node, x if power == 1 else Node(POW, (x, constant(power))))
-            stack.append(node)
+    for node in map(_TermNode._make, term["nodes"][: term["length"]].tolist()):
+        if node.op == LEAF:
+            stack.append(_formula_of_leaf(node, columns))
         else:
-            operands = tuple(stack[-ARITY[op] :])
-            stack[-len(operands) :] = [blend(Node(op, operands), operands[0], gamma)]
-    return stack[0]
+            arity = ARITY[node.op]
+            operands = tuple(stack[-arity:])
+            del stack[-arity:]
+            stack.append(blend(Node(node.op, operands), operands[0], gamma))
+    return stack.pop()
 
 
-def _leaf(
-    value: float, powers: Sequence[tuple[int, int]] = (), free: bool | None = None
-) -> _Fields:
-    inputs, exponents = (
-        [*each, *[0] * MAX_FACTORS][:MAX_FACTORS]
-        for each in ([i for i, _ in powers], [p for _, p in powers])
-    )
-    return (
-        value,
-        LEAF,
-        value not in (0, 1, -1) if free is None else free,
-        len(powers),
-        inputs,
-        exponents,
-    )
-
-
-def _operation(op: int) -> _Fields:
-    return 0.0, op, False, 0, [0] * MAX_FACTORS, [0] * MAX_FACTORS
-
-
-def _of_product(factors: Factors, coefficient: float, places: dict[int, int]) -> list[_Fields]:
-    plain = [f for f in factors if isinstance(f[0], Input) and f[1] % 1 == 0 and abs(f[1]) < 13][
-        :MAX_FACTORS
-    ]
-    nodes = [_leaf(coefficient, [(places[base.number], int(power)) for base, power in plain])]
-    bare = not plain and coefficient == 1
-    for base, power in sorted((f for f in factors if f not in plain), key=lambda f: f[1] < 0):
-        simple = abs(power) in (0.5, 1, 2)
-        factor = _of_base(base, places)
-        if not simple:
-            factor += [_leaf(power, free=power % 1 != 0), _operation(POW)]
-        elif abs(power) != 1:
-            factor.append(_operation(SQUARE if abs(power) == 2 else SQRT))
-        op = DIV if simple and power < 0 else MUL
-        nodes, bare = factor if bare and op == MUL else [*nodes, *factor, _operation(op)], False
-    return nodes
-
-
-def _of_base(base: Input | Call | Sum, places: dict[int, int]) -> list[_Fields]:
-    if isinstance(base, Input):
-        return [_leaf(1.0, [(places[base.number], 1)])]
-    if isinstance(base, Call):
-        return [
-            *(node for each in base.arguments for node in _of_base(each, places)),
-            _operation(base.op),
-        ]
-    first, *others = [_of_product(*part, places) for part in parts(base)] or [[_leaf(0.0)]]
-    return first + [node for each in others for node in (*each, _operation(ADD))]
+def _formula_of_leaf(leaf: _TermNode, columns: Sequence[int]) -> Node:
+    formula = constant(leaf.value)
+    for j in range(leaf.factor_count):
+        factor = variable(columns[leaf.inputs[j]])
+        if leaf.powers[j] != 1:
+            factor = Node(POW, (factor, constant(leaf.powers[j])))
+        formula = apply(MUL, formula, factor)
+    return formula
 
 
 def fill_model(model: Array, terms: Iterable[tuple[Factors, bool]], columns: Sequence[int]) -> None:
-    """`terms` are products, each with whether it is logged. Those that do not fit are left out."""
-    places, count = {column: place for place, column in enumerate(columns)}, 0
+    """Write terms to a model. Each is given as its factors and whether it is logged.
+
+    A term is left out if there is no room for it, or if it has an input that the view lacks.
+    """
+    places = {column: place for place, column in enumerate(columns)}
+    count = 0
     for factors, logged in terms:
         try:
-            nodes = _of_product(factors, 1.0, places)
-        except KeyError:  # it has an input that the view lacks
+            nodes = _nodes_of_product(factors, 1.0, places)
+        except KeyError:  # An input has no place in the view.
             continue
         if len(nodes) <= MAX_NODES and count < MAX_TERMS:
             term = model["terms"][count]
             term["nodes"][: len(nodes)] = nodes
-            term["length"], term["logged"], term["coefficient"] = len(nodes), logged, 1.0
+            term["length"] = len(nodes)
+            term["logged"] = logged
+            term["coefficient"] = 1.0
             count += 1
     model["count"] = count
+
+
+def _operation(op: int) -> _TermNode:
+    return _TermNode(0.0, op)
+
+
+def _monomial(coefficient: float, powers: Mapping[int, int]) -> _TermNode:
+    """Return the leaf for a coefficient times inputs. `powers` is keyed by their places."""
+    padding = _UNUSED_FACTORS[len(powers) :]
+    return _TermNode(
+        coefficient,
+        LEAF,
+        free=coefficient not in _FIXED_COEFFICIENTS,
+        factor_count=len(powers),
+        inputs=(*powers.keys(), *padding),
+        powers=(*powers.values(), *padding),
+    )
+
+
+def _nodes_of_product(
+    factors: Factors, coefficient: float, places: Mapping[int, int]
+) -> list[_TermNode]:
+    """Return the nodes of a product. It starts with a leaf that holds all that a leaf can."""
+    leaf_powers: dict[int, int] = {}
+    multipliers = []
+    divisors = []
+    for base, power in factors:
+        suits_leaf = power % 1 == 0 and abs(power) <= MAX_POWER and len(leaf_powers) < MAX_FACTORS
+        if isinstance(base, Input) and suits_leaf:
+            leaf_powers[places[base.number]] = int(power)
+        elif power < 0:
+            divisors.append((base, power))
+        else:
+            multipliers.append((base, power))
+
+    nodes = [_monomial(coefficient, leaf_powers)]
+    is_just_one = coefficient == 1 and not leaf_powers
+    for base, power in multipliers + divisors:
+        factor = _nodes_of_base(base, places)
+        if abs(power) in _OPERATORS_OF_POWER:
+            factor += map(_operation, _OPERATORS_OF_POWER[abs(power)])
+            joining_op = DIV if power < 0 else MUL
+        else:
+            exponent = _TermNode(power, LEAF, free=power % 1 != 0)
+            factor += [exponent, _operation(POW)]
+            joining_op = MUL
+        if is_just_one and joining_op == MUL:
+            nodes = factor
+        else:
+            nodes += [*factor, _operation(joining_op)]
+        is_just_one = False
+    return nodes
+
+
+def _nodes_of_base(base: Base, places: Mapping[int, int]) -> list[_TermNode]:
+    """Return the nodes of an input, a call or a sum."""
+    if isinstance(base, Input):
+        return [_monomial(1.0, {places[base.number]: 1})]
+    if isinstance(base, Call):
+        nodes = [node for argument in base.arguments for node in _nodes_of_base(argument, places)]
+        return [*nodes, _operation(base.op)]
+    if base.part_count == 0:
+        return [_monomial(0.0, {})]
+    first, *others = parts(base)
+    nodes = _nodes_of_product(first.factors, first.coefficient, places)
+    for part in others:
+        nodes += _nodes_of_product(part.factors, part.coefficient, places)
+        nodes.append(_operation(ADD))
+    return nodes
