@@ -12,13 +12,10 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from tests.support.extended import LAUNCH, add_before, add_row, command, copy_product
 from tests.support.paths import ROOT
 from tests.support.terminal import Terminal
 
-LAUNCH = (
-    "import sys; sys.meta_path[:] = [f for f in sys.meta_path if 'Editable' not in str(f)];"
-    "from mwm.tui.cli.main import main; main()"
-)
 PRESET = """
 runs = 2
 generations = 12
@@ -36,21 +33,9 @@ loss = "quantile"
 """
 
 
-def add_row(file, table, row):
-    """At the end of the table whose opening line starts with `table`."""
-    path = Path("mwm", file)
-    text, count = re.subn(
-        rf"(?ms)^({table}.*?)^([)\]])$", rf"\1    {row},\n\2", path.read_text(), count=1
-    )
-    assert count == 1
-    path.write_text(text)
-
-
 @pytest.fixture
-def extended(monkeypatch, tmp_path):
-    for name in ("core", "tui", "presets"):
-        shutil.copytree(ROOT / name, Path("mwm", name))
-    monkeypatch.setenv("NUMBA_CACHE_DIR", str(tmp_path / "kernels"))
+def extended(monkeypatch):
+    copy_product(monkeypatch)
     manual = (ROOT / "docs" / "architecture.md").read_text("utf-8")
     pane = re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1]
     Path("mwm/tui/panes/length.py").write_text(pane)
@@ -61,10 +46,11 @@ def extended(monkeypatch, tmp_path):
     add_row(
         "core/search/algorithms.py", "ALGORITHMS", "('climber:ClimberSettings', 'climber:Climber')"
     )
+    add_before("core/noise/losses.py", "from mwm", "import numpy as np")
     add_row(
         "core/noise/losses.py",
         "LOSSES",
-        "Loss('quantile', 'quantile loss', lambda r, y: (r > 0).pick(0.9 * r, -0.1 * r))",
+        "Loss('quantile', 'quantile loss', lambda r, y: np.where(r > 0, 0.9 * r, -0.1 * r))",
     )
     add_row(
         "core/machine/operators.py",
@@ -78,10 +64,6 @@ def extended(monkeypatch, tmp_path):
         "Format('.md', 'a note', _program(lambda m: m.readable))",
     )
     Path("own.toml").write_text(PRESET)
-
-
-def command(*arguments):
-    return subprocess.check_output([sys.executable, "-c", LAUNCH, *arguments], text=True)
 
 
 def test_additions_work_in_the_monitor_the_record_and_the_exports(extended):

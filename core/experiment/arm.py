@@ -32,7 +32,7 @@ class Arm:
         seeds = streams(setup.settings.seed, index, runs)
         self.search = search_of(state.settings)(state.settings, problem, seeds)
         self.search.runs["gamma"], self.search.runs["stale"] = state.settings.gamma, True
-        self.search.pin(setup.settings.problem.model, setup.settings.problem.shared)
+        self.search.pin(setup.models(state.settings), setup.settings.problem.shared)
         self.champions: tuple[bytes, ...] = ()
         # Why its search cannot go on as it was recorded. Such an arm rests until it is restarted.
         self.lost = ""

@@ -17,6 +17,7 @@ from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.schema import Settings
 
 if TYPE_CHECKING:
+    from mwm.core.formula.form import Form
     from mwm.core.machine.program import Program
 
 
@@ -73,12 +74,13 @@ class Setup:
             problem, test = split(problem, share)
         setup = cls(settings, problems | {name: problem}, test)
         arms = tuple(arm.suited_to(setup.problem(arm)) for arm in settings.arms)
+        setup = replace(setup, settings=structs.replace(settings, arms=arms))
         setup._check_models()
-        return replace(setup, settings=structs.replace(settings, arms=arms))
+        return setup
 
     def _check_models(self) -> None:
         given, arms = self.settings.problem, self.settings.arms
-        fits = [arm for arm in arms if arm.has(Trait.FRONT)]
+        fits = [arm for arm in arms if arm.has(Trait.MODELS)]
         tables = [self.problem(arm) for arm in arms if not arm.fold]
         if (given.by or given.sigma) and not given.data:
             raise UserError("--by and --sigma name columns. Give their table with --data.")
@@ -89,13 +91,27 @@ class Setup:
         if given.shared is not None and not (given.model and tables[0].groups.are_named):
             raise UserError("shared names constants of a --model, and needs --by.")
         if given.model:
-            from mwm.core.fitting.statement import stated
-
             if len({"".join(text.split()) for text in given.model}) < len(given.model):
                 raise UserError("A model is given twice.")
-            names = [n for text in given.model for n in stated(text, self.problem(fits[0])).names]
+            names = [name for form in self.models(fits[0]) for name in form.names]
             for name in (each for each in given.shared or () if each not in names):
                 raise unknown("constant", name, names)
+
+    @cached_property
+    def _models(self) -> dict[str, list[Form]]:
+        return {}
+
+    def models(self, arm: ArmSettings) -> list[Form]:
+        """Give the user's models for an arm that fits them. Each is read once for each target."""
+        texts = self.settings.problem.model
+        if not (texts and arm.has(Trait.MODELS)):
+            return []
+        from mwm.core.fitting.statement import stated  # Numba is slow to load
+
+        target = self.settings.target_of(arm)
+        if target not in self._models:
+            self._models[target] = [stated(text, self.problems[target]) for text in texts]
+        return self._models[target]
 
     @property
     def stored(self) -> dict[str, Problem]:

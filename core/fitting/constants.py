@@ -1,13 +1,55 @@
-"""Fitted constants with their uncertainty, in the digits that they deserve."""
+"""Fitted constants as a reader sees them: with their uncertainty, in the digits that they deserve.
+
+A *place* is a power of ten, so the place −2 is that of the hundredths.
+"""
 
 import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
+# This is the share of the time that an interval holds the truth.
 LEVEL = 0.95
 ASSUMPTION = "Errors, intervals and bands assume that the form is right."
-# With more groups than this, a short table has a row for each.
-_MOST_LISTED = 4
+# With more groups than this, a short table has a row for each group.
+_MOST_LISTED_GROUPS = 4
+# A value is given to at most twelve digits.
+_MOST_FURTHER_DIGITS = 11
+# Numbers are written without a power of ten if their size and last place allow it.
+_LARGEST_PLAIN = 1e7
+_SMALLEST_PLAIN = 1e-4
+_COARSEST_PLAIN_PLACE = 3
+_FINEST_PLAIN_PLACE = -6
+# An error that is more places than this under its value gets a power of ten of its own.
+_MOST_LEADING_ZEROS = 6
+
+TextTable = list[list[str]]  # its first row is the header
+
+
+class ConstantTexts(NamedTuple):
+    value: str
+    standard_error: str
+    interval: str
+
+
+def decade(value: float) -> int:
+    """Give the place of a value's first digit."""
+    return math.floor(math.log10(abs(value))) if 0 < abs(value) < math.inf else 0
+
+
+def last_place(value: float, error: float) -> int:
+    """Give the last place that is worth writing, which is that of the error's second digit."""
+    finest = decade(value) - _MOST_FURTHER_DIGITS
+    if not error:
+        return finest
+    rounded_error = float(f"{error:.1e}")
+    return max(decade(rounded_error) - 1, finest)
+
+
+def _written(number: float, place: int, power: int) -> str:
+    """Write a number down to this place, as a multiple of ten to this power."""
+    mantissa = round(number, -place) / 10.0**power + 0.0  # adding 0.0 turns −0 into 0
+    digits = f"{mantissa:.{max(power - place, 0)}f}"
+    return f"{digits}e{power}" if power else digits
 
 
 class Constant(NamedTuple):
@@ -19,63 +61,64 @@ class Constant(NamedTuple):
     group: str | None  # None if all rows share it
 
     @property
-    def texts(self) -> tuple[str, str, str]:
-        """Its value, its standard error and its interval."""
-        value, error = self.value, self.standard_error
+    def texts(self) -> ConstantTexts:
+        error = self.standard_error
         if not error < math.inf:
-            return f"{value:.4g}", "undetermined", ""
-        place, size = last_place(value, error), max(abs(value), error)
-        plain = place <= 3 and size < 1e7 and (place >= -6 or size >= 1e-4)
-        power = 0 if plain else decade(size)
+            return ConstantTexts(f"{self.value:.4g}", "undetermined", "")
+        place = last_place(self.value, error)
+        size = max(abs(self.value), error)
+        is_too_large = place > _COARSEST_PLAIN_PLACE or size >= _LARGEST_PLAIN
+        is_too_small = place < _FINEST_PLAIN_PLACE and size < _SMALLEST_PLAIN
+        power = decade(size) if is_too_large or is_too_small else 0
 
-        def text(number: float, last: int = place) -> str:
-            digits = f"{round(number, -last) / 10.0**power + 0.0:.{max(power - last, 0)}f}"
-            return f"{digits}e{power}" if power else digits
-
-        shown = text(value, min(place, max(decade(value) - 1, place - 2)))
-        small = f"{error:.1e}" if error < 10.0**place or place < decade(size) - 6 else text(error)
-        return shown, small if error else "0", f"{text(self.low)} to {text(self.high)}"
+        # A value that is smaller than its error gets up to two more places, to show two digits.
+        value_place = min(place, max(decade(self.value) - 1, place - 2))
+        if not error:
+            error_text = "0"
+        elif error < 10.0**place or place < decade(size) - _MOST_LEADING_ZEROS:
+            error_text = f"{error:.1e}"
+        else:
+            error_text = _written(error, place, power)
+        interval = f"{_written(self.low, place, power)} to {_written(self.high, place, power)}"
+        return ConstantTexts(_written(self.value, value_place, power), error_text, interval)
 
     @property
     def short(self) -> str:
+        """Write the value with its standard error."""
         value, error, interval = self.texts
         return f"{value} ± {error}" if interval else f"{value} ({error})"
 
 
-def decade(value: float) -> int:
-    return math.floor(math.log10(abs(value))) if 0 < abs(value) < math.inf else 0
+def long_table(constants: Sequence[Constant], group_title: str) -> TextTable:
+    """Make a table with a row for each constant in each group."""
+    figures = ["value", "standard error", f"{LEVEL:.0%} interval"]
+    if all(constant.group is None for constant in constants):
+        rows = [[constant.name, *constant.texts] for constant in constants]
+        return [["constant", *figures], *rows]
+    table = [["constant", group_title, *figures]]
+    for constant in constants:
+        group = "all" if constant.group is None else constant.group
+        table.append([constant.name, group, *constant.texts])
+    return table
 
 
-def last_place(value: float, error: float) -> int:
-    """The power of ten of the standard error's second digit."""
-    return max(decade(float(f"{error:.1e}")) - 1 if error else -999, decade(value) - 11)
-
-
-def long_table(constants: Sequence[Constant], by: str) -> list[list[str]]:
-    """A row for each. The first row is the header."""
-    grouped = any(each.group is not None for each in constants)
-    return [
-        ["constant", *[by] * grouped, "value", "standard error", f"{LEVEL:.0%} interval"],
-        *(
-            [c.name, *["all" if c.group is None else c.group] * grouped, *c.texts]
-            for c in constants
-        ),
-    ]
-
-
-def short_tables(constants: Sequence[Constant], by: str) -> list[list[list[str]]]:
-    """Many groups get a table of their own, with a column for each constant."""
-    groups: dict[str, list[Constant]] = {}
-    for each in constants:
-        if each.group is not None:
-            groups.setdefault(each.group, []).append(each)
-    if len(groups) <= _MOST_LISTED:
-        return [long_table(constants, by)] if constants else []
-    head = [by, *(each.name for each in next(iter(groups.values())))]
-    wide = [head, *([label, *(each.short for each in own)] for label, own in groups.items())]
-    return [*short_tables([each for each in constants if each.group is None], by), wide]
+def short_tables(constants: Sequence[Constant], group_title: str) -> list[TextTable]:
+    """Make the long table, or for many groups a table of what they share and one of the rest."""
+    by_group: dict[str, list[Constant]] = {}
+    for constant in constants:
+        if constant.group is not None:
+            by_group.setdefault(constant.group, []).append(constant)
+    if len(by_group) <= _MOST_LISTED_GROUPS:
+        return [long_table(constants, group_title)] if constants else []
+    first_group = next(iter(by_group.values()))
+    wide_table = [[group_title, *(constant.name for constant in first_group)]]
+    for label, of_group in by_group.items():
+        wide_table.append([label, *(constant.short for constant in of_group)])
+    shared = [constant for constant in constants if constant.group is None]
+    return [*short_tables(shared, group_title), wide_table]
 
 
 def aligned(table: Sequence[Sequence[str]]) -> list[str]:
+    """Write a table as lines, with two spaces between its columns."""
     widths = [max(map(len, column)) + 2 for column in zip(*table, strict=True)]
     return ["".join(map(str.ljust, row, widths)).rstrip() for row in table]

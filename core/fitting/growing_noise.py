@@ -1,4 +1,9 @@
-"""Whether the noise of a least-squares fit grows with the value."""
+"""Find out whether the noise of a least-squares fit grows with the value.
+
+A stated model keeps to least squares unless the rows clearly object. Its intervals must still be
+right when they object only a little, so they allow for the growth that is found here. The test
+weights each row by the noise at the curve. Unlike a logarithm, that can take a count of 0.
+"""
 
 from dataclasses import replace
 from typing import NamedTuple
@@ -7,48 +12,85 @@ import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.fitting.fitter import Fitter
-from mwm.core.formula.form import Equation
+from mwm.core.formula.form import Form
+from mwm.core.noise.kinds import NOISES, Noise
 from mwm.core.problems.problem import Problem
 
-# What it costs, in nats, that noise grows as that of counts where the targets are no counts.
-_NO_COUNTS = 4.0
+# A noise pays this many nats if the targets are not typical of it, as fractions are not of counts.
+_UNTYPICAL_COST = 4.0
 # A growth must save so many nats to be allowed for, and so many to be believed.
-_POSSIBLE, _LIKELY = 0.5, 2.5
+_POSSIBLE_NATS = 0.5
+_LIKELY_NATS = 2.5
 # So many rows are enough to judge by, and few enough for the monitor to wait for.
-_ROWS = 2000
+_MOST_ROWS = 2000
+_ROWS_A_FITTED_NUMBER = 5
+# The weights and the curve follow each other so many times, in fits of so many steps. Many rows
+# leave little to move, and get fewer steps.
+_REWEIGHTINGS = 3
+_STEPS = 10
+_STEPS_ON_MANY_ROWS = 2
+_MANY_ROWS = 500
+# The growth cannot matter unless the curve spans more than this factor.
+_LEAST_SPAN = 1.5
 
 
-class Noise(NamedTuple):
-    growth: float
-    spread: float  # of a row that has all the weight, at a value of 1
+class GrowingNoise(NamedTuple):
+    kind: Noise
     floor: float  # smaller values are as noisy as this one
-    likely: bool
+    scale: float = 1.0  # the factor on the kind's spread, for a row that has all the weight
+    is_likely: bool = False
 
     def at(self, values: Floats) -> Floats:
-        return np.asarray(self.spread * np.maximum(np.abs(values), self.floor) ** self.growth)
+        """Give the standard deviation at these values."""
+        return self.scale * self.kind.spread(np.maximum(np.abs(values), self.floor))
 
 
-def growing_noise(fitter: Fitter, equation: Equation, rows: Problem, freedom: int) -> Noise | None:
-    """By fits with weights from the curve, which unlike logarithms can take a count of 0."""
-    every, rows = len(rows.targets), rows.sample(max(_ROWS, 5 * equation.count))
-    rounds = 10 if len(rows.targets) < _ROWS / 4 else 2  # many rows leave little to move
-    y, usual = rows.targets, fitter.predictions(equation, rows)
-    floor = float(np.abs(y[y != 0]).min(initial=np.inf)) / 2
-    if not np.abs(usual).max() > 1.5 * max(np.abs(usual).min(), floor):  # too even to matter
+class _WeightedFit(NamedTuple):
+    curve: Floats
+    precision: float
+
+
+def _weighted_fit(fitter: Fitter, form: Form, rows: Problem, noise: GrowingNoise) -> _WeightedFit:
+    """Refit the form with each row weighted by the noise at the curve."""
+    steps = _STEPS if len(rows.targets) < _MANY_ROWS else _STEPS_ON_MANY_ROWS
+    curve = fitter.predictions(form, rows)
+    for _ in range(_REWEIGHTINGS):
+        deviations = noise.at(curve)
+        weighted = replace(rows, weights=rows.shares * (deviations.min() / deviations) ** 2)
+        form = fitter.refine(form, weighted, steps, tolerance=1e-4).form
+        curve = fitter.predictions(form, rows)
+    return _WeightedFit(curve, fitter.precision(form, weighted))
+
+
+def growing_noise(fitter: Fitter, form: Form, rows: Problem, freedom: int) -> GrowingNoise | None:
+    """Give the growing noise that suits a fit with these degrees of freedom best, if any does."""
+    row_count = len(rows.targets)
+    sample = rows.sample(max(_MOST_ROWS, _ROWS_A_FITTED_NUMBER * form.fitted_count))
+    targets = sample.targets
+    plain_curve = fitter.predictions(form, sample)
+    floor = float(np.abs(targets[targets != 0]).min(initial=np.inf)) / 2
+    if not np.abs(plain_curve).max() > _LEAST_SPAN * max(np.abs(plain_curve).min(), floor):
         return None
-    best, found, even = _POSSIBLE, None, rows.error(usual)
-    precision = fitter.precision(equation, rows)
-    for growth, cost in ((1.0, 0.0), (0.5, _NO_COUNTS * bool(np.any(y % 1)))):
-        fit, curve = equation, usual
-        for _ in range(3):
-            sizes = Noise(growth, 1.0, floor, False).at(curve)
-            weighted = replace(rows, weights=rows.shares * (sizes.min() / sizes) ** 2)
-            curve = fitter.predictions(fit := fitter.settled(fit, weighted, rounds, 1e-4)[0], rows)
-        sizes = Noise(growth, 1.0, floor, False).at(curve)
-        spread = float(np.sqrt(rows.shares @ ((y - curve) / sizes) ** 2))
-        gain = len(y) * (np.log(even / spread) - np.log(sizes).mean()) - cost
-        gain -= max(fitter.precision(fit, weighted) - precision, 0)
-        if gain > best:
-            spread *= (len(y) / max(len(y) - every + freedom, 1) / every) ** 0.5
-            best, found = gain, Noise(growth, spread, floor, bool(gain > _LIKELY))
-    return found
+    plain_error = sample.error(plain_curve)
+    plain_precision = fitter.precision(form, sample)
+    # This turns an RMS over the sample into the unbiased deviation of a row with all the weight.
+    sample_freedom = max(len(targets) - row_count + freedom, 1)
+    to_deviation = (len(targets) / sample_freedom / row_count) ** 0.5
+
+    best = None
+    best_gain = _POSSIBLE_NATS
+    for kind in NOISES:
+        if kind.is_additive:
+            continue
+        noise = GrowingNoise(kind, floor)
+        curve, precision = _weighted_fit(fitter, form, sample, noise)
+        deviations = noise.at(curve)
+        error = float(np.sqrt(sample.shares @ ((targets - curve) / deviations) ** 2))
+        gain = len(targets) * (np.log(plain_error / error) - np.log(deviations).mean())
+        gain -= max(precision - plain_precision, 0)
+        if not kind.is_typical_of(targets):
+            gain -= _UNTYPICAL_COST
+        if gain > best_gain:
+            best = GrowingNoise(kind, floor, error * to_deviation, bool(gain > _LIKELY_NATS))
+            best_gain = gain
+    return best

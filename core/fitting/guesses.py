@@ -1,141 +1,228 @@
-"""Random values for a formula's constants, of the sizes that their places in it call for.
+"""Random values for a form's parameters, of the sizes that their places in the formula call for.
 
 An exponential should vary over the rows and not overflow, the parts of a sum should be of like
-size, and what is taken from an input should lie in its range.
+size, and what is subtracted from an input should lie in its range. So a guess walks down the
+formula from its result, whose size is that of a target, and tells each part how large it should be.
+
+Many guesses are drawn at once: every array here has an entry for each.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.formula.derivatives import Slopes
-from mwm.core.formula.expression import Node, in_order, inputs_in, to_program
+from mwm.core.formula.expression import Node, in_order, inputs_in
 from mwm.core.machine.operators import ADD, COPY, DIV, EXP, MUL, POW, SQRT, SQUARE, SUB, operator_of
 from mwm.core.machine.program import Program
 from mwm.core.problems.problem import Problem
 
-# People write their models so that most constants come out positive.
-_NEGATIVE = 0.25
+
+class _Range(NamedTuple):
+    """Numbers are drawn from a range evenly in their logarithm."""
+
+    low: float
+    high: float
 
 
-def _most_angle(x: Floats) -> float:
-    """A period spans two steps between close points. Uneven ones resolve more than their number."""
+# These are the sizes of parts whose size does not follow from the result's.
+_BASE = _Range(0.3, 3)
+_EXPONENT = _Range(0.2, 6)
+_FIRST_FACTOR = _Range(0.3, 3)
+_ARGUMENT_OF_EXP = _Range(0.1, 60)
+_OTHER_ARGUMENT = _Range(0.1, 10)
+_ANY_SIZE = _Range(0.01, 100)
+_LEAST_ANGLE = 0.5
+# These multiply a known size: the one that is wanted, or that of the other part of a sum.
+_AROUND_WANTED = _Range(0.5, 2)
+_SECOND_TERM = _Range(0.02, 20)
+_OFFSET = _Range(0.03, 30)
+# A centre, as in x − c, lies this share of the way from one row's value to another's.
+_TOWARDS_OTHER_ROW = _Range(0.001, 0.5)
+# This is how often a parameter that is added or subtracted is such a centre.
+_CENTRE_SHARE = {ADD: 0.3, SUB: 0.75}
+# People write their models so that most parameters come out positive.
+_NEGATIVE_SHARE = 0.25
+# However close some points are, they resolve at most so many half periods for each gap.
+_MOST_HALF_PERIODS_A_GAP = 20
+
+
+def _widest_angle(x: Floats) -> float:
+    """Give the most that a wave's angle can change over these points, and still be seen.
+
+    A period needs two steps between close points, so uneven points resolve more than even ones.
+    """
     gaps = np.diff(np.unique(x))
-    return (
-        math.pi * min(gaps.sum() / np.quantile(gaps, 0.1), 20 * len(gaps))
-        if len(gaps)
-        else math.tau
-    )
+    if not len(gaps):
+        return math.tau
+    half_periods = gaps.sum() / np.quantile(gaps, 0.1)
+    return math.pi * float(min(half_periods, _MOST_HALF_PERIODS_A_GAP * len(gaps)))
 
 
 class Guesses:
+    """This draws guesses that suit the `sample`. All `rows` tell which waves can be seen."""
+
     def __init__(
         self, slopes: Slopes, rows: Problem, sample: Problem, random: np.random.Generator
     ) -> None:
-        self.slopes, self.random, self.first = slopes, random, len(slopes.used)
-        self.inputs, self.targets = sample.inputs[slopes.used], sample.targets
-        self.below = {node: inputs_in(node) for node in in_order(slopes.graph)}
-        waving = rows.inputs[slopes.used if slopes.periodic else []]
-        self.most_angle = max(map(_most_angle, waving), default=math.tau)
-        angles = (node.operands[0] for node in self.below if operator_of(node.op).periodic)
-        self.angles = [each for each in angles if max(self.below[each], default=0) >= self.first]
+        self._slopes = slopes
+        self._random = random
+        self._inputs = sample.inputs[slopes.used]
+        self._targets = sample.targets
+        self._parameters = set(slopes.parameter_rows)
+        self._variables_in = {node: inputs_in(node) for node in in_order(slopes.graph)}
         self._programs: dict[Node, Program] = {}
+        self._widest_angle = math.tau
+        if slopes.has_wave and slopes.used:
+            self._widest_angle = max(_widest_angle(x) for x in rows.inputs[slopes.used])
+        waves = (node for node in self._variables_in if operator_of(node.op).periodic)
+        angles = (wave.operands[0] for wave in waves)
+        self.fitted_angles = [a for a in angles if self._variables_in[a] & self._parameters]
+        # While guesses are drawn, these are their number, their points and what is left to draw.
+        self._count = 0
+        self._points = np.empty((0, 0))
+        self._undrawn: set[int] = set()
 
-    def __call__(self, count: int) -> Floats:
-        """A row for each guess. Each looks at two rows, to learn how large its parts are there."""
-        rows = self.random.integers(len(self.targets), size=2 * count)
-        self.points = np.vstack([self.inputs[:, rows], np.ones((self.slopes.count, 2 * count))])
-        self.count, self.open = count, set(range(self.first, len(self.points)))
-        self._draw(self.slopes.graph, np.abs(self.targets[rows[:count]]))
-        return np.array(self.points[self.first :, :count].T)
+    def draw(self, count: int) -> Floats:
+        """Give so many guesses, as [guess, parameter].
 
-    def aliased(self, values: Floats) -> Array:
-        """For each set of constants: whether it has a wave too fast to show, and not asked for."""
-        found = np.zeros(len(values), bool)
-        bounded = {*(self.first + np.flatnonzero(np.isfinite(self.slopes.bounds).all(axis=0)))}
-        if angles := [each for each in self.angles if not self.below[each] & bounded]:
-            ends = np.r_[0, self.inputs.argmin(axis=1), self.inputs.argmax(axis=1)]
-            inputs = np.repeat(self.inputs[:, ends], len(values), axis=1)
-            self.points = np.vstack([inputs, np.tile(values.T, len(ends))])
-            for angle in angles:
-                found |= (
-                    np.ptp(self._values(angle).reshape(len(ends), -1), axis=0) > self.most_angle
-                )
-        return found
+        Each guess looks at two random rows, to learn how large the formula's parts are there.
+        """
+        rows = self._random.integers(len(self._targets), size=2 * count)
+        self._count = count
+        self._points = np.vstack([self._inputs[:, rows], np.ones((self._slopes.count, 2 * count))])
+        self._undrawn = set(self._parameters)
+        self._draw_part(self._slopes.graph, np.abs(self._targets[rows[:count]]))
+        return np.array(self._points[self._slopes.parameter_rows.start :, :count].T)
 
-    def _between(self, low: float, high: float) -> Floats:
-        return np.exp(self.random.uniform(math.log(low), math.log(high), self.count))
+    def are_aliased(self, values: Floats) -> Array:
+        """Mark the sets of values with a wave that is too fast for the rows to show.
+
+        The user may ask for such a wave, by giving one of its parameters both bounds.
+        """
+        low, high = self._slopes.bounds
+        is_bounded = np.isfinite(low) & np.isfinite(high)
+        bounded = set(np.array(self._slopes.parameter_rows)[is_bounded].tolist())
+        angles = [angle for angle in self.fitted_angles if not self._variables_in[angle] & bounded]
+        aliased = np.zeros(len(values), bool)
+        if not angles:
+            return aliased
+        extreme_rows = np.r_[0, self._inputs.argmin(axis=1), self._inputs.argmax(axis=1)]
+        inputs = np.repeat(self._inputs[:, extreme_rows], len(values), axis=1)
+        self._points = np.vstack([inputs, np.tile(values.T, len(extreme_rows))])
+        for angle in angles:
+            at_extremes = self._values(angle).reshape(len(extreme_rows), -1)
+            aliased |= np.ptp(at_extremes, axis=0) > self._widest_angle
+        return aliased
+
+    def _within(self, sizes: _Range) -> Floats:
+        return np.exp(self._random.uniform(math.log(sizes.low), math.log(sizes.high), self._count))
 
     def _either(self, share: float, one: Floats | float, other: Floats | float) -> Floats:
-        return np.where(self.random.random(self.count) < share, one, other)
+        """Take `one` for this share of the guesses, and `other` for the rest."""
+        return np.where(self._random.random(self._count) < share, one, other)
 
-    def _values(self, node: Node) -> Floats:
-        if node not in self._programs:
-            self._programs[node] = to_program(node, [""] * len(self.points))
-        return self._programs[node].predict(self.points)
+    def _values(self, part: Node) -> Floats:
+        if part not in self._programs:
+            self._programs[part] = self._slopes.program_of(part)
+        return self._programs[part].predict(self._points)
 
-    def _size(self, node: Node) -> Floats:
-        """At a row, or of the change between two."""
-        one, other = self._values(node).reshape(2, -1)
-        change = np.where(one == other, one, one - other)
-        return np.abs(self._either(0.5, np.where(one == 0, other, one), change))
+    def _size(self, part: Node) -> Floats:
+        """Measure a part by its value at one row, or by its change between the two."""
+        at_first, at_second = self._values(part).reshape(2, -1)
+        value = np.where(at_first == 0, at_second, at_first)
+        change = np.where(at_first == at_second, at_first, at_first - at_second)
+        return np.abs(self._either(0.5, value, change))
 
-    def _set(self, node: Node, values: Floats) -> None:
-        low, high = self.slopes.bounds[:, int(node.value) - self.first]
-        values = np.where(np.isfinite(values) & (values != 0), values, self._between(0.01, 100))
+    def _has_undrawn(self, part: Node) -> bool:
+        return bool(self._variables_in[part] & self._undrawn)
+
+    def _set(self, parameter: Node, values: Floats) -> None:
+        """Give a parameter these values, or where they break its bounds, others that do not."""
+        row = int(parameter.value)
+        index = row - self._slopes.parameter_rows.start
+        low = self._slopes.bounds.low[index]
+        high = self._slopes.bounds.high[index]
+        is_usable = np.isfinite(values) & (values != 0)
+        values = np.where(is_usable, values, self._within(_ANY_SIZE))
         values = np.where((values < low) | (values > high), -values, values)
-        inside = low + (high - low) * self.random.random(self.count)
-        if not math.isfinite(high - low):
-            inside = low + np.abs(values) if math.isfinite(low) else high - np.abs(values)
+        shares = self._random.random(self._count)
+        if math.isfinite(high - low):
+            inside = low + (high - low) * shares
+        elif math.isfinite(low):
+            inside = low + np.abs(values)
+        else:
+            inside = high - np.abs(values)
         values = np.where((values < low) | (values > high), inside, values)
-        self.points[int(node.value)] = np.tile(values, 2)
-        self.open.remove(int(node.value))
+        self._points[row] = np.tile(values, 2)
+        self._undrawn.remove(row)
 
-    def _draw(self, node: Node, size: Floats) -> None:
-        """The open constants of a part that should be of about this size."""
-        if not self.below[node] & self.open:
+    def _draw_part(self, part: Node, size: Floats) -> None:
+        """Draw the parameters that are left in a part which should be of about this size."""
+        if not self._has_undrawn(part):
             return
-        if node.op == COPY:
-            self._set(node, size * self._between(0.5, 2) * self._either(_NEGATIVE, -1, 1))
-        elif node.op in (ADD, SUB, MUL, DIV):
-            self._draw_pair(node, size)
-        elif node.op in (SQUARE, SQRT):
-            self._draw(node.operands[0], size ** (0.5 if node.op == SQUARE else 2))
-        elif node.op == POW:
-            self._draw(node.operands[0], self._between(0.3, 3))
-            self._draw(node.operands[1], self._between(0.2, 6))
-        elif operator_of(node.op).periodic:
-            self._draw(node.operands[0], self._between(0.5, self.most_angle / 2))
-        elif len(node.operands) == 2:
-            self._draw_pair(node, size)
+        if part.op == COPY:
+            magnitude = size * self._within(_AROUND_WANTED)
+            self._set(part, magnitude * self._either(_NEGATIVE_SHARE, -1, 1))
+        elif part.op == SQUARE:
+            self._draw_part(part.operands[0], size**0.5)
+        elif part.op == SQRT:
+            self._draw_part(part.operands[0], size**2)
+        elif part.op == POW:
+            base, exponent = part.operands
+            self._draw_part(base, self._within(_BASE))
+            self._draw_part(exponent, self._within(_EXPONENT))
+        elif part.op in (MUL, DIV):
+            self._draw_product(part, size)
+        elif len(part.operands) == 2:
+            self._draw_sum(part, size)
         else:
-            self._draw(node.operands[0], self._between(0.1, 60 if node.op == EXP else 10))
+            self._draw_part(part.operands[0], self._within(self._argument_sizes(part.op)))
 
-    def _draw_pair(self, node: Node, size: Floats) -> None:
-        """The part that is known goes first, or else the one with an input."""
+    def _argument_sizes(self, op: int) -> _Range:
+        if operator_of(op).periodic:
+            return _Range(_LEAST_ANGLE, self._widest_angle / 2)
+        return _ARGUMENT_OF_EXP if op == EXP else _OTHER_ARGUMENT
 
-        def lateness(part: Node) -> tuple[bool, bool]:
-            below = self.below[part]
-            return bool(below & self.open), min(below, default=self.first) >= self.first
+    def _in_drawing_order(self, part: Node) -> list[Node]:
+        """Put first the operand that is known already, or else the one that has an input."""
 
-        first, second = sorted(node.operands, key=lateness)
-        product = node.op in (MUL, DIV)
-        self._draw(first, self._between(0.3, 3) if product else size)
-        if not self.below[second] & self.open:
+        def lateness(operand: Node) -> tuple[bool, bool]:
+            has_only_parameters = self._variables_in[operand] <= self._parameters
+            return self._has_undrawn(operand), has_only_parameters
+
+        return sorted(part.operands, key=lateness)
+
+    def _draw_product(self, product: Node, size: Floats) -> None:
+        """Draw one factor freely, and the other so that the product or quotient has its size."""
+        first, second = self._in_drawing_order(product)
+        self._draw_part(first, self._within(_FIRST_FACTOR))
+        if not self._has_undrawn(second):
             return
-        known = self._size(first)
-        if product:
-            above = second is node.operands[0]
-            self._draw(
-                second, size / known if node.op == MUL else size * known if above else known / size
-            )
-        elif second.op != COPY:
-            self._draw(second, known * self._between(0.02, 20))
+        first_size = self._size(first)
+        if product.op == MUL:
+            self._draw_part(second, size / first_size)
+        elif second is product.operands[0]:  # the numerator
+            self._draw_part(second, size * first_size)
         else:
-            one, other = self._values(first).reshape(2, -1)
-            place = (one + (other - one) * self._between(0.001, 0.5)) * (
-                -1 if node.op == ADD else 1
-            )
-            scale = known * self._between(0.03, 30) * self._either(_NEGATIVE / 2, -1, 1)
-            self._set(second, self._either(0.3 if node.op == ADD else 0.75, place, scale))
+            self._draw_part(second, first_size / size)
+
+    def _draw_sum(self, total: Node, size: Floats) -> None:
+        """Draw one term at the size of the whole, and the other at about the size of the first."""
+        first, second = self._in_drawing_order(total)
+        self._draw_part(first, size)
+        if not self._has_undrawn(second):
+            return
+        first_size = self._size(first)
+        if second.op != COPY:
+            self._draw_part(second, first_size * self._within(_SECOND_TERM))
+            return
+        at_first, at_second = self._values(first).reshape(2, -1)
+        centre = at_first + (at_second - at_first) * self._within(_TOWARDS_OTHER_ROW)
+        if total.op == ADD:
+            centre = -centre
+        offset = first_size * self._within(_OFFSET) * self._either(_NEGATIVE_SHARE / 2, -1, 1)
+        centre_share = _CENTRE_SHARE.get(total.op, _CENTRE_SHARE[SUB])
+        self._set(second, self._either(centre_share, centre, offset))

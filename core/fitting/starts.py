@@ -1,182 +1,196 @@
-"""Find a formula's best constants with no starting values.
+"""Find a form's best parameter values under least squares, with no starting values.
 
-Work is counted and never timed, so one table always gives one answer.
+The search goes in rounds, on a sample of the rows. A round draws hundreds of guesses, and takes the
+better ones further and further downhill. The best few minima are then polished on all rows. Work is
+counted and never timed, so one table always gives one answer.
 """
 
-import itertools
 import math
-from collections.abc import Iterator
-from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.fitting.guesses import Guesses
-from mwm.core.fitting.least_squares import Blocks, squares
+from mwm.core.fitting.least_squares import Blocks, Minima
+from mwm.core.fitting.triangles import RESIDUALS
+from mwm.core.fitting.twins import plainest_twin
 from mwm.core.formula.derivatives import Slopes
-from mwm.core.formula.expression import in_order, to_program
-from mwm.core.machine.operators import SUB
 from mwm.core.noise.outliers import outlying
-from mwm.core.problems.problem import FITTED_ROWS, Problem
+from mwm.core.problems.problem import Problem
 
-ROWS = 256
-# In a round: so many guesses, of which fewer and fewer get so many steps.
-_GUESSES, _STAGES = 384, ((48, 7), (12, 20))
-_ELITE, _MOST_WORK = 4, 1.2e6
+
+class _Stage(NamedTuple):
+    survivors: int
+    steps: int
+
+
+SAMPLED_ROWS = 256
+_GUESSES = 384
+_STAGES = (_Stage(survivors=48, steps=7), _Stage(survivors=12, steps=20))
+# So many of the best minima are kept from round to round.
+_ELITE = 4
+# A guess keeps between these shares of the values of one of those.
+_LEAST_KEPT = 0.3
+_MOST_KEPT = 0.9
+# A wave has many minima, so it gets this many times the guesses, and so many more rounds.
+_WAVE_GUESSES_FACTOR = 4
+_WAVE_PATIENCE = 2
+# The search ends after so many rounds without a gain, or this much work in about microseconds.
+_MOST_PATIENCE = 7
+_MOST_WORK = 1.2e6
+# Polishing takes up to so many steps, and the second number of them on a large table.
+_POLISHING_STEPS = 200
+_POLISHING_STEPS_IF_LARGE = 25
+_LARGE_TABLE = 2000
 # The minimum next to a user's start is kept unless another is better by this many nats.
-_NEAR_START = 3.0
-# Fits whose squares differ by less than this share, and the second of the target's, are the same.
-_SAME, _ROUNDING = 1e-6, 1e-24
+_NEAR_START_LEAD = 3.0
+# The search is repeated up to so many times on rows that stand out from the fit.
+_MOST_SECOND_LOOKS = 3
+# Two fits are the same if their squares differ by less than this share, or than rounding.
+_SAME_SHARE = 1e-6
+_ROUNDING_OF_SQUARES = 1e-24
+_ROUNDING_OF_RESIDUALS = 1e-13
+# To be worth more work, a fit must be better by this factor.
+_WORTHWHILE = 1.001
 
 
-def is_better(one: Floats | float, other: Floats | float) -> Floats:
-    return np.asarray(one * (1 + _SAME) + _ROUNDING < other)
+class _Minimum(NamedTuple):
+    values: Floats
+    squares: float
 
 
-def some(rows: Problem, slopes: Slopes, count: int) -> Problem:
-    """With the ends of each input's range, where a formula is likeliest to have no value."""
-    if len(rows.targets) <= count:
-        return rows
-    inputs = rows.inputs[slopes.used]
-    return rows.rows(
-        np.union1d(rows.order[:count], [inputs.argmin(axis=1), inputs.argmax(axis=1)]).astype(int)
-    )
+def _is_better(squares: Floats | float, other: Floats | float) -> Array:
+    return np.asarray(squares * (1 + _SAME_SHARE) + _ROUNDING_OF_SQUARES < other)
 
 
-def _best(values: Floats, sums: Floats, count: int) -> tuple[Floats, Floats]:
-    """Each minimum once."""
-    order = np.argsort(sums, kind="stable")
-    order = order[np.r_[True, is_better(sums[order[:-1]], sums[order[1:]])]][:count]
-    return values[order], sums[order]
+def is_clearly_better(squares: Floats | float, other: Floats | float) -> Array:
+    """Tell whether a sum of squares is smaller than another by enough to be a new minimum."""
+    return _is_better(squares * _WORTHWHILE, other)
 
 
-def searched(
-    slopes: Slopes,
-    rows: Problem,
-    starts: Floats,
-    effort: float = 1.0,
-    sample: Problem | None = None,
-) -> Floats:
-    """The constants of the best few minima on a sample. `starts` has NaN where it is open."""
-    sample, random = sample or some(rows, slopes, ROWS), np.random.default_rng(0)
-    guesses, hard = Guesses(slopes, rows, sample, random), int((~slopes.linear).sum())
-    waves = bool(guesses.angles)
-    count, patience = _GUESSES * (1 + 3 * waves) if hard else 1, min(hard + 2 * waves, 7) * effort
-    elite, sums, idle, work = starts[:0], np.empty(0), 0, 0.0
-    while not len(elite) or (idle < patience and work < _MOST_WORK * effort):
-        values = guesses(count)
-        # Half of them keep a part of what is given, or of a good fit: one peak of two, say.
-        kept = elite[random.integers(len(elite), size=count)] if len(elite) else starts
-        share = random.uniform(0.3, 0.9, (count, 1)) if len(elite) else 1.0
-        keeping = (random.random(values.shape) < share) & (np.arange(count) % 2 == 0)[:, None]
-        values = np.where(keeping & np.isfinite(kept), kept, values)
-        blocks = Blocks.copies(slopes, sample, count)
-        values, found = blocks.projected(values)
-        new, work = np.where(guesses.aliased(values), math.inf, squares(found)), work + blocks.work
-        for number, rounds in _STAGES:
-            values, _ = _best(values, new, number)
-            blocks = Blocks.copies(slopes, sample, len(values))
-            values, new = blocks.settled(values, None, rounds, 1e-5)
-            new, work = np.where(guesses.aliased(values), math.inf, new), work + blocks.work
-        idle = 0 if len(sums) and is_better(new.min() * 1.001, sums[0]) else idle + 1
-        elite, sums = _best(np.r_[elite, values], np.r_[sums, new], _ELITE)
-    return elite
+def _best_distinct(minima: Minima, count: int) -> Minima:
+    """Give so many of the best minima, each only once, with the best first."""
+    order = np.argsort(minima.squares, kind="stable")
+    ordered = minima.squares[order]
+    is_new = np.r_[True, _is_better(ordered[:-1], ordered[1:])]
+    chosen = order[is_new][:count]
+    return Minima(minima.values[chosen], minima.squares[chosen])
 
 
-def _polished(
-    slopes: Slopes, rows: Problem, starts: Floats, lead: float = 0.0
-) -> tuple[Floats, float]:
-    """The first is kept unless another is better by more than `lead` nats."""
+class _StartSearch:
+    """This searches on one sample. `given` has NaN for each parameter that has no start."""
+
+    def __init__(self, slopes: Slopes, rows: Problem, sample: Problem, given: Floats) -> None:
+        self._slopes = slopes
+        self._sample = sample
+        self._given = given
+        self._random = np.random.default_rng(0)
+        self._guesses = Guesses(slopes, rows, sample, self._random)
+        self._elite = Minima(np.empty((0, slopes.count)), np.empty(0))
+        self._work = 0.0
+
+    def _next_guesses(self, count: int) -> Floats:
+        """Half of the guesses keep what is given, or a part of a good fit: one peak of two, say."""
+        guesses = self._guesses.draw(count)
+        elite = self._elite.values
+        if len(elite):
+            donors = elite[self._random.integers(len(elite), size=count)]
+            kept_share = self._random.uniform(_LEAST_KEPT, _MOST_KEPT, (count, 1))
+        else:
+            donors = self._given[None]
+            kept_share = np.ones((count, 1))
+        is_kept = self._random.random(guesses.shape) < kept_share
+        is_kept[1::2] = False
+        return np.where(is_kept & np.isfinite(donors), donors, guesses)
+
+    def _judged(self, blocks: Blocks, values: Floats, squares: Floats) -> Minima:
+        """Count the work that found these values, and rule out waves that the rows cannot show."""
+        self._work += blocks.work
+        return Minima(values, np.where(self._guesses.are_aliased(values), math.inf, squares))
+
+    def _round(self, count: int) -> Minima:
+        blocks = Blocks.copies(self._slopes, self._sample, count)
+        position = blocks.with_best_linear(self._next_guesses(count))
+        minima = self._judged(blocks, position.values, position.squares)
+        for stage in _STAGES:
+            survivors = _best_distinct(minima, stage.survivors).values
+            blocks = Blocks.copies(self._slopes, self._sample, len(survivors))
+            values, squares = blocks.minimise(survivors, stage.steps, tolerance=1e-5)
+            minima = self._judged(blocks, values, squares)
+        return minima
+
+    def run(self, effort: float) -> Floats:
+        """Give the values of the best few minima, with the best first."""
+        nonlinear = int((~self._slopes.linear).sum())
+        count = _GUESSES
+        patience = nonlinear
+        if self._guesses.fitted_angles:
+            count *= _WAVE_GUESSES_FACTOR
+            patience += _WAVE_PATIENCE
+        if not nonlinear:
+            count = 1
+        most_idle_rounds = min(patience, _MOST_PATIENCE) * effort
+
+        idle_rounds = 0
+        while True:
+            minima = self._round(count)
+            elite = self._elite
+            gained = len(elite.values) and is_clearly_better(minima.squares.min(), elite.squares[0])
+            idle_rounds = 0 if gained else idle_rounds + 1
+            both = Minima(np.r_[elite.values, minima.values], np.r_[elite.squares, minima.squares])
+            self._elite = _best_distinct(both, _ELITE)
+            if idle_rounds >= most_idle_rounds or self._work >= _MOST_WORK * effort:
+                return self._elite.values
+
+
+def _polished(slopes: Slopes, rows: Problem, starts: Floats, lead: float = 0.0) -> _Minimum:
+    """Minimise from each start. The first wins, unless another is better by `lead` nats."""
+    count = len(rows.targets)
+    steps = _POLISHING_STEPS if count < _LARGE_TABLE else _POLISHING_STEPS_IF_LARGE
     blocks = Blocks.copies(slopes, rows, len(starts))
-    values, sums = blocks.settled(starts, None, 200 if len(rows.targets) < 2000 else 25, 1e-10)
-    best = (
-        int(sums.argmin())
-        if is_better(sums.min() * math.exp(2 * lead / len(rows.targets)), sums[0])
-        else 0
-    )
-    return values[best], float(sums[best])
+    values, squares = blocks.minimise(starts, steps, tolerance=1e-10)
+    handicap = math.exp(2 * lead / count)
+    best = int(squares.argmin()) if _is_better(squares.min() * handicap, squares[0]) else 0
+    return _Minimum(values[best], float(squares[best]))
 
 
-def best_constants(slopes: Slopes, rows: Problem, given: Floats, effort: float = 1.0) -> Floats:
-    """Under least squares. `given` are the user's starts, with NaN where there is none."""
-    starts = searched(slopes, rows, given[None], effort)
-    if own := bool(np.isfinite(given).any()):
-        starts = np.r_[np.where(np.isfinite(given), given, starts[:1]), starts]
-    values, least = _polished(slopes, rows, starts, _NEAR_START * own)
-    # A sample may have missed a narrow peak, whose rows now stand out.
-    for _ in range(3 if len(rows.targets) > ROWS and not slopes.linear.all() else 0):
-        misses = np.abs(Blocks.copies(slopes, rows, 1).columns(values[None])[-1])
-        worst = np.argsort(-np.nan_to_num(misses, nan=math.inf))[: ROWS // 4]
-        if not outlying(np.nan_to_num(misses, nan=math.inf), 1e-13).any():
+def _sample_of_misses(slopes: Slopes, rows: Problem, values: Floats) -> Problem | None:
+    """If some rows stand out from the fit, give a sample in which they weigh heavily."""
+    misses = np.abs(Blocks.copies(slopes, rows, 1).columns(values[None])[RESIDUALS])
+    ranked = np.nan_to_num(misses, nan=math.inf)
+    if not outlying(ranked, _ROUNDING_OF_RESIDUALS).any():
+        return None
+    quarter = SAMPLED_ROWS // 4
+    worst = np.argsort(-ranked)[:quarter]
+    farthest = worst[misses[worst] > misses[worst[0]] / 3]
+    return rows.rows(np.r_[rows.order[: 2 * quarter], worst, np.resize(farthest, quarter)])
+
+
+def _after_second_looks(slopes: Slopes, rows: Problem, best: _Minimum, effort: float) -> _Minimum:
+    """A sample may have missed a narrow peak, so search again where the fit misses most."""
+    for _ in range(_MOST_SECOND_LOOKS):
+        sample = _sample_of_misses(slopes, rows, best.values)
+        if sample is None:
             break
-        far = worst[misses[worst] > misses[worst[0]] / 3]
-        sample = rows.rows(np.r_[rows.order[: ROWS // 2], worst, np.resize(far, ROWS // 4)])
-        more = searched(slopes, rows, values[None], effort / 2, sample)
-        other, squared = _polished(slopes, rows, more[:2])
-        if not is_better(squared * 1.001, least):
+        starts = _StartSearch(slopes, rows, sample, best.values).run(effort / 2)
+        other = _polished(slopes, rows, starts[:2])
+        if not is_clearly_better(other.squares, best.squares):
             break
-        values, least = other, squared
-    return canonical(slopes, rows, values, np.isfinite(given))
+        best = other
+    return best
 
 
-def _twins(values: Floats, hard: list[int], periodic: bool) -> Iterator[Floats]:
-    """What may give the same curve: other signs and phases, and constants that change places."""
-    yield values
-    pairs = list(itertools.combinations(hard[:12], 2))
-    places = np.arange(len(values))
-    for i, other in itertools.product(hard[:8] if periodic else (), repeat=2):
-        # A wave runs backwards if its frequency and its phase both change their sign.
-        twin = np.where(np.isin(places, [i, other]) & (i != other), -values, values)
-        for turn in (0, math.pi):
-            yield np.where(places == i, (twin[i] + turn) % math.tau, twin)
-    for some in (*zip(hard), *pairs):
-        yield np.where(np.isin(places, some), -values, values)
-    for swaps in (*zip(pairs), *itertools.combinations(pairs, 2)):
-        if len({*itertools.chain(*swaps)}) == 2 * len(swaps):
-            twin = values.copy()
-            for i, j in swaps:
-                twin[[i, j]] = twin[[j, i]]
-            yield twin
-
-
-def alike(slopes: Slopes, rows: Problem, values: Floats) -> Floats:
-    """Sets of constants that give the same curve as these, which come first."""
-    twins = np.array(list(_twins(values, np.flatnonzero(~slopes.linear).tolist(), slopes.periodic)))
-    twins = twins[((twins >= slopes.bounds[0]) & (twins <= slopes.bounds[1])).all(axis=1)]
-    # On a few rows the other constants may follow, and then the curve is compared on many.
-    for count, rounds in ((48, 20 * (len(twins) < 60)), (FITTED_ROWS, 0)):
-        part = some(rows, slopes, count)
-        curve = Blocks.copies(slopes, part, 1).predictions(values[None])
-        if not len(twins) or not np.isfinite(curve).all():
-            return values[None]
-        blocks = Blocks.copies(slopes, replace(part, targets=curve, loss="squared"), len(twins))
-        blocks.held = (twins != values) & ~slopes.linear
-        twins, sums = blocks.settled(twins, None, rounds)
-        twins = twins[(sums < 1e-17) & ~np.isclose(twins, values, 1e-5, 0).all(axis=1)][:40]
-    return np.vstack([values, twins])
-
-
-def canonical(slopes: Slopes, rows: Problem, values: Floats, kept: Array) -> Floats:
-    """Of those alike, the one with positive constants and differences, and small ones first."""
-    points = rows.sample(16).inputs[slopes.used]
-    names = [""] * (len(points) + slopes.count)
-    differences = [to_program(n, names) for n in in_order(slopes.graph) if n.op == SUB]
-
-    def oddness(twin: Floats) -> tuple[float, ...]:
-        fed = np.r_[points, np.repeat(twin[:, None], points.shape[1], axis=1)]
-        negative = sum(int((each.predict(fed) < 0).sum()) for each in differences)
-        return (
-            int((twin < 0).sum()),
-            negative,
-            *(float(f"{abs(v):.5g}") for v in twin[~slopes.linear]),
-        )
-
-    for _ in range(2 * slopes.count):
-        twins = alike(slopes, rows, values)
-        best = min(
-            twins[np.isclose(twins, values, 1e-5, 0, True)[:, kept].all(axis=1)], key=oddness
-        )
-        if oddness(best) == oddness(values):
-            break
-        values = best
-    return values
+def best_values(slopes: Slopes, rows: Problem, given: Floats, effort: float = 1.0) -> Floats:
+    """Find the best value of each parameter. `given` has the user's starts, and else NaN."""
+    sample = rows.sample_with_ends(SAMPLED_ROWS, slopes.used)
+    starts = _StartSearch(slopes, rows, sample, given).run(effort)
+    is_given = np.isfinite(given)
+    if is_given.any():
+        users_start = np.where(is_given, given, starts[0])
+        best = _polished(slopes, rows, np.vstack([users_start, starts]), _NEAR_START_LEAD)
+    else:
+        best = _polished(slopes, rows, starts)
+    if len(rows.targets) > SAMPLED_ROWS and not slopes.linear.all():
+        best = _after_second_looks(slopes, rows, best, effort)
+    return plainest_twin(slopes, rows, best.values, is_given)

@@ -1,4 +1,4 @@
-"""A formula's derivatives by its constants, as further programs for the register machine."""
+"""A formula's derivatives by its parameters, as further programs for the register machine."""
 
 from functools import cache, cached_property
 
@@ -15,13 +15,13 @@ from mwm.core.formula.expression import (
     to_program,
     variable,
 )
-from mwm.core.formula.form import Equation
+from mwm.core.formula.form import Form
 from mwm.core.formula.parser import parse
 from mwm.core.machine import evaluator
 from mwm.core.machine.operators import ADD, COPY, MUL, operator_of
-from mwm.core.machine.program import together
+from mwm.core.machine.program import Program, together
 
-# By each operand, where r is the operation's own result.
+# Each operator's derivative by each of its operands a and b, where r is the operator's own result.
 _RULES = {
     "add": ("1", "1"),
     "sub": ("1", "-1"),
@@ -42,53 +42,81 @@ _RULES = {
     "atan": ("1/(1 + a^2)",),
     "max": ("(r - b)/(abs(a - b) + 1e-300)", "(r - a)/(abs(a - b) + 1e-300)"),
 }
+_RULE_VARIABLES = ("a", "b", "r")
+
+
+def _central_difference(op: int, operand: int) -> Node:
+    arguments = ", ".join(_RULE_VARIABLES[: operator_of(op).arity])
+    moved = _RULE_VARIABLES[operand]
+    ahead = arguments.replace(moved, f"{moved} + h")
+    behind = arguments.replace(moved, f"{moved} - h")
+    text = f"h = 1e-6*abs({moved}) + 1e-12; (f({ahead}) - f({behind}))/(2*h)"
+    return parse(text, _RULE_VARIABLES, {"f": op})
 
 
 @cache
 def _rule(op: int, operand: int) -> Node:
-    """An operator that has none gets a central difference."""
-    operator = operator_of(op)
-    if operator.name in _RULES:
-        return parse(_RULES[operator.name][operand], "abr")
-    own, names = "ab"[operand], ", ".join("ab"[: operator.arity])
-    ahead, behind = (f"f({names.replace(own, f'{own} {sign} h')})" for sign in "+-")
-    return parse(f"h = 1e-6*abs({own}) + 1e-12; ({ahead} - {behind})/(2*h)", "abr", {"f": op})
+    """Give an operator's derivative by one operand. An operator without a rule gets an estimate."""
+    name = operator_of(op).name
+    if name not in _RULES:
+        return _central_difference(op, operand)
+    return parse(_RULES[name][operand], _RULE_VARIABLES)
 
 
 def derivative(graph: Node, by: int) -> Node:
+    """Differentiate by the variable numbered `by`, with the chain rule from the leaves upwards."""
     slopes: dict[Node, Node] = {}  # only those that are not 0
     for node in in_order(graph):
         if node.op == COPY and node.value == by:
             slopes[node] = constant(1)
         for place, operand in enumerate(node.operands):
-            if operand in slopes:
-                parts = {0: node.operands[0], 1: node.operands[-1], 2: node}
-                term = apply(MUL, substituted(_rule(node.op, place), parts), slopes[operand])
-                slopes[node] = apply(ADD, slopes[node], term) if node in slopes else term
+            if operand not in slopes:
+                continue
+            a_b_and_r = dict(enumerate([node.operands[0], node.operands[-1], node]))
+            outer = substituted(_rule(node.op, place), a_b_and_r)
+            term = apply(MUL, outer, slopes[operand])
+            slopes[node] = apply(ADD, slopes[node], term) if node in slopes else term
     return slopes.get(graph, constant(0))
 
 
 class Slopes:
-    """`graph` has only the inputs that are used, and then the constants."""
+    """This computes a form's values together with its slopes by each of its parameters.
 
-    def __init__(self, equation: Equation) -> None:
-        self.used, self.count, self.bounds = equation.used, len(equation.names), equation.bounds
-        kept = [*self.used, *range(equation.inputs, equation.inputs + self.count)]
-        self.graph = substituted(equation.graph, {old: variable(i) for i, old in enumerate(kept)})
-        self._graphs = [derivative(self.graph, i) for i in range(len(self.used), len(kept))]
-        self.periodic = any(operator_of(node.op).periodic for node in in_order(self.graph))
-        names = [""] * len(kept)
-        self._programs = together([to_program(g, names) for g in (*self._graphs, self.graph)])
+    It works on *points*: arrays with a row for each input that the form uses, and then a row for
+    each parameter. So every column can have parameter values of its own, and one call serves many
+    groups or many starts. The variables of `graph` are numbered like those rows.
+    """
+
+    def __init__(self, form: Form) -> None:
+        self.used = form.used
+        self.count = len(form.names)
+        self.bounds = form.bounds
+        kept = [*self.used, *range(form.inputs, form.inputs + self.count)]
+        self.graph = substituted(form.graph, {old: variable(new) for new, old in enumerate(kept)})
+        self.has_wave = any(operator_of(node.op).periodic for node in in_order(self.graph))
+        self.parameter_rows = range(len(self.used), len(kept))
+        self._derivatives = [derivative(self.graph, row) for row in self.parameter_rows]
+        graphs = [*self._derivatives, self.graph]
+        self._programs = together([self.program_of(graph) for graph in graphs])
+
+    def program_of(self, part: Node) -> Program:
+        """Compile `graph`, or a part of it, to run on points."""
+        return to_program(part, [""] * self.parameter_rows.stop)
+
+    def points(self, inputs: Floats, values: Floats) -> Floats:
+        """Make points from all of a problem's inputs and one value for each parameter."""
+        repeated = np.repeat(values[:, None], inputs.shape[1], axis=1)
+        return np.concatenate([inputs[self.used], repeated])
 
     @cached_property
     def linear(self) -> Array:
-        """Constants that are all linear together, so that one step of least squares finds them."""
+        """Mark parameters that are linear together, so that one step solves for them all."""
         chosen: set[int] = set()
-        for i, graph in enumerate(self._graphs, len(self.used)):
-            if not inputs_in(graph) & {*chosen, i}:
-                chosen.add(i)
-        return np.array([len(self.used) + i in chosen for i in range(self.count)], bool)
+        for row, slope in zip(self.parameter_rows, self._derivatives, strict=True):
+            if not inputs_in(slope) & {*chosen, row}:
+                chosen.add(row)
+        return np.array([row in chosen for row in self.parameter_rows], bool)
 
     def __call__(self, points: Floats) -> Floats:
-        """A row for each constant, and last the formula's values."""
+        """Give a row of slopes for each parameter, and as the last row the form's values."""
         return evaluator.run(self._programs, points)

@@ -1,9 +1,14 @@
-"""Programs as graphs of operations, and back. No step here changes a computed value."""
+"""A formula as a graph of operations, and the way between graphs and register programs.
+
+A node may be the operand of several others, so a graph can be far smaller than its formula written
+out. No function here changes a computed value, not even by rounding.
+"""
 
 from __future__ import annotations
 
+import operator
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -11,81 +16,93 @@ from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, ZERO
 from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, SQUARE, SUB, operator_of
 from mwm.core.machine.program import Program, Write, describe, register_names
 
-_NODE = np.dtype([("op", "u1"), ("operands", "<u2", 2), ("value", "<f8")])
+# Records keep a graph as an array of these. An operand is the position of an earlier node.
+_STORED_NODE = np.dtype([("op", "u1"), ("operands", "<u2", 2), ("value", "<f8")])
+# Two numbers are joined into one by these operators, unless the result is about to overflow.
+_FOLDED = {ADD: operator.add, SUB: operator.sub, MUL: operator.mul}
+_LARGEST_FOLDED = 1e300
+# A minus sign is looked for so many factors deep, which keeps `apply` quick on long programs.
+_DEEPEST_SIGN = 8
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Node:
-    """An operation, a constant, or (as COPY) the input numbered `value`."""
+    """A node is an operation on its `operands`, or a leaf. Nodes compare by identity.
+
+    A leaf with the op CONSTANT is the number `value`, and one with COPY is the input of that index.
+    """
 
     op: int
     operands: tuple[Node, ...] = ()
     value: float = 0.0
+    is_free: bool = False  # whether it is a number that a fit may move
 
     def equals(self, number: float) -> bool:
-        return self.op == CONSTANT and self.value == number
+        """Tell whether the node is fixed at this number."""
+        return self.op == CONSTANT and self.value == number and not self.is_free
 
 
 def constant(value: float) -> Node:
+    """Make a number that is part of the formula's form, which no fit moves."""
     return Node(CONSTANT, value=float(value))
+
+
+def free_number(value: float) -> Node:
+    """Make a number that a fit may move, whatever its present value is."""
+    return Node(CONSTANT, value=float(value), is_free=True)
 
 
 def variable(index: int) -> Node:
     return Node(COPY, value=index)
 
 
-def _unsigned(node: Node, depth: int = 8) -> Node | None:
-    """A product that starts with a negative number, without that sign."""
+def _without_minus(node: Node, depth: int = _DEEPEST_SIGN) -> Node | None:
+    """If the node is a negative number, or a product that starts with one, drop that sign."""
     if node.op == CONSTANT:
-        return constant(-node.value) if node.value < 0 else None
-    if node.op in (MUL, DIV) and depth and (first := _unsigned(node.operands[0], depth - 1)):
-        return apply(node.op, first, node.operands[1])
+        return replace(node, value=-node.value) if node.value < 0 else None
+    if node.op in (MUL, DIV) and depth:
+        left, right = node.operands
+        if positive := _without_minus(left, depth - 1):
+            return apply(node.op, positive, right)
     return None
 
 
 def apply(op: int, *operands: Node) -> Node:
-    """An operation, without the idle parts: adding 0, multiplying by 1, adding a negative."""
-    a, b = operands[0], operands[-1]
+    """Make an operation without idle parts: adding 0, multiplying by 1, or adding a negative."""
+    a = operands[0]
+    b = operands[-1]
     if op == COPY or (op in (ADD, SUB) and b.equals(0)) or (op in (MUL, DIV) and b.equals(1)):
         return a
     if (op == ADD and a.equals(0)) or (op == MUL and a.equals(1)):
         return b
-    if op in (ADD, SUB, MUL) and a.op == b.op == CONSTANT:
-        value = {ADD: a.value + b.value, SUB: a.value - b.value, MUL: a.value * b.value}[op]
-        if abs(value) < 1e300:
-            return constant(value)
+    if op in _FOLDED and a.op == b.op == CONSTANT:
+        value = float(_FOLDED[op](a.value, b.value))
+        if abs(value) < _LARGEST_FOLDED:
+            return Node(CONSTANT, value=value, is_free=a.is_free or b.is_free)
     if op == SQUARE and a.op == CONSTANT:
         return apply(MUL, a, a)
-    if op in (ADD, SUB) and (positive := _unsigned(b)):
-        return Node(ADD + SUB - op, (a, positive))
+    if op in (ADD, SUB) and (positive := _without_minus(b)):
+        return Node(SUB if op == ADD else ADD, (a, positive))
     return Node(op, operands)
 
 
 def blend(new: Node, old: Node, gamma: float) -> Node:
+    """Make the soft assignment γ·new + (1 − γ)·old."""
     if gamma == 1:
         return new
     return apply(ADD, apply(MUL, constant(gamma), new), apply(MUL, constant(1 - gamma), old))
 
 
-def from_program(program: Program) -> Node:
-    held = {ONE: constant(1), MINUS_ONE: constant(-1)}
-    held |= {FIRST_INPUT + index: variable(index) for index in range(program.inputs)}
-    zero = constant(0)
-    for op, dst, a, b, old, *_, gamma, number in program.live_code()[0].tolist():
-        if op == CONSTANT:
-            held[dst] = constant(number)
-        else:
-            operands = [held.get(register, zero) for register in (a, b)[: operator_of(op).arity]]
-            held[dst] = blend(apply(op, *operands), held.get(old, zero), gamma)
-    return held.get(program.output, zero)
-
-
 def in_order(root: Node) -> Iterator[Node]:
-    """Each node once, operands first. No recursion: soft programs are thousands deep."""
-    seen, stack = set(), [(root, False)]
+    """Yield each node once, after its operands.
+
+    This does not recurse, because the graphs of soft programs are thousands of nodes deep.
+    """
+    seen = set()
+    stack = [(root, False)]
     while stack:
-        node, ready = stack.pop()
-        if ready:
+        node, operands_are_done = stack.pop()
+        if operands_are_done:
             yield node
         elif node not in seen:
             seen.add(node)
@@ -97,57 +114,88 @@ def inputs_in(root: Node) -> set[int]:
     return {int(node.value) for node in in_order(root) if node.op == COPY}
 
 
-def substituted(root: Node, parts: Mapping[int, Node]) -> Node:
-    """With these in place of some inputs."""
-    made: dict[Node, Node] = {}
+def replaced(root: Node, replacements: Mapping[Node, Node]) -> Node:
+    """Copy a graph, with other nodes in place of some of its leaves."""
+    copies: dict[Node, Node] = {}
     for node in in_order(root):
-        operands = tuple(made[each] for each in node.operands)
-        made[node] = Node(node.op, operands) if operands else node
-        if node.op == COPY:
-            made[node] = parts.get(int(node.value), node)
-    return made[root]
+        if node.operands:
+            copies[node] = Node(node.op, tuple(copies[operand] for operand in node.operands))
+        else:
+            copies[node] = replacements.get(node, node)
+    return copies[root]
+
+
+def substituted(root: Node, parts: Mapping[int, Node]) -> Node:
+    """Copy a graph, with these parts in place of the inputs of these indices."""
+    inputs = (node for node in in_order(root) if node.op == COPY)
+    return replaced(root, {node: parts.get(int(node.value), node) for node in inputs})
+
+
+def from_program(program: Program) -> Node:
+    """Give the graph of a program's result, by following what each register holds."""
+    zero = constant(0)  # a program's own registers start at 0
+    held = {ONE: constant(1), MINUS_ONE: constant(-1)}
+    held |= {FIRST_INPUT + index: variable(index) for index in range(program.inputs)}
+    code = program.live_code().code
+    fields = code[["op", "dst", "a", "b", "old", "gamma", "number"]]
+    for op, dst, a, b, old, gamma, number in fields.tolist():
+        if op == CONSTANT:
+            held[dst] = constant(number)
+            continue
+        sources = (a, b)[: operator_of(op).arity]
+        new = apply(op, *(held.get(register, zero) for register in sources))
+        held[dst] = blend(new, held.get(old, zero), gamma)
+    return held.get(program.output, zero)
+
+
+def _write_of(node: Node, dst: int, sources: list[int]) -> Write:
+    if node.op == CONSTANT:
+        return Write.constant(dst, node.value)
+    a = sources[0] if sources else FIRST_INPUT + int(node.value)
+    b = sources[1] if len(sources) == 2 else ZERO
+    return Write(node.op, dst, a, b, old=a)
 
 
 def to_program(root: Node, variables: Sequence[str]) -> Program:
-    """Hard register code for a graph, which reuses a register once nothing needs its value."""
+    """Compile a graph to hard register code, which reuses a register once its value is spent."""
     nodes = list(in_order(root))
-    last_use = {operand: node for node in nodes for operand in node.operands}
-    first = top = FIRST_INPUT + len(variables)
-    place: dict[Node, int] = {}
-    free: set[int] = set()
+    last_reader = {operand: node for node in nodes for operand in node.operands}
+    first_own = FIRST_INPUT + len(variables)
+    next_unused = first_own
+    spent: set[int] = set()
+    register_of: dict[Node, int] = {}
     writes = []
     for node in nodes:
-        if node.op == COPY and node is not root:
-            place[node] = FIRST_INPUT + int(node.value)
+        if node.op == COPY and node is not root:  # an input is read where it is
+            register_of[node] = FIRST_INPUT + int(node.value)
             continue
-        sources = [place[operand] for operand in node.operands]
-        free |= {place[o] for o in node.operands if last_use[o] is node and place[o] >= first}
-        place[node] = dst = min(free, default=top)
-        free.discard(dst)
-        top = max(top, dst + 1)
-        if node.op == CONSTANT:
-            writes.append(Write(CONSTANT, dst, gamma=node.value))
-        else:
-            a, b, *_ = (*(sources or [FIRST_INPUT + int(node.value)]), ZERO)
-            writes.append(Write(node.op, dst, a, b, old=a))
-    names = register_names(variables, "R", top - first)
+        for operand in node.operands:
+            if last_reader[operand] is node and register_of[operand] >= first_own:
+                spent.add(register_of[operand])
+        dst = min(spent, default=next_unused)
+        spent.discard(dst)
+        next_unused = max(next_unused, dst + 1)
+        writes.append(_write_of(node, dst, [register_of[operand] for operand in node.operands]))
+        register_of[node] = dst
+    names = register_names(variables, "R", next_unused - first_own)
     lines = tuple(describe(write, names) for write in writes)
-    return Program(lines, len(variables), place[root], tuple(names))
+    return Program(lines, len(variables), register_of[root], tuple(names))
 
 
 def encode(root: Node) -> bytes:
-    """A graph as records keep it: each node once, operands first."""
-    places = {node: place for place, node in enumerate(in_order(root))}
-    rows = [
-        (node.op, [*(places[each] for each in node.operands), 0, 0][:2], node.value)
-        for node in places
-    ]
-    return np.array(rows, _NODE).tobytes()
+    """Give a graph as records keep it. Which numbers are free is kept only by a `Form`."""
+    positions = {node: position for position, node in enumerate(in_order(root))}
+    rows = []
+    for node in positions:
+        operands = [positions[operand] for operand in node.operands]
+        padding = [0] * (2 - len(operands))
+        rows.append((node.op, operands + padding, node.value))
+    return np.array(rows, _STORED_NODE).tobytes()
 
 
 def decode(data: bytes) -> Node:
     nodes: list[Node] = []
-    for op, places, value in np.frombuffer(data, _NODE).tolist():
+    for op, positions, value in np.frombuffer(data, _STORED_NODE).tolist():
         arity = 0 if op == COPY else operator_of(op).arity
-        nodes.append(Node(op, tuple(nodes[place] for place in places[:arity]), value))
+        nodes.append(Node(op, tuple(nodes[position] for position in positions[:arity]), value))
     return nodes[-1]

@@ -1,14 +1,28 @@
 """A normal form as the expression that a scientist would write."""
 
 import math
+from collections.abc import Iterator
 from functools import reduce
 
 from mwm.core.formula.algebra import Call, Factors, Input, Sum, over, parts, total
-from mwm.core.formula.expression import Node, apply, constant, variable
-from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, EXP, MUL, POW, SQRT, SQUARE
+from mwm.core.formula.expression import Node, apply, constant, free_number, replaced, variable
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, EXP, MUL, POW, SQRT, SQUARE, SUB
 
 # exp(k·x) with a factor beyond e to this power is written with its centre: exp(k·(x − c)).
 _EXTREME = 25
+# Whole and half exponents up to this size are part of a formula's form.
+_LARGEST_FIXED_EXPONENT = 20
+
+
+def as_number(value: float) -> Node:
+    """Write a number as free, unless it is 0 or ±1, which is how the simplifier says "none"."""
+    return constant(value) if value in (0, 1, -1) else free_number(value)
+
+
+def as_exponent(value: float) -> Node:
+    """Write an exponent as free, unless it is whole or half."""
+    is_fixed = value % 0.5 == 0 and abs(value) <= _LARGEST_FIXED_EXPONENT
+    return constant(value) if is_fixed else free_number(value)
 
 
 def _base(base: Input | Call | Sum, divisor: bool = False) -> Node:
@@ -32,7 +46,7 @@ def _powers(factors: Factors, divisor: bool) -> list[Node]:
         if power in (2, 0.5):
             nodes.append(Node(SQUARE if power == 2 else SQRT, (inside,)))
         else:
-            nodes.append(inside if power == 1 else Node(POW, (inside, constant(power))))
+            nodes.append(inside if power == 1 else Node(POW, (inside, as_exponent(power))))
     return nodes
 
 
@@ -41,12 +55,12 @@ def _term(factors: Factors, coefficient: float, logistic: bool = False) -> Node:
         case ((Call(_, op, (Sum(_, ((((Input() as x, 1),), rate),), 0),)), 1),) if op == EXP:
             size = math.log(abs(coefficient))
             if abs(size) > _EXTREME or (logistic and coefficient > 0 and size):
-                inside = apply(ADD, variable(x.number), constant(size / rate))
-                growth = Node(EXP, (apply(MUL, constant(rate), inside),))
+                inside = apply(ADD, variable(x.number), as_number(size / rate))
+                growth = Node(EXP, (apply(MUL, as_number(rate), inside),))
                 return apply(MUL, constant(math.copysign(1, coefficient)), growth)
     above = tuple(each for each in factors if each[1] > 0)
     below = tuple((base, -power) for base, power in factors if power < 0)
-    result = reduce(lambda a, b: apply(MUL, a, b), _powers(above, False), constant(coefficient))
+    result = reduce(lambda a, b: apply(MUL, a, b), _powers(above, False), as_number(coefficient))
     if not below:
         return result
     return Node(DIV, (result, reduce(lambda a, b: Node(MUL, (a, b)), _powers(below, True))))
@@ -87,7 +101,7 @@ def written(a: Sum, divisor: bool = False) -> Node:
             group = [each for each in every if abs(each[1]) == size]
             shared = size if any(each > 0 for _, each in group) else -size
             nodes.append(
-                (shared < 0, Node(MUL, (constant(shared), written(over(total(group), shared)))))
+                (shared < 0, Node(MUL, (as_number(shared), written(over(total(group), shared)))))
             )
     first = next((node for negative, node in nodes if not negative), None)
     ordered = sorted((node for _, node in nodes), key=lambda node: node is not first)
@@ -106,4 +120,19 @@ def with_saturations(node: Node) -> Node:
             x.op,
         ) == (DIV, ADD, DIV, CONSTANT, COPY) and one.equals(1):
             return Node(DIV, (apply(MUL, above, x), Node(ADD, (x, k))))
-    return Node(node.op, operands, node.value)
+    return Node(node.op, operands) if operands else node
+
+
+def _offsets(node: Node, is_outermost: bool = True) -> Iterator[Node]:
+    """Yield the numbers that are added to the result, or to a plain power of an input."""
+    is_sum = node.op in (ADD, SUB)
+    for operand, other in zip(node.operands, reversed(node.operands), strict=True):
+        base = other.operands[0] if other.op in (SQUARE, SQRT, POW) else other
+        if is_sum and operand.op == CONSTANT and (is_outermost or base.op == COPY):
+            yield operand
+        yield from _offsets(operand, is_outermost and is_sum)
+
+
+def with_free_offsets(formula: Node) -> Node:
+    """Free each 1 that has a unit, as in x + 1. It is a measured number that came out near 1."""
+    return replaced(formula, {offset: free_number(offset.value) for offset in _offsets(formula)})

@@ -4,7 +4,6 @@ A register file is a contiguous array with one row of `width` numbers for each r
 """
 
 import math
-from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -13,8 +12,9 @@ from mwm.core.arrays import Array, Floats, Row, Struct, aligned, padded
 from mwm.core.machine.instructions import FIRST_INPUT, MINUS_ONE, ONE, SPARE, address_of, sweep
 from mwm.core.machine.jit import call_rows, copy, helper, inlined, kernel, pointer
 from mwm.core.machine.lanes import Lanes, exchanged, rowwise, summed_switch, switch
+from mwm.core.machine.numpy_lanes import on_lanes
 from mwm.core.machine.operators import CONSTANT, FIRST_DEFINED, MUL, OPERATORS, PDIV
-from mwm.core.noise.losses import LOSSES, Loss
+from mwm.core.noise.losses import LOSSES
 
 
 def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
@@ -29,18 +29,9 @@ _divided = rowwise(lambda a, b, *how: _soft(OPERATORS[PDIV].compute(a, b), *how)
 swap = exchanged(lambda new, old, gamma, rest: (rest > 0).pick(_soft(new, old, gamma, rest), new))
 
 
-def _missed(loss: Loss) -> Callable[[Lanes, Lanes, Lanes], Lanes]:
-    return lambda out, target, factor: loss.term(target - out, target, factor)
-
-
-def _size(loss: Loss) -> Callable[[Lanes, Lanes], Lanes]:
-    return lambda out, target: loss.size(target - out, target)
-
-
-_sizes = switch([_size(loss) for loss in LOSSES])
-# The order decides how often equivalent programs tie, and Cartesian GP drifts across ties: summed
-# lane by lane, crossover solves 91% of sextics, not 96%. So the papers' sums are in plain order.
-_total = summed_switch([(_missed(loss), loss.power == 1) for loss in LOSSES])
+# The order of a sum decides how often equivalent programs tie, and Cartesian GP drifts across ties.
+# Summed lane by lane, crossover solves 91% of sextics, not 96%. So the papers' sums are in order.
+_total = summed_switch([(on_lanes(loss.term), loss.power == 1) for loss in LOSSES])
 
 
 class Goal(NamedTuple):
@@ -222,17 +213,6 @@ def score(predictions: Floats, goal: Goal) -> tuple[Floats, Array]:
     errors, solved = np.empty(len(predictions)), np.empty(len(predictions), bool)
     _score(pad(predictions), goal, errors, solved)
     return errors, solved
-
-
-@kernel
-def _measure(loss: int, predictions: Floats, targets: Floats, out: Floats) -> None:
-    _sizes(loss, pointer(out, 0), len(out), (pointer(predictions, 0), pointer(targets, 0)))
-
-
-def sizes(loss: int, predictions: Floats, targets: Floats) -> Floats:
-    """How much each row's miss counts in a loss. The rows must be padded."""
-    _measure(loss, predictions, targets, out := np.empty(len(targets)))
-    return out
 
 
 @kernel

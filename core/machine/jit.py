@@ -61,7 +61,7 @@ def _cache_folder(package: Path) -> Path | None:
     """
     processor, features = _processor()
     digest = hashlib.sha256(f"{features} {numba.__version__}".encode())
-    for folder in (_CORE / "machine", _CORE / "search", package):
+    for folder in (_CORE / "noise", _CORE / "machine", _CORE / "search", package):
         for source in [_CORE / "arrays.py", *sorted(folder.glob("*.py"))]:
             digest.update(source.read_bytes())
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mwm-tui"))

@@ -15,10 +15,11 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.fitting.constants import LEVEL, Constant
 from mwm.core.fitting.likelihood import EXACT_ERROR
-from mwm.core.fitting.statement import formula_in, plain_names
+from mwm.core.fitting.result import FitResult
+from mwm.core.fitting.statement import without_hints
 from mwm.core.formula import printer as formula
 from mwm.core.formula.expression import Node, from_program
-from mwm.core.formula.form import Equation
+from mwm.core.formula.form import Form
 from mwm.core.formula.printer import Formula, Notation
 from mwm.core.inspect.spikes import Scan, Spike, scan, scan_groups
 from mwm.core.inspect.stepper import Step, steps
@@ -26,7 +27,7 @@ from mwm.core.machine.evaluator import score
 from mwm.core.machine.program import Program
 from mwm.core.model.rounding import rounded, to_digits
 from mwm.core.problems.arrays import Points, inputs_for
-from mwm.core.problems.problem import FITTED_ROWS, SAMPLE_ROWS, Problem
+from mwm.core.problems.problem import SAMPLE_ROWS, Problem
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.interface import Search
 from mwm.core.search.results import Candidate
@@ -47,9 +48,11 @@ class Model:
     found: Candidate | None = None
     cross_validated: float | None = None
     test: Problem | None = None
-    # If its constants were fitted: the formula with their names, and whether any noise may do.
-    equation: Equation | None = None
-    open_noise: bool = False
+    fit: FitResult | None = None  # if its constants were fitted
+
+    @property
+    def equation(self) -> Form | None:
+        return self.fit.form if self.fit else None
 
     @classmethod
     def of(cls, setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Self:
@@ -61,14 +64,12 @@ class Model:
     ) -> Self:
         problem = setup.problem(arm, generation)
         loss = candidate.loss or problem.loss.replace("auto", "squared")
-        fitted = candidate.length is not None
         return cls(
             setup.program(arm, candidate, generation),
             problem.under(loss),
             candidate,
             test=setup.test(arm, generation),
-            equation=search_of(arm).equation(problem, candidate.genome) if fitted else None,
-            open_noise=(problem.loss, loss) == ("auto", "squared"),
+            fit=search_of(arm).fit_result(problem, candidate),
         )
 
     @classmethod
@@ -113,8 +114,7 @@ class Model:
             return self.cross_validated
         if self.test_error is not None:
             return self.test_error
-        # The held-out rows of release 0.1, whose formulas have no length, took part in the choice.
-        return self.found.held_out if self.found and self.found.length is not None else None
+        return self.found.held_out if self.found and self.fit else None
 
     @cached_property
     def test_rows(self) -> Problem | None:
@@ -128,8 +128,7 @@ class Model:
             return None, False
         (error,), (solved,) = score(self.program.predict(rows.inputs)[None], rows.goal)
         # An exact formula's constants are fitted, so it misses by a little more beyond its rows.
-        fitted = self.found is not None and self.found.length is not None
-        exact = fitted and error < 100 * EXACT_ERROR * rows.measure.unit(rows.unit)
+        exact = self.fit is not None and error < 100 * EXACT_ERROR * rows.measure.unit(rows.unit)
         return float(error), bool(solved or exact)
 
     @property
@@ -234,37 +233,15 @@ class Model:
         """Which of the user's own models it is, from 1, or else 0."""
         return self.found.stated if self.found else 0
 
-    @cached_property
+    @property
     def uncertainty(self) -> Uncertainty | None:
         """Only a formula whose constants were fitted has one."""
-        if self.equation is None:
-            return None
-        from mwm.core.fitting.uncertainty import Uncertainty  # SciPy is slow to load
+        return self.fit.uncertainty if self.fit else None
 
-        large = len(self.problem.targets) > FITTED_ROWS and not self.stated
-        rows = (self.problem.sample(FITTED_ROWS) if large else self.problem).having(
-            self.equation.used
-        )
-        if rows.measure.trimmed:
-            rows = rows.rows(~rows.outliers(self.program.predict(rows.inputs)))
-        return Uncertainty(self.equation, rows, self.open_noise)
-
-    @cached_property
+    @property
     def constants(self) -> list[Constant]:
         """Those of `named`. One that the groups differ in stands once for each."""
-        if not (self.uncertainty and self.equation):
-            return []
-        equation, labels = self.equation, self.problem.groups.labels
-        figures = np.stack(
-            [equation.values, self.uncertainty.errors, *self.uncertainty.intervals(LEVEL)], axis=2
-        )
-        return [
-            Constant._make(
-                [name, *figures[group, i].tolist(), label if equation.varying[i] else None]
-            )
-            for i, name in enumerate(equation.names)
-            for group, label in enumerate(labels if equation.varying[i] else labels[:1])
-        ]
+        return self.fit.constants if self.fit else []
 
     @property
     def has_names(self) -> bool:
@@ -275,7 +252,7 @@ class Model:
     def named(self) -> str:
         """With the names of its `constants` in place of their values."""
         if self.equation is None or self.equation.text:
-            return formula_in(self.equation.text) if self.equation else self.formula
+            return without_hints(self.equation.text) if self.equation else self.formula
         names = (*self.variables, *self.equation.names)
         return formula.write_graph(self.equation.graph, names, Notation()).text()
 
@@ -285,13 +262,13 @@ class Model:
         if len(self.program.lines) >= LONGEST_ROUNDED:
             return to_digits(graph, 15)
         sure = self.uncertainty
-        fitted = (sure.equation, sure.errors[0]) if sure else None
+        fitted = (sure.form, sure.errors[0]) if sure else None
         return rounded(graph, self.rows.thinned(SAMPLE_ROWS), fitted)
 
     def shown(self, notation: Notation | None = None) -> Formula:
         """For reading: with names, or with numbers that are rounded as far as does no harm."""
-        if self.has_names and self.equation:
-            graph, names = self.equation.graph, plain_names(self.equation, self.problem)
+        if self.has_names and self.fit:
+            graph, names = self.fit.form.graph, self.fit.names
         else:
             graph, names = self._rounded, self.variables
         return formula.write_graph(graph, names, notation or Notation())
@@ -354,7 +331,7 @@ class Model:
                     problem.weights[0]
                     * (problem.sigmas[0] / np.where(weights > 0, weights, np.nan)) ** 2
                 )
-        ends = self.uncertainty.band(inputs, level, weights)
+        ends = np.array(self.uncertainty.bands(inputs, level, weights))
         ends[:, np.isnan(inputs[self.program.used]).any(axis=0)] = np.nan
         return dict(zip(("low", "high", "new_low", "new_high"), ends, strict=True))
 

@@ -8,7 +8,7 @@ import numpy as np
 from mwm.core.arrays import Floats
 from mwm.core.fitting.constants import decade, last_place
 from mwm.core.formula.expression import Node, constant, in_order, to_program
-from mwm.core.formula.form import Equation
+from mwm.core.formula.form import Form
 from mwm.core.machine.operators import CONSTANT
 from mwm.core.problems.problem import Problem
 
@@ -26,7 +26,7 @@ def to_digits(graph: Node, digits: int) -> Node:
     return made[graph]
 
 
-def _deserved(equation: Equation, errors: Floats) -> Iterator[Node]:
+def _deserved(equation: Form, errors: Floats) -> Iterator[Node]:
     """Each constant to the first digit of its standard error, and then to more and more."""
     for more in range(4):
         values = []
@@ -37,7 +37,7 @@ def _deserved(equation: Equation, errors: Floats) -> Iterator[Node]:
         yield replace(equation, values=np.array([values])).in_group()
 
 
-def rounded(graph: Node, rows: Problem, fitted: tuple[Equation, Floats] | None = None) -> Node:
+def rounded(graph: Node, rows: Problem, fitted: tuple[Form, Floats] | None = None) -> Node:
     """As far as does no harm on the rows. `fitted` has its constants' standard errors."""
 
     def error(each: Node) -> float:

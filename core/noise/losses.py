@@ -1,98 +1,85 @@
-"""The one table of losses. The evaluator, the formula search, the settings and all labels read it.
+"""The one table of losses. A loss turns the rows' misses into a single error.
 
-An error is (Σ weight · size(residual, target)^power)^(1/power), with weights that add up to 1.
+An error is (Σ weight · size^power)^(1/power), where `size` says how much one row's miss counts.
+Each kind of noise brings its own losses. The evaluator, the fit, the settings and all labels read
+them here.
 """
 
-from __future__ import annotations
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
+from typing import Literal
 
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from mwm.core.arrays import Floats
+from mwm.core.noise.kinds import ADDITIVE, NOISES, Noise
 
-from mwm.core.machine import elementary
-
-if TYPE_CHECKING:
-    from mwm.core.machine.lanes import Lanes
-
-# In a relative error, the wrong sign counts as a further factor of e to this power.
-WRONG_SIGN = 10
-
-
-def magnitude(residual: Lanes, target: Lanes) -> Lanes:
-    return abs(residual)
-
-
-def log_ratio(ratio: Lanes) -> Lanes:
-    """Of a prediction to its target."""
-    size = elementary.log(abs(ratio) + 1e-300)
-    return (ratio < 0).pick((size < 0).pick(size - WRONG_SIGN, size + WRONG_SIGN), size)
-
-
-def _relative(residual: Lanes, target: Lanes) -> Lanes:
-    return abs(log_ratio(1 - residual / target))
-
-
-def root_difference(target: Lanes, prediction: Lanes) -> Lanes:
-    """About (target − prediction)/√target. A negative prediction gets a negative root."""
-    root = abs(prediction).call("sqrt")
-    return 2 * (target.call("sqrt") - (prediction < 0).pick(0 - root, root))
-
-
-def _counting(residual: Lanes, target: Lanes) -> Lanes:
-    return abs(root_difference(target, target - residual))
+# Under this loss a fit chooses the kind of noise itself. For any other search it is `squared`.
+AUTO = "auto"
 
 
 @dataclass(frozen=True)
 class Loss:
     name: str
     title: str
-    # How much a row's miss counts. The residual is the target less the prediction.
-    size: Callable[[Lanes, Lanes], Lanes] = magnitude
+    # This takes a row's miss, which is its target less its prediction, and its target.
+    size: Callable[[Floats, Floats], Floats] = ADDITIVE.size
     power: Literal[1, 2] = 1
-    # Whether the rows' weights stay as they are given, which makes it a sum and not a mean.
+    noise: Noise = ADDITIVE
+    # Whether the rows' weights stay as they are given, which makes the error a sum and not a mean.
     summed: bool = False
-    # If gross outliers are left out, which only a fit can do: the loss that would count them.
+    # A loss that leaves gross outliers out names here the loss that would count them.
     untrimmed: str = ""
+    # The nats that a fit pays for choosing this loss, or None if it never chooses it.
+    cost: float | None = None
 
     @property
     def trimmed(self) -> bool:
+        """Tell whether gross outliers are left out, which only a fit can do."""
         return bool(self.untrimmed)
 
     @property
-    def is_relative(self) -> bool:
-        return self.size is _relative
-
-    @property
-    def growth(self) -> float:
-        """The power of the value that its noise grows with."""
-        return 1.0 if self.is_relative else 0.5 if self.size is _counting else 0.0
-
-    def unit(self, of_target: float) -> float:
-        return float(of_target ** (1 - self.growth))
-
-    @property
     def is_least_squares(self) -> bool:
-        """In the target, its root or its logarithm."""
-        return self.size in (magnitude, _counting, _relative) and self.power == 2
+        """Tell whether it is the sum of the squares of its noise's residuals, on all rows."""
+        return self.size == self.noise.size and self.power == 2 and not self.trimmed
 
-    def term(self, residual: Lanes, target: Lanes, factor: Lanes) -> Lanes:
-        """A row's part of the sum. `factor` is weight^(1/power), which keeps squares in range."""
-        weighted = self.size(residual, target) * factor
+    def unit(self, target_unit: float) -> float:
+        """Give the unit of the error, for targets that have this unit."""
+        return self.noise.unit(target_unit)
+
+    def term(self, prediction: Floats, target: Floats, factor: Floats) -> Floats:
+        """Give a row's part of the sum. `factor` is weight^(1/power), so squares stay in range."""
+        weighted = self.size(target - prediction, target) * factor
         return weighted * weighted if self.power == 2 else weighted
+
+
+def _losses_of_noises() -> Iterator[Loss]:
+    for noise in NOISES:
+        loss = Loss(noise.name, noise.title, noise.size, power=2, noise=noise, cost=noise.cost)
+        yield loss
+        if robust := noise.robust:
+            title = f"{noise.title} without outliers"
+            yield replace(
+                loss, name=robust.name, title=title, untrimmed=loss.name, cost=robust.cost
+            )
 
 
 LOSSES = (
     Loss("sum", "sum of absolute errors", summed=True),
     Loss("absolute", "mean absolute error"),
-    Loss("squared", "RMS error", power=2),
-    Loss("relative", "RMS relative error", _relative, power=2),
-    Loss("robust", "RMS error without outliers", power=2, untrimmed="squared"),
-    Loss(
-        "robust-relative", "RMS relative error without outliers", _relative, 2, untrimmed="relative"
-    ),
-    Loss("counting", "RMS error over the root of the value", _counting, power=2),
-    # A fit chooses among the five above. For any other search it is `squared`.
-    Loss("auto", "RMS error", power=2),
+    *_losses_of_noises(),
+    Loss(AUTO, ADDITIVE.title, power=2),
 )
 
+# Kernels know a loss by its position in the table.
 LOSS_CODES = {loss.name: code for code, loss in enumerate(LOSSES)}
+
+
+def loss_named(name: str) -> Loss:
+    return LOSSES[LOSS_CODES[name]]
+
+
+def losses_to_try(name: str, targets: Floats) -> list[str]:
+    """List the losses that a fit chooses among under this setting, the cheapest first."""
+    if name != AUTO:
+        return [name]
+    suitable = [loss for loss in LOSSES if loss.cost is not None and loss.noise.suits(targets)]
+    return [loss.name for loss in sorted(suitable, key=lambda loss: loss.cost or 0.0)]

@@ -54,10 +54,8 @@ def with_rules(problem: Problem, *layers: ProblemSettings) -> Problem:
         problem = replace(problem, loss="squared")
     if problem.sigmas is not None and problem.loss not in ("squared", "robust"):
         raise UserError(f"With sigma the loss is squared or robust, and not {problem.loss}.")
-    if problem.measure.is_relative and not problem.targets.all():
-        raise UserError(f"A target of {problem.name} is 0, which has no relative error.")
-    if problem.loss == "counting" and problem.targets.min() < 0:
-        raise UserError(f"A target of {problem.name} is negative, which no count is.")
+    if refusal := problem.measure.noise.refusal(problem.targets):
+        raise UserError(f"A target of {problem.name} {refusal}.")
     return replace(problem, solved_below=below, solved_within=within)
 
 

@@ -1,17 +1,21 @@
-"""A problem: points, the values wanted at them, and how error is counted."""
+"""A problem: some points, the values that are wanted at them, and how the error is counted.
+
+A point with its wanted values is a *row*, as in a table. Problems never change. Methods that select
+rows or change the loss give a new problem.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
-from mwm.core.noise.losses import LOSS_CODES, LOSSES, Loss
+from mwm.core.noise.losses import LOSS_CODES, Loss, loss_named
 from mwm.core.noise.outliers import outlying
 from mwm.core.problems.coding import Coding
 from mwm.core.problems.groups import Groups
@@ -25,66 +29,81 @@ else:
 
 # Where no other rule is given, solved means this close at every point, relative to the targets.
 EXACT = 1e-12
-# How many rows are drawn in a plot, and how many are enough to tell how much something matters.
-SHOWN_ROWS, SAMPLE_ROWS = 2000, 256
-# The most rows that a search for formulas fits constants to.
+# So many rows are drawn in a plot.
+SHOWN_ROWS = 2000
+# So many rows are enough to tell how much something matters.
+SAMPLE_ROWS = 256
+# The search for formulas fits its numbers to at most so many rows.
 FITTED_ROWS = 20_000
+# A fit needs three rows, which takes this many with a fold left out, and the second with two folds.
+_FEWEST_FOR_FOLDS = 5
+_FEWEST_FOR_TWO_FOLDS = 6
+# The unit's exponent stays within this, so that the unit and its reciprocal are ordinary floats.
+_MOST_UNIT_EXPONENT = 1000
 
 
-def evenly(count: int, some: int) -> Array:
-    """One from each stretch, with both ends. A fixed stride could fall in step with the rows."""
-    edges = np.linspace(0, count, some + 1).astype(int)
-    chosen = edges[:-1] + np.random.RandomState(0).randint(count, size=some) % np.diff(edges)
+def evenly(count: int, wanted: int) -> Array:
+    """Pick so many of `count` rows: both ends, and one at random from each stretch between them.
+
+    A fixed stride could fall in step with a pattern in the rows.
+    """
+    edges = np.linspace(0, count, wanted + 1).astype(int)
+    offsets = np.random.RandomState(0).randint(count, size=wanted) % np.diff(edges)
+    chosen = edges[:-1] + offsets
     return np.asarray(np.r_[0, chosen[1:-1], count - 1])
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """Records store these fields by name. In every array, the last axis runs over the rows."""
+
     name: str
-    variables: tuple[str, ...]
-    target: str
-    inputs: Floats  # a row for each variable, with NaN for a gap
+    variables: tuple[str, ...]  # the names of the inputs in formulas
+    target: str  # the name of the result in formulas
+    inputs: Floats  # [variable, row], with NaN for a gap
     targets: Floats
     weights: Floats
     loss: LossName
+    # A program solves it with an error below the first, or with every miss within the second.
     solved_below: float = 0.0
     solved_within: float = 0.0
-    # For a table, the heading of each variable's column.
-    headings: tuple[str, ...] = ()
-    # What was read from a table and what was left out, as sentences.
-    notes: tuple[str, ...] = ()
-    # Each row's line in its file, or its index in its array, and the decimal sign of a table.
-    lines: Array | None = None
-    decimal: str = ""
-    # The target's heading, and by name the inputs that come from labels or times.
-    heading: str = ""
-    codings: dict[str, Coding] = field(default_factory=dict)
-    # The headings of the columns that are no inputs, each with the reason.
-    left_out: dict[str, str] = field(default_factory=dict)
-    # Each row's standard deviation, if it is known, and the heading of those or of the weights.
-    sigmas: Array | None = None
-    weighted_by: str = ""
 
-    @property
-    def measure(self) -> Loss:
-        return LOSSES[LOSS_CODES[self.loss]]
+    # The other fields are for a problem that comes from a table.
+    headings: tuple[str, ...] = ()  # of each variable's column
+    notes: tuple[str, ...] = ()  # sentences on what was read and what was left out
+    lines: Array | None = None  # each row's line in its file, or its index in its array
+    decimal: str = ""  # the decimal sign of the file
+    heading: str = ""  # of the target's column
+    # These say, by variable, how labels or times have become numbers.
+    codings: dict[str, Coding] = field(default_factory=dict)
+    # These are the headings of the columns that are no inputs, each with the reason.
+    left_out: dict[str, str] = field(default_factory=dict)
+    sigmas: Array | None = None  # each row's standard deviation, if the user gave it
+    weighted_by: str = ""  # the heading of the sigmas or of the weights
+
+    # What things are called
 
     @property
     def titles(self) -> tuple[str, ...]:
-        """What a table calls the inputs."""
+        """Give what the table calls the inputs."""
         return self.headings or self.variables
 
     @property
     def title(self) -> str:
+        """Give what the table calls the target."""
         return self.heading or self.target
 
     def coding(self, index: int) -> Coding | None:
         return self.codings.get(self.variables[index])
 
     def axis(self, index: int) -> str:
-        """What a chart calls an input."""
-        title, coding = self.titles[index], self.coding(index)
-        return f"{title} ({coding.since})" if coding and coding.kind == "time" else title
+        """Give what a chart calls an input."""
+        coding = self.coding(index)
+        if coding and coding.kind == "time":
+            return f"{self.titles[index]} ({coding.since})"
+        return self.titles[index]
+
+    # What the rows are like
 
     @cached_property
     def groups(self) -> Groups:
@@ -100,145 +119,194 @@ class Problem:
         return self.groups.inputs[0] if self.groups.inputs else None
 
     @cached_property
+    def ranges(self) -> Floats:
+        """Give the least value of each input, and below those the greatest."""
+        return np.array([np.nanmin(self.inputs, axis=1), np.nanmax(self.inputs, axis=1)])
+
+    @cached_property
+    def gaps(self) -> dict[int, Array]:
+        """For each input that has gaps, mark the rows that they are in."""
+        marks = enumerate(np.isnan(values) for values in self.inputs)
+        return {index: is_gap for index, is_gap in marks if is_gap.any()}
+
+    def present(self, inputs: Iterable[int]) -> Array:
+        """Mark the rows that have all of these inputs."""
+        has_all = np.ones(len(self.targets), bool)
+        for index in self.gaps.keys() & set(inputs):
+            has_all &= ~self.gaps[index]
+        return has_all
+
+    @cached_property
+    def unit(self) -> float:
+        """Give a power of two near the largest target. Dividing by it keeps squares in range."""
+        _, exponent = np.frexp(np.abs(self.targets).max())
+        return float(np.ldexp(1.0, exponent.clip(-_MOST_UNIT_EXPONENT, _MOST_UNIT_EXPONENT)))
+
+    @cached_property
+    def shares(self) -> Floats:
+        """Give the weights, scaled to add up to 1."""
+        weights = self.weights / self.weights.max()  # so that their sum cannot overflow
+        return np.asarray(weights / weights.sum())
+
+    @cached_property
     def order(self) -> Array:
         """Give the rows in a random order that is the same for all arms. The groups take turns."""
         shuffled = np.random.RandomState(0).permutation(len(self.targets))
+        if self.groups.count == 1:  # sorting a million rows would take a while, and change nothing
+            return shuffled
         by_group = shuffled[np.argsort(self.groups.of_row[shuffled], kind="stable")]
         groups = self.groups.of_row[by_group]
         turns = np.arange(len(shuffled)) - np.searchsorted(groups, groups)
         return np.asarray(by_group[np.argsort(turns, kind="stable")])
 
-    def sample(self, rows: int) -> Problem:
-        return self.rows(self.order[:rows])
+    # Some of the rows, as problems of their own
 
     def rows(self, chosen: Array) -> Problem:
-        arrays = {f.name: getattr(self, f.name) for f in fields(self)}
-        parts = {k: v[..., chosen] for k, v in arrays.items() if isinstance(v, np.ndarray)}
-        return replace(self, **{k: np.ascontiguousarray(v) for k, v in parts.items()})  # type: ignore[arg-type]
+        """Keep the rows that a mask or an array of indices picks."""
+        parts: dict[str, Any] = {}
+        for name in (each.name for each in fields(self)):
+            value = getattr(self, name)
+            if isinstance(value, np.ndarray):
+                parts[name] = np.ascontiguousarray(value[..., chosen])
+        return replace(self, **parts)
 
-    def in_fold(self, fold: int, folds: int) -> Array:
-        """Which rows are in a fold, counted from 1."""
-        if len(self.targets) < max(folds, 6 if folds == 2 else 5):  # a search needs three rows
-            raise UserError(f"{len(self.targets)} rows are too few for {folds} folds.")
-        random = np.random.RandomState(1)  # NumPy never changes this generator's stream
-        return np.asarray(random.permutation(len(self.targets)) % folds == fold - 1)
+    def sample(self, count: int) -> Problem:
+        """Keep at most so many rows, at random."""
+        return self.rows(self.order[:count])
 
-    def without_fold(self, fold: int, folds: int) -> Problem:
-        if (fold, folds) not in self._folds:
-            self._folds[fold, folds] = self.rows(~self.in_fold(fold, folds))
-        return self._folds[fold, folds]
-
-    @cached_property
-    def _folds(self) -> dict[tuple[int, int], Problem]:
-        return {}
-
-    def thinned(self, rows: int) -> Problem:
-        """An even sample of a large problem, for what is only looked at."""
-        if len(self.targets) <= rows:
+    def sample_with_ends(self, count: int, inputs: list[int]) -> Problem:
+        """Keep a sample, and the ends of these inputs, where a formula most often has no value."""
+        if len(self.targets) <= count:
             return self
-        return self.rows(evenly(len(self.targets), rows))
+        values = self.inputs[inputs]
+        ends = np.r_[values.argmin(axis=1), values.argmax(axis=1)]
+        return self.rows(np.union1d(self.order[:count], ends))
 
-    @cached_property
-    def ranges(self) -> Floats:
-        """The least of each input, and the greatest."""
-        return np.array([np.nanmin(self.inputs, axis=1), np.nanmax(self.inputs, axis=1)])
+    def thinned(self, count: int) -> Problem:
+        """Keep at most so many rows, evenly and in their order, for what is only looked at."""
+        if len(self.targets) <= count:
+            return self
+        return self.rows(evenly(len(self.targets), count))
 
-    @cached_property
-    def gaps(self) -> dict[int, Array]:
-        """For each input that has gaps, which rows they are in."""
-        return {i: gap for i, row in enumerate(self.inputs) if (gap := np.isnan(row)).any()}
-
-    def present(self, inputs: Iterable[int]) -> Array:
-        """Which rows have all of these inputs."""
-        gaps = [self.gaps[i] for i in inputs if i in self.gaps]
-        return np.asarray(~np.any([np.zeros(len(self.targets), bool), *gaps], axis=0))
+    def in_group(self, group: int) -> Problem:
+        return self.rows(self.groups.of_row == group)
 
     def having(self, inputs: Iterable[int]) -> Problem:
-        """Only the rows that have all of these inputs."""
-        needed = self.gaps.keys() & set(inputs)
-        return self.rows(self.present(needed)) if needed else self
+        """Keep the rows that have all of these inputs."""
+        with_gaps = self.gaps.keys() & set(inputs)
+        return self.rows(self.present(with_gaps)) if with_gaps else self
 
     @cached_property
     def complete(self) -> Problem:
-        """Only the rows without any gap."""
+        """Keep the rows without any gap."""
         if not self.present(self.gaps).any():
             raise UserError(f"No row of {self.name} has a number in every column that is used.")
         return self.having(self.gaps)
 
-    @cached_property
-    def unit(self) -> float:
-        """A power of two near the largest target. Dividing by it keeps squares in range."""
-        exponent = int(np.frexp(np.abs(self.targets).max())[1])
-        return float(np.ldexp(1.0, min(max(exponent, -1000), 1000)))
+    def in_fold(self, fold: int, folds: int) -> Array:
+        """Mark the rows of one fold of a cross-validation. Folds count from 1."""
+        count = len(self.targets)
+        fewest = _FEWEST_FOR_TWO_FOLDS if folds == 2 else _FEWEST_FOR_FOLDS
+        if count < max(folds, fewest):
+            raise UserError(f"{count} rows are too few for {folds} folds.")
+        random = np.random.RandomState(1)  # NumPy never changes this generator's stream
+        return np.asarray(random.permutation(count) % folds == fold - 1)
 
     @cached_property
-    def shares(self) -> Floats:
-        weights = self.weights / self.weights.max()
-        return np.asarray(weights / weights.sum())
+    def _variants(self) -> dict[object, Problem]:
+        """Problems that are made from this one are kept, and with them all that they work out."""
+        return {}
+
+    def without_fold(self, fold: int, folds: int) -> Problem:
+        if (fold, folds) not in self._variants:
+            self._variants[fold, folds] = self.rows(~self.in_fold(fold, folds))
+        return self._variants[fold, folds]
+
+    def under(self, loss: str) -> Problem:
+        """Give the same rows with another loss."""
+        if loss == self.loss:
+            return self
+        if loss not in self._variants:
+            self._variants[loss] = replace(self, loss=loss)
+        return self._variants[loss]
+
+    def testing(self, trained: Problem, used: Iterable[int]) -> Problem:
+        """Make these rows a test of a program that reads these inputs and was fitted to `trained`.
+
+        No row is spared as an outlier, since that would hide the worst predictions. A sum is scaled
+        to the rows that were fitted, so that the two errors read alike.
+        """
+        loss = trained.measure
+        rows = self.having(used)
+        targets = loss.noise.for_testing(rows.targets)
+        rows = replace(rows, targets=targets, loss=loss.untrimmed or loss.name)
+        if np.isnan(targets).any():
+            rows = rows.rows(~np.isnan(targets))
+        if loss.summed and len(rows.weights):
+            return replace(
+                rows, weights=rows.weights * (trained.weights.sum() / rows.weights.sum())
+            )
+        return rows
+
+    # How good some predictions are
+
+    @property
+    def measure(self) -> Loss:
+        """Give the loss itself, of which `loss` is the name."""
+        return loss_named(self.loss)
+
+    @cached_property
+    def _term_factors(self) -> Floats:
+        """Give the factor on each row's miss in the sum that makes the error."""
+        weights = self.weights if self.measure.summed else self.shares
+        if self.measure.power == 2:
+            return np.asarray(np.sqrt(weights) / self.measure.unit(self.unit))
+        return weights
 
     @cached_property
     def goal(self) -> Goal:
-        from mwm.core.machine.evaluator import Goal, pad
+        """Give the targets and the loss as kernels take them."""
+        from mwm.core.machine.evaluator import Goal, pad  # Numba is slow to load
 
-        squared = self.measure.power == 2
-        weights = self.weights if self.measure.summed else self.shares
-        unit = self.measure.unit(self.unit)
-        weights = pad(np.sqrt(weights) / unit if squared else weights)
-        weights[len(self.targets) :] = 0.0
-        rules = self.solved_below, self.solved_within
-        return Goal(pad(self.targets), weights, LOSS_CODES[self.loss], squared, unit, *rules)
+        factors = pad(self._term_factors)
+        factors[len(self.targets) :] = 0.0
+        return Goal(
+            pad(self.targets),
+            factors,
+            loss=LOSS_CODES[self.loss],
+            squared=self.measure.power == 2,
+            unit=self.measure.unit(self.unit),
+            solved_below=self.solved_below,
+            solved_within=self.solved_within,
+        )
 
     def outliers(self, predictions: Floats) -> Array:
-        """The rows that the loss leaves out."""
-        from mwm.core.machine.evaluator import pad, sizes
-
+        """Mark the rows that the loss leaves out."""
         if not self.measure.trimmed:
             return np.zeros(len(self.targets), bool)
-        with np.errstate(invalid="ignore"):  # the padding has no weight, and may have no value
-            misses = sizes(self.goal.loss, pad(predictions), self.goal.targets) * self.goal.weights
-        return outlying(misses[: len(self.targets)], EXACT / np.sqrt(len(self.targets)))
+        with np.errstate(all="ignore"):
+            sizes = self.measure.size(self.targets - predictions, self.targets)
+            return outlying(sizes * self._term_factors, EXACT / np.sqrt(len(self.targets)))
 
     def error(self, predictions: Floats) -> float:
         from mwm.core.machine.evaluator import score
 
         if np.shape(predictions) != self.targets.shape:  # a constant program gives one number
             predictions = np.broadcast_to(predictions, self.targets.shape)
-        goal = self.goal
-        if self.measure.trimmed and (left_out := self.outliers(predictions)).any():
-            predictions, goal = predictions[~left_out], self.rows(~left_out).goal
-        return float(score(predictions[None], goal)[0][0])
-
-    def under(self, loss: str) -> Problem:
-        """The same rows with another loss."""
-        if loss != self.loss and loss not in self._losses:  # each keeps what it has worked out
-            self._losses[loss] = replace(self, loss=loss)
-        return self._losses.get(loss, self)
-
-    @cached_property
-    def _losses(self) -> dict[str, Problem]:
-        return {}
-
-    def testing(self, trained: Problem, used: Iterable[int]) -> Problem:
-        """These rows as a test of a program that has these inputs and was fitted to `trained`.
-
-        No row is spared as an outlier, since that would hide the worst predictions. A sum is scaled
-        to the rows that were fitted, so that the two read alike.
-        """
-        rows, measure = self.having(used), trained.measure
-        if measure.is_relative:
-            rows = rows.rows(rows.targets != 0)
-        elif measure.growth:  # it has no root, and is missed by more than 0 would be
-            rows = replace(rows, targets=np.maximum(rows.targets, 0))
-        weights = rows.weights
-        if measure.summed and len(weights):
-            weights = weights * (trained.weights.sum() / weights.sum())
-        return replace(rows, weights=weights, loss=measure.untrimmed or trained.loss)
+        scored = self
+        is_out = self.outliers(predictions)
+        if is_out.any():
+            scored = self.rows(~is_out)
+            predictions = predictions[~is_out]
+        errors, _ = score(predictions[None], scored.goal)
+        return float(errors.item())
 
     def r_squared(self, predictions: Floats) -> float | None:
-        """None where it is undefined: for a constant target."""
+        """Give the share of the variance that is explained, or None for a constant target."""
         if self.targets.min() == self.targets.max():
             return None
-        y = self.targets / self.unit
+        targets = self.targets / self.unit
+        mean = np.sum(self.shares * targets)
         with np.errstate(all="ignore"):
-            residual = np.sum(self.shares * (y - predictions / self.unit) ** 2)
-        return float(1 - residual / np.sum(self.shares * (y - np.sum(self.shares * y)) ** 2))
+            unexplained = np.sum(self.shares * (targets - predictions / self.unit) ** 2)
+        return float(1 - unexplained / np.sum(self.shares * (targets - mean) ** 2))

@@ -19,6 +19,7 @@ from mwm.core.experiment.commands import Change, Command, Event, Extend
 from mwm.core.experiment.setup import HELD_OUT, Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot
 from mwm.core.problems.problem import Problem
+from mwm.core.record import old_formulas
 from mwm.core.record.format import (
     MEMORY,
     Layout,
@@ -306,13 +307,19 @@ class Record:
         _, (best, *front) = min(found, key=lambda each: (each[1][0].error, each[0]))
         if settings.has(Trait.FRONT) and best not in front:
             raise ValueError("a front lacks its recommended formula")
+        champions = self.champions(index, range(len(figures)), generation)
+        if settings.algorithm == old_formulas.ALGORITHM:
+            variables = self.setup.problems[self.settings.target_of(settings)].variables
+            best = old_formulas.current_candidate(best, variables)
+            front = [old_formulas.current_candidate(candidate, variables) for candidate in front]
+            champions = (best.genome,) * len(figures)  # a fit's runs share the recommended formula
         return ArmSnapshot(
             index,
             settings,
             steered,
             figures,
             self.series(index, generation, generation).reshape(()),
-            self.champions(index, range(len(figures)), generation),
+            champions,
             np.sum(means, axis=0) if means else None,
             best,
             tuple(front),

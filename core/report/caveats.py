@@ -7,12 +7,11 @@ from dataclasses import replace
 import numpy as np
 
 from mwm.core.arrays import Array
-from mwm.core.fitting.starts import alike
+from mwm.core.fitting.twins import twins_of
 from mwm.core.model.model import Model
 from mwm.core.report.curves import Curves
 from mwm.core.tables.table import lines_text
 
-_GROWTH = {1.0: ("the value", "relative"), 0.5: ("the root of the value", "counting")}
 # Neighbouring residuals are alike past this correlation, if it is so many deviations from 0.
 _STREAKS, _DEVIATIONS = 0.3, 3.0
 
@@ -47,7 +46,7 @@ def _chi_squared(model: Model) -> Iterator[str]:
         chance = f"p = {p:.2g}" if p > 1e-6 else "p < 1e-6"
         each = f"{value / freedom:.3g} each"
         yield f"χ² is {value:.4g} for {freedom:,} degrees of freedom ({each}, {chance})."
-        if not sure.known:
+        if not sure.trusts_sigmas:
             yield (
                 "So the form is wrong or the stated errors are too small, and standard errors are "
                 f"widened by a factor of {math.sqrt(value / freedom):.3g}."
@@ -88,18 +87,20 @@ def _sentences(model: Model) -> Iterator[str]:
         parts += [f"share {_listed(shared) if own else 'every constant'}"] if shared else []
         yield from [f"{groups} {', and '.join(parts)}."] * bool(parts)
     yield from _chi_squared(model)
-    if sure.freedom <= 0 and not sure.known:
+    if sure.freedom <= 0 and not sure.trusts_sigmas:
         yield "It has as many constants as rows, so nothing is left to judge it by."
     for names, where in _marked(model, sure.inseparable()):
         if names[1:]:
             yield f"The rows cannot separate {_listed(names)}{where}: they fix only a combination."
         else:
             yield f"The rows do not determine {names[0]}{where}."
-    for names, where in _marked(model, (equation.values == equation.bounds[:, None]).any(axis=0)):
+    for names, where in _marked(
+        model, (equation.values == np.array(equation.bounds)[:, None]).any(axis=0)
+    ):
         yield f"At a bound{where}: {_listed(names)}. The rows would have it go further."
     if model.stated and not sure.undetermined.any():
         values, rows = equation.values[0], sure.rows.rows(sure.rows.groups.of_row == 0)
-        twins = alike(sure.slopes, rows, values)[1:] if len(rows.targets) > len(values) else ()
+        twins = twins_of(sure.slopes, rows, values) if len(rows.targets) > len(values) else ()
         for twin in (each for each in twins if (np.sign(each) == np.sign(values)).all()):
             moved = np.flatnonzero(~np.isclose(twin, values, 1e-6, 0) & ~sure.slopes.linear)
             # That two terms of one shape can change places is no news.
@@ -110,14 +111,17 @@ def _sentences(model: Model) -> Iterator[str]:
                 which = _listed([equation.names[i] for i in swapped])
                 yield f"{which} can change places with the same curve. A start or bounds choose."
                 break
-    noise, plain = sure.growing, model.stated and model.open_noise
-    if (plain and not noise) or (sure.chi_squared and not sure.known):
+    noise, plain = (
+        sure.growing,
+        model.stated and model.fit and model.fit.is_least_squares_by_default,
+    )
+    if (plain and not noise) or (sure.chi_squared and not sure.trusts_sigmas):
         far = replace(model, problem=model.problem.under("robust"))
         if not model.outliers and 0 < len(far.outliers) <= max(0.05 * len(sure.rows.targets), 1):
             advice = "--set loss=robust leaves out such rows."
             yield f"Far from the curve, but in the fit: {lines_of(far)}. {advice}"
-    if noise and noise.likely and equation.names:
-        kind, loss = _GROWTH[noise.growth]
+    if noise and noise.is_likely and equation.names:
+        kind, loss = noise.kind.grows_with, noise.kind.name
         advice = f" --set loss={loss} fits for such noise." * bool(sure.rows.targets.min() > 0)
         yield (
             f"The noise seems to grow with {kind}. Trust the intervals, which allow for that. The "

@@ -70,7 +70,7 @@ class Curves:
             others, places = list(rows.groups.inputs), rows.groups.of_row
         self.series = list(self._series(places, others))
         self.x = self.fitted if self.along is None else rows.inputs[self.along]
-        self.log_y = calls_for_log(rows.targets, 30 if rows.measure.is_relative else 100)
+        self.log_y = calls_for_log(rows.targets, 30 if rows.measure.noise.is_relative else 100)
         self.log_x = self.log_y if self.along is None else calls_for_log(self.x[self.x != 0])
         # A logarithmic axis has a dose of 0 a decade before the least of the others.
         zeros = self.log_x and self.along is not None and not self.x.all()
@@ -120,7 +120,9 @@ class Curves:
         )
         sure = model.uncertainty
         return Curve(
-            x, model.program.predict(inputs), sure.band(inputs, LEVEL)[:2] if sure else None
+            x,
+            model.program.predict(inputs),
+            np.array(sure.bands(inputs, LEVEL)[:2]) if sure else None,
         )
 
     @cached_property
@@ -130,15 +132,7 @@ class Curves:
         rows, y, fitted = self.rows, self.rows.targets, self.fitted
         if rows.sigmas is not None:
             return (y - fitted) / rows.sigmas, "residual / σ"
-        if rows.measure.is_relative:
-            small = self.model.error < 0.25
-            misses, name = (
-                np.log(y / fitted) * (100 if small else 1),
-                "residual (%)" if small else "log ratio",
-            )
-        elif rows.measure.growth:
-            misses, name = 2 * (np.sqrt(y) - np.sqrt(fitted)), "residual / √value"
-        else:
-            misses, name = y - fitted, "residual"
+        noise = rows.measure.noise
+        misses, name = noise.for_plotting(noise.residual(y, fitted), self.model.error)
         weighted = bool(np.ptp(rows.weights))
         return misses * np.sqrt(rows.shares * len(y)), "weighted " * weighted + name

@@ -13,11 +13,6 @@ from mwm.core.report.caveats import caveats, lines_of
 from mwm.core.search.results import Candidate
 from mwm.core.settings.schema import fold_name
 
-_NOISE = {
-    0.0: "additive",
-    0.5: "like that of counts, growing with the root of the value",
-    1.0: "in proportion to the value",
-}
 _THOROUGH = 20
 
 
@@ -74,17 +69,12 @@ def remarks(setup: Setup, model: Model) -> list[str]:
     chosen = setup.problem(setup.settings.arms[0]).loss == "auto" and model.error < math.inf
     sure = model.uncertainty
     # A stated model's least squares are a default, and no finding.
-    chosen &= not (model.stated and model.open_noise) or exact
-    chosen &= not (sure and (sure.freedom <= 0 or (sure.growing and sure.growing.likely)))
+    chosen &= not (model.stated and model.fit and model.fit.is_least_squares_by_default) or exact
+    chosen &= not (sure and (sure.freedom <= 0 or (sure.growing and sure.growing.is_likely)))
     if chosen and model.found and model.found.loss:
-        size = (
-            f"about {100 * model.error:.2g}%" if measure.is_relative else f"about {model.error:.3g}"
-        )
-        if measure.is_relative and 0.25 < model.error < 100:
-            size = f"about a factor of {np.exp(model.error):.2g}"
+        size = measure.noise.describe_size(model.error)
         size += " (weighted)" if np.ptp(model.problem.weights) else ""
-        size += " times that root" * (model.loss == "counting")
-        kind = _NOISE[measure.growth]
+        kind = measure.noise.description
         gross = ", with gross outliers" if model.outliers else ""
         found.append(
             "The formula is exact."
@@ -102,7 +92,7 @@ def remarks(setup: Setup, model: Model) -> list[str]:
     ):
         why = (
             "a gap or a new label in an input"
-            + " or a target of 0, which has no relative error" * measure.is_relative
+            + " or a target of 0, which has no relative error" * measure.noise.is_relative
         )
         found.append(
             f"{lost:,} of the {len(model.test.targets):,} test rows are not scored, for {why}."
@@ -130,6 +120,8 @@ def verdict(setup: Setup, arm: ArmSnapshot) -> list[str]:
             said.append(f"The rows cannot tell your model {each.stated} from model {own.stated}.")
         else:
             said.append(f"The rows favour {yours} over model {each.stated}, {odds(each, own)}.")
+    if not arm.spent:  # only the models have been fitted
+        return said
     if not arm.best.stated and (own.length or 0) >= (arm.best.length or 0) + RIVALRY:
         better, lead = Model.of(setup, arm, arm.best).rounded.text("; "), odds(own, arm.best)
         return [*said, f"The search found one better supported than {yours}, {lead}: {better}"]

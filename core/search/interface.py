@@ -22,7 +22,8 @@ from mwm.core.search.results import BIRTH, RUN, Candidate, Members
 from mwm.core.search.settings import ArmSettings
 
 if TYPE_CHECKING:
-    from mwm.core.formula.form import Equation
+    from mwm.core.fitting.result import FitResult
+    from mwm.core.formula.form import Form
     from mwm.core.machine.evaluator import Programs
     from mwm.core.machine.program import Program
     from mwm.core.problems.problem import Problem
@@ -124,8 +125,8 @@ class Search(ABC, Generic[S]):
         """Put a program that the user typed into every run."""
         raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
 
-    def pin(self, models: Sequence[str], shared: Sequence[str] | None) -> None:
-        """With Trait.FRONT: the user's own models, and the constants that their groups share."""
+    def pin(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
+        """With Trait.MODELS: take the user's models, and the constants that groups share."""
 
     def start_from(self, front: tuple[Candidate, ...]) -> None:
         """With Trait.FRONT: take up an earlier search's formulas, before the first generation."""
@@ -147,8 +148,8 @@ class Search(ABC, Generic[S]):
     def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
 
     @classmethod
-    def equation(cls, problem: Problem, genome: bytes) -> Equation | None:
-        """If the program's constants were fitted: the formula with those named."""
+    def fit_result(cls, problem: Problem, candidate: Candidate) -> FitResult | None:
+        """If the candidate's constants were fitted, give what that fit has learned."""
         return None
 
     @classmethod

@@ -7,7 +7,7 @@ import pytest
 import sympy
 from scipy import optimize
 
-from mwm.core.fitting.least_squares import triangles
+from mwm.core.fitting.triangles import triangles
 from tests.support.models import SATURATION, X, column, run_fit, saturation, stated
 
 

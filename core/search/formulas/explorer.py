@@ -9,13 +9,12 @@ import numpy as np
 from msgspec import Struct
 
 from mwm.core.arrays import Array, aligned
-from mwm.core.formula.expression import Node
+from mwm.core.formula.expression import Node, encode
+from mwm.core.formula.form import Form
 from mwm.core.machine.operators import DIV, MAX, MUL, OPERATORS
 from mwm.core.problems.problem import Problem
 from mwm.core.search.formulas import planning, tuning
-from mwm.core.search.formulas.equations import usual_tree
 from mwm.core.search.formulas.evidence import Assessed
-from mwm.core.search.formulas.genome import equation_of, formula_of, genome_of
 from mwm.core.search.formulas.judge import Judge, allowed_operators
 from mwm.core.search.formulas.kernels.annealing import anneal
 from mwm.core.search.formulas.kernels.layout import CHAIN, MODEL, RULES
@@ -29,26 +28,30 @@ _LIKELY = 1000
 
 
 class Stored(Struct, array_like=True):
-    """A formula of a judge's pool, as a checkpoint keeps it."""
+    """This is an assessed formula, as a checkpoint keeps it."""
 
-    genome: bytes
+    form: bytes
     loss: str
-    lengths: tuple[float, float, float]  # after its error
+    error: float
+    misfit: float
+    length: float
     exact: bool
     shrunk: bool
 
     @classmethod
-    def of(cls, found: Assessed) -> "Stored":
-        genome, lengths = (
-            genome_of(found.equation or found.tree.formula()),
-            (found.error, found.misfit, found.length),
-        )
-        return cls(genome, found.loss, lengths, found.exact, found.shrunk)
+    def of(cls, found: Assessed, variables: tuple[str, ...]) -> "Stored":
+        form = found.form or Form.of_formula(found.tree.formula(), variables)
+        figures = (found.error, found.misfit, found.length)
+        return cls(form.encode(), found.loss, *figures, found.exact, found.shrunk)
 
     def assessed(self) -> Assessed:
-        equation = equation_of(self.genome)
-        tree = usual_tree(equation) if equation else Tree(formula_of(self.genome))
-        return Assessed(tree, self.loss, *self.lengths, self.exact, self.shrunk, equation=equation)
+        form = Form.decode(self.form)
+        tree = Tree(form.in_group(form.usual_group))
+        figures = (self.error, self.misfit, self.length)
+        found = Assessed(tree, self.loss, *figures, self.exact, self.shrunk)
+        if form.is_stated or form.group_input is not None:
+            found.form = form
+        return found
 
 
 class Notes(Struct):
@@ -73,10 +76,11 @@ class Explorer:
         self.views: dict[int, View] = {}
         self.generation = 0
         self.judge = Judge(problem, allowed_operators(settings.functions), settings.max_operations)
-        self.judge.begin()
 
     def dump(self) -> Notes:
-        self.notes.pool = list(map(Stored.of, self.judge.pool))
+        self.notes.pool = [
+            Stored.of(found, self.judge.evidence.problem.variables) for found in self.judge.pool
+        ]
         return self.notes
 
     def restore(self, notes: Notes) -> None:
@@ -86,10 +90,10 @@ class Explorer:
         """One that lacks a value at some row is passed over."""
         tree, evidence = Tree(formula), self.judge.evidence
         values = tree.values(evidence.inputs, evidence.file)[: evidence.count]
-        if not np.isfinite(values[evidence.present(tree)]).all():
+        if not np.isfinite(values[evidence.rows_with(tree.used)]).all():
             return
         self.judge.consider(formula, self.judge.best.loss, own=True)
-        self.notes.memory.seeds.append(genome_of(formula))
+        self.notes.memory.seeds.append(encode(formula))
         self.notes.refined = False
 
     def _set_up(self, run: int, plan: Plan) -> None:
@@ -221,7 +225,7 @@ class Explorer:
                 formula = view.formula(found, self.rules[run : run + 1])
                 products = notes.memory.products
                 if view.logs and (merit > _LIKELY or not products):
-                    products[min(len(products), 1) :] = [genome_of(formula)]
+                    products[min(len(products), 1) :] = [encode(formula)]
                 if judge.consider(formula, view.plan.loss):
                     notes.memory.lucky, notes.since, notes.refined = (
                         view.plan,

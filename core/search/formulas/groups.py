@@ -1,155 +1,199 @@
-"""One form for all groups. Forms are found on parts of the rows, and then fitted to every group."""
+"""Search for one form that suits all groups.
+
+The explorers know nothing of groups. Each gets a *part* of the problem, in which the groups do not
+show. The `GroupJudge` takes the formulas that they find, and fits each to every group.
+"""
 
 import math
 import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
+from mwm.core.arrays import Floats
+from mwm.core.fitting.fit import fit
 from mwm.core.fitting.fitter import Fitter
+from mwm.core.fitting.groups import fit_apart
 from mwm.core.fitting.likelihood import RIVALRY
-from mwm.core.formula.expression import Node, apply, constant
-from mwm.core.formula.form import Equation
-from mwm.core.formula.writing import with_saturations
+from mwm.core.formula.expression import Node, apply, constant, free_number
+from mwm.core.formula.form import Form
+from mwm.core.formula.writing import with_free_offsets, with_saturations
 from mwm.core.machine.operators import ADD, CONSTANT, DIV, MUL, SUB
 from mwm.core.problems.problem import FITTED_ROWS, Problem
-from mwm.core.search.formulas import tuning
-from mwm.core.search.formulas.equations import assessed, noise_of, under_each_loss
 from mwm.core.search.formulas.evidence import Assessed
 from mwm.core.search.formulas.judge import Judge
 from mwm.core.search.formulas.pruning import NO_VALUE
 
+# So many of the largest groups are searched alone, if they have so many rows.
+_LONE_GROUPS = 2
+_FEWEST_ROWS_ALONE = 6
+MOST_PARTS = 2 + _LONE_GROUPS
+# Groups are levelled by a factor only if less than this share of the targets has the other sign.
+_MOST_OF_OTHER_SIGN = 0.1
+# Unused work is saved up for at most so many generations.
+_MOST_SAVED_ALLOWANCES = 3
 
-def parts_of(problem: Problem) -> list[tuple[Problem, int | None]]:
-    """Problems without groups, each with the group that it is, if it is one.
 
-    All rows show a form if the groups hardly differ, or once they are brought to one level. One
-    group alone shows it however they differ.
+class Part(NamedTuple):
+    problem: Problem
+    group: int | None = None  # if the part is one group alone
+
+
+def _without_groups(problem: Problem) -> Problem:
+    inputs = problem.inputs.copy()
+    inputs[list(problem.groups.inputs)] = 0.0
+    codings = {name: coding for name, coding in problem.codings.items() if coding.kind != "group"}
+    return replace(problem, inputs=inputs, codings=codings)
+
+
+def _levelled_targets(rows: Problem) -> Floats:
+    """Bring all groups to one mean: by a factor if the targets keep one sign, else by a shift."""
+    targets = rows.targets
+    groups = rows.groups
+    group_means = np.bincount(groups.of_row, targets, groups.count) / np.maximum(groups.sizes, 1)
+    means = group_means[groups.of_row]
+    mean = targets.mean()
+    if (means * mean > 0).all() and (targets * mean < 0).mean() < _MOST_OF_OTHER_SIGN:
+        return np.asarray(targets * mean / means)
+    centred = targets - means
+    return np.asarray(centred + 2 * np.ptp(centred) * np.sign(mean))  # well clear of 0
+
+
+def _levelled(rows: Problem) -> Problem:
+    """Level the groups. An input that only tells them apart then has nothing left to explain."""
+    _, first_rows, places = np.unique(rows.groups.of_row, return_index=True, return_inverse=True)
+    at_first_row_of_group = rows.inputs[:, first_rows[places]]
+    is_fixed_in_groups = (rows.inputs == at_first_row_of_group).all(axis=1)
+    inputs = np.where(is_fixed_in_groups[:, None], 0.0, rows.inputs)
+    return replace(rows, inputs=inputs, targets=_levelled_targets(rows))
+
+
+def parts_of(problem: Problem) -> list[Part]:
+    """Give the problems that the explorers search.
+
+    All rows together show a form if the groups hardly differ, or once they are levelled. One group
+    alone shows it however they differ.
     """
     if not problem.groups.are_named:
-        return [(problem, None)]
-    counts, rows = np.bincount(problem.groups.of_row), problem.sample(FITTED_ROWS)
-    groups, y = rows.groups.of_row, rows.targets
-
-    def without_groups(part: Problem) -> Problem:
-        inputs = part.inputs.copy()
-        inputs[problem.by] = 0.0
-        return replace(
-            part,
-            inputs=inputs,
-            codings={n: c for n, c in part.codings.items() if c.kind != "group"},
-        )
-
-    means = (np.bincount(groups, y) / np.maximum(np.bincount(groups), 1))[groups]
-    if (means * y.mean() > 0).all() and (y * y.mean() < 0).mean() < 0.1:
-        level = replace(rows, targets=y * y.mean() / means)
-    else:
-        level = replace(rows, targets=y - means + 2 * np.ptp(y - means) * np.sign(y.mean()))
-    # What only tells the groups apart has nothing left to explain there.
-    firsts = rows.inputs[:, np.unique(groups, return_index=True)[1]]
-    alike = (rows.inputs == firsts[:, np.searchsorted(np.unique(groups), groups)]).all(axis=1)
-    level = replace(level, inputs=np.where(alike[:, None], 0.0, rows.inputs))
-    largest = np.argsort(-counts, kind="stable")[: tuning.LONE_GROUPS].tolist()
-    alone = [
-        (problem.rows(problem.groups.of_row == g), g)
-        for g in largest
-        if counts[g] >= tuning.FEWEST_ALONE
-    ]
-    return [(without_groups(part), g) for part, g in ((level, None), *alone, (rows, None))]
+        return [Part(problem)]
+    rows = problem.sample(FITTED_ROWS)
+    sizes = problem.groups.sizes
+    largest = np.argsort(-sizes, kind="stable")[:_LONE_GROUPS].tolist()
+    alone = [Part(problem.in_group(g), g) for g in largest if sizes[g] >= _FEWEST_ROWS_ALONE]
+    parts = [Part(_levelled(rows)), *alone, Part(rows)]
+    return [Part(_without_groups(part.problem), part.group) for part in parts]
 
 
-def _variants(formula: Node, size: float) -> Iterator[Node]:
-    """Groups may differ by an offset or a factor that the formula has no constant for."""
+def _divided(node: Node, factor: Node) -> Node:
+    """Divide a sum by one of its own coefficients, which leaves 1 in that one's place."""
+    if node is factor:
+        return constant(1)
+    if node.op == CONSTANT:
+        return free_number(node.value / factor.value)
+    if node.op in (ADD, SUB):
+        return Node(node.op, tuple(_divided(term, factor) for term in node.operands))
+    if node.op in (MUL, DIV):
+        left, right = node.operands
+        return apply(node.op, _divided(left, factor), right)
+    return Node(MUL, (free_number(1 / factor.value), node))
+
+
+def _variants(formula: Node) -> Iterator[Node]:
+    """Yield the formula, and versions with an offset or a factor for groups to differ in."""
     yield formula
     if formula.op == CONSTANT:
         return
-    terms, first = list[Node](), formula
-    while first.op in (ADD, SUB):
-        first, term = first.operands
-        terms.append(term)
-    if all(each.op != CONSTANT for each in (first, *terms)):
-        yield Node(ADD, (formula, constant(1e-3 * size)))
-    while first.op in (MUL, DIV):
-        first = first.operands[0]
-    if first.op != CONSTANT or first.value in (0, 1, -1):
-        yield Node(MUL, (constant(1.001), formula))
-    elif terms:
-        yield Node(MUL, (constant(first.value), _over(formula, first.value)))
-
-
-def _over(node: Node, factor: float) -> Node:
-    if node.op == CONSTANT:
-        return constant(node.value / factor)
-    if node.op in (ADD, SUB):
-        return Node(node.op, tuple(_over(each, factor) for each in node.operands))
-    if node.op in (MUL, DIV):
-        return apply(node.op, _over(node.operands[0], factor), node.operands[1])
-    return Node(MUL, (constant(1 / factor), node))
+    first_term = formula
+    later_terms = []
+    while first_term.op in (ADD, SUB):
+        first_term, term = first_term.operands
+        later_terms.append(term)
+    if all(term.op != CONSTANT for term in (first_term, *later_terms)):
+        yield Node(ADD, (formula, free_number(0)))
+    first_factor = first_term
+    while first_factor.op in (MUL, DIV):
+        first_factor = first_factor.operands[0]
+    if not first_factor.is_free:
+        yield Node(MUL, (free_number(1), formula))
+    elif later_terms:
+        yield Node(MUL, (free_number(first_factor.value), _divided(formula, first_factor)))
 
 
 class GroupJudge(Judge):
-    def begin(self) -> None:
-        self.tried: set[int] = set()
+    """This judge's pool holds forms that are fitted to every group."""
+
+    def __init__(self, problem: Problem, allowed: set[int], most_operations: int) -> None:
+        super().__init__(problem, allowed, most_operations)
+        self.tried: set[int] = set()  # a checksum of each shape of formula that it has seen
         self.credit = 0.0  # the work that it may still do
-        self._take(constant(float(self.evidence.problem.targets.mean()) * 1.001 or 0.5))
+
+    def begin(self) -> None:
+        self._take(free_number(self.evidence.problem.targets.mean()))
 
     def refitted(
         self, found: Assessed, loss: str, rounds: int = 6, tolerance: float = 1e-5
     ) -> Assessed:
-        assert found.equation
-        fitter, rows = Fitter(found.equation), self.evidence.problem.having(found.equation.used)
-        equation = fitter.settled(found.equation, rows.under(loss), rounds, tolerance)[0]
+        assert found.form
+        fitter = Fitter(found.form)
+        rows = self.evidence.problem.having(found.form.used).under(loss)
+        refined = fitter.refine(found.form, rows, rounds, tolerance)
         self.evidence.work += fitter.work
-        return assessed(self.evidence, equation, loss)
+        return self.evidence.assess_form(refined.form, loss)
 
-    def _hopeful(self, apart: Assessed) -> bool:
-        """Sharing can shorten only the constants, and not the residuals."""
-        problem, best, count = self.evidence.problem, self.best, self.evidence.count
-        cost = apart.tree.cost(count, len(problem.inputs) - 1) + len(problem.groups.labels) / 2
-        misfit = apart.misfit * count / self.working.count
-        doubt = 2 * (count / self.working.count**0.5 - count**0.5)  # that a sample leaves
-        rival = min((e.misfit for e in self.pool if e.size <= apart.size), default=math.inf)
-        return bool(
-            misfit + cost < best.length + RIVALRY + doubt
-            or (apart.size < best.size and misfit < rival)
-        )
+    def _at_its_closest(self, form: Form) -> Assessed:
+        """Fit every parameter to each group, which gives the form's least possible misfit."""
+        working = self.working
+        fitter = Fitter(form)
+        rows = working.problem.having(form.used)
+        # Least squares is the surest way in, and the best formula's noise may be only its misfit.
+        usual_loss = working.losses[0]
+        apart = fit_apart(fitter, form, rows.under(usual_loss)).form
+        trials = [working.assess_form(apart, usual_loss)]
+        if self.best.loss != usual_loss:
+            refined = fitter.refine(apart, rows.under(self.best.loss))
+            trials.append(working.assess_form(refined.form, self.best.loss))
+        self.evidence.work += fitter.work
+        return min(trials, key=lambda trial: trial.misfit)
+
+    def _is_hopeful(self, form: Form) -> bool:
+        """Tell whether a form could reach the front. Sharing saves parameters, but no misfit."""
+        closest = self._at_its_closest(form)
+        count = self.evidence.count
+        misfit = closest.misfit * count / self.working.count
+        least_cost = self.evidence.formula_cost(closest.tree)
+        least_cost += self.evidence.problem.groups.count / 2
+        doubt_of_sample = 2 * (count / self.working.count**0.5 - count**0.5)
+        if misfit + least_cost < self.best.length + RIVALRY + doubt_of_sample:
+            return True
+        no_larger = [rival.misfit for rival in self.pool if rival.size <= closest.size]
+        return closest.size < self.best.size and misfit < min(no_larger, default=math.inf)
 
     def _take(self, formula: Node) -> None:
-        working, usual = self.working, self.evidence.losses[0]
-        form = Equation.freed(formula, working.problem.variables)
-        fitter, rows = Fitter(form), working.problem.having(form.used)
-        start = fitter.for_groups(rows, form.values, form.varying)
-        # Least squares is the surest way in, and the best formula's noise may be only its misfit.
-        fits = {usual: fitter.apart(start, rows.under(usual))[0]}
-        if self.pool and (loss := self.best.loss) != usual:
-            fits[loss] = fitter.settled(fits[usual], rows.under(loss))[0]
-        best = min((assessed(working, e, n) for n, e in fits.items()), key=lambda e: e.misfit)
-        if not self.pool or self._hopeful(best):
-            equation = fitter.sharing(start, fits[best.loss], rows.under(best.loss))
-            options = under_each_loss(working, fitter, equation, rows)
-            found = options[noise_of(options, fitter, rows)]
-            if found.loss != best.loss and found.equation:  # what groups share depends on the noise
-                apart = fitter.apart(found.equation, rows.under(found.loss))[0]
-                equation = fitter.sharing(start, apart, rows.under(found.loss))
-                found = assessed(working, equation, found.loss)
-            self.admit(found if working is self.evidence else self.refitted(found, found.loss))
-        self.evidence.work += fitter.work + 100 * len(form.names) * (10 + len(form.names))
+        working = self.working
+        form = Form.of_formula(with_free_offsets(formula), working.problem.variables)
+        self.evidence.work += 100 * len(form.names) * (10 + len(form.names))  # to compile slopes
+        if self.pool and not self._is_hopeful(form):
+            return
+        result = fit(form, working.problem, likelihood=working)
+        self.admit(self._on_all_rows(working.assess_form(result.form, result.loss)))
 
     def consider(self, formula: Node, loss: str, own: bool = False) -> bool:
-        before = self.best
-        for each in _variants(with_saturations(formula), self.evidence.unit):
+        best_before = self.best
+        for variant in _variants(with_saturations(formula)):
             with suppress(*NO_VALUE):
-                self._take(each)
-        return self.best is not before
+                self._take(variant)
+        return self.best is not best_before
 
     def look_through(self, pool: list[Assessed], allowance: float) -> None:
-        """The forms that it has not seen, as far as the work allows."""
-        self.credit = min(self.credit + allowance, 3 * allowance)
-        for each in pool:
-            key, before = zlib.crc32(repr(each.tree.shape).encode()), self.work
-            if self.credit > 0 and key not in self.tried:
-                self.tried.add(key)
-                self.consider(each.tree.formula(), each.loss)
-                self.credit -= self.work - before
+        """Consider the formulas of an explorer's pool that are new, as far as the work allows."""
+        self.credit = min(self.credit + allowance, _MOST_SAVED_ALLOWANCES * allowance)
+        for found in pool:
+            checksum = zlib.crc32(repr(found.tree.shape).encode())
+            if self.credit > 0 and checksum not in self.tried:
+                self.tried.add(checksum)
+                work_before = self.work
+                self.consider(found.tree.formula(), found.loss)
+                self.credit -= self.work - work_before

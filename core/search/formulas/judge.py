@@ -9,7 +9,7 @@ from contextlib import suppress
 import numpy as np
 
 from mwm.core.fitting.likelihood import RIVALRY
-from mwm.core.formula.expression import Node
+from mwm.core.formula.expression import Node, free_number
 from mwm.core.machine.operators import (
     ADD,
     CONSTANT,
@@ -23,7 +23,7 @@ from mwm.core.machine.operators import (
     SQUARE,
     SUB,
 )
-from mwm.core.noise.losses import LOSS_CODES, LOSSES
+from mwm.core.noise.losses import loss_named
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.search.formulas import tuning
 from mwm.core.search.formulas.evidence import Assessed, Evidence
@@ -61,7 +61,7 @@ class Judge:
         for loss in evidence.losses:
             self.admit(
                 evidence.assess(
-                    Tree(Node(CONSTANT, value=float(np.median(y)) or 1e-9 * float(y.mean()))), loss
+                    Tree(free_number(float(np.median(y)) or 1e-9 * float(y.mean()))), loss
                 )
             )
         self.admit(pruned(self.best, evidence))
@@ -132,7 +132,7 @@ class Judge:
         """What the best formula has beyond a small one may only be there to reach an outlier."""
         best, working = self.best, self.working
         small = [each for each in self.pool if 0 < each.size < min(best.size, tuning.SMALL)]
-        for loss in (n for n in working.losses if LOSSES[LOSS_CODES[n]].trimmed and n != best.loss):
+        for loss in (n for n in working.losses if loss_named(n).trimmed and n != best.loss):
             for each in () if best.exact else small:
                 with suppress(*NO_VALUE):
                     found = working.assess(Tree(each.tree.formula()), loss)
@@ -177,7 +177,7 @@ class Judge:
     def is_final(self, found: Assessed) -> bool:
         """Exact, and no mere series: with enough constants, one matches any smooth function."""
         constants, evidence = len(found.tree.free), self.evidence
-        scale = LOSSES[LOSS_CODES[found.loss]].unit(evidence.unit)
+        scale = loss_named(found.loss).unit(evidence.unit)
         most = evidence.distinct // 4 if found.error < tuning.ROUNDING * scale else 0
         few = max(3, most, min(evidence.distinct // 4, tuning.FEW_CONSTANTS))
         return found.exact and constants <= few

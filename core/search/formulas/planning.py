@@ -8,10 +8,10 @@ import numpy as np
 from msgspec import Struct
 
 from mwm.core.formula.algebra import Input, inputs_of, normal_form, product, split
+from mwm.core.formula.expression import decode, encode
 from mwm.core.formula.writing import written
 from mwm.core.machine.operators import MUL
 from mwm.core.search.formulas import tuning
-from mwm.core.search.formulas.genome import formula_of, genome_of
 from mwm.core.search.formulas.judge import Judge
 from mwm.core.search.formulas.settings import FitSettings
 from mwm.core.search.formulas.views import TRANSFORMS, Plan
@@ -49,9 +49,9 @@ def _factor(judge: Judge, memory: Memory, random: Random) -> bytes:
     """Some factors of a good product, with their exponents rounded."""
     sources = [
         *memory.products,
-        genome_of(judge.pool[random.integers(len(judge.pool))].tree.formula()),
+        encode(judge.pool[random.integers(len(judge.pool))].tree.formula()),
     ]
-    source = formula_of(sources[random.integers(len(sources))])
+    source = decode(sources[random.integers(len(sources))])
     factors = split(normal_form(source, judge.evidence.positive))[1]
     inside = set().union(*(inputs_of(base) for base, _ in factors if not isinstance(base, Input)))
     tolerance, kept = random.choice([0.03, 0.1, 0.25]), []
@@ -61,7 +61,7 @@ def _factor(judge: Judge, memory: Memory, random: Random) -> bytes:
         if abs(power - whole) < tolerance and random.random() < (0.95 if alone else 0.45):
             kept.append((base, whole))
     form = product(1, kept)
-    return genome_of(written(form)) if form.terms else b""
+    return encode(written(form)) if form.terms else b""
 
 
 def _columns(judge: Judge, random: Random) -> tuple[int, ...]:
@@ -136,7 +136,7 @@ def plan(
         if random.random() < (0.7 if exploiting else 0.25)
         else judge.pool[random.integers(len(judge.pool))]
     )
-    reference, genome = (genome_of(each.tree.formula()) for each in (best, donor))
+    reference, genome = (encode(each.tree.formula()) for each in (best, donor))
     seeded = 0.0 if early else tuning.SEEDED_EXPLOITING if exploiting else tuning.SEEDED_EXPLORING
     if memory.seeds:
         kind, genome, seeded = ("identity", ""), memory.seeds.pop(), 1.0

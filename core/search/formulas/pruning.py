@@ -12,13 +12,14 @@ from dataclasses import replace
 import numpy as np
 
 from mwm.core.arrays import Floats
+from mwm.core.fitting.likelihood import parameter_cost
 from mwm.core.formula.algebra import Sum, normal_form
 from mwm.core.formula.expression import Node
 from mwm.core.formula.rewrites import rewritten
 from mwm.core.formula.writing import written
 from mwm.core.machine.operators import CONSTANT, COPY, MUL
 from mwm.core.search.formulas import tuning
-from mwm.core.search.formulas.evidence import Assessed, Evidence, constant_costs
+from mwm.core.search.formulas.evidence import Assessed, Evidence, digit_costs
 from mwm.core.search.formulas.tree import Tree
 
 # What the algebra raises for a formula that overflows or has no value.
@@ -62,7 +63,7 @@ def _snapped(
     inverse = np.linalg.inv(found.normal / np.outer(norms, norms) + 1e-13 * np.eye(len(norms)))
     # Everything is in units of each constant's own size.
     covariance, units = inverse / np.outer(norms, norms) * found.variance, np.abs(constants)
-    costs = constant_costs(found.normal, found.variance, rows).tolist()
+    costs = (parameter_cost(rows) + digit_costs(found.normal, found.variance, rows)).tolist()
     moves = [each for each in _moves(tree, constants, costs) if each not in barred]
     if not moves:
         return constants, []

@@ -1,6 +1,9 @@
-"""A fit arm: its explorers, the user's own models, and the front that they make together."""
+"""A fit arm: the user's own models, the explorers that propose formulas, and their joint front.
 
-import math
+If the user states models, the first generation does nothing but fit them. So they can be shown at
+once, and `--seconds 0` never compiles the search. Each model then seeds the explorers.
+"""
+
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 
@@ -9,23 +12,20 @@ from msgspec import Struct, msgpack
 
 from mwm.core.arrays import Array
 from mwm.core.errors import UserError
-from mwm.core.fitting.least_squares import triangles
-from mwm.core.fitting.likelihood import RIVALRY
-from mwm.core.fitting.statement import plain_names, stated
-from mwm.core.formula.expression import to_program
-from mwm.core.formula.form import Equation
-from mwm.core.formula.parser import parse
-from mwm.core.formula.printer import ONE_LINE, write
-from mwm.core.formula.writing import with_saturations
+from mwm.core.fitting.fit import fit
+from mwm.core.fitting.result import FitResult, plain_names
+from mwm.core.fitting.statement import stated
+from mwm.core.formula.form import Form
+from mwm.core.formula.printer import ONE_LINE
 from mwm.core.machine.program import Program
-from mwm.core.problems.problem import EXACT, FITTED_ROWS, Problem
+from mwm.core.noise.kinds import ADDITIVE
+from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.problems.settings import MOST_MODELS
 from mwm.core.search.formulas import tuning
-from mwm.core.search.formulas.equations import assessed, fit_stated, usual_group
-from mwm.core.search.formulas.evidence import Assessed, Evidence
+from mwm.core.search.formulas.evidence import Assessed
 from mwm.core.search.formulas.explorer import Explorer, Notes, Stored
-from mwm.core.search.formulas.genome import equation_of, formula_of, genome_of
-from mwm.core.search.formulas.groups import GroupJudge, parts_of
+from mwm.core.search.formulas.front import Front, FrontWriter, merged
+from mwm.core.search.formulas.groups import MOST_PARTS, GroupJudge, parts_of
 from mwm.core.search.formulas.kernels.annealing import anneal
 from mwm.core.search.formulas.kernels.layout import CHAIN, INPUTS, RULES
 from mwm.core.search.formulas.pruning import NO_VALUE
@@ -35,207 +35,243 @@ from mwm.core.search.interface import Search
 from mwm.core.search.results import Candidate
 from mwm.core.search.settings import FEWEST_ROWS
 
+# An exact formula ends the search, after at most so many generations of looking for a shorter one.
+_LONGEST_LOOK = 40
+
+
+class _GroupNotes(Struct):
+    pool: list[Stored]
+    tried: set[int]
+    credit: float
+
 
 class _Checkpoint(Struct):
-    """What it keeps besides the chains."""
+    """This is what a checkpoint keeps besides the chains."""
 
     explorers: list[Notes]
-    models: list[str]
-    pinned: list[Stored]
-    since: int
-    groups: tuple[list[Stored], set[int], float] | None
+    groups: _GroupNotes | None
+    models: list[bytes]
+    fitted_models: list[Stored]
+    seeded_models: int
+    generations_without_search: int
+    best_since: int
+
+
+def _tiny_problem() -> Problem:
+    x = np.arange(1.0, 9.0)
+    return Problem("", ("x",), "y", x[None], x + x % 3, np.ones(len(x)), ADDITIVE.name)
 
 
 class FitSearch(Search[FitSettings]):
     stops_when_solved = True
-    revision = 5
+    revision = 6
 
     @np.errstate(all="ignore")
     def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
-        parts, self.groups = zip(*parts_of(problem), strict=True)
-        self.explorers = [Explorer(settings, part, self.runs) for part in parts]
-        for number, each in enumerate(self.explorers):
-            self.state |= {f"chains {number}": each.chains, f"archives {number}": each.archives}
-        self.explorer, self.judge = self.explorers[0], self.explorers[0].judge
+        self.parts = parts_of(problem)
+        self.explorers = [Explorer(settings, part.problem, self.runs) for part in self.parts]
+        for number, explorer in enumerate(self.explorers):
+            self.state[f"chains {number}"] = explorer.chains
+            self.state[f"archives {number}"] = explorer.archives
+        self.explorer = self.explorers[0]  # the one whose turn it is
+        # With groups, a further judge picks from the explorers' finds. `judge` has the last word.
+        self.group_judge: GroupJudge | None = None
         if problem.groups.are_named:
-            self.judge = GroupJudge(problem, self.judge.allowed, settings.max_operations)
-            self.judge.begin()
-        # The user's own models as they were stated, and those of them that have been fitted.
-        self.models: list[str] = []
-        self.pinned: list[Assessed] = []
-        self.shared: Sequence[str] | None = None
-        self.candidates: dict[tuple[Assessed, str], Candidate] = {}
-        self.generation = self.since = 0  # the latter is that of the groups' best formula
+            allowed = self.explorer.judge.allowed
+            self.group_judge = GroupJudge(problem, allowed, settings.max_operations)
+        self.judge = self.group_judge or self.explorer.judge
+        self._front_writer = FrontWriter(problem, self.judge.evidence.problem)
+        self._front: Front | None = None
+
+        self.models: list[Form] = []  # as the user stated them
+        self._shared: Sequence[str] | None = None
+        self._fitted_models: list[Assessed] = []
+        self._seeded_models = 0
+        self.generation = 0
+        self._generations_without_search = 0
+        self._best_since = 0  # the generation of the judge's best formula
 
     def dump(self) -> bytes:
-        judge, groups = self.judge, None
-        if isinstance(judge, GroupJudge):
-            groups = list(map(Stored.of, judge.pool)), judge.tried, judge.credit
-        notes, pinned = [each.dump() for each in self.explorers], list(map(Stored.of, self.pinned))
-        return msgpack.encode(_Checkpoint(notes, self.models, pinned, self.since, groups))
+        variables = self.problem.variables
+        group_notes = None
+        if judge := self.group_judge:
+            pool = [Stored.of(found, variables) for found in judge.pool]
+            group_notes = _GroupNotes(pool, judge.tried, judge.credit)
+        checkpoint = _Checkpoint(
+            [explorer.dump() for explorer in self.explorers],
+            group_notes,
+            [model.encode() for model in self.models],
+            [Stored.of(model, variables) for model in self._fitted_models],
+            self._seeded_models,
+            self._generations_without_search,
+            self._best_since,
+        )
+        return msgpack.encode(checkpoint)
 
     def restore(self, notes: bytes) -> None:
         saved = msgpack.decode(notes, type=_Checkpoint)
-        for explorer, own in zip(self.explorers, saved.explorers, strict=True):
-            explorer.restore(own)
-        self.models, self.since = saved.models, saved.since
-        self.pinned = [each.assessed() for each in saved.pinned]
-        if saved.groups and isinstance(self.judge, GroupJudge):
-            pool, self.judge.tried, self.judge.credit = saved.groups
-            self.judge.pool = [each.assessed() for each in pool]
+        for explorer, explorer_notes in zip(self.explorers, saved.explorers, strict=True):
+            explorer.restore(explorer_notes)
+        if self.group_judge and saved.groups:
+            self.group_judge.pool = [stored.assessed() for stored in saved.groups.pool]
+            self.group_judge.tried = saved.groups.tried
+            self.group_judge.credit = saved.groups.credit
+        self.models = [Form.decode(model) for model in saved.models]
+        self._fitted_models = [stored.assessed() for stored in saved.fitted_models]
+        self._seeded_models = saved.seeded_models
+        self._generations_without_search = saved.generations_without_search
+        self._best_since = saved.best_since
 
-    def prepare(self, generation: int) -> Callable[[Array], None]:
-        """The explorers take turns with all the runs."""
-        self.generation, runs = generation, self.runs
-        if not self.breeding:
-            return lambda queue: None
-        earlier, turn = divmod(generation - 1, len(self.explorers))
-        self.explorer = self.explorers[turn]
-        if runs["stale"].any():
-            runs["solved"], self.since, self.explorer.notes.since = False, generation, earlier + 1
-        return self.explorer.prepare(earlier + 1, self.settings)
+    def _only_fits_models(self, generation: int) -> bool:
+        return generation == 1 and bool(self.models)
 
     def warm_up(self) -> None:
-        """One generation of a search of its own reaches every kernel."""
-        if anneal.signatures:  # type: ignore[attr-defined]
+        """Fitting a tiny model reaches the kernels that every fit needs."""
+        problem = _tiny_problem()
+        result = fit(stated("a*x", problem), problem)
+        problem.error(result.program.predict(problem.inputs))
+        self.get_ready(generation=1)
+
+    def get_ready(self, generation: int) -> None:
+        """One generation of a tiny search reaches the search's kernels."""
+        is_compiled = anneal.signatures  # type: ignore[attr-defined]
+        if is_compiled or self._only_fits_models(generation):
             return
-        x = np.arange(1.0, 9.0)
-        problem = Problem("", ("x",), "y", x[None], x + x % 3, np.ones(8), "squared")
-        search = FitSearch(FitSettings(name="warm-up", brood=1, population=1), problem, np.ones(1))
+        settings = FitSettings(name="warm-up", brood=1, population=1)
+        search = FitSearch(settings, _tiny_problem(), streams=np.ones(1))
         search.runs["gamma"] = 1.0
-        search.prepare(1)(x)
+        job = search.prepare(generation=1)
+        job(np.zeros(1, np.int64))
         search.conclude()
-        triangles(np.ones((1, 1)), np.ones(1, np.int64))
-        problem.error(to_program(parse("x", "x"), "x").predict(problem.inputs))
 
-    def _program(self, found: Assessed) -> tuple[bytes, Program]:
-        genome = genome_of(found.equation or with_saturations(found.tree.formula()))
-        return genome, self.program(self.settings, self.problem, genome, 1.0)
+    def _begin_judging(self) -> None:
+        """Give each judge that has nothing yet its first formulas."""
+        for judge in (*(explorer.judge for explorer in self.explorers), self.judge):
+            if not judge.pool:
+                judge.begin()
 
-    def _candidate(self, found: Assessed, measure: str) -> Candidate:
-        (genome, program), error, held_out = self._program(found), found.error, None
-        number = self.pinned.index(found) + 1 if found in self.pinned else 0
-        if found.exact or found.loss != measure:  # so small, errors depend on who works them out
-            error = _error_of(program, self.judge.evidence.problem.under(measure))
-        if len(unseen := self.problem.order[FITTED_ROWS : 2 * FITTED_ROWS]) and not number:
-            held_out = _error_of(program, self.problem.rows(unseen).under(found.loss))
-        size = write(program, self.problem.variables).operations
-        figures = error, 0, size, held_out, found.loss, found.length, found.shrunk, number
-        return Candidate(genome, self.settings.gamma, *figures)
+    def _seed_with_models(self) -> None:
+        for model in self._fitted_models[self._seeded_models :]:
+            assert model.form
+            if model.size > self.settings.max_operations:
+                continue
+            for explorer, part in zip(self.explorers, self.parts, strict=True):
+                group = model.form.usual_group if part.group is None else part.group
+                explorer.seed(model.form.in_group(group))
+        self._seeded_models = len(self._fitted_models)
 
-    def _good_enough(self, front: list[Assessed]) -> Assessed | None:
-        """The smallest formula that meets a threshold for solved, other than being exact."""
-        below, within = self.problem.solved_below, self.problem.solved_within
-        if not below and within <= EXACT * self.problem.unit:
-            return None
-        for each in sorted(front, key=lambda each: each.size):
-            program = self._program(each)[1]
-            rows = self.judge.evidence.problem.having(program.used)
-            if (
-                each.error < below
-                or np.abs(program.predict(rows.inputs) - rows.targets).max() < within
-            ):
-                return each
-        return None
+    @np.errstate(all="ignore")
+    def prepare(self, generation: int) -> Callable[[Array], None]:
+        """The explorers take turns, and each has all the runs in its turn."""
+        self.generation = generation
+        if self._only_fits_models(generation):
+            self._generations_without_search = 1
+            return lambda queue: None
+        self._begin_judging()
+        self._seed_with_models()
+        if not self.breeding:
+            return lambda queue: None
+        earlier_generations = generation - 1 - self._generations_without_search
+        earlier_turns, whose_turn = divmod(earlier_generations, len(self.explorers))
+        self.explorer = self.explorers[whose_turn]
+        if self.runs["stale"].any():  # something has changed, so it is worth looking again
+            self.runs["solved"] = False
+            self._best_since = generation
+            self.explorer.notes.since = earlier_turns + 1
+        return self.explorer.prepare(earlier_turns + 1, self.settings)
 
-    def _fit_models(self) -> None:
-        """Those that are new. Each then seeds the search."""
-        for text in self.models[len(self.pinned) :]:
-            found = fit_stated(
-                stated(text, self.problem), self.problem, self.judge.evidence, self.shared
-            )
-            self.pinned.append(found)
-            assert found.equation
-            for explorer, group in zip(self.explorers, self.groups, strict=True):
-                if found.size <= self.settings.max_operations:
-                    explorer.seed(
-                        found.equation.in_group(
-                            usual_group(found.equation) if group is None else group
-                        )
-                    )
+    def _fit_new_models(self) -> None:
+        evidence = self.judge.evidence
+        for model in self.models[len(self._fitted_models) :]:
+            result = fit(model, self.problem, self._shared, evidence)
+            assessed = evidence.assess_form(result.form, result.loss)
+            assessed.length = result.length
+            self._fitted_models.append(assessed)
 
-    def _front(self) -> list[Assessed]:
-        """The recommended formula first. It is a stated model unless another is clearly better."""
-        found = self.judge.front()
-        if not self.pinned:
-            return found
-        own = min(self.pinned, key=lambda each: each.length)
-        best = own if own.length < found[0].length + RIVALRY else found[0]
+    def _judge_finds(self) -> bool:
+        """Judge what the runs have found, and tell whether there is a new best formula."""
+        if not self.breeding or self.runs["solved"].all():
+            return False
+        length_before = self.judge.best.length
+        self.explorer.judge_finds()
+        if self.group_judge:
+            allowance = 2 * tuning.JUDGING_WORK * len(self.runs)
+            self.group_judge.look_through(self.explorer.judge.pool, allowance)
+        return self.judge.best.length < length_before
 
-        def is_stated(each: Assessed) -> bool:
-            return any(
-                (each.exact and p.exact and each.size >= p.size)
-                or math.isclose(each.misfit, p.misfit, abs_tol=0.01)
-                for p in self.pinned
-            )
-
-        others = [*self.pinned, *(each for each in found if not is_stated(each))]
-        best = own if is_stated(best) else best
-        return [best, *(each for each in others if each is not best)]
+    def _has_looked_for_shorter(self, size: int) -> bool:
+        """The look is longer for a formula that is large, or that took long to find."""
+        since = self._best_since
+        if not self.group_judge:  # the explorer also counts a better formula from its pruning
+            since = self.explorer.notes.since + self._generations_without_search
+        return self.generation >= since + min(2 + since // 2 + size // 2, _LONGEST_LOOK)
 
     @np.errstate(all="ignore")
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
-        runs, judge, before = self.runs, self.judge, self.judge.best.length
-        self._fit_models()
-        if self.breeding and not runs["solved"].all():
-            self.explorer.judge_finds()
-            if isinstance(judge, GroupJudge):
-                judge.look_through(self.explorer.judge.pool, 2 * tuning.JUDGING_WORK * len(runs))
-        front = self._front()
-        good = self._good_enough(front)
-        measure = (good or front[0]).loss
-        keys = [(each, measure) for each in front]
-        self.candidates = {key: self.candidates.get(key) or self._candidate(*key) for key in keys}
-        self.chosen = self.candidates[good or front[0], measure]
-        improved = judge.best.length < before
-        self.since = self.generation if improved else self.since
-        # An exact formula ends the search, after a look for a shorter one.
-        since = self.since if isinstance(judge, GroupJudge) else self.explorer.notes.since
-        looked = self.generation >= since + min(40, 2 + since // 2 + self.chosen.size // 2)
-        runs["solved"] |= bool(good) or (looked and judge.is_final(front[0]))
-        runs["improved"], runs["new_champion"] = improved and self.generation > 1, True
-        runs["best"], runs["best_length"] = self.chosen.error, self.chosen.size
-        runs["median"] = np.median([each.error for each in self.candidates.values()])
+        self._fit_new_models()
+        has_searched = not self._only_fits_models(self.generation)
+        improved = has_searched and self._judge_finds()
+        if improved:
+            self._best_since = self.generation
+        formulas = merged(self.judge.front() if has_searched else [], self._fitted_models)
+        front = self._front_writer.write(formulas, self._fitted_models, self.settings.gamma)
+        self._front = front
+
+        best = front.recommended
+        is_final = self._has_looked_for_shorter(best.size) and self.judge.is_final(formulas[0])
+        runs = self.runs
+        runs["solved"] |= front.is_good_enough or is_final
+        runs["improved"] = improved and self.generation > 1
+        runs["new_champion"] = True
+        runs["best"] = best.error
+        runs["best_length"] = best.size
+        runs["median"] = np.median([candidate.error for candidate in front.candidates])
         runs["mean_length"] = self.explorer.chains["model"]["size"].mean(axis=1)
-        return self.chosen, tuple(sorted(self.candidates.values(), key=lambda each: each.size))
+        return best, front.candidates
 
     def champion(self, run: int) -> bytes:
-        return self.chosen.genome
+        """All runs share the recommended formula."""
+        assert self._front
+        return self._front.recommended.genome
 
-    def pin(self, models: Sequence[str], shared: Sequence[str] | None) -> None:
-        texts = (stated(text, self.problem).text for text in models)
-        self.models, self.shared = list(dict.fromkeys([*self.models, *texts])), shared
+    def pin(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
+        self._shared = shared
+        for model in models:
+            if all(model.text != earlier.text for earlier in self.models):
+                self.models.append(model)
 
     @np.errstate(all="ignore")
     def start_from(self, front: tuple[Candidate, ...]) -> None:
+        self._begin_judging()
         judge = self.judge
-        for each in sorted(front, key=lambda each: each.stated):
-            equation, loss = equation_of(each.genome), each.loss or judge.best.loss
+        for candidate in sorted(front, key=lambda candidate: candidate.stated):
+            form = Form.decode(candidate.genome)
+            loss = candidate.loss or judge.best.loss
             with suppress(*NO_VALUE):
-                if equation and each.stated:
-                    self.pin([equation.text], self.shared)
-                elif equation:
-                    judge.admit(assessed(judge.evidence, equation, loss))
+                if candidate.stated:
+                    self.pin([stated(form.text, self.problem)], self._shared)
+                elif self.group_judge:
+                    judge.admit(judge.evidence.assess_form(form, loss))
                 else:
-                    formula = formula_of(each.genome, each.gamma)
-                    judge.admit(judge.evidence.assess(Tree(formula), loss))
-                    judge.consider(formula, loss, own=True)
+                    judge.admit(judge.evidence.assess(Tree(form.in_group()), loss))
+                    judge.consider(form.in_group(), loss, own=True)
 
     @np.errstate(all="ignore")
     def inject(self, text: str) -> None:
-        """A formula with constants to fit is pinned as a model."""
-        equation = stated(text, self.problem)
-        most = min(self.settings.max_operations, ONE_LINE)
-        if equation.names and len(self.models) == MOST_MODELS:
-            raise UserError(f"A fit takes at most {MOST_MODELS} models.")
-        if equation.names:
-            self.pin([text], self.shared)
-        elif Tree(equation.graph).size > most:
-            raise UserError(f"A seed has at most max_operations, which is {most}.")
+        """Pin a formula with constants to fit as a model, and seed the search with any other."""
+        form = stated(text, self.problem)
+        if form.names:
+            if len(self.models) == MOST_MODELS:
+                raise UserError(f"A fit takes at most {MOST_MODELS} models.")
+            self.pin([form], self._shared)
         else:
+            most = min(self.settings.max_operations, ONE_LINE)
+            if Tree(form.graph).size > most:
+                raise UserError(f"A seed has at most max_operations, which is {most}.")
+            self._begin_judging()
             for explorer in self.explorers:
-                explorer.seed(equation.graph)
+                explorer.seed(form.graph)
         self.runs["stale"] = True
 
     @classmethod
@@ -245,38 +281,25 @@ class FitSearch(Search[FitSettings]):
                 f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}."
             )
         rows = min(len(problem.targets), FITTED_ROWS)
-        view = 8 * rows * (INPUTS + 2 * tuning.MOST_INPUTS + len(problem.inputs))
-        explorers = 1 if not problem.groups.are_named else 2 + tuning.LONE_GROUPS
-        return explorers * (
-            (settings.population + settings.max_operations + 1) * CHAIN.itemsize
-            + RULES.itemsize
-            + view
-        )
+        view_bytes = 8 * rows * (INPUTS + 2 * tuning.MOST_INPUTS + len(problem.inputs))
+        chain_bytes = (settings.population + settings.max_operations + 1) * CHAIN.itemsize
+        explorers = MOST_PARTS if problem.groups.are_named else 1
+        return explorers * (chain_bytes + RULES.itemsize + view_bytes)
 
     @classmethod
     def program(
         cls, settings: FitSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
-        if equation := equation_of(genome):
-            return equation.program(plain_names(equation, problem))
-        return to_program(formula_of(genome, gamma), problem.variables)
+        form = Form.decode(genome)
+        return form.program(plain_names(form, problem))
 
     @classmethod
-    def equation(cls, problem: Problem, genome: bytes) -> Equation:
-        if equation := equation_of(genome):
-            return equation
-        return Equation.freed(formula_of(genome), problem.variables)
+    def fit_result(cls, problem: Problem, candidate: Candidate) -> FitResult | None:
+        if candidate.loss is None or candidate.length is None:
+            return None
+        return FitResult(Form.decode(candidate.genome), problem, candidate.loss, candidate.length)
 
     @classmethod
-    @np.errstate(all="ignore")
     def typed(cls, settings: FitSettings, problem: Problem, text: str) -> Program:
-        """With its constants fitted."""
-        rows = problem.sample(tuning.WORKING_ROWS)
-        equation = fit_stated(stated(text, problem), rows, Evidence(rows), None).equation
-        assert equation
-        return equation.program(plain_names(equation, problem))
-
-
-def _error_of(program: Program, problem: Problem) -> float:
-    problem = problem.having(program.used)
-    return problem.error(program.predict(problem.inputs)) if len(problem.targets) else math.inf
+        """Fit the typed model's constants, on so few rows that the answer keeps up with typing."""
+        return fit(stated(text, problem), problem.sample(tuning.WORKING_ROWS)).program

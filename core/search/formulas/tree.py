@@ -8,8 +8,8 @@ from functools import cached_property
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
-from mwm.core.formula.expression import Node, constant, variable
-from mwm.core.formula.form import is_part_of_form
+from mwm.core.fitting.likelihood import parameter_cost
+from mwm.core.formula.expression import Node, constant, free_number, variable
 from mwm.core.machine.operators import (
     ABS,
     ADD,
@@ -39,11 +39,12 @@ def scratch_file() -> Floats:
 class Tree:
     def __init__(self, formula: Node) -> None:
         self.rows: list[list[float]] = []
+        self._free_places: list[int] = []
         self._add(formula)
         self.code: Array = np.array([tuple(each) for each in self.rows], TREE)
         self.ops: list[int] = self.code["op"].tolist()
         numbers = [i for i, op in enumerate(self.ops) if op == CONSTANT]
-        self.free = np.array([i for i in numbers if not self._is_simple(i)], np.int64)
+        self.free = np.array(self._free_places, np.int64)
         self.used = sorted({int(row[1]) for row in self.rows if row[0] == COPY})
         self.size: int = len(self.ops) - len(numbers) - self.ops.count(COPY)
 
@@ -54,6 +55,8 @@ class Tree:
         for place in places:
             self.rows[place][3] = len(self.rows)
         a, b = (places[0], places[-1]) if places else (int(node.value) if node.op == COPY else 0, 0)
+        if node.is_free:
+            self._free_places.append(len(self.rows))
         self.rows.append([node.op, a, b, -1, node.value])
         return len(self.rows) - 1
 
@@ -63,9 +66,6 @@ class Tree:
     def is_exponent(self, place: int) -> bool:
         parent = self.parent(place)
         return parent >= 0 and self.ops[parent] == POW and self.rows[parent][2] == place
-
-    def _is_simple(self, place: int) -> bool:
-        return is_part_of_form(self.rows[place][4], self.is_exponent(place))
 
     def inputs_below(self, place: int) -> set[int]:
         op, a, b, *_ = self.rows[place]
@@ -110,6 +110,8 @@ class Tree:
             if changes and place in changes:
                 other = changes[place]
                 nodes.append(nodes[other] if isinstance(other, int) else constant(other))
+            elif place in self._free_places:
+                nodes.append(free_number(value))
             elif op in (COPY, CONSTANT):
                 nodes.append(variable(int(a)) if op == COPY else constant(value))
             else:
@@ -180,7 +182,7 @@ class Tree:
 
     def cost(self, rows: int, inputs: int, exact: bool = False) -> float:
         """In nats. The numbers of an exact formula cost less if they are short."""
-        constant_cost = 0.5 * math.log(rows) + tuning.CONSTANT_COST
+        constant_cost = parameter_cost(rows)
         nats = self.ops.count(COPY) * (tuning.INPUT_COST + math.log(inputs))
         for op, a, b, *_ in self.rows:
             if op not in (COPY, CONSTANT):

@@ -42,7 +42,7 @@ OPERATOR_COSTS = {
 }
 VARIABLE_EXPONENT_COST = 5.5
 OTHER_OPERATOR_COST, COEFFICIENT_COST, INPUT_COST, SIMPLE_NUMBER_COST = 6.0, 0.6, 1.0, 0.4
-CONSTANT_COST, UNIT_SHIFT_COST = 0.4, 0.6  # the latter is for 1 ± u
+UNIT_SHIFT_COST = 0.6  # for 1 ± u
 # A constant also pays this share of the further digits that it needs.
 PRECISION_SHARE = 0.5
 # x + 1, exp(x) and a term without a coefficient are right only in lucky units, and cost this more.
@@ -57,18 +57,6 @@ NO_PHASE_COST = 12.0
 NO_DEPENDENCE_COST = 4.0
 # A plane with shrunken coefficients is one choice, and not one for each of its operations.
 PLANE_COST = 5.0
-NOISE_COSTS = {
-    "squared": 0.0,
-    "relative": 2.0,
-    "robust": 3.0,
-    "robust-relative": 6.0,
-    "counting": 7.0,
-}
-# A stated model is fitted by ordinary least squares unless another noise saves this many nats, and
-# the second for each row: the evidence must be strong, and the gain large enough to matter.
-DECISIVE, MATERIAL = 10.0, 0.2
-# Noise has gross outliers only if they are at most this share of the rows.
-MOST_OUTLIERS = 0.12
 # A formula that soars or has no value just beyond the rows costs this, and the second for each row
 # and each unit of unexplained deviation.
 WILD_COST, WILD_COST_A_ROW = 4.0, 1.0
@@ -83,8 +71,6 @@ FEW_CONSTANTS, ROUNDING = 5, 5e-15
 
 # The rows that a formula is pruned on, and that chains start on.
 WORKING_ROWS, FEWEST_SAMPLED = 2048, 96
-# So many of the largest groups are searched alone, if they have so many rows.
-LONE_GROUPS, FEWEST_ALONE = 2, 6
 # The most inputs that one view has.
 MOST_INPUTS = 40
 # The work of a chain in a generation, in steps times rows.

@@ -23,7 +23,7 @@ from mwm.core.formula.algebra import (
     raised,
     split,
 )
-from mwm.core.formula.expression import Node, apply, constant, variable
+from mwm.core.formula.expression import Node, apply, constant, decode, variable
 from mwm.core.machine.evaluator import pad
 from mwm.core.machine.operators import (
     ABS,
@@ -39,9 +39,8 @@ from mwm.core.machine.operators import (
     SQRT,
     SQUARE,
 )
-from mwm.core.noise.losses import LOSS_CODES, LOSSES
+from mwm.core.noise.losses import loss_named
 from mwm.core.search.formulas.evidence import Evidence
-from mwm.core.search.formulas.genome import formula_of
 from mwm.core.search.formulas.kernels import layout
 from mwm.core.search.formulas.kernels.annealing import term_values
 from mwm.core.search.formulas.models import fill_model, formula_of_term
@@ -126,10 +125,10 @@ class View:
     def __init__(self, plan: Plan, evidence: Evidence) -> None:
         self.plan, self.evidence, self.transform = plan, evidence, TRANSFORMS[plan.transform]
         self.logs, count = plan.transform == "log", evidence.count
-        self.factor = formula_of(plan.factor) if plan.factor else constant(1)
-        reference = Tree(formula_of(plan.reference))
+        self.factor = decode(plan.factor) if plan.factor else constant(1)
+        reference = Tree(decode(plan.reference))
         predictions = reference.values(evidence.inputs, evidence.file)
-        weights = evidence.weights(reference, plan.loss, predictions, 0.3)[:count]
+        weights = evidence.weights(reference, plan.loss, predictions)[:count]
         if evidence.problem.gaps:
             weights = np.where(
                 evidence.problem.present(reference.used), weights, np.median(weights[weights > 0])
@@ -144,10 +143,11 @@ class View:
     def _aim(self, weights: Floats, predictions: Floats) -> None:
         evidence, plan = self.evidence, self.plan
         y = around = evidence.targets[self.rows]
-        if growth := LOSSES[LOSS_CODES[plan.loss]].growth:
+        noise_kind = loss_named(plan.loss).noise
+        if not noise_kind.is_additive:
             crossing = y.min() <= 0 <= y.max()
-            weights = (
-                weights / (np.abs(y) + (0.1 * np.median(np.abs(y)) if crossing else 0.0)) ** growth
+            weights = weights / noise_kind.spread(
+                np.abs(y) + (0.1 * np.median(np.abs(y)) if crossing else 0.0)
             )
         elif plan.transform != "identity" and plan.seed % 2:
             # Where noise swamps the target, the transform is taken about the best formula instead.
@@ -215,7 +215,7 @@ class View:
         positive = self.evidence.positive
         terms: list[tuple[Factors, bool]] = []
         try:
-            form = normal_form(Node(DIV, (formula_of(self.plan.donor), self.factor)), positive)
+            form = normal_form(Node(DIV, (decode(self.plan.donor), self.factor)), positive)
             if not self.logs:
                 terms = [(factors, False) for factors, _ in self.transform.of_form(form).terms]
             for base, _ in split(form)[1] if self.logs else ():

@@ -5,6 +5,7 @@ import pytest
 from scipy import stats
 
 from mwm.core.formula.parser import parse
+from mwm.core.noise.kinds import PROPORTIONAL
 from mwm.core.search.formulas import tuning
 from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.judge import Judge, allowed_operators
@@ -12,7 +13,7 @@ from mwm.core.search.formulas.pruning import pruned
 from mwm.core.search.formulas.settings import FitSettings
 from mwm.core.search.formulas.tree import Tree
 from mwm.core.search.formulas.wildness import wildness
-from tests.support.formulas import NAMES, POINTS, problem, text, values
+from tests.support.formulas import NAMES, POINTS, free_tree, problem, text, values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -21,13 +22,13 @@ def test_lengths_differ_as_plain_likelihoods_do(random):
     y = values("3*x + 5") * np.exp(random.normal(0, 0.1, 200))
     evidence = Evidence(problem(y))
     additive, relative = (
-        evidence.assess(Tree(parse("3*x + 5", NAMES)), each) for each in ("squared", "relative")
+        evidence.assess(free_tree("3*x + 5"), each) for each in ("squared", "relative")
     )
     plain = [
         -stats.norm.logpdf(y, values(additive.tree.formula()), additive.error).sum(),
         -stats.lognorm.logpdf(y, relative.error, scale=values(relative.tree.formula())).sum(),
     ]
-    expected = plain[1] - plain[0] + tuning.NOISE_COSTS["relative"]
+    expected = plain[1] - plain[0] + PROPORTIONAL.cost
     assert relative.misfit - additive.misfit == pytest.approx(expected)
 
 
@@ -46,7 +47,7 @@ def test_an_extra_term_is_kept_only_if_an_f_test_finds_it(random, strength, kept
 
 def test_pruning_leaves_no_vanishing_term_and_no_needless_exponent(random):
     evidence = Evidence(problem(values("2.5*x^2/(z + 3)") * np.exp(random.normal(0, 0.01, 200))))
-    found = evidence.assess(Tree(parse("2.4*x^2.1*(z + 3.2)^-0.9 + 0.01*z", NAMES)), "relative")
+    found = evidence.assess(free_tree("2.4*x^2.1*(z + 3.2)^-0.9 + 0.01*z"), "relative")
     assert text(pruned(found, evidence).tree.formula()).count("**") == 1
     assert len(pruned(found, evidence).tree.free) == 2
 

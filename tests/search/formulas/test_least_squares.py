@@ -6,13 +6,11 @@ import numpy as np
 import pytest
 from scipy import optimize
 
-from mwm.core.formula.parser import parse
 from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.models import formula_of_term
 from mwm.core.search.formulas.search import FitSearch
 from mwm.core.search.formulas.settings import FitSettings
-from mwm.core.search.formulas.tree import Tree
-from tests.support.formulas import NAMES, problem, values
+from tests.support.formulas import free_tree, problem, values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
@@ -32,7 +30,7 @@ def test_a_refit_agrees_with_scipy(loss, random):
     start = [2.1, 1.2, -0.2, 1.3]
     expected = optimize.least_squares(misses, np.array(start), xtol=1e-14, ftol=1e-14)
     found = Evidence(problem(y, loss, weights)).assess(
-        Tree(parse(form.format(*start), NAMES)), loss, 60, 1e-12
+        free_tree(form.format(*start)), loss, 60, 1e-12
     )
     assert found.tree.constants == pytest.approx(expected.x, 1e-5)
     assert found.error == pytest.approx(math.sqrt(2 * expected.cost / weights.sum()))

@@ -1,7 +1,10 @@
-"""A whole formula on many rows: its values, and all its constants by Levenberg-Marquardt.
+"""Evaluate a whole formula on many rows, and fit all its free numbers by Levenberg-Marquardt.
 
-Rows are taken a block at a time. Each node keeps its values, so that the slope for a constant needs
-only the nodes between it and the root.
+Rows are taken a block at a time. The `file` has a row of one block's values for each node of the
+tree. So the slope by one number needs only the nodes between that number and the root.
+
+This solver uses finite differences and normal equations. It is less exact than the general one in
+`core/fitting/`, and on the search's many small trees it is about 17 times as fast.
 """
 
 import math
@@ -11,33 +14,56 @@ import numpy as np
 from mwm.core.arrays import Array, Floats, Row
 from mwm.core.machine.evaluator import fill
 from mwm.core.machine.jit import copy, helper, kernel, pointer
-from mwm.core.machine.lanes import rowwise
+from mwm.core.machine.lanes import Lanes, rowwise, switch
+from mwm.core.machine.numpy_lanes import on_lanes
 from mwm.core.machine.operators import CONSTANT, COPY, MUL
-from mwm.core.noise.losses import log_ratio, root_difference
+from mwm.core.noise.kinds import NOISES, Noise
 from mwm.core.search.formulas.kernels.least_squares import damped_step, dot
 from mwm.core.search.formulas.kernels.terms import compute
 
 BLOCK = 256
-# A tree in postfix order. For COPY, `a` is the input.
+# A tree is an array of these, each after its operands `a` and `b`. For COPY, `a` is the input.
 TREE = np.dtype([("op", "i8"), ("a", "i8"), ("b", "i8"), ("parent", "i8"), ("value", "f8")])
-# Rows of the file after those of the nodes. The slopes follow them.
-_RESIDUAL, _FACTOR, _MOVED, OWN_ROWS = range(4)
+# The file has these rows after those of the nodes, and then a row of slopes for each free number.
+_RESIDUALS, _SLOPE_FACTORS, _MOVED, OWN_ROWS = range(4)
 
-# A row of weight 0 may have no value at all.
-_additive = rowwise(lambda y, out, weight: (weight > 0).pick((y - out) * weight, 0))
-_relative = rowwise(lambda y, out, weight: (weight > 0).pick(0 - log_ratio(out / y) * weight, 0))
-_counting = rowwise(lambda y, out, weight: (weight > 0).pick(root_difference(y, out) * weight, 0))
-_over_root = rowwise(
-    lambda weight, out: (abs(out) > 1e-300).pick(weight / abs(out).call("sqrt"), 0)
-)
-_over = rowwise(lambda weight, out: (abs(out) > 1e-300).pick(weight / out, 0))
-_slope = rowwise(
-    lambda moved, out, factor, scale: (abs(factor) > 0).pick((moved - out) * factor * scale, 0)
+# A slope comes from moving a number by this share of its size.
+_NUDGE = 1e-7
+_MOST_ATTEMPTS = 12
+# The damping starts out negligible. It rises after failed steps, and falls after a good one.
+_FIRST_DAMPING = 1e-12
+_LEAST_DAMPING = 1e-14
+_LEAST_RAISED_DAMPING = 1e-6
+_DAMPING_RISE = 30.0
+_DAMPING_FALL = 0.03
+
+
+class _Weighted:
+    """These are one noise's formulas, each times a row's weight, as a kernel runs them."""
+
+    def __init__(self, noise: Noise) -> None:
+        self._residual = on_lanes(noise.residual)
+        self._slope = on_lanes(noise.slope)
+
+    def residual(self, target: Lanes, prediction: Lanes, weight: Lanes) -> Lanes:
+        # A row of weight 0 may have no value at all.
+        return (weight > 0).pick(self._residual(target, prediction) * weight, 0)
+
+    def slope(self, prediction: Lanes, weight: Lanes) -> Lanes:
+        return self._slope(prediction) * weight
+
+
+# These two take a noise by its position in NOISES.
+_residuals = switch([_Weighted(noise).residual for noise in NOISES])
+_slope_factors = switch([_Weighted(noise).slope for noise in NOISES])
+_slopes = rowwise(
+    lambda moved, out, factor: (abs(factor) > 0).pick((moved - out) * factor * (1 / _NUDGE), 0)
 )
 
 
 @helper
-def _row_of(tree: Array, node: int, inputs: Floats, start: int, file: Row) -> Row:
+def _values_of(tree: Array, node: int, inputs: Floats, start: int, file: Row) -> Row:
+    """Point at a node's values in the block that begins at the row `start`."""
     if tree[node].op == COPY:
         return pointer(inputs, tree[node].a * inputs.shape[1] + start)
     return pointer(file, node * BLOCK)
@@ -45,17 +71,18 @@ def _row_of(tree: Array, node: int, inputs: Floats, start: int, file: Row) -> Ro
 
 @helper
 def _forward(tree: Array, inputs: Floats, start: int, width: int, file: Row) -> Row:
+    """Compute every node on one block, and point at the result."""
     for i in range(len(tree)):
-        node, out = tree[i], pointer(file, i * BLOCK)
-        if node.op == CONSTANT and start == 0:
-            fill(out, width, (node.value,))
-        elif node.op not in (CONSTANT, COPY):
-            a, b = (
-                _row_of(tree, node.a, inputs, start, file),
-                _row_of(tree, node.b, inputs, start, file),
-            )
+        node = tree[i]
+        out = pointer(file, i * BLOCK)
+        if node.op == CONSTANT:
+            if start == 0:  # later blocks find it there
+                fill(out, width, (node.value,))
+        elif node.op != COPY:
+            a = _values_of(tree, node.a, inputs, start, file)
+            b = _values_of(tree, node.b, inputs, start, file)
             compute(node.op, out, width, a, b)
-    return _row_of(tree, len(tree) - 1, inputs, start, file)
+    return _values_of(tree, len(tree) - 1, inputs, start, file)
 
 
 @kernel
@@ -66,52 +93,81 @@ def evaluate(tree: Array, inputs: Floats, file: Floats, out: Floats) -> None:
 
 
 @helper
-def _pass(
+def _nudged(
+    tree: Array, number: int, inputs: Floats, start: int, width: int, file: Row, moved: Row
+) -> None:
+    """Fill `moved` with the tree's values on one block, with the node `number` moved a little."""
+    value = tree[number].value
+    fill(moved, width, (value + _NUDGE * (abs(value) or 1.0),))
+    child = number
+    while tree[child].parent >= 0:
+        node = tree[tree[child].parent]
+        a = moved if node.a == child else _values_of(tree, node.a, inputs, start, file)
+        b = moved if node.b == child else _values_of(tree, node.b, inputs, start, file)
+        compute(node.op, moved, width, a, b)
+        child = tree[child].parent
+
+
+@helper
+def _squares(
     tree: Array,
     free: Array,
     inputs: Floats,
-    y: Floats,
+    targets: Floats,
     weights: Floats,
-    growth: float,
+    noise: int,
     file: Row,
     normal: Row,
-    count: int,
+    with_normal: bool,
 ) -> float:
-    """The sum of squares, and the normal equations of the first `count` of the `free` nodes."""
-    own, stride, squares = pointer(file, len(tree) * BLOCK), len(free) + 1, 0.0
-    residual, moved = pointer(own, _RESIDUAL * BLOCK), pointer(own, _MOVED * BLOCK)
+    """Give the sum of squared residuals, and if asked fill in the `normal` equations.
+
+    A slope is per unit of its number's own size, which keeps its square in range.
+    """
+    count = len(free) if with_normal else 0
+    stride = len(free) + 1
+    own_rows = pointer(file, len(tree) * BLOCK)
+    residuals = pointer(own_rows, _RESIDUALS * BLOCK)
+    factors = pointer(own_rows, _SLOPE_FACTORS * BLOCK)
+    moved = pointer(own_rows, _MOVED * BLOCK)
     for i in range(count * stride):
         normal[i] = 0.0
-    for start in range(0, len(y), BLOCK):
-        width, factor = min(BLOCK, len(y) - start), pointer(weights, start)
+    squares = 0.0
+    for start in range(0, len(targets), BLOCK):
+        width = min(BLOCK, len(targets) - start)
+        block_weights = pointer(weights, start)
         out = _forward(tree, inputs, start, width, file)
-        if growth == 1.0:
-            _relative(residual, width, (pointer(y, start), out, factor))
-            _over(pointer(own, _FACTOR * BLOCK), width, (factor, out))
-            factor = pointer(own, _FACTOR * BLOCK)
-        elif growth:
-            _counting(residual, width, (pointer(y, start), out, factor))
-            _over_root(pointer(own, _FACTOR * BLOCK), width, (factor, out))
-            factor = pointer(own, _FACTOR * BLOCK)
-        else:
-            _additive(residual, width, (pointer(y, start), out, factor))
-        squares += dot(width, residual, residual)
+        _residuals(noise, residuals, width, (pointer(targets, start), out, block_weights))
+        squares += dot(width, residuals, residuals)
+        if with_normal:
+            _slope_factors(noise, factors, width, (out, block_weights))
         for i in range(count):
-            child, slope = free[i], pointer(own, (OWN_ROWS + i) * BLOCK)
-            # Slopes are per unit of the constant's own size, so that their squares are in range.
-            fill(moved, width, (tree[child].value + 1e-7 * (abs(tree[child].value) or 1.0),))
-            while tree[child].parent >= 0:
-                node = tree[tree[child].parent]
-                a = moved if node.a == child else _row_of(tree, node.a, inputs, start, file)
-                b = moved if node.b == child else _row_of(tree, node.b, inputs, start, file)
-                compute(node.op, moved, width, a, b)
-                child = tree[child].parent
-            _slope(slope, width, (moved, out, factor, 1e7))
+            slopes = pointer(own_rows, (OWN_ROWS + i) * BLOCK)
+            _nudged(tree, free[i], inputs, start, width, file, moved)
+            _slopes(slopes, width, (moved, out, factors))
             for j in range(i + 1):
-                normal[i * stride + j] += dot(width, slope, pointer(own, (OWN_ROWS + j) * BLOCK))
+                other_slopes = pointer(own_rows, (OWN_ROWS + j) * BLOCK)
+                normal[i * stride + j] += dot(width, slopes, other_slopes)
                 normal[j * stride + i] = normal[i * stride + j]
-            normal[i * stride + stride - 1] += dot(width, slope, residual)
+            normal[i * stride + count] += dot(width, slopes, residuals)
     return squares
+
+
+@helper
+def _move(tree: Array, free: Array, before: Row, solved: Row, scales_factors: bool) -> None:
+    """Move the free numbers from `before`, by the steps in the last column of `solved`.
+
+    In c·x^p the valley of the squares is straight in log c, so a factor may be scaled instead.
+    """
+    count = len(free)
+    for i in range(count):
+        node = tree[free[i]]
+        step = solved[i * (count + 1) + count]
+        is_factor = node.parent >= 0 and tree[node.parent].op == MUL
+        if scales_factors and is_factor and before[i] != 0.0:
+            node.value = before[i] * math.exp(step if before[i] > 0.0 else -step)
+        else:
+            node.value = before[i] + step * (abs(before[i]) or 1.0)
 
 
 @kernel
@@ -119,48 +175,47 @@ def refit(
     tree: Array,
     free: Array,
     inputs: Floats,
-    y: Floats,
+    targets: Floats,
     weights: Floats,
-    growth: float,
+    noise: int,
+    scales_first: bool,
     rounds: int,
     tolerance: float,
     file: Floats,
-    matrices: Floats,
+    equations: Floats,
+    scratch: Floats,
 ) -> int:
-    """Gives how many rounds it took. `matrices[0]` is left with the last normal equations."""
-    count, stride, damping = len(free), len(free) + 1, 1e-12
-    normal, steps, before = (
-        pointer(matrices[0], 0),
-        pointer(matrices[1], 0),
-        pointer(matrices[2], 0),
-    )
-    data = (tree, free, inputs, y, weights, growth, pointer(file, 0), normal)
-    for turn in range(rounds):
-        squares, after = _pass(*data, count), math.inf
+    """Fit the nodes at the places `free`, in the tree itself, and give the rounds that it took.
+
+    `weights` are the roots of the rows' weights. Attempts take turns at adding to factors and at
+    scaling them. `equations` is left with the last normal equations.
+    """
+    count = len(free)
+    normal = pointer(equations, 0)
+    solved = pointer(scratch[0], 0)
+    before = pointer(scratch[1], 0)
+    problem = (tree, free, inputs, targets, weights, noise, pointer(file, 0), normal)
+    damping = _FIRST_DAMPING
+    for rounds_done in range(rounds):
+        squares = _squares(*problem, True)
+        if not squares < math.inf:
+            return rounds_done + 1
         for i in range(count):
             before[i] = tree[free[i]].value
-        for attempt in range(12 if squares < math.inf else 0):
-            damped_step(normal, count, stride, damping, steps)
-            for i in range(count):
-                node, step = tree[free[i]], steps[i * stride + count]
-                # In c·x^p the valley is straight in log c, so every other attempt scales a factor.
-                if (
-                    attempt % 2 != (growth > 0.0)
-                    and before[i]
-                    and node.parent >= 0
-                    and tree[node.parent].op == MUL
-                ):
-                    node.value = before[i] * math.exp(step if before[i] > 0.0 else -step)
-                else:
-                    node.value = before[i] + step * (abs(before[i]) or 1.0)
-            after = _pass(*data, 0)
-            if after <= squares * (1.0 + tolerance):
+        new_squares = math.inf
+        for attempt in range(_MOST_ATTEMPTS):
+            is_second_of_pair = attempt % 2 == 1
+            damped_step(normal, count, count + 1, damping, solved)
+            _move(tree, free, before, solved, is_second_of_pair != scales_first)
+            new_squares = _squares(*problem, False)
+            if new_squares <= squares * (1.0 + tolerance):
                 break
-            damping = max(damping * 30.0, 1e-6) if attempt % 2 else damping
-        if not after < squares:
+            if is_second_of_pair:
+                damping = max(damping * _DAMPING_RISE, _LEAST_RAISED_DAMPING)
+        if not new_squares < squares:
             for i in range(count):
                 tree[free[i]].value = before[i]
-        if not after < squares * (1.0 - tolerance):
-            return turn + 1
-        damping = max(damping * 0.03, 1e-14)
+        if not new_squares < squares * (1.0 - tolerance):
+            return rounds_done + 1
+        damping = max(damping * _DAMPING_FALL, _LEAST_DAMPING)
     return rounds

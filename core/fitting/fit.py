@@ -1,0 +1,179 @@
+"""Fit a form to a problem: its parameters, its kind of noise, and what its groups share.
+
+A fit has four steps. It finds values for each group. It refines them under each loss that the
+problem allows, and chooses a loss. It tests which parameters the groups share. Last, it polishes
+the values on all rows.
+
+A stated model is treated as its user expects: it needs no starts, keeps to least squares unless the
+rows clearly object, and is polished to the last digit. A form that the search has found comes with
+good values, and is one of hundreds, so it gets only a quick fit.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from mwm.core.fitting import groups
+from mwm.core.fitting.fitter import Fitter
+from mwm.core.fitting.likelihood import Likelihood, Rating, parameter_cost
+from mwm.core.fitting.result import FitResult
+from mwm.core.formula.form import Form
+from mwm.core.noise.kinds import PROPORTIONAL
+from mwm.core.noise.losses import loss_named
+from mwm.core.problems.problem import FITTED_ROWS, Problem
+
+# A stated model leaves least squares only for a noise that saves this many nats, and the second for
+# each row. So the evidence must be strong, and the gain large enough to matter.
+_DECISIVE_NATS = 10.0
+_MATERIAL_NATS_A_ROW = 0.2
+# It takes this many more rows than fitted numbers to tell one noise from another.
+_FEWEST_SPARE_ROWS = 3
+# Targets that span more than this factor get a second search for starts, which sees the small ones.
+_WIDE_RANGE = 30
+# That search wins if it is shorter by so many nats.
+_LEAST_GAIN = 0.01
+
+
+class Described(NamedTuple):
+    """This is a form at its fitted values, with its description length under one loss."""
+
+    form: Form
+    rating: Rating
+    length: float
+
+
+def describe(
+    likelihood: Likelihood, form: Form, loss: str, formula_cost: float | None = None
+) -> Described:
+    """Work out a fitted form's description length.
+
+    `formula_cost` is what the search charges for a formula and one group's values. Without it, the
+    form pays only for its parameters, as a stated model does, which was not chosen among many.
+    """
+    rows = likelihood.rows_with(form.used)
+    predictions = form.program().predict(likelihood.problem.inputs)
+    rating = likelihood.rate(predictions, loss, rows, form.fitted_count)
+    if formula_cost is None:
+        formula_cost = (
+            0.0 if rating.is_exact else parameter_cost(likelihood.count) * len(form.names)
+        )
+    # The further groups' values are fixed by fewer rows, so they need fewer digits.
+    further_values = form.fitted_count - len(form.names)
+    groups_cost = further_values * parameter_cost(likelihood.count / len(form.values))
+    cost = formula_cost + groups_cost
+    length = likelihood.length(rating, cost, rows, form.fitted_count, form.is_stated)
+    likelihood.work += 500 + likelihood.count / 15  # from timings
+    return Described(form, rating, length)
+
+
+class _Fitting:
+    """This holds what the steps of one fit share."""
+
+    def __init__(
+        self, form: Form, problem: Problem, shared: Sequence[str] | None, likelihood: Likelihood
+    ) -> None:
+        self.fitter = Fitter(form)
+        self.is_stated = form.is_stated
+        self.shared = shared
+        self.likelihood = likelihood
+        self.usual_loss = likelihood.losses[0]
+        self.all_rows = problem.having(form.used)
+        self.rows = self.all_rows.sample_with_ends(FITTED_ROWS, form.used)
+
+    def pooled(self, loss: str) -> Form:
+        if self.is_stated:
+            return self.fitter.from_nothing(self.rows.under(loss))
+        return self.fitter.for_groups(self.rows, self.fitter.starts, varying=False)
+
+    def apart(self, pooled: Form, loss: str) -> Form:
+        """Fit each group by itself, but for the parameters that the user has named as shared."""
+        rows = self.rows.under(loss)
+        if not self.is_stated:
+            return groups.fit_apart(self.fitter, pooled, rows).form
+        apart = groups.search_apart(self.fitter, pooled, rows)
+        if self.shared is None:
+            return apart
+        varying = ~np.isin(apart.names, self.shared)
+        return groups.fit_varying(self.fitter, apart, rows, varying).form
+
+    def under_each_loss(self, start: Form) -> dict[str, Described]:
+        fits = {}
+        for loss in self.likelihood.losses:
+            refined = self.fitter.refine(start, self.rows.under(loss))
+            fits[loss] = describe(self.likelihood, refined.form, loss)
+        return fits
+
+    def with_small_values_in_view(self, fits: dict[str, Described]) -> dict[str, Described]:
+        """Least squares hardly sees targets that are far smaller than the rest, so search again."""
+        sizes = np.abs(self.rows.targets)
+        may_be_proportional = PROPORTIONAL.name in self.likelihood.losses[1:]
+        if not (self.is_stated and may_be_proportional and sizes.max() > _WIDE_RANGE * sizes.min()):
+            return fits
+        start = self.apart(self.pooled(PROPORTIONAL.name), PROPORTIONAL.name)
+        best = dict(fits)
+        for loss, other in self.under_each_loss(start).items():
+            if other.length < fits[loss].length - _LEAST_GAIN:
+                best[loss] = other
+        return best
+
+    def _hurdle(self, loss_name: str) -> float:
+        """Give the nats of misfit that a loss must save to take the usual one's place."""
+        if not self.is_stated:
+            return 0.0
+        loss = loss_named(loss_name)
+        if not loss.noise.is_typical_of(self.rows.targets):
+            return math.inf
+        needed = max(_DECISIVE_NATS, _MATERIAL_NATS_A_ROW * len(self.rows.targets))
+        return needed - (loss.cost or 0.0)  # the misfit includes that cost already
+
+    def choose_loss(self, fits: dict[str, Described]) -> str:
+        usual = fits[self.usual_loss]
+        spare_rows = len(self.rows.targets) - usual.form.fitted_count
+        if len(fits) == 1 or usual.rating.is_exact or spare_rows < _FEWEST_SPARE_ROWS:
+            return self.usual_loss
+        usual_precision = self.fitter.precision(usual.form, self.rows.under(self.usual_loss))
+        gains = {self.usual_loss: 0.0}
+        for loss in self.likelihood.losses[1:]:
+            gain = usual.rating.misfit - fits[loss].rating.misfit - self._hurdle(loss)
+            if gain > 0:
+                precision = self.fitter.precision(fits[loss].form, self.rows.under(loss))
+                gains[loss] = gain - max(precision - usual_precision, 0.0)
+        return max(gains, key=lambda loss: gains[loss])
+
+    def polished(self, form: Form, loss: str) -> Form:
+        if not self.is_stated:
+            return form
+        return self.fitter.refine(form, self.all_rows.under(loss), rounds=200, tolerance=1e-14).form
+
+
+@np.errstate(all="ignore")
+def fit(
+    form: Form,
+    problem: Problem,
+    shared: Sequence[str] | None = None,
+    likelihood: Likelihood | None = None,
+) -> FitResult:
+    """Fit the form. `shared` names the parameters that groups share, or else tests find them.
+
+    A caller who makes many fits passes the problem's `likelihood`, which then counts their work.
+    """
+    likelihood = likelihood or Likelihood(problem.sample(FITTED_ROWS))
+    fitting = _Fitting(form, problem, shared, likelihood)
+
+    pooled = fitting.pooled(fitting.usual_loss)
+    fits = fitting.under_each_loss(fitting.apart(pooled, fitting.usual_loss))
+    fits = fitting.with_small_values_in_view(fits)
+    loss = fitting.choose_loss(fits)
+    fitted = fits[loss].form
+
+    if problem.groups.are_named and shared is None:
+        fitted = groups.choose_sharing(fitting.fitter, pooled, fitted, fitting.rows.under(loss))
+        fits = fitting.under_each_loss(fitted) if form.is_stated else {}
+
+    final = describe(likelihood, fitting.polished(fitted, loss), loss)
+    likelihood.work += fitting.fitter.work
+    # A stated model competes at its shortest under any noise, just as a found formula does.
+    length = min(described.length for described in (final, *fits.values()))
+    return FitResult(final.form, problem, loss, length)
