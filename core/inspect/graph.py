@@ -1,4 +1,8 @@
-"""A program's live instructions as a graph."""
+"""A program's data flow as a graph, which the monitor and the `.dot` export draw.
+
+Each instruction that reaches the result is a vertex. So is each source, which is a register that is
+read before anything is written to it: an input, a fixed number, or a register that still holds 0.
+"""
 
 from typing import NamedTuple
 
@@ -8,45 +12,87 @@ from mwm.core.machine.program import Program
 
 
 class Vertex(NamedTuple):
-    name: str
-    sign: str  # empty for an input or a number
-    operands: tuple[int, ...] = ()  # earlier vertices
-    old: int | None = None  # the one that a soft write blends with
+    """A source or an instruction. It refers to earlier vertices by their indices in the graph."""
+
+    name: str  # of the register that holds its value
+    sign: str  # its operation, or nothing for a source
+    operands: tuple[int, ...] = ()
+    old: int | None = None  # the vertex whose value a soft write blends with
     gamma: float = 1.0
-    line: int = -1  # in the listing
+    line: int = -1  # its index in the listing, or −1 if it is not listed
+
+
+class _Instruction(NamedTuple):
+    """A live instruction. Unlike a vertex, it refers to registers."""
+
+    destination: int
+    sign: str
+    operands: tuple[int, ...]
+    old: int | None  # None for a hard write, which does not read it
+    gamma: float
+    line: int
 
 
 def graph(program: Program) -> list[Vertex]:
-    """Inputs and numbers come first, and the result last."""
-    (code, kept), numbers = program.live_code(), program.line_numbers
-    rows = [
-        (op, dst, (a, b)[: operator_of(op).arity], old if gamma != 1 else None, gamma, number)
-        for op, dst, a, b, old, *_, gamma, number in code.tolist()
-    ]
-    written, sources = set[int](), set[int]()
-    for _, dst, operands, old, *_ in rows:
-        sources |= {*operands, *([] if old is None else [old])} - written
-        written.add(dst)
-    own = FIRST_INPUT + program.inputs
-    kept_old = {
-        row[3] for row in rows
-    }  # last, so that it stands beside the node that blends with it
-    order = sorted(sources, key=lambda register: (register in kept_old, register))
-    vertices = [Vertex(program.name(each) if each < own else "0", "") for each in order]
-    holder = {register: place for place, register in enumerate(order)}
-    for (op, dst, operands, old, gamma, number), line in zip(
-        rows, numbers[kept].tolist(), strict=True
-    ):
-        operator = operator_of(op)
-        sign = (
-            "="
-            if op == COPY
-            else f"{number:g}"
-            if op == CONSTANT
-            else operator.sign or operator.name
+    """Return the vertices: first the sources, and then the instructions up to the result."""
+    instructions = _live_instructions(program)
+    vertices: list[Vertex] = []
+    vertex_in_register: dict[int, int] = {}
+    for register in _sources(instructions):
+        is_given = register < FIRST_INPUT + program.inputs
+        vertex_in_register[register] = len(vertices)
+        vertices.append(Vertex(program.name(register) if is_given else "0", sign=""))
+    for instruction in instructions:
+        vertex = Vertex(
+            name=program.name(instruction.destination),
+            sign=instruction.sign,
+            operands=tuple(vertex_in_register[register] for register in instruction.operands),
+            old=None if instruction.old is None else vertex_in_register[instruction.old],
+            gamma=instruction.gamma,
+            line=instruction.line,
         )
-        inputs = tuple(holder[each] for each in operands)
-        blended = None if old is None else holder[old]
-        vertices.append(Vertex(program.name(dst), sign, inputs, blended, gamma, line))
-        holder[dst] = len(vertices) - 1
+        vertex_in_register[instruction.destination] = len(vertices)
+        vertices.append(vertex)
     return vertices
+
+
+def _live_instructions(program: Program) -> list[_Instruction]:
+    code, positions = program.live_code()
+    rows = code[["op", "dst", "a", "b", "old", "gamma", "number"]].tolist()
+    lines = program.line_numbers[positions].tolist()
+    return [
+        _Instruction(
+            destination=dst,
+            sign=_sign(op, number),
+            operands=(a, b)[: operator_of(op).arity],
+            old=None if gamma == 1 else old,
+            gamma=gamma,
+            line=line,
+        )
+        for (op, dst, a, b, old, gamma, number), line in zip(rows, lines, strict=True)
+    ]
+
+
+def _sign(op: int, constant: float) -> str:
+    if op == COPY:
+        return "="
+    if op == CONSTANT:
+        return f"{constant:g}"
+    operator = operator_of(op)
+    return operator.sign or operator.name
+
+
+def _sources(instructions: list[_Instruction]) -> list[int]:
+    """Return the registers that are read before they are written, in the order of drawing."""
+    sources: set[int] = set()
+    written: set[int] = set()
+    blended: set[int] = set()
+    for instruction in instructions:
+        read = set(instruction.operands)
+        if instruction.old is not None:
+            read.add(instruction.old)
+            blended.add(instruction.old)
+        sources |= read - written
+        written.add(instruction.destination)
+    # A source that is blended with comes last, so that it stands beside the vertex that blends.
+    return sorted(sources - blended) + sorted(sources & blended)

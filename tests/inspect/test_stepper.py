@@ -15,5 +15,8 @@ def test_the_stepper_follows_the_plain_reference(preset):
     for count, step in enumerate(steps, 1):
         plain = reference.run_linear(model.program.listing[:count], 0.5, model.gamma, **variant)
         assert step.registers["R1"] == pytest.approx(plain)
-        for _, new, old, gamma, result, *_ in step.assignments:
-            assert result == (new if gamma == 1 else gamma * new + (1 - gamma) * old)
+        for write in step.assignments:
+            if write.gamma == 1:
+                assert write.result == write.new
+            else:
+                assert write.result == write.gamma * write.new + (1 - write.gamma) * write.old
