@@ -1,1 +1,1 @@
-"""The inside of a run, which no record keeps: it is worked out again, with an observer on."""
+"""These modules look inside a run. No record keeps its population, so it is worked out again."""

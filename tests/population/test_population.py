@@ -106,7 +106,7 @@ def test_an_offspring_is_judged_against_its_own_parent():
             assert last.error == error
             assert before in (None, error) or before == earlier[-1].model.error
         born = sum(each.offspring for each in found.operators.values())
-        assert born == found.figures[2] - 80
+        assert born == found.figures.evaluations - 80
 
 
 def test_soft_assignment_makes_small_changes_and_hard_makes_none_or_large_ones():
