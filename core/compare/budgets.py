@@ -1,5 +1,11 @@
-"""Arms as they were after the same number of evaluations, which is where they can be compared."""
+"""Arms are compared fairly only after the same number of evaluations, which is their budget.
 
+A generation costs different arms different amounts, and some arms have run for longer than others.
+So this file finds the greatest budget that all arms have had, and reads each arm from its record as
+it was then. All evaluations here are those of one run: the run of the arm that has had the most.
+"""
+
+import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -10,52 +16,69 @@ from mwm.core.search.algorithms import search_of
 
 
 class Budget(NamedTuple):
+    """Arms as they were within one budget, and the most that any of them had spent by then."""
+
     evaluations: int
-    # An arm whose first generation took more than that is None.
-    arms: list[ArmSnapshot | None]
-
-
-def _spent(record: Record, arm: ArmSnapshot, generation: int) -> int:
-    return int(record.figures(arm.index, generation)["evaluations"].max())
-
-
-def _reach(arm: ArmSnapshot) -> float:
-    """The most evaluations with which it would have got no further."""
-    if search_of(arm.settings).stops_when_solved and arm.figures["solved"].all():
-        return float("inf")
-    if spending := arm.settings.spending:
-        return arm.spent + spending[1] - 1
-    # Another engine may have ended its runs unevenly. Those that are solved needed no more.
-    unsolved = arm.figures["evaluations"][~arm.figures["solved"]]
-    step = max(arm.spent // arm.generation, 1)
-    return int(unsolved.min()) + step - 1 if len(unsolved) else float("inf")
-
-
-def _within(record: Record, arm: ArmSnapshot, evaluations: int) -> ArmSnapshot | None:
-    if arm.spent <= evaluations:
-        return arm
-    earlier = range(record.first(arm.index), arm.generation)
-    count = bisect_right(earlier, evaluations, key=lambda each: _spent(record, arm, each))
-    return record.arm(arm.index, earlier[count - 1]) if count else None
+    arms: list[ArmSnapshot | None]  # None for an arm whose first generation already cost more
 
 
 def equal_budget(arms: Sequence[tuple[Record, ArmSnapshot]]) -> Budget:
-    """Each arm at its last generation within the greatest budget that all of them have had."""
-    most = max(arm.spent for _, arm in arms)
-    evaluations = int(min(most, *(_reach(arm) for _, arm in arms)))
-    within = [_within(record, arm, evaluations) for record, arm in arms]
-    return Budget(max(arm.spent for arm in within if arm), within)
+    """Return each arm at its last generation within the greatest budget that all have had."""
+    most_spent = max(arm.spent for _, arm in arms)
+    covered_by_all = min(_greatest_budget_covered(arm) for _, arm in arms)
+    budget = int(min(most_spent, covered_by_all))
+    arms_within = [_last_within(record, arm, budget) for record, arm in arms]
+    return Budget(max(arm.spent for arm in arms_within if arm), arms_within)
+
+
+def _greatest_budget_covered(arm: ArmSnapshot) -> float:
+    """Return the greatest budget under which the arm would have got no further than it has.
+
+    That is one evaluation less than its next generation needs. An arm that has no next generation,
+    because it is solved, stands for any budget.
+    """
+    solved = arm.figures["solved"]
+    if solved.all() and search_of(arm.settings).stops_when_solved:
+        return math.inf
+    if arm.settings.spending:
+        _, cost_of_generation = arm.settings.spending
+        return arm.spent + cost_of_generation - 1
+
+    # The cost is not fixed, as for another engine's log, whose runs may also have ended unevenly.
+    # The solved runs needed no more, so the unsolved run that has had the least decides.
+    if solved.all():
+        return math.inf
+    mean_cost_of_generation = max(arm.spent // arm.generation, 1)
+    return int(arm.figures["evaluations"][~solved].min()) + mean_cost_of_generation - 1
+
+
+def _last_within(record: Record, arm: ArmSnapshot, budget: int) -> ArmSnapshot | None:
+    """Return the arm at its last generation within the budget, if it has one."""
+    if arm.spent <= budget:
+        return arm
+
+    def spent_by(generation: int) -> int:
+        return int(record.figures(arm.index, generation)["evaluations"].max())
+
+    generations = range(record.first(arm.index), arm.generation)
+    count_within = bisect_right(generations, budget, key=spent_by)
+    if not count_within:
+        return None
+    return record.arm(arm.index, generations[count_within - 1])
 
 
 def last_active(record: Record, arm: ArmSnapshot) -> int:
-    """The generation in which an arm spent its budget, or else its newest."""
-    if not arm.settings.has_spent(arm.figures, record.origin(arm.index)[0].plan().evaluations):
+    """Return the generation in which an arm used up its planned evaluations, or else its newest.
+
+    After that generation the arm only repeats its figures while others go on, so its charts end.
+    """
+    own_record, _ = record.origin(arm.index)
+    if not arm.settings.has_spent(arm.figures, own_record.plan().evaluations):
         return arm.generation
-    earlier, total = (
-        range(record.first(arm.index), arm.generation),
-        arm.figures["evaluations"].sum(),
-    )
-    count = bisect_left(
-        earlier, total, key=lambda each: record.figures(arm.index, each)["evaluations"].sum()
-    )
-    return earlier.start + count
+
+    def total_spent_by(generation: int) -> int:
+        return int(record.figures(arm.index, generation)["evaluations"].sum())
+
+    final_total = int(arm.figures["evaluations"].sum())
+    generations = range(record.first(arm.index), arm.generation)
+    return generations.start + bisect_left(generations, final_total, key=total_spent_by)

@@ -1,7 +1,8 @@
-"""Every run's error on the test points.
+"""Every run's error on the test points, which take no part in the search.
 
-It is worked out from the programs that a record keeps, when someone asks. So it cannot steer a
-search, costs a search nothing, and is there for records of any release.
+No record stores these errors. They are worked out on demand from the champions, which are the
+runs' best programs and which a record does keep. So they cannot steer a search, they cost a search
+nothing, and records of any release have them.
 """
 
 import operator
@@ -11,7 +12,7 @@ from typing import TypeVar
 
 import numpy as np
 
-from mwm.core.arrays import Array
+from mwm.core.arrays import Array, Floats
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, summarise
 from mwm.core.inspect.spikes import scan
@@ -22,13 +23,15 @@ from mwm.core.search.algorithms import search_of
 from mwm.core.search.settings import Trait
 
 T = TypeVar("T")
-# Work that stops every few milliseconds, so that a screen can spread it out.
+# This is work that yields every few milliseconds, so that the monitor can spread it over its
+# frames. The generator's return value is the result.
 Steps = Generator[None, None, T]
-# The most predictions, or bytes of genomes, in one step.
-_AT_ONCE = 1 << 16
+
+# One step makes at most about so many predictions, and decodes about so many bytes of genomes.
+_STEP_SIZE = 1 << 16
 
 
-def finished(steps: Steps[T]) -> T:
+def _run_to_end(steps: Steps[T]) -> T:
     while True:
         try:
             next(steps)
@@ -38,72 +41,126 @@ def finished(steps: Steps[T]) -> T:
 
 
 class Tester:
-    """It scores only the programs that differ from those that it last saw of an arm."""
+    """It scores arms on the test points.
+
+    It remembers the last snapshot of each arm, and scores only the champions that have changed
+    since. So one tester should be given generations that lie close together.
+    """
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
-        self._last: dict[int, ArmSnapshot] = {}
-        self._rows: dict[tuple[Problem, int], Problem] = {}
+        self._last_tested: dict[int, ArmSnapshot] = {}  # by the arm's index
+        self._scored_rows: dict[tuple[Problem, int], Problem] = {}  # by test points and fold
 
     def __call__(self, arm: ArmSnapshot) -> ArmSnapshot:
-        """The arm with its `test`, if its problem has test points."""
-        return finished(self.steps(arm))
+        """Return the arm with its `test` filled in, or as it is if there are no test points."""
+        return _run_to_end(self.steps(arm))
 
     def steps(self, arm: ArmSnapshot) -> Steps[ArmSnapshot]:
-        setup, last = self.setup, self._last.get(arm.index)
-        if (test := setup.test(arm.settings, arm.generation)) is None:
+        """Do what a call does, a little at a time."""
+        test = self.setup.test(arm.settings, arm.generation)
+        if test is None:
             return arm
-        figures, changed = arm.figures.copy(), np.ones(len(arm.figures), bool)
-        last = last if last and len(last.figures) == len(figures) else None  # runs may be added
-        if last and last.test is not None and test is setup.test(last.settings, last.generation):
-            figures["best"], figures["solved"] = last.test["best"], last.test["solved"]
-            changed = np.fromiter(map(operator.ne, arm.champions, last.champions), bool)
-            changed |= figures["gamma"] != last.figures["gamma"]
-            changed |= arm.has(Trait.FRONT) and arm.best != last.best
-        if not arm.has(Trait.FRONT):
-            yield from self._score(arm, test, np.flatnonzero(changed), figures)
-        elif changed.any():
-            model = Model.best_of(setup, arm)
-            figures["best"] = np.nan if model.test_error is None else model.test_error
-            figures["solved"] = model.solved_on_test
-        self._last[arm.index] = tested = replace(arm, test=figures)
+
+        figures = arm.figures.copy()
+        needs_scoring = np.ones(len(figures), bool)
+        earlier = self._reusable_snapshot(arm, test)
+        if earlier is not None and earlier.test is not None:
+            figures["best"] = earlier.test["best"]
+            figures["solved"] = earlier.test["solved"]
+            needs_scoring = _changed_runs(arm, earlier)
+
+        if arm.has(Trait.INDEPENDENT_RUNS):
+            yield from self._score_champions(arm, test, np.flatnonzero(needs_scoring), figures)
+        elif needs_scoring.any():
+            self._score_shared_result(arm, figures)
+
+        tested = replace(arm, test=figures)
+        self._last_tested[arm.index] = tested
         return tested
 
-    def _score(self, arm: ArmSnapshot, test: Problem, runs: Array, figures: Array) -> Steps[None]:
-        settings, problem = arm.settings, self.setup.problem(arm.settings, arm.generation)
-        if (test, settings.fold) not in self._rows:
-            self._rows[test, settings.fold] = test.testing(problem, range(len(test.inputs)))
-        rows, gammas = self._rows[test, settings.fold], figures["gamma"][runs]
+    def _reusable_snapshot(self, arm: ArmSnapshot, test: Problem) -> ArmSnapshot | None:
+        """Return the arm as it was last tested, if that was with the same runs and test points."""
+        earlier = self._last_tested.get(arm.index)
+        if earlier is None:
+            return None
+        if len(earlier.figures) != len(arm.figures):  # a logger can add runs
+            return None
+        if self.setup.test(earlier.settings, earlier.generation) is not test:  # a target can move
+            return None
+        return earlier
+
+    def _score_shared_result(self, arm: ArmSnapshot, figures: Array) -> None:
+        """Write the score of the arm's one recommended program into the `figures` of every run."""
+        model = Model.best_of(self.setup, arm)
+        figures["best"] = np.nan if model.test_error is None else model.test_error
+        figures["solved"] = model.solved_on_test
+
+    def _score_champions(
+        self, arm: ArmSnapshot, test: Problem, runs: Array, figures: Array
+    ) -> Steps[None]:
+        """Write the scores of these runs' champions into their `figures`."""
+        settings = arm.settings
+        problem = self.setup.problem(settings, arm.generation)
+        rows = self._rows_to_score(test, problem, settings.fold)
         if not len(rows.targets):
-            figures["best"], figures["solved"] = np.nan, False
+            figures["best"] = np.nan
+            figures["solved"] = False
             return
-        for gamma in set(gammas.tolist()):
-            alike = runs[gammas == gamma]
-            genomes = [arm.champions[run] for run in alike.tolist()]
-            count = max(_AT_ONCE // max(len(rows.targets), *map(len, genomes)), 1)
-            for first in range(0, len(alike), count):
-                some = slice(first, first + count)
-                programs = search_of(settings).programs(settings, problem, genomes[some], gamma)
-                scores = evaluator.score(evaluator.run(programs, rows.inputs), rows.goal)
-                figures["best"][alike[some]], figures["solved"][alike[some]] = scores
+
+        gammas = figures["gamma"][runs]
+        for gamma in set(gammas.tolist()):  # programs that are decoded together share one γ
+            runs_at_gamma = runs[gammas == gamma]
+            genomes = [arm.champions[run] for run in runs_at_gamma.tolist()]
+            size_of_run = max(len(rows.targets), *map(len, genomes))
+            runs_per_step = max(_STEP_SIZE // size_of_run, 1)
+            for start in range(0, len(genomes), runs_per_step):
+                batch = slice(start, start + runs_per_step)
+                programs = search_of(settings).programs(settings, problem, genomes[batch], gamma)
+                errors, solved = evaluator.score(evaluator.run(programs, rows.inputs), rows.goal)
+                figures["best"][runs_at_gamma[batch]] = errors
+                figures["solved"][runs_at_gamma[batch]] = solved
                 yield
+
+    def _rows_to_score(self, test: Problem, training: Problem, fold: int) -> Problem:
+        """Return the test rows that have every input, weighted to read like the training rows."""
+        if (test, fold) not in self._scored_rows:
+            self._scored_rows[test, fold] = test.testing(training, range(len(test.inputs)))
+        return self._scored_rows[test, fold]
+
+
+def _changed_runs(arm: ArmSnapshot, earlier: ArmSnapshot) -> Array:
+    """Tell for each run whether its test error may differ from that of the earlier snapshot."""
+    changed = np.fromiter(map(operator.ne, arm.champions, earlier.champions), bool)
+    changed |= arm.figures["gamma"] != earlier.figures["gamma"]
+    if not arm.has(Trait.INDEPENDENT_RUNS) and arm.best != earlier.best:
+        changed[:] = True
+    return changed
 
 
 def series_of_tests(arms: Iterable[ArmSnapshot]) -> Array:
-    """A point of a chart for each arm that has been tested."""
+    """Return a chart's points, as rows of SUMMARY, from those snapshots that have been tested."""
     points = [summarise(arm.generation, arm.test, 0.0) for arm in arms if arm.test is not None]
     return np.array(points, SUMMARY)
 
 
-def spiked(setup: Setup, arm: ArmSnapshot, runs: Sequence[int]) -> int:
-    """How many of these runs' best programs have a spike."""
-    settings, problem = arm.settings, setup.problem(arm.settings, arm.generation)
+def count_spiked(setup: Setup, arm: ArmSnapshot, runs: Sequence[int]) -> int:
+    """Count the runs whose champion has a spike between the training points."""
+    return sum(_has_spike(setup, arm, run) for run in runs)
 
-    def has_one(run: int) -> bool:
-        genome, gamma = arm.champions[run], float(arm.figures["gamma"][run])
-        if len(problem.inputs) > 1:  # how it is scanned depends on the inputs that it uses
-            return bool(Model.of(setup, arm, arm.champion(run)).spikes)
-        code = search_of(settings).programs(settings, problem, [genome], gamma)
-        return bool(scan(lambda inputs: evaluator.run(code, inputs)[0], problem, [0]).spikes)
 
-    return sum(map(has_one, runs))
+def _has_spike(setup: Setup, arm: ArmSnapshot, run: int) -> bool:
+    problem = setup.problem(arm.settings, arm.generation)
+    champion = arm.champion(run)
+    if len(problem.inputs) > 1:  # the scan has to know which inputs are used, and a Model does
+        return bool(Model.of(setup, arm, champion).spikes)
+
+    # With one input it is enough to run the code, which is quicker than to build a Model.
+    search = search_of(arm.settings)
+    programs = search.programs(arm.settings, problem, [champion.genome], champion.gamma)
+
+    def predict(inputs: Floats) -> Floats:
+        (predictions,) = evaluator.run(programs, inputs)
+        return np.asarray(predictions)
+
+    return bool(scan(predict, problem, used=[0]).spikes)

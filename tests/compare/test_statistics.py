@@ -60,10 +60,10 @@ def _excludes(estimate, value):
 
 
 TESTS = {
-    "rank sum": lambda a, b: statistics.rank_sum(a, b)[0] < 0.05,
-    "A12": lambda a, b: _excludes(statistics.rank_sum(a, b)[1], 0.5),
+    "rank sum": lambda a, b: statistics.rank_sum(a, b).p < 0.05,
+    "A12": lambda a, b: _excludes(statistics.rank_sum(a, b).effect, 0.5),
     "spread": lambda a, b: statistics.fligner(a, b) < 0.05,
-    "Welch": lambda a, b: statistics.mean_difference(a, b)[0] < 0.05,
+    "Welch": lambda a, b: statistics.mean_difference(a, b).p < 0.05,
 }
 
 

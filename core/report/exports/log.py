@@ -1,4 +1,9 @@
-"""The log: a row for each arm, run and generation."""
+"""The log has a row for each generation, arm and run. It is exported as columns, CSV or JSON lines.
+
+A study's log can have millions of rows. So it is read in blocks, each with some runs of one arm in
+one generation, and no Python code runs for a single row. The column `test` is in no record, and is
+worked out on the way. The settings that were swept follow it as further columns.
+"""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -16,125 +21,201 @@ from mwm.core.search.settings import Trait
 
 _FIGURES = ["evaluations", "gamma", "best", "median", "mean_length", "best_length"]
 _FLAGS = ["improved", "solved"]
-_COLUMNS = [
-    *("arm", "run", "generation", *_FIGURES, *_FLAGS),
-    *("steered", "algorithm", "target", "dimension", "test"),
-]
-_AT_ONCE = 50_000
-
-
-def csv_cell(text: str) -> str:
-    """Text that a spreadsheet will not run as a formula."""
-    text = f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
-    return '"' + text.replace('"', '""') + '"' if set(text) & set(',"\r\n;') else text
-
-
-def _swept(record: Record) -> list[str]:
-    return [key for key in record.settings.sweep if key not in _COLUMNS]
+_RUN_COLUMNS = ["run", "generation", *_FIGURES, *_FLAGS]
+_ARM_COLUMNS = ["steered", "algorithm", "target", "dimension"]
+_FIXED_COLUMNS = ["arm", *_RUN_COLUMNS, *_ARM_COLUMNS, "test"]
+# A block has at most so many runs, which bounds the memory that an export needs.
+_MOST_RUNS_IN_BLOCK = 50_000
 
 
 class _Block(NamedTuple):
-    """Some runs of an arm in one generation, in the order of the columns."""
+    """Some runs of one arm in one generation. The fields are in the order of the log's columns."""
 
     arm: str
-    columns: list[list[Any]]
-    shared: list[Any]
-    test: list[float] | None
-    swept: list[Any]
+    run_columns: list[list[Any]]  # a list for each of _RUN_COLUMNS
+    arm_values: list[Any]  # one value for each of _ARM_COLUMNS
+    test_errors: list[float] | None  # None if there are no test points
+    swept_values: list[Any]  # one value for each swept setting
 
-    def values(self) -> list[list[Any]]:
-        def repeated(*values: Any) -> list[list[Any]]:
-            return [[value] * len(self.columns[0]) for value in values]
-
-        test = [self.test] if self.test else repeated(None)
+    def columns(self) -> list[list[Any]]:
+        """Return every column in full, with the values that the runs share repeated."""
+        runs = len(self.run_columns[0])
         return [
-            *repeated(self.arm),
-            *self.columns,
-            *repeated(*self.shared),
-            *test,
-            *repeated(*self.swept),
+            [self.arm] * runs,
+            *self.run_columns,
+            *([value] * runs for value in self.arm_values),
+            self.test_errors or [None] * runs,
+            *([value] * runs for value in self.swept_values),
         ]
 
 
-def _with_new_champions(
-    record: Record, arm: ArmSnapshot, figures: Array, generation: int
-) -> ArmSnapshot | None:
-    """Enough of a later snapshot to test it. Of thousands of runs only a few have to be read."""
-    keys = ["best", "gamma", "best_length"]
-    if arm.test is None or not (
-        runs := np.flatnonzero(figures[keys] != arm.figures[keys]).tolist()
-    ):
-        return None
-    champions = list(arm.champions)
-    for run, genome in zip(runs, record.champions(arm.index, runs, generation), strict=True):
-        champions[run] = genome
-    return replace(arm, figures=figures, champions=tuple(champions))
-
-
-def _blocks(record: Record, flag: type = bool) -> Iterator[_Block]:
-    changes = {generation for (generation,) in record.rows("SELECT generation FROM arms")}
-    changes |= {event.generation + 1 for event in record.events()}
-    logged = record.meta("logged")
-    arms, setup, keys = {}, record.setup, _swept(record)
-    tester, tested = reading(record.path)(Tester(setup)), dict[int, ArmSnapshot]()
-    for generation in range(1, record.snapshot().generation + 1):
-        anew = (
-            generation in changes
-            or logged
-            or setup.epoch(generation) != setup.epoch(generation - 1)
-        )
-        if generation in changes:
-            arms = record.arms(generation)
-        for index, (arm, steered) in arms.items():
-            problem, every = setup.problem(arm, generation), record.figures(index, generation)
-            if anew or (
-                arm.has(Trait.FRONT) and every["best"][0] != tested[index].figures["best"][0]
-            ):
-                tested[index] = tester(record.arm(index, generation))
-            elif later := _with_new_champions(record, tested[index], every, generation):
-                tested[index] = tester(later)
-            test = tested[index].test
-            shared = [flag(steered), arm.algorithm, problem.name, len(problem.variables)]
-            for first in range(0, len(every), _AT_ONCE):
-                figures = every[some := slice(first, first + _AT_ONCE)]
-                columns = [
-                    list(range(first + 1, first + 1 + len(figures))),
-                    [generation] * len(figures),
-                    *(figures[name].tolist() for name in _FIGURES),
-                    *(figures[name].astype(flag).tolist() for name in _FLAGS),
-                ]
-                errors = None if test is None else test["best"][some].tolist()
-                yield _Block(arm.name, columns, shared, errors, list(map(arm.value_of, keys)))
-
-
 def as_columns(record: Record) -> dict[str, list[Any]]:
-    table: dict[str, list[Any]] = {name: [] for name in (*_COLUMNS, *_swept(record))}
-    for block in _blocks(record):
-        for whole, part in zip(table.values(), block.values(), strict=True):
-            whole += part
+    table: dict[str, list[Any]] = {name: [] for name in _column_names(record)}
+    for block in _blocks(record, flag_type=bool):
+        for column, part in zip(table.values(), block.columns(), strict=True):
+            column.extend(part)
     return table
 
 
-def _numbers(values: list[Any]) -> bytes:
-    """A JSON array of numbers is a CSV row in brackets, and is written ten times as fast."""
-    return msgspec.json.encode(values)[1:-1].replace(b"null", b"Inf")
+def as_jsonl(record: Record) -> Iterator[bytes]:
+    encoder = msgspec.json.Encoder()
+    row_type = msgspec.defstruct("Row", _column_names(record))
+    for block in _blocks(record, flag_type=bool):
+        yield encoder.encode_lines(list(map(row_type, *block.columns())))
 
 
 def as_csv(record: Record) -> Iterator[bytes]:
-    def cells(values: list[Any]) -> bytes:
-        texts = (csv_cell(v) if isinstance(v, str) else "" if v is None else v for v in values)
-        return "".join(f",{text}" for text in texts).encode()
-
-    yield ",".join([*_COLUMNS, *_swept(record)]).encode() + b"\n"
-    for name, columns, shared, test, swept in _blocks(record, int):
-        start, end = f"{csv_cell(name)},".encode(), cells(swept) + b"\n"
-        rows = _numbers(list(zip(*columns, strict=True)))[1:-1].split(b"],[")
-        errors = _numbers(test).split(b",") if test else [b""] * len(rows)
-        middle = cells(shared) + b","
-        yield start + (end + start).join(map(middle.join, zip(rows, errors, strict=True))) + end
+    yield ",".join(_column_names(record)).encode() + b"\n"
+    for block in _blocks(record, flag_type=int):
+        yield _block_as_csv(block)
 
 
-def as_jsonl(record: Record) -> Iterator[bytes]:
-    encoder, row = msgspec.json.Encoder(), msgspec.defstruct("Row", [*_COLUMNS, *_swept(record)])
-    for block in _blocks(record):
-        yield encoder.encode_lines(list(map(row, *block.values())))
+def csv_cell(text: str) -> str:
+    """Write text as a cell of a CSV file, which a spreadsheet will not run as a formula."""
+    if text.lstrip().startswith(("=", "+", "-", "@")):
+        text = f"'{text}"
+    if set(text) & set(',"\r\n;'):
+        text = '"' + text.replace('"', '""') + '"'
+    return text
+
+
+def _block_as_csv(block: _Block) -> bytes:
+    """Write the text that all rows share once, and join the runs' numbers with it."""
+    run_rows = list(zip(*block.run_columns, strict=True))
+    run_texts = _csv_numbers(run_rows).removeprefix(b"[").removesuffix(b"]").split(b"],[")
+    if block.test_errors:
+        test_texts = _csv_numbers(block.test_errors).split(b",")
+    else:
+        test_texts = [b""] * len(run_rows)
+
+    # A row is: start, the run's numbers, middle, its test error, end.
+    start = f"{csv_cell(block.arm)},".encode()
+    middle = _cells_after_commas(block.arm_values) + b","
+    end = _cells_after_commas(block.swept_values) + b"\n"
+    inner_texts = map(middle.join, zip(run_texts, test_texts, strict=True))
+    return start + (end + start).join(inner_texts) + end
+
+
+def _csv_numbers(values: list[Any]) -> bytes:
+    """Write a list with commas between its items.
+
+    A JSON array of numbers is a CSV row in brackets, and is written ten times as fast. JSON has
+    no infinity, and writes null for it.
+    """
+    array = msgspec.json.encode(values)
+    return array[1:-1].replace(b"null", b"Inf")
+
+
+def _cells_after_commas(values: list[Any]) -> bytes:
+    text = ""
+    for value in values:
+        if value is None:
+            text += ","
+        elif isinstance(value, str):
+            text += f",{csv_cell(value)}"
+        else:
+            text += f",{value}"
+    return text.encode()
+
+
+def _swept_settings(record: Record) -> list[str]:
+    """Return the swept settings that have no column of their own already."""
+    return [key for key in record.settings.sweep if key not in _FIXED_COLUMNS]
+
+
+def _column_names(record: Record) -> list[str]:
+    return _FIXED_COLUMNS + _swept_settings(record)
+
+
+def _blocks(record: Record, flag_type: type) -> Iterator[_Block]:
+    """Yield the whole log in order. Yes and no are given as `flag_type`, which is bool or int."""
+    swept = _swept_settings(record)
+    changes = _generations_with_changes(record)
+    test_errors_of = _TestErrors(record, changes)
+    arms = {}
+    for generation in range(1, record.snapshot().generation + 1):
+        if generation in changes:
+            arms = record.arms(generation)
+        for index, (settings, steered) in arms.items():
+            problem = record.setup.problem(settings, generation)
+            figures = record.figures(index, generation)
+            test_errors = test_errors_of(index, generation, figures)
+            dimension = len(problem.variables)
+            for start in range(0, len(figures), _MOST_RUNS_IN_BLOCK):
+                runs = slice(start, start + _MOST_RUNS_IN_BLOCK)
+                yield _Block(
+                    arm=settings.name,
+                    run_columns=_run_columns(figures[runs], start + 1, generation, flag_type),
+                    arm_values=[flag_type(steered), settings.algorithm, problem.name, dimension],
+                    test_errors=None if test_errors is None else test_errors[runs].tolist(),
+                    swept_values=[settings.value_of(key) for key in swept],
+                )
+
+
+def _run_columns(
+    figures: Array, first_run: int, generation: int, flag_type: type
+) -> list[list[Any]]:
+    return [
+        list(range(first_run, first_run + len(figures))),
+        [generation] * len(figures),
+        *(figures[name].tolist() for name in _FIGURES),
+        *(figures[name].astype(flag_type).tolist() for name in _FLAGS),
+    ]
+
+
+def _generations_with_changes(record: Record) -> set[int]:
+    """Return the generations in which an arm began, got new settings or first felt a command."""
+    with_settings = {generation for (generation,) in record.rows("SELECT generation FROM arms")}
+    after_commands = {event.generation + 1 for event in record.events()}
+    return with_settings | after_commands
+
+
+class _TestErrors:
+    """It gives an arm's test errors in one generation after another, and reads little to do so.
+
+    Of thousands of runs only a few get a new champion in a generation, and their figures show
+    which. The whole arm is read only where the figures cannot be relied on for that.
+    """
+
+    def __init__(self, record: Record, generations_with_changes: set[int]) -> None:
+        self._record = record
+        self._generations_with_changes = generations_with_changes
+        self._is_from_another_engine = bool(record.meta("logged"))
+        self._test = reading(record.path)(Tester(record.setup))
+        self._tested: dict[int, ArmSnapshot] = {}  # by the arm's index
+
+    def __call__(self, index: int, generation: int, figures: Array) -> Array | None:
+        """Return each run's test error, given the arm's `figures` in that generation."""
+        if self._needs_whole_arm(index, generation, figures):
+            self._tested[index] = self._test(self._record.arm(index, generation))
+        else:
+            self._test_new_champions(index, generation, figures)
+        test_figures = self._tested[index].test
+        return None if test_figures is None else test_figures["best"]
+
+    def _needs_whole_arm(self, index: int, generation: int, figures: Array) -> bool:
+        if self._is_from_another_engine or generation in self._generations_with_changes:
+            return True
+        setup = self._record.setup
+        if setup.epoch(generation) != setup.epoch(generation - 1):  # the target has moved
+            return True
+        earlier = self._tested[index]
+        if earlier.has(Trait.INDEPENDENT_RUNS):
+            return False
+        # The runs share one result, which is not among the champions. Any run shows its error.
+        return bool(figures["best"][0] != earlier.figures["best"][0])
+
+    def _test_new_champions(self, index: int, generation: int, figures: Array) -> None:
+        earlier = self._tested[index]
+        if earlier.test is None:
+            return
+        of_champion = ["best", "gamma", "best_length"]
+        runs = np.flatnonzero(figures[of_champion] != earlier.figures[of_champion]).tolist()
+        if not runs:
+            return
+        champions = list(earlier.champions)
+        for run, genome in zip(runs, self._record.champions(index, runs, generation), strict=True):
+            champions[run] = genome
+        # The other fields stay out of date, which does not matter to the tester.
+        later = replace(earlier, figures=figures, champions=tuple(champions))
+        self._tested[index] = self._test(later)

@@ -1,1 +1,1 @@
-"""Statistics, figures and reports."""
+"""These modules make the HTML report, and the charts and tables in it. report.py assembles it."""

@@ -1,140 +1,169 @@
-"""A chart of one or more panels, and the look that all charts share."""
+"""A chart is a picture of one or more panels, with a name and a caption.
+
+A chart holds only functions that draw, so making one is cheap and nothing is drawn until `render`.
+This file lays the panels out in a grid, gives them one legend, and sets the look that all charts
+share. Sizes are in inches.
+"""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
-from matplotlib import rcParams, style, ticker
+from matplotlib import rcParams, style
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+# This is a function that draws one panel.
 Draw = Callable[[Axes], None]
-# Okabe and Ito's colours, which colour-blind readers can tell apart.
+
+# These are Okabe and Ito's colours, which colour-blind readers can tell apart.
 COLOURS = ["#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#000000", "#999999"]
+# When the colours run out, lines differ in their dashes. When those run out there is no legend.
+_DASHES = ["-", "--", "-.", ":"]
+MOST_IN_LEGEND = len(COLOURS) * len(_DASHES)
+
 _STYLE: Any = {
     "text.parse_math": False,  # an arm's name is text, whatever signs it has
     "axes.prop_cycle": f"cycler(color={COLOURS})",
     "axes.spines.top": False,
     "axes.spines.right": False,
     "legend.frameon": False,
-    "pdf.fonttype": 42,
-    "svg.hashsalt": "mwm",
+    "pdf.fonttype": 42,  # this embeds fonts as TrueType
+    "svg.hashsalt": "mwm",  # without it the ids in an SVG file are random
 }
+_DOTS_PER_INCH = 200
+_CHART_WIDTH = 7
+_PANEL_HEIGHT_BY_COLUMNS = {1: 3.8, 2: 2.6, 3: 2.1, 4: 1.6}
+_MOST_PANELS_IN_THREE_COLUMNS = 12
+_FONT_SIZE_ALONE = 10
+_FONT_SIZE_IN_GRID = 8
 
+# The legend stands beside a single panel if it has so few and so short names. Otherwise it is on
+# top, where a row holds about so many characters, and a name's line takes the room of a few.
+_MOST_NAMES_BESIDE = 16
+_LONGEST_NAME_BESIDE = 24
+_LEGEND_CHARACTERS_ALONE = 80
+_LEGEND_CHARACTERS_IN_GRID = 100
+_LEGEND_LINE_CHARACTERS = 8
+_LEGEND_ROW_HEIGHT = 0.2
 
-# Lines past the eighth colour differ in their dashes, and past those there is no legend.
-_DASHES = ["-", "--", "-.", ":"]
-MOST_NAMED, MOST_BANDS = len(COLOURS) * len(_DASHES), 4
+# Matplotlib hides a label that starts with _, so every label gets this in front until it is shown.
+_LABEL_PREFIX = " "
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 
 
 class Arranged(NamedTuple):
-    """A chart that lays out its own panels, and sets its own size."""
+    """The drawing of a chart that lays out its own panels, and sets its own size."""
 
     arrange: Callable[[Figure], None]
 
 
 class Chart(NamedTuple):
-    name: str
+    name: str  # of its file, without the suffix
     caption: str
-    draw: Draw | Mapping[str, Draw] | Arranged  # several panels, by title
-    height: float = 0.0  # of a panel, in inches, if not the usual
+    draw: Draw | Mapping[str, Draw] | Arranged  # a mapping has several panels, by title
+    height: float = 0.0  # of a panel, or 0 for the usual height
 
     def render(self, kind: str) -> bytes:
-        """The same for everyone, whatever their matplotlibrc says."""
+        """Return it as a file of a `kind` such as "svg". The user's matplotlibrc has no effect."""
+        picture = io.BytesIO()
         with style.context(["default", _STYLE]), np.errstate(all="ignore"):
             figure = Figure(layout="constrained")
             if isinstance(self.draw, Arranged):
                 self.draw.arrange(figure)
+            elif isinstance(self.draw, Mapping):
+                self._draw_in_grid(figure, self.draw)
             else:
-                self._in_grid(
-                    figure, self.draw if isinstance(self.draw, Mapping) else {"": self.draw}
-                )
-            with warnings.catch_warnings(action="ignore"):  # of a letter that the font lacks
-                figure.savefig(buffer := io.BytesIO(), format=kind, dpi=200)
-        return buffer.getvalue()
+                self._draw_in_grid(figure, {"": self.draw})
+            with warnings.catch_warnings(action="ignore"):  # it warns of letters that a font lacks
+                figure.savefig(picture, format=kind, dpi=_DOTS_PER_INCH)
+        return picture.getvalue()
 
-    def _in_grid(self, figure: Figure, panels: Mapping[str, Draw]) -> None:
-        across = 1 if len(panels) == 1 else 2 if len(panels) in (2, 4) else 3 + (len(panels) > 12)
-        down, height = -(-len(panels) // across), {1: 3.8, 2: 2.6, 3: 2.1, 4: 1.6}[across]
-        rcParams["font.size"] = 8 if across > 1 else 10  # `render` puts it back
-        figure.set_size_inches(7, down * (self.height or height))
-        for place, (title, draw) in enumerate(panels.items()):
-            draw(axes := figure.add_subplot(down, across, place + 1))
+    def _draw_in_grid(self, figure: Figure, panels: Mapping[str, Draw]) -> None:
+        columns = _grid_columns(len(panels))
+        rows = math.ceil(len(panels) / columns)
+        panel_height = self.height or _PANEL_HEIGHT_BY_COLUMNS[columns]
+        # The style context in `render` undoes this setting.
+        rcParams["font.size"] = _FONT_SIZE_ALONE if columns == 1 else _FONT_SIZE_IN_GRID
+        figure.set_size_inches(_CHART_WIDTH, rows * panel_height)
+        for number, (title, draw) in enumerate(panels.items(), 1):
+            axes = figure.add_subplot(rows, columns, number)
+            draw(axes)
             axes.set_title(title, fontsize="medium")
-        _share_labels(figure, across)
-        _legend(figure, across)
+        _drop_repeated_labels(figure.axes, columns)
+        _add_legend(figure, columns)
 
 
-def _share_labels(figure: Figure, across: int) -> None:
-    """A label that all panels have stands only at the edge."""
-    every = figure.axes
-    x, y = ({get(axes) for axes in every} for get in (Axes.get_xlabel, Axes.get_ylabel))
-    for place, axes in enumerate(every):
-        if len(x) == 1 and place + across < len(every):
+def _grid_columns(panels: int) -> int:
+    if panels == 1:
+        return 1
+    if panels in (2, 4):
+        return 2
+    return 3 if panels <= _MOST_PANELS_IN_THREE_COLUMNS else 4
+
+
+def _drop_repeated_labels(panels: list[Axes], columns: int) -> None:
+    """Keep an axis label that all panels have only at the left or the lower edge of the grid."""
+    share_x_label = len({axes.get_xlabel() for axes in panels}) == 1
+    share_y_label = len({axes.get_ylabel() for axes in panels}) == 1
+    for index, axes in enumerate(panels):
+        has_panel_below = index + columns < len(panels)
+        has_panel_to_left = index % columns > 0
+        if share_x_label and has_panel_below:
             axes.set_xlabel("")
-        if len(y) == 1 and place % across:
+        if share_y_label and has_panel_to_left:
             axes.set_ylabel("")
 
 
-def _legend(figure: Figure, across: int) -> None:
-    """One for all panels."""
-    handles: dict[str, Artist] = {}
+def _add_legend(figure: Figure, grid_columns: int) -> None:
+    """Add one legend for all panels, unless there is only one name or there are too many."""
+    artist_of_name: dict[str, Artist] = {}
     for axes in figure.axes:
-        for artist in axes.get_legend_handles_labels()[0]:
-            handles.setdefault(artist.get_label()[1:], artist)  # type: ignore[index]
-    if not 1 < len(handles) <= MOST_NAMED:
+        for artist, label in zip(*axes.get_legend_handles_labels(), strict=True):
+            artist_of_name.setdefault(label.removeprefix(_LABEL_PREFIX), artist)
+    names = list(artist_of_name)
+    artists = list(artist_of_name.values())
+    if not 1 < len(names) <= MOST_IN_LEGEND:
         return
-    entries, width = (list(handles.values()), list(handles)), max(map(len, handles))
-    if across == 1 and width <= 24 and len(handles) <= 16:
-        figure.axes[0].legend(*entries, loc="upper left", bbox_to_anchor=(1, 1))
+
+    longest = max(map(len, names))
+    is_alone = grid_columns == 1
+    if is_alone and longest <= _LONGEST_NAME_BESIDE and len(names) <= _MOST_NAMES_BESIDE:
+        figure.axes[0].legend(artists, names, loc="upper left", bbox_to_anchor=(1, 1))
         return
-    columns = max(min(len(handles), (100 if across > 1 else 80) // (width + 8)), 1)
-    figure.set_figheight(figure.get_figheight() + 0.2 * -(-len(handles) // columns))
-    figure.legend(*entries, loc="outside upper center", ncols=columns)
+
+    characters = _LEGEND_CHARACTERS_ALONE if is_alone else _LEGEND_CHARACTERS_IN_GRID
+    names_that_fit = characters // (longest + _LEGEND_LINE_CHARACTERS)
+    columns = max(min(len(names), names_that_fit), 1)
+    rows = math.ceil(len(names) / columns)
+    figure.set_figheight(figure.get_figheight() + _LEGEND_ROW_HEIGHT * rows)
+    figure.legend(artists, names, loc="outside upper center", ncols=columns)
 
 
 def labelled(name: str) -> str:
-    """As a label, which would be hidden if it started with _."""
-    return f" {name}"
+    """Return the `label` by which something that is drawn gets this name in the legend."""
+    return _LABEL_PREFIX + name
 
 
-def look(number: int) -> dict[str, Any]:
-    """How the line of an arm is drawn."""
-    dashes, colour = divmod(number, len(COLOURS))
-    return {"color": COLOURS[colour], "linestyle": _DASHES[dashes % len(_DASHES)]}
+def colour_of(index: int) -> str:
+    """Return the colour of the arm, or of any other series, that has this index."""
+    return COLOURS[index % len(COLOURS)]
 
 
-def logarithmic(axes: Axes, limits: tuple[float, float] | None = None) -> None:
-    drawn = [line for line in axes.lines if line.get_transform() != axes.get_xaxis_transform()]
-    values = np.concatenate([np.ravel(line.get_ydata()) for line in drawn])
-    if not len(values := values[(values > 0) & (values < 1e100)]):
-        return
-    # Exact solutions have only rounding errors, which would squeeze all else into a line.
-    least, most = values[values > 1e-10 * np.quantile(values, 0.9)].min(), values.max()
-    axes.set_yscale("log", nonpositive="clip")
-    low, high = axes.get_ylim()
-    if limits is None:
-        # A curve that spikes far above where any began would squeeze the others too.
-        starts = [each[0] for line in drawn if len(each := np.ravel(line.get_ydata()))]
-        most = min(most, 30 * max([np.median(values), *(s for s in starts if s < 1e100)]))
-        limits = max(low, least / (10 if values.min() < least else 3)), min(high, 3 * most)
-    low, high = axes.set_ylim(*limits)
-    if low > 1e-4 and high < 1e5:
-        axes.yaxis.set_major_formatter(ticker.FuncFormatter(lambda value, _: f"{value:g}"))
-    else:
-        axes.yaxis.set_major_formatter(ticker.FuncFormatter(power_of_ten))
-    axes.yaxis.set_minor_formatter(ticker.NullFormatter())
-    if high < 3 * low:
-        axes.yaxis.set_major_locator(ticker.MaxNLocator(5))
-        axes.yaxis.set_minor_locator(ticker.NullLocator())
-    elif high < 200 * low:
-        axes.yaxis.set_major_locator(ticker.LogLocator(subs=(1, 2, 5), numticks=20))
+def line_style(index: int) -> dict[str, Any]:
+    """Return the colour and the dashes of the line that has this index, as options for `plot`."""
+    dashes = _DASHES[index // len(COLOURS) % len(_DASHES)]
+    return {"color": colour_of(index), "linestyle": dashes}
 
 
-def power_of_ten(value: float, _: object = None) -> str:
-    factor, _, power = f"{value:.2e}".partition("e")
-    raised = str(int(power)).translate(str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹"))
-    return f"{float(factor):g}×".removeprefix("1×") + f"10{raised}"
+def power_of_ten(value: float, _position: object = None) -> str:
+    """Write a number such as 2×10⁻⁵ or 10⁸. It can serve as Matplotlib's formatter of ticks."""
+    mantissa, _, exponent = f"{value:.2e}".partition("e")
+    power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
+    if float(mantissa) == 1:
+        return power
+    return f"{float(mantissa):g}×{power}"

@@ -1,6 +1,10 @@
-"""What a panel of a chart can show."""
+"""These are the general kinds of panel: curves over time, boxes, lines and a front of formulas.
+
+Each function takes the data, and returns a function that draws it on a panel of a `Chart`.
+"""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 from matplotlib import ticker
@@ -9,8 +13,28 @@ from matplotlib.axes import Axes
 from mwm.core.arrays import Array, Floats
 from mwm.core.experiment.commands import Event
 from mwm.core.experiment.snapshot import improving
-from mwm.core.report.pages.chart import COLOURS, MOST_BANDS, Draw, labelled, logarithmic, look
+from mwm.core.report.pages.chart import Draw, colour_of, labelled, line_style
+from mwm.core.report.pages.log_axis import LARGEST_DRAWN, make_logarithmic
 from mwm.core.search.results import Candidate
+
+# A panel with more curves than this gets no bands, which would hide one another.
+_MOST_BANDS = 4
+# This is the look of a straight line that marks a place on an axis.
+_RULE: dict[str, Any] = {"color": "grey", "linewidth": 0.8}
+# An axis of shares goes a little beyond 0 and 1, so that a curve at either is seen whole.
+_LIMITS_OF_SHARES = (-0.02, 1.02)
+
+# Together the boxes at one place take this share of the distance between two places.
+_WIDTH_OF_PLACE = 0.8
+# A box fills this share of its part of that, which leaves a gap to its neighbours.
+_FILL_OF_BOX = 0.85
+# The names under the boxes are slanted if together they have more characters than this.
+_MOST_LEVEL_CHARACTERS = 60
+
+
+def has_bands(statistic: str, curve_count: int) -> bool:
+    """Tell whether `curves` shades the middle half of the runs around each curve."""
+    return statistic == "median" and curve_count <= _MOST_BANDS
 
 
 def curves(
@@ -23,35 +47,37 @@ def curves(
     order: Sequence[str] = (),
     log: bool = True,
 ) -> Draw:
-    """`statistic` is median (with the middle half), mean, solved or improving.
+    """Draw a curve over time for each arm. `series` has its rows of SUMMARY, by name.
 
-    `order` has the names of all panels, so that each keeps its colour.
+    The `statistic` is "median" or "mean" of the runs, or the share of runs that are "solved" or
+    "improving". `label` names it on the y axis, which for the first two is logarithmic if `log`.
+    Time is in generations, where `events` are marked, or else `by_evaluations`.
+
+    `order` lists the names in all panels of the chart, so that each has one colour throughout.
     """
+    index_of_name = {name: index for index, name in enumerate(order or series)}
 
     def draw(axes: Axes) -> None:
-        numbers = {name: number for number, name in enumerate(order or series)}
         for name, points in series.items():
+            index = index_of_name[name]
             x = points["evaluations"] / points["runs"] if by_evaluations else points["generation"]
-            own = look(numbers[name])
             if statistic == "improving":
-                shares, smooth = improving(points)
-                axes.plot(x[1:], smooth, label=labelled(name), **own)
-                axes.plot(x[1:], shares, ".", color=own["color"], alpha=0.4, markersize=3)
-                continue
-            y = points["solved"] / points["runs"] if statistic == "solved" else points[statistic]
-            marker = "o" if x[0] == x[-1] else ""
-            axes.plot(x, y, label=labelled(name), linewidth=1.3, marker=marker, **own)
-            if statistic == "median" and len(series) <= MOST_BANDS:
-                band = points["lower"], np.minimum(points["upper"], 1e100)
-                axes.fill_between(x, *band, color=own["color"], alpha=0.18, linewidth=0)
+                _draw_improving(axes, x, points, name, index)
+            else:
+                _draw_statistic(axes, x, points, statistic, name, index)
+            if has_bands(statistic, len(series)):
+                _draw_middle_half(axes, x, points, index)
+
         if solved_below:
-            axes.axhline(solved_below, color="grey", linestyle="--", linewidth=0.8)
-        for generation in () if by_evaluations else {event.since for event in events}:
-            axes.axvline(generation, color="grey", linestyle=":", linewidth=0.8)
-        if statistic not in ("median", "mean"):
-            axes.set_ylim(-0.02, 1.02)
+            axes.axhline(solved_below, linestyle="--", **_RULE)
+        if not by_evaluations:
+            for generation in {event.since for event in events}:
+                axes.axvline(generation, linestyle=":", **_RULE)
+
+        if statistic in ("solved", "improving"):
+            axes.set_ylim(*_LIMITS_OF_SHARES)
         elif log:
-            logarithmic(axes)
+            make_logarithmic(axes)
         else:
             axes.set_ylim(0, None)
         axes.locator_params(axis="x", integer=True, nbins=5)
@@ -61,165 +87,77 @@ def curves(
     return draw
 
 
-def _scale(samples: Sequence[Floats]) -> tuple[float, float]:
-    """A range that has the usual runs of every arm. Exact ones and spikes may lie beyond it."""
-    every = np.concatenate(samples)
-    if not len(every := every[(every > 0) & (every < 1e300)]):
-        return 0.1, 10.0
-    quartiles = np.array([np.quantile(each, 0.25, method="lower") for each in samples])
-    usual = np.quantile(every, 0.5, method="lower")
-    quartiles = np.r_[quartiles[(quartiles > 1e-9 * usual) & (quartiles < 1e9 * usual)], usual]
-    inside = every[(every > quartiles.min() / 30) & (every < 100 * quartiles.max())]
-    room = max(inside.max() / inside.min(), 1.5) ** 0.1
-    return inside.min() / room, inside.max() * room
+def _draw_statistic(
+    axes: Axes, x: Floats, points: Array, statistic: str, name: str, index: int
+) -> None:
+    y = points["solved"] / points["runs"] if statistic == "solved" else points[statistic]
+    marker = "o" if x[0] == x[-1] else ""  # a line without length would not be seen
+    axes.plot(x, y, label=labelled(name), linewidth=1.3, marker=marker, **line_style(index))
 
 
-def final_errors(samples: Mapping[str, Floats], label: str, order: Sequence[str]) -> Draw:
-    """A box for each arm, and its runs. One that is far off the scale is a triangle on its edge."""
-
-    def draw(axes: Axes) -> None:
-        floor, top = _scale(list(samples.values()))
-        for place, (name, errors) in enumerate(samples.items()):
-            colour, shown = look(order.index(name))["color"], np.clip(errors, floor, top)
-            levels = np.quantile(np.minimum(errors, 1e300), [0.05, 0.25, 0.5, 0.75, 0.95])
-            parts = zip(
-                ("whislo", "q1", "med", "q3", "whishi"),
-                levels.clip(floor / 9, top * 9),
-                strict=True,
-            )
-            axes.bxp(
-                [dict(parts)],
-                positions=[place],
-                widths=0.6,
-                showfliers=False,
-                patch_artist=True,
-                boxprops={"facecolor": (colour, 0.35), "edgecolor": colour},
-                whiskerprops={"color": colour},
-                capprops={"color": colour},
-                medianprops={"color": "black"},
-                label=labelled(name) if len(order) <= len(COLOURS) else None,
-            )
-            shown, errors = shown[:200], errors[:200]
-            x = place + 0.4 * (np.arange(len(shown)) * 0.618 % 1 - 0.5)
-            for marker, some in (
-                (".", shown == errors),
-                ("^", errors > top),
-                ("v", errors < floor),
-            ):
-                axes.plot(
-                    x[some],
-                    shown[some],
-                    marker,
-                    color=colour,
-                    markersize=3,
-                    clip_on=False,
-                    in_layout=False,
-                )
-        logarithmic(axes, (floor, top))
-        axes.set_xticks(range(len(samples)), list(samples))
-        if sum(map(len, samples)) > 24:
-            axes.tick_params("x", labelrotation=90, labelbottom=len(order) > len(COLOURS))
-        axes.set_ylabel(label)
-
-    return draw
+def _draw_middle_half(axes: Axes, x: Floats, points: Array, index: int) -> None:
+    upper = np.minimum(points["upper"], LARGEST_DRAWN)
+    axes.fill_between(x, points["lower"], upper, color=colour_of(index), alpha=0.18, linewidth=0)
 
 
-def heat_map(
-    cells: Mapping[tuple[str, str], float], x: str, y: str, rows_apart: bool = False
-) -> Draw:
-    """`cells[row, column]` is an error. The least is lightest: of all, or in each row."""
-
-    def draw(axes: Axes) -> None:
-        rows, columns = (list(dict.fromkeys(key[n] for key in cells)) for n in (0, 1))
-        values = np.array([[cells.get((r, c), np.nan) for c in columns] for r in rows])
-        logs, axis = np.log(np.clip(values, 1e-300, 1e300)), 1 if rows_apart else None
-        low, high = (each(logs, axis=axis, keepdims=True) for each in (np.nanmin, np.nanmax))
-        shades = (logs - low) / np.maximum(high - low, 1e-9)
-        axes.pcolormesh(shades, cmap="Blues", vmin=-0.05, vmax=1.15, edgecolors="white")
-        for (row, column), value in np.ndenumerate(values) if len(columns) <= 12 else ():
-            ink = "white" if shades[row, column] > 0.6 else "black"
-            text = f"{value:.3g}".replace("nan", "")
-            axes.text(
-                column + 0.5, row + 0.5, text, ha="center", va="center", color=ink, size="small"
-            )
-        axes.set_xticks(np.arange(len(columns)) + 0.5, columns)
-        axes.set_yticks(np.arange(len(rows)) + 0.5, rows)
-        if sum(map(len, columns)) > 40:
-            axes.tick_params("x", labelrotation=90)
-        axes.tick_params(length=0)
-        axes.spines[:].set_visible(False)
-        axes.invert_yaxis()
-        axes.set(xlabel=x, ylabel=y)
-
-    return draw
-
-
-def mean_ranks(ranks: Mapping[str, float], critical: float) -> Draw:
-    """Two methods differ if their bars, each as long as the critical difference, do not overlap."""
-
-    def draw(axes: Axes) -> None:
-        names = sorted(ranks, key=lambda name: -ranks[name])
-        for place, name in enumerate(names):
-            colour = look(list(ranks).index(name))["color"]
-            axes.errorbar(
-                ranks[name], place, xerr=critical / 2 or None, fmt="o", color=colour, capsize=3
-            )
-        axes.set_yticks(range(len(names)), names)
-        axes.update_datalim([(1, 0), (len(names), 0)])
-        axes.autoscale()
-        axes.set(xlabel="Mean rank (1 is best)", ylim=(-0.6, len(names) - 0.4))
-
-    return draw
+def _draw_improving(axes: Axes, x: Floats, points: Array, name: str, index: int) -> None:
+    """Draw the share of runs that improved since the point before, and its moving average."""
+    shares, smoothed = improving(points)
+    axes.plot(x[1:], smoothed, label=labelled(name), **line_style(index))
+    axes.plot(x[1:], shares, ".", color=colour_of(index), alpha=0.4, markersize=3)
 
 
 def boxes(
-    groups: Mapping[str, Mapping[str, Floats]], x: str, y: str, top: float | None = None
+    series: Mapping[str, Mapping[str, Floats]], x_label: str, y_label: str, top: float | None = None
 ) -> Draw:
-    """`groups[colour][place]` is a sample. Outliers above `top` are cut off."""
+    """Draw a box for each sample `series[name][place]`, and cut the y axis off at `top`.
+
+    Each name has a colour. The places are along the x axis, and are the same for all names.
+    """
 
     def draw(axes: Axes) -> None:
-        width = 0.8 / len(groups)
-        for number, (name, samples) in enumerate(groups.items()):
-            colour = COLOURS[number % len(COLOURS)]
+        width = _WIDTH_OF_PLACE / len(series)
+        for index, (name, samples) in enumerate(series.items()):
             axes.boxplot(
                 [values[np.isfinite(values)] for values in samples.values()],
-                positions=np.arange(len(samples)) + (number + 0.5) * width - 0.4,
-                widths=0.85 * width,
+                positions=np.arange(len(samples)) + (index + 0.5) * width - _WIDTH_OF_PLACE / 2,
+                widths=_FILL_OF_BOX * width,
                 patch_artist=True,
-                boxprops={"facecolor": colour, "alpha": 0.6},
+                boxprops={"facecolor": colour_of(index), "alpha": 0.6},
                 medianprops={"color": "black"},
                 flierprops={"marker": ".", "markersize": 2, "alpha": 0.4, "rasterized": True},
                 label=labelled(name),
             )
-        places = list(next(iter(groups.values())))
-        crowded = sum(map(len, places)) > 60
-        axes.set_xticks(
-            range(len(places)), places, rotation=30 * crowded, ha="right" if crowded else "center"
-        )
-        axes.set(xlabel=x, ylabel=y, ylim=(0, top))
+        places = list(next(iter(series.values())))
+        if sum(map(len, places)) > _MOST_LEVEL_CHARACTERS:
+            axes.set_xticks(range(len(places)), places, rotation=30, ha="right")
+        else:
+            axes.set_xticks(range(len(places)), places, rotation=0, ha="center")
+        axes.set(xlabel=x_label, ylabel=y_label, ylim=(0, top))
 
     return draw
 
 
-def lines(groups: Mapping[str, Mapping[str, float]], x: str, y: str) -> Draw:
+def lines(series: Mapping[str, Mapping[str, float]], x_label: str, y_label: str) -> Draw:
+    """Draw a line for each name, through its values `series[name][place]`."""
+
     def draw(axes: Axes) -> None:
-        for name, values in groups.items():
+        for name, values in series.items():
             axes.plot(list(values), list(values.values()), "o-", markersize=4, label=labelled(name))
-        axes.set(xlabel=x, ylabel=y)
+        axes.set(xlabel=x_label, ylabel=y_label)
 
     return draw
 
 
-def front(candidates: Sequence[Candidate], chosen: Candidate, label: str) -> Draw:
+def front(candidates: Sequence[Candidate], recommended: Candidate, label: str) -> Draw:
+    """Draw the errors of a front's formulas against their sizes, and mark the recommended one."""
+
     def draw(axes: Axes) -> None:
-        sizes = [each.size for each in candidates]
-        axes.plot(
-            sizes, [each.error for each in candidates], ".-", label=labelled("best of each size")
-        )
-        axes.axvline(
-            chosen.size, color="grey", linestyle="--", linewidth=0.8, label=labelled("recommended")
-        )
-        logarithmic(axes)
+        sizes = [candidate.size for candidate in candidates]
+        errors = [candidate.error for candidate in candidates]
+        axes.plot(sizes, errors, ".-", label=labelled("best of each size"))
+        axes.axvline(recommended.size, linestyle="--", label=labelled("recommended"), **_RULE)
+        make_logarithmic(axes)
         axes.set(xlabel="Operations", ylabel=label)
 
     return draw

@@ -1,118 +1,223 @@
-"""The charts of experiments' histories, with a panel for each target and every arm in it."""
+"""The charts of how experiments went over time: their errors, solved runs and program lengths.
 
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+Each chart has a panel for each contest, which is the arms on one target, and a curve for each arm.
+A curve is drawn from a series: an array with a row of SUMMARY for each of some generations.
+"""
+
+from collections.abc import Sequence
+from functools import cache, cached_property
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array
 from mwm.core.compare.budgets import last_active
-from mwm.core.compare.contest import Contest, Entry, contests
+from mwm.core.compare.contest import Contest, Entry, contests, methods_of
 from mwm.core.compare.held_out_errors import series_of_tests
 from mwm.core.experiment.snapshot import SUMMARY, summarise
 from mwm.core.model.model import Model
+from mwm.core.problems.problem import Problem
 from mwm.core.record.reader import Record, spaced
 from mwm.core.report.pages import figures
-from mwm.core.report.pages.chart import MOST_BANDS, MOST_NAMED, Chart
-from mwm.core.search.settings import Trait
+from mwm.core.report.pages.chart import MOST_IN_LEGEND, Chart
+from mwm.core.report.pages.panel_labels import error_name, panel_title
 
-# The most generations at which programs are tested, and about how many predictions that may take.
-MOST_TESTED, MOST_PREDICTIONS = 64, 100_000_000
-# For each chart: its statistic, its axis and its caption.
-_CHARTS = {
-    "fitness": ("median", "Training {loss}", "Median training error of the runs' best programs"),
-    "test": ("median", "Test {loss}", "Median test error of the runs' best programs"),
-    "mean-fitness": ("mean", "Mean best {loss}", "Mean of the runs' best"),
-    "solved": ("solved", "Share of runs solved", "Runs solved"),
-    "improving": ("improving", "Share of runs improving", "Runs whose best improved"),
-    "length": ("median", "Program length", "Median over the runs of the population's mean length"),
+# A record has no series of test errors or of lengths, so those are worked out at a few generations.
+_MOST_GENERATIONS = 64
+_FEWEST_GENERATIONS = 4
+# Fewer generations are tested if the chart would otherwise take more predictions than this.
+_MOST_PREDICTIONS = 100_000_000
+
+
+class _Kind(NamedTuple):
+    """What one of the charts shows."""
+
+    quantity: Literal["training error", "test error", "length"]  # what its series summarise
+    statistic: str  # as `figures.curves` takes it
+    axis_label: str
+    caption: str
+    marks_solved: bool = False  # whether it has a line at the error under which a run is solved
+
+
+_KINDS = {
+    "fitness": _Kind(
+        quantity="training error",
+        statistic="median",
+        axis_label="Training {loss}",
+        caption="Median training error of the runs' best programs",
+        marks_solved=True,
+    ),
+    "test": _Kind(
+        quantity="test error",
+        statistic="median",
+        axis_label="Test {loss}",
+        caption="Median test error of the runs' best programs",
+        marks_solved=True,
+    ),
+    "mean-fitness": _Kind(
+        quantity="training error",
+        statistic="mean",
+        axis_label="Mean best {loss}",
+        caption="Mean of the runs' best",
+    ),
+    "solved": _Kind(
+        quantity="training error",
+        statistic="solved",
+        axis_label="Share of runs solved",
+        caption="Runs solved",
+    ),
+    "improving": _Kind(
+        quantity="training error",
+        statistic="improving",
+        axis_label="Share of runs improving",
+        caption="Runs whose best improved",
+    ),
+    "length": _Kind(
+        quantity="length",
+        statistic="median",
+        axis_label="Program length",
+        caption="Median over the runs of the population's mean length",
+    ),
 }
+# The other charts mean something only where the runs are independent.
+_CHARTS_FOR_A_SHARED_RESULT = ("fitness", "test")
+_CHART_OF_MONITOR_STATISTIC = {"median": "fitness", "mean": "mean-fitness", "solved": "solved"}
 
 
-def methods_of(groups: Sequence[Contest]) -> list[str]:
-    return list(dict.fromkeys(each.method for group in groups for each in group.entries))
-
-
-def _generations(entry: Entry, points: int) -> list[int]:
-    record, arm = entry.record, entry.arm
-    return spaced(record.first(arm.index), last_active(record, arm), points)
-
-
-def _errors(entry: Entry) -> Array:
-    record, arm = entry.record, entry.arm
-    return record.series(arm.index, record.first(arm.index), last_active(record, arm))
-
-
-def _tests(points: int, entry: Entry) -> Array:
-    tester, index = entry.tester(), entry.arm.index
-    return series_of_tests(tester(entry.record.arm(index, g)) for g in _generations(entry, points))
-
-
-def _lengths(entry: Entry) -> Array:
-    points = []
-    for generation in _generations(entry, MOST_TESTED):
-        runs = entry.record.figures(entry.arm.index, generation).copy()
-        runs["best"] = runs["mean_length"]
-        points.append(summarise(generation, runs, 0.0))
-    return np.array(points, SUMMARY)
-
-
-def _by_evaluations(entries: Sequence[Entry]) -> bool:
-    """A generation is no fair unit if arms spend different amounts on one."""
-    return len({each.arm.settings.spending for each in entries}) > 1 or any(
-        record.settings.monitor.x_axis == "evaluations" or record.plan().evaluations
-        for record in {each.record for each in entries}
-    )
-
-
-def history_charts(groups: Sequence[Contest], only: str = "") -> dict[str, Chart]:
-    """By name. Only independent runs have a mean, shares and lengths that mean anything."""
-    entries, methods = [each for group in groups for each in group.entries], methods_of(groups)
-    sample = any(each.arm.has(Trait.INDEPENDENT_RUNS) for each in entries)
-    by_evaluations, errors = _by_evaluations(entries), cache(_errors)
-    events = [event for record in {each.record for each in entries} for event in record.events()]
-    predictions = sum(
-        len(each.arm.figures) * len(test.targets)
-        for each in entries
-        if (test := each.record.setup.test(each.arm.settings))
-    )
-    tested = min(max(MOST_PREDICTIONS // max(predictions, 1), 4), MOST_TESTED)
-    sources: dict[str, Callable[[Entry], Array]] = {
-        "test": partial(_tests, tested),
-        "length": _lengths,
-    }
-    remarks = ["Dotted lines mark changes."] * bool(events and not by_evaluations)
-    remarks += [f"{len(methods)} arms are too many to name."] * (len(methods) > MOST_NAMED)
-    charts = {}
-    for name in [only] if only else _CHARTS if sample else ["fitness", "test"]:
-        (statistic, axis, caption), panels, banded, ruled = _CHARTS[name], {}, False, False
-        for group in groups:
-            every = {each.method: sources.get(name, errors)(each) for each in group.entries}
-            if not (series := {method: each for method, each in every.items() if len(each)}):
-                continue
-            first = group.entries[0]
-            problem = Model.best_of(first.record.setup, first.arm).problem
-            problem = (
-                problem.under(problem.measure.untrimmed or problem.loss)
-                if name == "test"
-                else problem
-            )
-            line = problem.solved_below if sample and name in ("fitness", "test") else 0.0
-            label = axis.format(loss="error" if len(groups) > 2 else problem.measure.title)
-            panels[group.title if len(groups) > 1 else ""] = figures.curves(
-                series, statistic, label, events, line, by_evaluations, methods, name != "length"
-            )
-            ruled |= line > 0
-            banded |= sample and statistic == "median" and len(series) <= MOST_BANDS
-        if panels:
-            caption += ", and the middle half." if banded else "."
-            caption += " Under the dashed line a run is solved." * ruled
-            charts[name] = Chart(name, " ".join([caption, *remarks]), panels)
-    return charts
+def history_charts(all_contests: Sequence[Contest]) -> list[Chart]:
+    """Return every chart that has something to show."""
+    history = _History(all_contests)
+    names = _KINDS if history.has_independent_runs else _CHARTS_FOR_A_SHARED_RESULT
+    charts = [history.chart(name) for name in names]
+    return [chart for chart in charts if chart is not None]
 
 
 def main_chart(record: Record) -> Chart:
-    """The one that the monitor opens with."""
-    names = {"median": "fitness", "mean": "mean-fitness", "solved": "solved"}
-    name = names[record.settings.monitor.statistic]
-    return history_charts(contests([record]), name)[name]
+    """Return the chart that the monitor opens with."""
+    name = _CHART_OF_MONITOR_STATISTIC[record.settings.monitor.statistic]
+    chart = _History(contests([record])).chart(name)
+    assert chart is not None  # every arm has training errors
+    return chart
+
+
+class _History:
+    """It makes the charts of some contests, and holds what those charts have in common."""
+
+    def __init__(self, all_contests: Sequence[Contest]) -> None:
+        self.contests = all_contests
+        self.entries = [entry for contest in all_contests for entry in contest.entries]
+        self.methods = methods_of(all_contests)
+        self.has_independent_runs = any(entry.has_independent_runs for entry in self.entries)
+        records = {entry.record for entry in self.entries}
+        self.events = [event for record in records for event in record.events()]
+        # A generation is no fair unit of time if the arms spend different amounts on one.
+        costs_differ = len({entry.arm.settings.spending for entry in self.entries}) > 1
+        self.by_evaluations = costs_differ or any(map(_counts_evaluations, records))
+        self._training_series = cache(_training_series)  # several charts show them
+
+    def chart(self, name: str) -> Chart | None:
+        """Return one of the _KINDS of chart, or None if no arm has a series for it."""
+        kind = _KINDS[name]
+        panels = {}
+        has_bands = False
+        has_solved_line = False
+        for contest in self.contests:
+            series = self._series_by_method(contest, kind)
+            if not series:
+                continue
+            problem = _problem_as_measured(contest, kind)
+            marks_solved = kind.marks_solved and self.has_independent_runs
+            solved_below = problem.solved_below if marks_solved else 0.0
+            panels[panel_title(contest, self.contests)] = figures.curves(
+                series,
+                kind.statistic,
+                label=kind.axis_label.format(loss=error_name(problem, self.contests)),
+                events=self.events,
+                solved_below=solved_below,
+                by_evaluations=self.by_evaluations,
+                order=self.methods,
+                log=kind.quantity != "length",
+            )
+            has_bands |= figures.has_bands(kind.statistic, len(series))
+            has_solved_line |= solved_below > 0
+        if not panels:
+            return None
+        return Chart(name, self._caption(kind, has_bands, has_solved_line), panels)
+
+    def _caption(self, kind: _Kind, has_bands: bool, has_solved_line: bool) -> str:
+        # Runs that share one result have one error, so their band has no width.
+        if has_bands and self.has_independent_runs:
+            sentences = [f"{kind.caption}, and the middle half."]
+        else:
+            sentences = [f"{kind.caption}."]
+        if has_solved_line:
+            sentences.append("Under the dashed line a run is solved.")
+        if self.events and not self.by_evaluations:
+            sentences.append("Dotted lines mark changes.")
+        if len(self.methods) > MOST_IN_LEGEND:
+            sentences.append(f"{len(self.methods)} arms are too many to name.")
+        return " ".join(sentences)
+
+    def _series_by_method(self, contest: Contest, kind: _Kind) -> dict[str, Array]:
+        """Return the series that are not empty. That of test errors is, without test points."""
+        series_by_method = {}
+        for entry in contest.entries:
+            if kind.quantity == "test error":
+                series = _test_series(entry, self._tested_generations)
+            elif kind.quantity == "length":
+                series = _length_series(entry)
+            else:
+                series = self._training_series(entry)
+            if len(series):
+                series_by_method[entry.method] = series
+        return series_by_method
+
+    @cached_property
+    def _tested_generations(self) -> int:
+        """Return at about how many generations each arm is tested."""
+        predictions_per_generation = 0
+        for entry in self.entries:
+            if test := entry.record.setup.test(entry.arm.settings):
+                predictions_per_generation += len(entry.arm.figures) * len(test.targets)
+        affordable = _MOST_PREDICTIONS // max(predictions_per_generation, 1)
+        return min(max(affordable, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
+
+
+def _counts_evaluations(record: Record) -> bool:
+    """Tell whether the user measures this experiment in evaluations rather than generations."""
+    return record.settings.monitor.x_axis == "evaluations" or bool(record.plan().evaluations)
+
+
+def _problem_as_measured(contest: Contest, kind: _Kind) -> Problem:
+    """Return the problem under the loss that a chart's errors are in. A fit may have chosen it."""
+    first = contest.entries[0]
+    problem = Model.best_of(first.record.setup, first.arm).problem
+    if kind.quantity == "test error":  # no test point is left out as an outlier
+        return problem.under(problem.measure.untrimmed or problem.loss)
+    return problem
+
+
+def _spaced_generations(entry: Entry, count: int) -> list[int]:
+    first = entry.record.first(entry.arm.index)
+    return spaced(first, last_active(entry.record, entry.arm), count)
+
+
+def _training_series(entry: Entry) -> Array:
+    first = entry.record.first(entry.arm.index)
+    return entry.record.series(entry.arm.index, first, last_active(entry.record, entry.arm))
+
+
+def _test_series(entry: Entry, count: int) -> Array:
+    test = entry.tester()
+    generations = _spaced_generations(entry, count)
+    snapshots = (entry.record.arm(entry.arm.index, generation) for generation in generations)
+    return series_of_tests(map(test, snapshots))
+
+
+def _length_series(entry: Entry) -> Array:
+    points = []
+    for generation in _spaced_generations(entry, _MOST_GENERATIONS):
+        runs = entry.record.figures(entry.arm.index, generation).copy()
+        runs["best"] = runs["mean_length"]  # `summarise` takes its quantiles of the column "best"
+        points.append(summarise(generation, runs, 0.0))
+    return np.array(points, SUMMARY)

@@ -1,10 +1,14 @@
-"""A report's content, and its rendering as one self-contained HTML page."""
+"""A page is a report's content: a list of sections with text, tables, code and charts.
+
+It is rendered through the template page.html as one HTML file that needs no other. Its charts and
+tables can also be saved as separate files, for a paper.
+"""
 
 import base64
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from importlib.resources import files
+from importlib import resources
 
 import jinja2
 
@@ -13,18 +17,20 @@ from mwm.core.report.pages.chart import Chart
 
 @dataclass
 class Section:
+    """A heading and what stands under it. The page shows text, table, code and charts in turn."""
+
     title: str
-    text: list[str] = field(default_factory=list)
+    text: list[str] = field(default_factory=list)  # paragraphs
     table: list[list[str]] = field(default_factory=list)  # the first row is the header
     charts: list[Chart] = field(default_factory=list)
     code: dict[str, str] = field(default_factory=dict)  # by caption; long ones start folded
-    files: dict[str, str] = field(default_factory=dict)  # by name, saved with the charts
+    files: dict[str, str] = field(default_factory=dict)  # by name; they are saved, and not shown
 
 
 @dataclass
 class Page:
     title: str
-    lead: str
+    lead: str  # the paragraph under the title
     sections: list[Section]
 
     @property
@@ -32,19 +38,27 @@ class Page:
         return [chart for section in self.sections for chart in section.charts]
 
     def html(self, whole: bool = True) -> str:
-        """Unless `whole`, only the sections, for a notebook."""
-
-        def embedded(chart: Chart) -> str:
-            return "data:image/svg+xml;base64," + base64.b64encode(chart.render("svg")).decode()
-
-        source = (files(__package__) / "page.html").read_text("utf-8")
+        """Render a `whole` document, or else only the sections, which is what a notebook takes."""
+        source = (resources.files(__package__) / "page.html").read_text("utf-8")
         template = jinja2.Environment(autoescape=True, trim_blocks=True).from_string(source)
-        return template.render(page=self, embedded=embedded, whole=whole)
+        return template.render(page=self, embedded=_as_data_url, whole=whole)
 
     def files(self, kind: str) -> dict[str, Callable[[], bytes]]:
-        """For a paper: each chart as that kind of picture, their captions, and the tables."""
+        """Return by name the files for a paper: the charts, the tables and the captions.
+
+        The charts are pictures of a `kind` such as "pdf". Each file is a function that makes its
+        content, so that the names can be checked before anything is drawn.
+        """
+        files: dict[str, Callable[[], bytes]] = {}
+        for chart in self.charts:
+            files[f"{chart.name}.{kind}"] = partial(chart.render, kind)
+        for section in self.sections:
+            for name, text in section.files.items():
+                files[name] = text.encode
         captions = "".join(f"{chart.name}: {chart.caption}\n" for chart in self.charts)
-        texts = {name: text for each in self.sections for name, text in each.files.items()}
-        charts = {f"{chart.name}.{kind}": partial(chart.render, kind) for chart in self.charts}
-        texts["captions.txt"] = captions
-        return {**charts, **{name: text.encode for name, text in texts.items()}}
+        files["captions.txt"] = captions.encode
+        return files
+
+
+def _as_data_url(chart: Chart) -> str:
+    return "data:image/svg+xml;base64," + base64.b64encode(chart.render("svg")).decode()

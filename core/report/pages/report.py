@@ -1,154 +1,216 @@
-"""The report on any record."""
+"""The report on one record or on several: which sections it has, and in what order.
+
+A report begins with the findings, which are the formulas of any fits and the comparison of the
+other arms. The charts of the history follow, and then each record's details. A report on a single
+fit is shorter, since it has nothing to compare and how its search went is beside the point.
+"""
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial
+from typing import Any, NamedTuple
 
 import msgspec
 
 from mwm.core.compare.contest import contests
-from mwm.core.experiment.commands import Restart
+from mwm.core.experiment.commands import Event, Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.model.leaders import error_of, leaders
 from mwm.core.model.model import Model
 from mwm.core.record.reader import Record
 from mwm.core.record.views import record_names
+from mwm.core.report.pages.comparison_sections import comparison_sections
 from mwm.core.report.pages.fit_figure import fit_chart
 from mwm.core.report.pages.fit_report import fit_sections
 from mwm.core.report.pages.history import history_charts
-from mwm.core.report.pages.outcomes import outcomes
 from mwm.core.report.pages.page import Page, Section
-from mwm.core.search.settings import Trait
 
-MOST_LISTED, MOST_DRAWN = 32, 8
-
-
-def arm_name(arm: ArmSnapshot) -> str:
-    return arm.settings.name + (" (steered)" if arm.steered else "")
+# A large study has the best programs of only so many arms listed, and of so many targets drawn.
+_MOST_LISTED_PROGRAMS = 32
+_MOST_DRAWN_PROGRAMS = 8
 
 
-def lead(record: Record, snapshot: Snapshot) -> str:
-    runs = sum(len(arm.figures) for arm in snapshot.arms)
-    return (
-        f"{runs:,} runs, {snapshot.generation:,} generations, {snapshot.evaluations:,} evaluations "
-        f"in {snapshot.seconds:.1f} s. Seed {record.settings.seed}. Started "
-        f"{record.meta('created')} "
-        f"with mwm-tui {record.versions['mwm-tui']}. Intervals are 95%."
-    )
+class _Leader(NamedTuple):
+    """The arm with the best program on one target."""
+
+    arm: ArmSnapshot
+    file_suffix: str  # it tells its files from those of other targets, if there are any
 
 
-def _leaders(record: Record, snapshot: Snapshot) -> list[tuple[str, ArmSnapshot]]:
-    """The best arm for each target, with what tells their charts' files apart."""
-    arms = leaders(record.setup, snapshot)
-    return [(f"-{record.settings.target_of(a.settings)}" if len(arms) > 1 else "", a) for a in arms]
+def report(records: Sequence[Record]) -> Page:
+    if _is_single_fit(records):
+        (record,) = records
+        return _report_on_fit(record)
 
-
-def _problems(record: Record) -> Section:
-    table = [["Problem", "Inputs", "Points", "Error"]]
-    for each in record.setup.problems.values():
-        table += [
-            [each.name, ", ".join(each.variables), f"{len(each.targets):,}", each.measure.title]
-        ]
-    formula = record.settings.problem.formula
-    text, setup = [formula] if formula else [], record.setup
-    tests = {test.name: test for arm in setup.settings.arms if (test := setup.test(arm))}
-    if sizes := [f"{len(test.targets):,} for {name}" for name, test in tests.items()]:
-        text.append(f"Test points: {', '.join(sizes)}.")
-    return Section("Problem", text, table)
-
-
-def _programs(record: Record, snapshot: Snapshot) -> Section:
-    section = Section("Best programs")
-    for arm in sorted(snapshot.arms, key=partial(error_of, record.setup))[:MOST_LISTED]:
-        model, run = Model.best_of(record.setup, arm), arm.best.run + 1
-        caption = f"{arm_name(arm)}: error {model.error:.6g} at γ {model.gamma:g}, run {run}"
-        section.text += [f"{arm_name(arm)}: {warning}" for warning in model.warnings]
-        section.code[caption] = "\n".join(model.program.listing)
-    for suffix, arm in _leaders(record, snapshot)[:MOST_DRAWN]:
-        if not arm.has(Trait.FRONT):
-            caption = f"The best program, from {arm_name(arm)}. "
-            model = Model.best_of(record.setup, arm)
-            section.charts.append(fit_chart(model, f"fit{suffix}", caption))
-    return section
-
-
-def settings_section(record: Record) -> Section:
-    code = {"Settings": record.settings, "Versions": record.versions}
-    return Section(
-        "Settings",
-        code={k: msgspec.json.format(msgspec.json.encode(v)).decode() for k, v in code.items()},
-    )
-
-
-def _formulas(record: Record) -> list[Section]:
-    snapshot = record.snapshot()
-    return [
-        section
-        for suffix, arm in _leaders(record, snapshot)
-        if arm.has(Trait.FRONT)
-        for section in fit_sections(record.setup, snapshot, arm, suffix)
+    history = Section("History", charts=history_charts(contests(records)))
+    sections = [*findings(records), history, *_for_each_record(records, _details)]
+    if len(records) == 1:
+        (record,) = records
+        return Page(record.settings.name, _introduction(record), sections)
+    names = record_names(records)
+    introductions = [
+        f"{name}: {_introduction(record)}" for name, record in zip(names, records, strict=True)
     ]
-
-
-def _commands(record: Record) -> Section:
-    events = record.events()
-    table = [["After generation", "Change", "By"]] if events else []
-    for when, what, planned in events:
-        author = "mwm-tui" if isinstance(what, Restart) else "user"
-        table.append([str(when), str(what), "schedule" if planned else author])
-    return Section("Commands", [] if events else ["Nothing was changed while it ran."], table)
-
-
-def _of_each(records: Sequence[Record], make: Callable[[Record], list[Section]]) -> list[Section]:
-    """With several records, their sections and their files are told apart."""
-    sections = []
-    for number, (record, name) in enumerate(zip(records, record_names(records), strict=True), 1):
-        for section in make(record):
-            if len(records) > 1:
-                section.title = f"{name}: {section.title}"
-                section.charts = [c._replace(name=f"{c.name}-{number}") for c in section.charts]
-                section.files = {
-                    f"-{number}.".join(file.rsplit(".", 1)): text
-                    for file, text in section.files.items()
-                }
-            sections.append(section)
-    return sections
-
-
-def _is_one_fit(records: Sequence[Record]) -> bool:
-    """Then there is nothing to compare, and how the search went is beside the point."""
-    arms = [arm for record in records for arm in record.snapshot().arms if not arm.settings.fold]
-    return len(arms) == 1 and arms[0].has(Trait.FRONT)
+    return Page(", ".join(names), " ".join(introductions), sections)
 
 
 def findings(records: Sequence[Record]) -> list[Section]:
-    """What the experiments found, without how they went."""
-    formulas = _of_each(records, _formulas)
-    return formulas if _is_one_fit(records) else formulas + outcomes(contests(records))
+    """Return the sections on what the experiments found, without those on how they went."""
+    sections = _for_each_record(records, _formula_sections)
+    if not _is_single_fit(records):
+        sections += comparison_sections(contests(records))
+    return sections
+
+
+def _is_single_fit(records: Sequence[Record]) -> bool:
+    """Tell whether there is just one arm, which found formulas. Its folds do not count as arms."""
+    arms = [arm for record in records for arm in record.snapshot().arms if not arm.settings.fold]
+    return len(arms) == 1 and bool(arms[0].front)
+
+
+def _report_on_fit(record: Record) -> Page:
+    """Return a page with the formulas first, and all about the search in one last section."""
+    problem = record.setup.problem(record.settings.arms[0])
+    sections = findings([record])
+    if not problem.notes:  # otherwise the findings have a section on the data
+        sections.append(_problems_section(record))
+    commands = _commands_section(record)
+    search = Section(
+        "The search",
+        text=[_introduction(record), *commands.text],
+        table=commands.table,
+        charts=history_charts(contests([record])),
+        code=_programs_section(record).code | settings_section(record).code,
+    )
+    return Page(f"{problem.title} in {problem.name}", "", [*sections, search])
+
+
+def _for_each_record(
+    records: Sequence[Record], sections_of: Callable[[Record], list[Section]]
+) -> list[Section]:
+    """Return the sections of each record in turn. With several, each says whose it is."""
+    if len(records) == 1:
+        return sections_of(records[0])
+    sections = []
+    for number, (record, name) in enumerate(zip(records, record_names(records), strict=True), 1):
+        sections += [_marked_as_of(section, name, number) for section in sections_of(record)]
+    return sections
+
+
+def _marked_as_of(section: Section, record_name: str, record_number: int) -> Section:
+    """Put a record's name into a section's title, and its number into the names of its files."""
+    charts = [chart._replace(name=f"{chart.name}-{record_number}") for chart in section.charts]
+    files = {}
+    for name, text in section.files.items():
+        stem, extension = name.rsplit(".", 1)
+        files[f"{stem}-{record_number}.{extension}"] = text
+    return replace(section, title=f"{record_name}: {section.title}", charts=charts, files=files)
+
+
+def lead(record: Record, snapshot: Snapshot) -> str:
+    """Say how large the experiment was, and when and how it was made."""
+    runs = sum(len(arm.figures) for arm in snapshot.arms)
+    return (
+        f"{runs:,} runs, {snapshot.generation:,} generations, {snapshot.evaluations:,} evaluations "
+        f"in {snapshot.seconds:.1f} s. Seed {record.settings.seed}. "
+        f"Started {record.meta('created')} with mwm-tui {record.versions['mwm-tui']}. "
+        "Intervals are 95%."
+    )
+
+
+def _introduction(record: Record) -> str:
+    """Return the preset's description, if it has one, and the lead."""
+    text = f"{record.settings.description}. {lead(record, record.snapshot())}"
+    return text.lstrip(". ")
+
+
+def _leaders(record: Record, snapshot: Snapshot) -> list[_Leader]:
+    arms = leaders(record.setup, snapshot)
+    if len(arms) == 1:
+        return [_Leader(arms[0], file_suffix="")]
+    return [_Leader(arm, f"-{record.settings.target_of(arm.settings)}") for arm in arms]
+
+
+def _formula_sections(record: Record) -> list[Section]:
+    """Return the sections on each target whose best arm has a front of formulas."""
+    snapshot = record.snapshot()
+    sections = []
+    for leader in _leaders(record, snapshot):
+        if leader.arm.front:
+            sections += fit_sections(record.setup, snapshot, leader.arm, leader.file_suffix)
+    return sections
 
 
 def _details(record: Record) -> list[Section]:
     return [
-        _problems(record),
-        _programs(record, record.snapshot()),
-        _commands(record),
+        _problems_section(record),
+        _programs_section(record),
+        _commands_section(record),
         settings_section(record),
     ]
 
 
-def report(records: Sequence[Record]) -> Page:
-    history = Section("History", charts=list(history_charts(contests(records)).values()))
-    leads = [f"{r.settings.description}. {lead(r, r.snapshot())}".lstrip(". ") for r in records]
-    names = [records[0].settings.name]
-    if _is_one_fit(records):
-        (record,), problem = records, records[0].setup.problem(records[0].settings.arms[0])
-        search = replace(_commands(record), title="The search", charts=history.charts)
-        search.text[:0] = leads
-        search.code = _programs(record, record.snapshot()).code | settings_section(record).code
-        sections = [*findings(records), *[_problems(record)] * (not problem.notes), search]
-        return Page(f"{problem.title} in {problem.name}", "", sections)
-    if len(records) > 1:
-        names = record_names(records)
-        leads = [f"{name}: {text}" for name, text in zip(names, leads, strict=True)]
-    sections = [*findings(records), history, *_of_each(records, _details)]
-    return Page(", ".join(names), " ".join(leads), sections)
+def _problems_section(record: Record) -> Section:
+    setup = record.setup
+    table = [["Problem", "Inputs", "Points", "Error"]]
+    for problem in setup.problems.values():
+        inputs = ", ".join(problem.variables)
+        table.append([problem.name, inputs, f"{len(problem.targets):,}", problem.measure.title])
+
+    text = []
+    if record.settings.problem.formula:
+        text.append(record.settings.problem.formula)
+    tests = [setup.test(arm) for arm in setup.settings.arms]
+    test_points = {test.name: len(test.targets) for test in tests if test is not None}
+    if test_points:
+        counts = ", ".join(f"{count:,} for {name}" for name, count in test_points.items())
+        text.append(f"Test points: {counts}.")
+    return Section("Problem", text, table)
+
+
+def _programs_section(record: Record) -> Section:
+    """List each arm's best program, the best first, and draw the best on each target."""
+    setup = record.setup
+    snapshot = record.snapshot()
+    section = Section("Best programs")
+    best_first = sorted(snapshot.arms, key=lambda arm: error_of(setup, arm))
+    for arm in best_first[:_MOST_LISTED_PROGRAMS]:
+        model = Model.best_of(setup, arm)
+        name = _arm_name(arm)
+        caption = f"{name}: error {model.error:.6g} at γ {model.gamma:g}, run {arm.best.run + 1}"
+        section.code[caption] = "\n".join(model.program.listing)
+        section.text += [f"{name}: {warning}" for warning in model.warnings]
+
+    for leader in _leaders(record, snapshot)[:_MOST_DRAWN_PROGRAMS]:
+        if not leader.arm.front:  # the formulas of a front are drawn among the findings
+            model = Model.best_of(setup, leader.arm)
+            caption = f"The best program, from {_arm_name(leader.arm)}. "
+            section.charts.append(fit_chart(model, f"fit{leader.file_suffix}", caption))
+    return section
+
+
+def _arm_name(arm: ArmSnapshot) -> str:
+    return f"{arm.settings.name} (steered)" if arm.steered else arm.settings.name
+
+
+def _commands_section(record: Record) -> Section:
+    events = record.events()
+    if not events:
+        return Section("Commands", ["Nothing was changed while it ran."])
+    table = [["After generation", "Change", "By"]]
+    table += [[str(event.generation), str(event.command), _author(event)] for event in events]
+    return Section("Commands", table=table)
+
+
+def _author(event: Event) -> str:
+    if event.scheduled:
+        return "schedule"
+    return "mwm-tui" if isinstance(event.command, Restart) else "user"
+
+
+def settings_section(record: Record) -> Section:
+    code = {"Settings": _as_json(record.settings), "Versions": _as_json(record.versions)}
+    return Section("Settings", code=code)
+
+
+def _as_json(value: Any) -> str:
+    return msgspec.json.format(msgspec.json.encode(value)).decode()
