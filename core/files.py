@@ -1,4 +1,4 @@
-"""Write a file whole or not at all, and never over another unasked."""
+"""Write a file whole or not at all, and never over another unless the user asks for that."""
 
 import os
 from collections.abc import Iterator
@@ -7,25 +7,33 @@ from pathlib import Path
 
 from mwm.core.errors import UserError
 
+# A draft's name takes only so many characters of the real name, since names have a longest length.
+DRAFT_NAME_LENGTH = 40
+# Random bytes in its name keep two drafts of the same file apart.
+DRAFT_RANDOM_BYTES = 4
+
 
 def typed_path(text: str) -> Path:
-    """`~` is the home folder. A name such as `~$book.xlsx`, which is no user's, stays as it is."""
+    """Return the path that a user has typed, in which `~` is the home folder."""
     if "\0" in text:
         raise UserError("A file's name cannot hold a null character.")
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (Path's own raises an error for those)
+    # Path.expanduser raises an error for a name such as `~$book.xlsx`. This leaves it as it is.
+    return Path(os.path.expanduser(text))  # noqa: PTH111
 
 
 def refuse_existing(path: Path) -> None:
+    """Raise a UserError if anything has this name, even a broken link."""
     if os.path.lexists(path):
         raise UserError(f"{path} exists already. Choose another name, or remove it first.")
 
 
 @contextmanager
 def drafted(path: Path, overwrite: bool = False) -> Iterator[Path]:
-    """A path to write to, which takes the real name if all goes well."""
+    """Yield the path of a hidden draft to write to. It is renamed to `path` if all goes well."""
     if not overwrite:
         refuse_existing(path)
-    draft = path.with_name(f".{path.name[:40]}.{os.urandom(4).hex()}.draft")
+    random_part = os.urandom(DRAFT_RANDOM_BYTES).hex()
+    draft = path.with_name(f".{path.name[:DRAFT_NAME_LENGTH]}.{random_part}.draft")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
@@ -38,5 +46,6 @@ def drafted(path: Path, overwrite: bool = False) -> Iterator[Path]:
 
 
 def write_new(path: Path, content: bytes, overwrite: bool = False) -> None:
+    """Write a file by way of a draft."""
     with drafted(path, overwrite) as draft:
         draft.write_bytes(content)

@@ -1,1 +1,1 @@
-"""The one loop that advances an experiment, and the ways to start it."""
+"""This package has the one loop that advances an experiment, and the ways to start it."""

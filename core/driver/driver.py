@@ -1,4 +1,13 @@
-"""The driver: it owns pace, pause, commands and the end, and hands on what the experiment makes."""
+"""The driver, which is the one loop that advances an experiment.
+
+The driver decides when the next generation runs and when the experiment ends, and it applies the
+user's commands between generations. It hands each generation's snapshot to its receivers, which
+record it, show it or check it.
+
+A fork from the past is a new arm that branches off an existing arm at an earlier generation.
+Populations are not stored, so the fork first repeats its source's history from the seed. It then
+catches up with the other arms under its own settings, while they wait.
+"""
 
 from __future__ import annotations
 
@@ -11,176 +20,193 @@ from typing import TYPE_CHECKING, Self
 from msgspec import structs
 
 from mwm.core.driver.controls import Controls
+from mwm.core.driver.plans import INTERRUPTED, LAST_GENERATION, check_plan, ending_of, longer_plan
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Command, Event, Extend, Fork
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
-from mwm.core.settings.schema import Settings, generations_for
-from mwm.core.settings.validation import validated
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The monitor imports this file before it draws its first screen.
     from mwm.core.experiment.experiment import Experiment
-
-INTERRUPTED = "interrupted"
-
-
-def check_plan(plan: Extend) -> None:
-    """A new end has the same limits as a preset's."""
-    validated(Settings, structs.asdict(plan), seed=0, arms=())
-
-
-def ending_of(
-    plan: Extend, generation: int, seconds: float, solved: bool, spent: bool
-) -> str | None:
-    """Why an experiment has finished, if it has."""
-    if solved:
-        return "every run is solved"
-    if spent:
-        return "the evaluations are spent"
-    if generation >= plan.generations:
-        return "last generation reached"
-    if generation and seconds >= (plan.seconds or math.inf):
-        return "time limit reached"
-    return None
 
 
 class Receiver:
-    """A record, a screen or a check. It is called on the driver's thread."""
+    """A receiver is told all that a driver does. Its methods are called on the driver's thread."""
 
     def generation(self, snapshot: Snapshot) -> None:
-        pass
+        """Take the results of a new generation."""
 
     def command(self, event: Event) -> None:
-        pass
+        """Take a command that has just been applied."""
 
     def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
-        """A generation of a fork from the past. The other arms wait until it is `done`."""
+        """Take a generation of a fork from the past. With `done` it has reached the other arms."""
 
     def between(self, wait: float) -> None:
-        """The next generation is `wait` seconds away: infinitely many at a pause or the end."""
+        """Use the gap before the next generation, which is `wait` seconds away.
+
+        At a pause and at the end, `wait` is infinite.
+        """
 
     def close(self, cleanly: bool) -> None:
-        """Unless `cleanly`, the experiment may be halfway through a generation."""
+        """Finish. Unless `cleanly`, an error may have left the experiment in mid-generation."""
 
 
 class Driver:
+    """A driver advances one experiment. As a context manager, it closes its receivers on exit."""
+
     def __init__(
         self, experiment: Experiment, *receivers: Receiver, controls: Controls | None = None
     ) -> None:
-        self.experiment, self.receivers = experiment, list(receivers)
-        self.controls, settings = controls or Controls(), experiment.setup.settings
-        self.plan = Extend.of(settings)
-        self.snapshot: Snapshot | None = None
+        self.experiment = experiment
+        self.receivers = list(receivers)
+        self.controls = controls or Controls()
+        self.plan = Extend.of(experiment.setup.settings)  # the limits that now hold
+        self.snapshot: Snapshot | None = None  # the newest generation
         self.history: list[Event] = []  # every command so far
-        self.fork: _PastFork | None = None  # while it catches up
+        self.fork: _PastFork | None = None  # a fork from the past, until it has caught up
 
     def __enter__(self) -> Self:
         return self
 
-    def __exit__(self, error: type[BaseException] | None, *_: object) -> None:
+    def __exit__(self, error: type[BaseException] | None, *details: object) -> None:
         for receiver in self.receivers:
             receiver.close(cleanly=error is None)
 
     @property
     def generation(self) -> int:
+        """Return the number of the newest generation, which is 0 before the first."""
         return self.experiment.progress.generation
 
     @property
     def ending(self) -> str | None:
+        """Return why the experiment has finished, or None if it has not."""
         if self.fork:
             return None
-        experiment, progress = self.experiment, self.experiment.progress
+        experiment = self.experiment
         return ending_of(
-            self.plan, progress.generation, progress.seconds, experiment.solved, experiment.spent
+            self.plan,
+            self.generation,
+            experiment.progress.seconds,
+            solved=experiment.solved,
+            spent=experiment.spent,
         )
 
     def refuse_while_forking(self) -> None:
+        """Raise a UserError if a fork from the past has yet to catch up."""
         if self.fork:
             raise UserError(f"'{self.fork.name}' has to catch up with the other arms first.")
 
     def apply(self, command: Command) -> None:
-        """A command that is refused changes nothing."""
-        event = Event(self.generation, command)
+        """Apply a command and tell the receivers. A command that is refused changes nothing."""
         self.refuse_while_forking()
+        event = Event(self.generation, command)
         if isinstance(command, Fork) and command.at is not None:
             self.experiment.check_fork(command)
-            for earlier in (each for each in self.history if each.since == self.generation):
-                if isinstance(earlier.command, Fork):
-                    raise UserError(
-                        f"Let '{earlier.command.name}' have its first generation first."
-                    )
+            self._refuse_after_new_fork()
             self.fork = _PastFork(self.experiment, [*self.history, event], command.name, command.at)
         elif isinstance(command, Extend):
-            check_plan(command)
-            self.plan, self.experiment.progress.budget = command, command.evaluations
+            check_plan(command, self.experiment.setup.settings)
+            self.plan = command
+            self.experiment.progress.budget = command.evaluations
         else:
             self.experiment.apply(command)
         self.history.append(event)
         for receiver in self.receivers:
             receiver.command(event)
 
-    def _catch_up(self, fork: _PastFork) -> None:
-        (arm,), experiment = fork.step().arms, self.experiment
-        if done := arm.generation == self.generation:
-            experiment.arms += fork.driver.experiment.arms
-            experiment.progress.evaluations += fork.evaluations
-            experiment.progress.seconds += fork.seconds
-            self.fork, before = None, self.snapshot
-            self.snapshot = before and replace(before, arms=(*before.arms, arm))
-        for receiver in self.receivers if arm.generation > fork.at else ():
-            receiver.catching_up(arm, done)
+    def _refuse_after_new_fork(self) -> None:
+        """Raise a UserError if an arm has just been forked, and has had no generation yet."""
+        for event in self.history:
+            if isinstance(event.command, Fork) and event.since == self.generation:
+                raise UserError(f"Let '{event.command.name}' have its first generation first.")
 
     def go_on(self) -> None:
-        """Past the end, by as much again as was first planned."""
-        if self.experiment.solved:
+        """Move the end of a finished experiment, by as much again as was first planned."""
+        experiment = self.experiment
+        if experiment.solved:
             raise UserError("Every run is solved, so there is nothing to continue.")
-        first, progress = self.experiment.setup.settings, self.experiment.progress
-        generations, seconds, budget = structs.astuple(self.plan)
-        if budget and self.experiment.spent:
-            budget += first.evaluations or budget
-            generations = max(generations, self.generation + generations_for(first.arms, budget))
-        elif seconds and progress.generation < generations:
-            seconds = max(seconds, progress.seconds) + (first.seconds or seconds)
-        else:
-            generations += first.generations
-        self.apply(Extend(generations, seconds, budget))
+        plan = longer_plan(
+            self.plan,
+            experiment.setup.settings,
+            self.generation,
+            experiment.progress.seconds,
+            spent=experiment.spent,
+        )
+        self.apply(plan)
 
     def run(
         self, script: Iterable[Event] = (), until: int | None = None, stay: bool = False
     ) -> str:
-        """Advance until the end or a stop, and say which it was.
+        """Advance the experiment until it ends or is stopped, and return the ending.
 
-        `script` has commands to apply as their generations pass. `until` is a generation that
-        takes the place of the end. With `stay` it waits at the end for further commands.
+        `script` has commands, each of which is applied when its generation is reached. `until` is a
+        last generation that takes the place of the plan. With `stay`, the driver waits at the end
+        for further commands, and returns only when it is stopped.
         """
-        controls, waiting = self.controls, deque(script)
+        waiting = deque(script)
         while True:
-            while waiting and waiting[0].generation <= self.generation and not self.fork:
-                self.apply(waiting.popleft().command)
-            if until is not None and self.generation >= until and not self.fork:
-                return "last generation reached"
-            ending = self.ending if until is None else None
+            self._apply_due(waiting)
+            if until is None:
+                ending = self.ending
+            elif self.generation >= until and not self.fork:
+                return LAST_GENERATION
+            else:
+                ending = None
             if ending and not stay:
                 return ending
-            if controls.stopping:
+            if self.controls.stopping:
                 return INTERRUPTED
-            wait = math.inf if ending else controls.wait()
-            if not self.generation or (self.fork and self.fork.generation <= self.fork.at):
-                wait = 0.0  # even when paused, there must be something to see
+            wait = self._seconds_to_wait(has_ended=ending is not None)
             for receiver in self.receivers:
                 receiver.between(wait)
-            if not wait and self.fork:
-                controls.stepped()
-                self._catch_up(self.fork)
-            elif not wait:
-                controls.stepped()
-                self.snapshot = self.experiment.step()
-                for receiver in self.receivers:
-                    receiver.generation(self.snapshot)
-            controls.answer(wait)
+            if wait == 0:
+                self._step()
+            self.controls.answer(wait)
+
+    def _apply_due(self, waiting: deque[Event]) -> None:
+        """Take the commands whose generation has come off the queue, and apply them."""
+        while waiting and not self.fork:
+            next_event = waiting[0]
+            if next_event.generation > self.generation:
+                return
+            self.apply(waiting.popleft().command)
+
+    def _seconds_to_wait(self, has_ended: bool) -> float:
+        """Return how long the next generation must wait."""
+        if self.generation == 0 or (self.fork and not self.fork.has_branched):
+            return 0.0  # Even a paused experiment must have something to show.
+        if has_ended:
+            return math.inf
+        return self.controls.seconds_to_next_step()
+
+    def _step(self) -> None:
+        """Run one generation: that of a fork which is catching up, or else that of all arms."""
+        self.controls.note_step()
+        if self.fork:
+            self._catch_up(self.fork)
+            return
+        self.snapshot = self.experiment.step()
+        for receiver in self.receivers:
+            receiver.generation(self.snapshot)
+
+    def _catch_up(self, fork: _PastFork) -> None:
+        """Advance a fork by one generation, and let it join the other arms if it reaches them."""
+        (arm,) = fork.step().arms
+        done = arm.generation == self.generation
+        if done:
+            self.experiment.arms += fork.driver.experiment.arms
+            self.experiment.progress.evaluations += fork.evaluations
+            self.experiment.progress.seconds += fork.seconds
+            self.fork = None
+            if self.snapshot:
+                self.snapshot = replace(self.snapshot, arms=(*self.snapshot.arms, arm))
+        if fork.has_branched:
+            for receiver in self.receivers:
+                receiver.catching_up(arm, done)
 
 
 class Rerun:
-    """Some runs of one arm, worked out again from their seeds."""
+    """A rerun works out some runs of one arm again from their seeds, a generation at a time."""
 
     def __init__(self, experiment: Experiment) -> None:
         self.driver = Driver(experiment)
@@ -190,36 +216,55 @@ class Rerun:
         return self.driver.generation
 
     def apply(self, events: Iterable[Event]) -> list[Command]:
-        """Of the arm's script, those that are due."""
+        """Apply those of the arm's commands that follow the current generation, and return them."""
         due = [event.command for event in events if event.generation == self.generation]
         for command in due:
             self.driver.apply(command)
         return due
 
     def advance(self) -> Snapshot:
+        """Run the next generation, and return its results."""
         self.driver.run(until=self.generation + 1)
         assert self.driver.snapshot
         return self.driver.snapshot
 
 
 class _PastFork(Rerun):
-    """It repeats its source as far as `at`, and only what it spends after that is counted."""
+    """A fork from the past, which runs as an experiment of its own until it has caught up.
+
+    It repeats its source as far as generation `at`, and branches off there.
+    """
 
     def __init__(self, main: Experiment, history: list[Event], name: str, at: int) -> None:
         from mwm.core.experiment.scripts import script_of
 
-        self.name, self.at, self.script = name, at, script_of(main.setup, history, name)
-        super().__init__(self.script.start(main.setup, name, main.runs, main.threads))
-        self.driver.experiment.arms[0].index = len(main.arms)
-        self.evaluations, self.seconds, self.end = 0, 0.0, main.progress.generation
+        self.name = name
+        self.at = at
+        self._script = script_of(main.setup, history, name)
+        self._joining_generation = main.progress.generation
+        # These count only what it spends after branching off. The rest was its source's work.
+        self.evaluations = 0
+        self.seconds = 0.0
+        experiment = self._script.start(main.setup, name, main.runs, main.threads)
+        (arm,) = experiment.arms
+        arm.index = len(main.arms)
+        super().__init__(experiment)
+
+    @property
+    def has_branched(self) -> bool:
+        """Tell whether it has had a generation of its own, beyond those that it repeats."""
+        return self.generation > self.at
 
     def step(self) -> Snapshot:
+        """Apply the commands that are due, run the next generation, and return its results."""
         before = structs.replace(self.driver.experiment.progress)
-        self.apply(self.script.events)
+        self.apply(self._script.events)
         snapshot = self.advance()
-        if snapshot.generation > self.at:
+        if self.has_branched:
             self.evaluations += snapshot.evaluations - before.evaluations
             self.seconds += snapshot.seconds - before.seconds
-        if snapshot.generation == self.end:  # its source has had these, and not yet the scheduled
-            self.apply(event for event in self.script.events if not event.scheduled)
+        if self.generation == self._joining_generation:
+            # Its source has had the user's commands for this generation already. The scheduled
+            # changes are still to come, and the main experiment applies those.
+            self.apply(event for event in self._script.events if not event.scheduled)
         return snapshot

@@ -1,4 +1,9 @@
-"""What a driver makes, on its way into a record or checked against one."""
+"""The receivers that write a driver's generations to a record, or check them against one.
+
+A record holds two kinds of thing. Its history is the results of every generation, and is committed
+to the disk often. Its checkpoint is the working memory of the searches, from which an experiment
+resumes. That is large, so it is saved far less often.
+"""
 
 import math
 import time
@@ -15,102 +20,131 @@ from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer
 from mwm.core.search.settings import Trait
 
-COMMIT_SECONDS, CHECKPOINT_SECONDS = 0.5, 20.0
-# However slow the disk, saving takes at most one part in this many of the time.
+# A crash loses at most this much of the history.
+COMMIT_SECONDS = 0.5
+# After a crash, at most this much of the history has to be worked out again.
+CHECKPOINT_SECONDS = 20.0
+# However slow the disk, each kind of saving takes at most one part in this many of the time.
 PATIENCE = 40
 
 
-class _Timer:
-    """Comes due after a period, or later if the last time took long."""
+class _SaveTimer:
+    """A timer says when to save next: after its period, or later if the last save took long."""
 
     def __init__(self, period: float) -> None:
-        self.period, self.next = period, time.monotonic() + period
+        self.period = period
+        self.due_time = time.monotonic() + period
 
-    def done(self, started: float) -> None:
+    def restart(self, save_started: float) -> None:
+        """Start a new period, after a save that began at `save_started` and has just ended."""
         now = time.monotonic()
-        self.next = now + max(self.period, PATIENCE * (now - started))
+        self.due_time = now + max(self.period, PATIENCE * (now - save_started))
 
 
 class Collector(Receiver):
-    """The arms' rows, which a batch sends back whole."""
+    """A collector turns the arms' snapshots into a record's rows, and gathers them in `rows`."""
 
     def __init__(self, first_run: int = 0) -> None:
         self.rows: Rows = {}
         self.first_run = first_run
-        self.earlier: dict[int, ArmSnapshot] = {}
+        # This has each arm's previous snapshot by its index, since some rows only note changes.
+        self.previous: dict[int, ArmSnapshot] = {}
 
     def generation(self, snapshot: Snapshot) -> None:
         for arm in snapshot.arms:
-            before, self.earlier[arm.index] = self.earlier.get(arm.index), arm
-            arm_rows(self.rows, snapshot.generation, arm, before, self.first_run)
+            self._collect(arm, snapshot.generation)
+
+    def _collect(self, arm: ArmSnapshot, generation: int) -> None:
+        arm_rows(self.rows, generation, arm, self.previous.get(arm.index), self.first_run)
+        self.previous[arm.index] = arm
 
 
 class Recorder(Collector):
+    """A recorder writes every generation and command to a record, and saves it from time to time.
+
+    A method that takes `patiently` then waits for any reader that has locked the file. Otherwise
+    the rows stay in memory until the next attempt.
+    """
+
     def __init__(self, writer: Writer, experiment: Experiment) -> None:
         super().__init__()
-        self.writer, self.experiment, self.unsaved = writer, experiment, False
-        self._midway = False  # through a write that is of use only when whole
+        self.writer = writer
+        self.experiment = experiment
+        self.checkpoint_is_stale = False
+        # This is set during a write that must not be committed unless it is whole.
+        self._write_is_partial = False
         # The record is whole again only when a fork from the past has caught up.
         self._forking = False
-        self._commands = len(writer.record.commands())
-        self._commit, self._checkpoint = _Timer(COMMIT_SECONDS), _Timer(CHECKPOINT_SECONDS)
+        self._command_count = len(writer.record.commands())
+        self._commit_timer = _SaveTimer(COMMIT_SECONDS)
+        self._checkpoint_timer = _SaveTimer(CHECKPOINT_SECONDS)
 
     def command(self, event: Event) -> None:
-        if event.since < event.generation:
+        is_fork_from_the_past = event.since < event.generation
+        if is_fork_from_the_past:
             self.writer.execute("SAVEPOINT fork")
             self._forking = True
-        self._commands, self.unsaved = self._commands + 1, True
-        self.writer.add({"commands": [(self._commands, event.generation, as_json(event.command))]})
+        self._command_count += 1
+        self.checkpoint_is_stale = True
+        row = (self._command_count, event.generation, as_json(event.command))
+        self.writer.add({"commands": [row]})
 
     def generation(self, snapshot: Snapshot) -> None:
-        now = snapshot.generation
+        generation = snapshot.generation
         self.rows = {
-            "generations": [(now, snapshot.seconds, snapshot.evaluations)],
-            "summaries": [(arm.index, now, arm.summary.tobytes()) for arm in snapshot.arms],
+            "generations": [(generation, snapshot.seconds, snapshot.evaluations)],
+            "summaries": [(arm.index, generation, arm.summary.tobytes()) for arm in snapshot.arms],
         }
         super().generation(snapshot)
-        self._midway = True
+        self._write_is_partial = True
         self.writer.add(self.rows)
-        self._midway, self.unsaved = False, True
+        self._write_is_partial = False
+        self.checkpoint_is_stale = True
 
     def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
         self.rows = {"summaries": [(arm.index, arm.generation, arm.summary.tobytes())]}
-        super().generation(Snapshot(arm.generation, 0.0, 0, (arm,)))
+        self._collect(arm, arm.generation)
         self.writer.add(self.rows)
         self._forking = not done
 
+    def between(self, wait: float) -> None:
+        if self._forking:
+            return
+        now = time.monotonic()
+        is_at_rest = wait == math.inf  # Nothing may stay in memory during a long pause.
+        if now > self._checkpoint_timer.due_time:
+            self.save(patiently=False)
+        elif now > self._commit_timer.due_time or is_at_rest:
+            self.writer.commit(patiently=False)
+            self._commit_timer.restart(now)
+
     def flush(self) -> None:
+        """Commit the history now, so that another reader of the file sees all of it."""
         if not self._forking:
             self.writer.commit(patiently=False)
 
-    def between(self, wait: float) -> None:
-        started = time.monotonic()
-        if self._forking:
-            return
-        if started > self._checkpoint.next:
-            self.save(patiently=False)
-        elif started > self._commit.next or wait == math.inf:  # at rest, all is safely on disk
-            self.writer.commit(patiently=False)
-            self._commit.done(started)
-
     def save(self, patiently: bool = True) -> None:
-        """The history first: the disk may have room for that and not for the checkpoint."""
+        """Commit the history, and then a new checkpoint."""
         started = time.monotonic()
-        if self.writer.commit(patiently) and self.unsaved:
-            self._midway = True
-            checkpoint.write(self.writer, self.experiment, self._commands)
-            self._midway = self.unsaved = False
+        # The history goes first, since the disk may have room for that and not for the checkpoint.
+        history_is_saved = self.writer.commit(patiently)
+        if history_is_saved and self.checkpoint_is_stale:
+            self._write_is_partial = True
+            checkpoint.write(self.writer, self.experiment, self._command_count)
+            self._write_is_partial = False
+            self.checkpoint_is_stale = False
             self.writer.commit(patiently)
-        self._checkpoint.done(started)
+        self._checkpoint_timer.restart(started)
 
     def close(self, cleanly: bool) -> None:
         try:
-            if self._forking:
+            if self._forking:  # A fork that has not caught up is dropped, with its command.
                 self.writer.execute("ROLLBACK TO fork")
-                self._commands -= 1
+                self._command_count -= 1
             if cleanly:
                 self.save()
-            elif not self._midway:  # the history so far is sound, whatever became of the searches
+            elif not self._write_is_partial:
+                # The history so far is sound, whatever became of the searches.
                 with suppress(UserError):
                     self.writer.commit(patiently=False)
         finally:
@@ -118,25 +152,32 @@ class Recorder(Collector):
 
 
 class Verifier(Receiver):
-    """Refuses a generation that is not as recorded. An arm of `experiment` with a front is only
-    marked as lost, since it can start again from there."""
+    """A verifier raises a UserError at the first generation that differs from a record's.
+
+    If it is given the experiment, it spares an arm that keeps a front. It only marks that arm as
+    lost, since a new search can take over from the stored front.
+    """
 
     def __init__(self, record: Record, experiment: Experiment | None = None) -> None:
-        self.record, self.experiment = record, experiment
-
-    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
-        self.generation(Snapshot(arm.generation, 0.0, 0, (arm,)))
+        self.record = record
+        self.experiment = experiment
 
     def generation(self, snapshot: Snapshot) -> None:
         for arm in snapshot.arms:
-            if self.record.agrees(arm):
-                continue
-            if self.experiment and arm.has(Trait.FRONT):
-                self.experiment.arms[arm.index].lost = "the search or the processor has changed"
-                continue
-            raise UserError(
-                f"Generation {snapshot.generation} of arm '{arm.settings.name}' comes out "
-                f"differently from {self.record.path}, which was made with mwm-tui "
-                f"{self.record.versions['mwm-tui']}. A fit repeats exactly only with the "
-                "same version on the same kind of processor."
-            )
+            self._verify(arm)
+
+    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
+        self._verify(arm)
+
+    def _verify(self, arm: ArmSnapshot) -> None:
+        if self.record.agrees(arm):
+            return
+        if self.experiment and arm.has(Trait.FRONT):
+            self.experiment.arms[arm.index].lost = "the search or the processor has changed"
+            return
+        raise UserError(
+            f"Generation {arm.generation} of arm '{arm.settings.name}' comes out "
+            f"differently from {self.record.path}, which was made with mwm-tui "
+            f"{self.record.versions['mwm-tui']}. A fit repeats exactly only with the "
+            "same version on the same kind of processor."
+        )

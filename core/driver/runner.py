@@ -1,4 +1,9 @@
-"""Run, resume or replay an experiment to its end, without a monitor."""
+"""Run, resume or replay an experiment to its end, without the monitor.
+
+The command line and the Python interface both work through a `Runner`. It takes an experiment in
+one of two ways. Usually all runs advance together under one driver. An experiment that is too large
+for memory, or that goes to a cluster, becomes a study in batches, which study.py describes.
+"""
 
 from collections.abc import Callable
 from contextlib import closing
@@ -8,10 +13,12 @@ from typing import NamedTuple
 
 from mwm.core.driver import sessions
 from mwm.core.driver.controls import Controls
-from mwm.core.driver.driver import INTERRUPTED, Driver, Receiver
+from mwm.core.driver.driver import Receiver
+from mwm.core.driver.plans import INTERRUPTED
 from mwm.core.driver.recording import Verifier
-from mwm.core.driver.sessions import Limits
-from mwm.core.driver.study import IN_MEMORY, Study, check_memory, workers
+from mwm.core.driver.sessions import Limits, Session
+from mwm.core.driver.study import Study, check_memory
+from mwm.core.driver.workers import open_workers
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Extend, Restart
 from mwm.core.experiment.experiment import Batch, Experiment
@@ -21,14 +28,24 @@ from mwm.core.files import refuse_existing
 from mwm.core.limits import default_threads, free_memory
 from mwm.core.model.leaders import best_arm
 from mwm.core.model.model import Model
-from mwm.core.record.format import MEMORY, as_json
+from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import Writer, fresh_path
+
+# An experiment that needs more bytes than this, or than half of the free memory, runs in batches.
+IN_MEMORY = 400_000_000
+SECONDS_UNIT = "s"
+# A budget sets the last generation too, so the two shares rise together. The progress is counted in
+# evaluations unless the share of the generations is ahead by more than this factor.
+GENERATIONS_LEAD = 1.1
 
 
 @dataclass(frozen=True)
 class Progress:
-    """How far an experiment is. A study in batches counts runs, and has no snapshot."""
+    """An experiment has got `done` out of `total`, counted in `unit`.
+
+    A study in batches counts its finished runs, and has no snapshot.
+    """
 
     done: float
     total: float
@@ -37,118 +54,161 @@ class Progress:
     snapshot: Snapshot | None = field(default=None, repr=False)
 
     def best(self, arm: str | None = None) -> Model | None:
+        """Return the best program so far, of the named arm or else of all arms."""
         if self.snapshot is None:
             return None
         return Model.best_of(self.setup, best_arm(self.setup, self.snapshot, arm))
 
 
+def measure_progress(plan: Extend, setup: Setup, snapshot: Snapshot) -> Progress:
+    """Measure a generation against that limit of the plan which is likely to end the experiment."""
+    generations_share = snapshot.generation / plan.generations
+    if plan.seconds == 0:  # Only the stated models are fitted, which takes one generation.
+        return Progress(snapshot.generation, snapshot.generation, "generations", setup, snapshot)
+    if plan.seconds is not None:
+        if snapshot.seconds / plan.seconds > generations_share:
+            seconds = min(snapshot.seconds, plan.seconds)
+            return Progress(seconds, plan.seconds, SECONDS_UNIT, setup, snapshot)
+    elif plan.evaluations:
+        spent = snapshot.least_spent
+        if generations_share <= GENERATIONS_LEAD * spent / plan.evaluations:
+            evaluations = min(spent, plan.evaluations)
+            return Progress(evaluations, plan.evaluations, "evaluations a run", setup, snapshot)
+    return Progress(snapshot.generation, plan.generations, "generations", setup, snapshot)
+
+
 class Outcome(NamedTuple):
+    """An outcome says where an experiment's record is, and why the experiment stopped."""
+
     record: Path | Image
     ending: str
 
 
 @dataclass
-class _Watcher(Receiver):
-    driver: Driver
-    watch: Callable[[Progress], None]
-    last: int | None = None
-
-    def generation(self, snapshot: Snapshot) -> None:
-        plan = Extend(self.last, None) if self.last else self.driver.plan
-        setup = self.driver.experiment.setup
-        share = snapshot.generation / plan.generations
-        spent = snapshot.least_spent
-        if plan.evaluations and not (plan.seconds or share > 1.1 * spent / plan.evaluations):
-            done = min(spent, plan.evaluations)
-            self.watch(Progress(done, plan.evaluations, "evaluations a run", setup, snapshot))
-        elif plan.seconds and snapshot.seconds / plan.seconds > share:
-            self.watch(
-                Progress(min(snapshot.seconds, plan.seconds), plan.seconds, "s", setup, snapshot)
-            )
-        else:
-            self.watch(
-                Progress(snapshot.generation, plan.generations, "generations", setup, snapshot)
-            )
-
-
-@dataclass
 class Runner:
+    """A runner takes experiments to their end, and calls back as they advance."""
+
     threads: int | None = None
-    scheduler: str | None = None
-    watch: Callable[[Progress], None] = lambda step: None
+    scheduler: str | None = None  # the address of a Dask cluster
+    # This is called after each generation, or in a study a few times a second.
+    watch: Callable[[Progress], None] = lambda progress: None
     # Stopping these saves and returns after the current generation.
     controls: Controls = field(default_factory=Controls)
+    # This is called with the record once the stated models are fitted, if a search is to follow.
+    on_models_fitted: Callable[[Record], None] = lambda record: None
 
     def start(self, setup: Setup, path: Path | None = None) -> Outcome:
-        settings = setup.settings
-        path = path or fresh_path(settings.name)
+        """Run a new experiment into a new record."""
+        path = path or fresh_path(setup.settings.name)
         if path is not MEMORY:
             refuse_existing(path)
-        if self.scheduler and settings.seconds:
-            raise UserError("A cluster cannot keep a time limit. Give --generations instead.")
-        if self.scheduler or (
-            setup.memory() > min(IN_MEMORY, free_memory() / 2) and not settings.seconds
-        ):
-            if settings.evaluations and not all(arm.spending for arm in settings.arms):
-                raise UserError("A fit in batches cannot count evaluations. Give --generations.")
-            if not self.scheduler:
-                runs = settings.runs * len(settings.arms)
-                check_memory(setup, min(self.threads or default_threads(), runs))
-                for arm in {type(arm): i for i, arm in enumerate(settings.arms)}.values():
-                    Experiment(setup, 1, Batch(arm, range(1))).warm_up()
-            return self._study(lambda: Writer(path, setup, batched=True), None)
-        return self._drive(sessions.start(setup, path, self.threads, self.controls))
+        if self.scheduler or _needs_batches(setup):
+            self._prepare_batches(setup)
+            return self._run_study(lambda: Writer(path, setup, batched=True))
+        return self._run_session(sessions.start(setup, path, self.threads, self.controls))
 
     def resume(self, path: Path, limits: Limits) -> Outcome:
+        """Go on with a recorded experiment, to its planned end or to new limits."""
         with Record(path) as record:
-            record.setup.footprint(record.settings.arms[0])  # which refuses a logged one
+            # A search refuses here if it cannot run, as that of a logged record cannot.
+            record.setup.footprint(record.settings.arms[0])
         plan = sessions.new_plan(path, limits)
         with Record(path) as record:
             batched = record.meta("batched")
-            if not (plan or batched) and (ending := sessions.stored_ending(record)):
-                return Outcome(path, ending)  # and the file stays as it is
-        if batched and limits.seconds:
-            raise UserError("A study in batches has no time limit. Ctrl-C stops it safely.")
+            if not plan and not batched:
+                ending = sessions.stored_ending(record)
+                if ending:
+                    return Outcome(path, ending)  # The file stays as it is.
         if batched:
-            return self._study(lambda: Writer(path), plan)
+            if limits.seconds is not None:
+                raise UserError("A study in batches has no time limit. Ctrl-C stops it safely.")
+            return self._run_study(lambda: Writer(path), plan)
         if self.scheduler:
             raise UserError(f"{path} is not a study in batches, so it cannot move to a cluster.")
-        return self._drive(sessions.resume(path, plan, self.threads, self.controls))
+        return self._run_session(sessions.resume(path, plan, self.threads, self.controls))
 
     def replay(self, original: Record, path: Path | None = None) -> Outcome:
         """Run again from the seed and the recorded commands, and check every generation."""
-        script, last = original.script(), original.snapshot().generation
-        for generation, command, _ in script:
-            if isinstance(command, Restart):
+        script = original.script()
+        last_generation = original.snapshot().generation
+        for event in script:
+            if isinstance(event.command, Restart):
                 raise UserError(
-                    f"{original.path} cannot be replayed. After generation {generation}, {command}."
+                    f"{original.path} cannot be replayed. "
+                    f"After generation {event.generation}, {event.command}."
                 )
-        driver, recorder = sessions.start(original.setup, path, self.threads, self.controls)
-        driver.receivers += [Verifier(original), _Watcher(driver, self.watch, last)]
-        with driver:
-            whole = driver.run(script, until=last) != INTERRUPTED
-        ending = f"the same history as {original.path}" if whole else INTERRUPTED
-        return Outcome(recorder.writer.path, ending)
+        session = sessions.start(original.setup, path, self.threads, self.controls)
+        with session.driver as driver:
+            driver.receivers += [Verifier(original), _Watcher(self, session, last_generation)]
+            ending = driver.run(script, until=last_generation)
+        if ending != INTERRUPTED:
+            ending = f"the same history as {original.path}"
+        return Outcome(session.recorder.writer.path, ending)
 
-    def _drive(self, session: sessions.Session) -> Outcome:
-        driver, recorder = session
-        driver.receivers.append(_Watcher(driver, self.watch))
-        with driver:
+    def _run_session(self, session: Session) -> Outcome:
+        with session.driver as driver:
+            driver.receivers.append(_Watcher(self, session))
             ending = driver.run()
-            recorder.save()
-            return Outcome(recorder.writer.source(), ending)
+            # A record in memory is copied before the driver closes it, so it must be whole now.
+            session.recorder.save()
+            return Outcome(session.recorder.writer.source(), ending)
 
-    def _study(self, open_writer: Callable[[], Writer], plan: Extend | None) -> Outcome:
+    def _prepare_batches(self, setup: Setup) -> None:
+        """Refuse what batches cannot do. If they are to run here, get their kernels ready."""
+        settings = setup.settings
+        if self.scheduler and settings.seconds is not None:
+            raise UserError("A cluster cannot keep a time limit. Give --generations instead.")
+        if settings.evaluations and not all(arm.spending for arm in settings.arms):
+            raise UserError("A fit in batches cannot count evaluations. Give --generations.")
+        if self.scheduler:
+            return
+        total_runs = settings.runs * len(settings.arms)
+        check_memory(setup, workers=min(self.threads or default_threads(), total_runs))
+        arm_of_algorithm = {arm.algorithm: index for index, arm in enumerate(settings.arms)}
+        for index in arm_of_algorithm.values():
+            Experiment(setup, threads=1, batch=Batch(index, runs=range(1))).warm_up()
+
+    def _run_study(self, open_writer: Callable[[], Writer], plan: Extend | None = None) -> Outcome:
+        """Run a study's unfinished batches. No record is opened unless the workers are there."""
         with (
-            workers(self.scheduler, self.threads) as (pool, capacity),
+            open_workers(self.scheduler, self.threads) as workers,
             closing(open_writer()) as writer,
         ):
-            if plan:  # no populations were kept, so longer runs start again from their seeds
-                if plan.evaluations != writer.record.plan().evaluations:
-                    writer.execute("UPDATE batches SET generations = 0")
-                writer.add({"commands": [(None, writer.record.last, as_json(plan))]})
-            study = Study(writer)
-            for _ in study.run(pool, capacity, self.controls):
-                self.watch(Progress(study.done, study.total, "runs", study.setup))
-            complete = study.done == study.total
-            return Outcome(writer.source(), "every batch is done" if complete else INTERRUPTED)
+            study = Study(writer, plan)
+            for runs_done in study.run(workers, self.controls):
+                self.watch(Progress(runs_done, study.total_runs, "runs", study.setup))
+            ending = "every batch is done" if study.is_complete else INTERRUPTED
+            return Outcome(writer.source(), ending)
+
+
+def _needs_batches(setup: Setup) -> bool:
+    """Tell whether an experiment is large enough to run in batches, and is able to."""
+    has_time_limit = setup.settings.seconds is not None
+    return setup.memory() > min(IN_MEMORY, free_memory() / 2) and not has_time_limit
+
+
+@dataclass
+class _Watcher(Receiver):
+    """A watcher calls a runner's callbacks after each generation."""
+
+    runner: Runner
+    session: Session
+    last_generation: int | None = None  # In a replay, this takes the place of the plan.
+
+    def generation(self, snapshot: Snapshot) -> None:
+        driver = self.session.driver
+        setup = driver.experiment.setup
+        plan = driver.plan
+        if self.last_generation:
+            plan = Extend(self.last_generation, seconds=None)
+        self.runner.watch(measure_progress(plan, setup, snapshot))
+        if snapshot.generation == 1 and setup.settings.problem.model and self._search_follows():
+            # The search may have to be compiled first. The file has the models in the meantime.
+            self.session.recorder.flush()
+            self.runner.on_models_fitted(self.session.record)
+
+    def _search_follows(self) -> bool:
+        """Tell whether the first generation will have a second."""
+        if self.last_generation:
+            return self.last_generation > 1
+        return self.session.driver.ending is None

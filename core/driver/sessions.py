@@ -1,34 +1,47 @@
-"""A driver together with the record that it fills: for a new experiment, or to go on with one."""
+"""Open a session, for a new experiment or for one that goes on from its record.
+
+A session is a driver together with the recorder that writes its record. To resume, a session loads
+the record's checkpoint, which may be older than the last recorded generation. It works out the
+generations in between again, and checks them against the record.
+"""
 
 from pathlib import Path
 from typing import NamedTuple
 
 from mwm.core.driver.controls import Controls
-from mwm.core.driver.driver import Driver, check_plan, ending_of
+from mwm.core.driver.driver import Driver
+from mwm.core.driver.plans import check_plan, ending_of
 from mwm.core.driver.recording import Recorder, Verifier
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Event, Extend, Fork, Restart
 from mwm.core.experiment.experiment import Experiment
 from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record import checkpoint
 from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer, fresh_path
 from mwm.core.search.algorithms import search_of
-from mwm.core.settings.schema import generations_for
+from mwm.core.settings.schema import generations_for, seconds_with_folds
 
 
 class Session(NamedTuple):
+    """A session is a driver, and the recorder that is its first receiver."""
+
     driver: Driver
     recorder: Recorder
 
     @property
     def record(self) -> Record:
+        """Return the record, with all that has been written, even if it is not yet committed."""
         return self.recorder.writer.record
 
 
-def _session(writer: Writer, experiment: Experiment, controls: Controls | None) -> Session:
-    recorder = Recorder(writer, experiment)
-    return Session(Driver(experiment, recorder, controls=controls), recorder)
+class Limits(NamedTuple):
+    """These are the limits that the user gave to `resume`. Each is a total, and not an addition."""
+
+    generations: int | None = None
+    seconds: float | None = None
+    evaluations: int | None = None
 
 
 def start(
@@ -37,95 +50,11 @@ def start(
     threads: int | None = None,
     controls: Controls | None = None,
 ) -> Session:
+    """Open a session for a new experiment, before its first generation."""
     experiment = Experiment(setup, threads)
-    experiment.warm_up()
-    return _session(Writer(path or fresh_path(setup.settings.name), setup), experiment, controls)
-
-
-class Limits(NamedTuple):
-    """What `resume` was given. Each is a total."""
-
-    generations: int | None = None
-    seconds: float | None = None
-    evaluations: int | None = None
-
-
-def new_plan(path: Path, limits: Limits) -> Extend | None:
-    """The end that `resume` was given, if any. As for a preset, counting lifts the other limits."""
-    if limits == Limits():
-        return None
-    generations, seconds, budget = limits
-    with Record(path) as record:
-        earlier, last, settings = record.plan(), record.last, record.settings
-        batched = record.meta("batched")
-        spent = max(arm.spent for arm in record.snapshot().arms) if last and budget else 0
-    check_plan(
-        plan := Extend(earlier.generations if generations is None else generations, seconds, budget)
-    )
-    if budget and budget == earlier.evaluations and not generations:
-        generations = earlier.generations
-    elif budget and budget < spent:
-        raise UserError(
-            f"A run of {path} has had {spent:,} evaluations. --evaluations is the total."
-        )
-    elif budget and not generations:  # an arm that has rested has yet to spend its share
-        generations = generations_for(settings.arms, budget) + (0 if batched else last)
-    plan = Extend(
-        generations or plan.generations,
-        seconds and seconds * (1 + (settings.folds or 0)),
-        budget or (None if generations else earlier.evaluations),
-    )
-    if plan.generations < last:
-        raise UserError(f"{path} is at generation {last} already. --generations is the total.")
-    return None if plan == earlier else plan
-
-
-def stored_ending(record: Record) -> str | None:
-    """Why a record has nothing left to do, if that can be told without its searches' state."""
-    if not record.last or any(event.generation == record.last for event in record.events()):
-        return None
-    snapshot, moving = record.snapshot(), record.settings.problem.period
-    plan, arms = record.plan(), snapshot.arms
-    stopped = [
-        not moving and search_of(arm.settings).stops_when_solved and arm.figures["solved"].all()
-        for arm in arms
-    ]
-    spent = all(
-        done or arm.settings.has_spent(arm.figures, plan.evaluations)
-        for done, arm in zip(stopped, arms, strict=True)
-    )
-    return ending_of(plan, snapshot.generation, snapshot.seconds, all(stopped), spent)
-
-
-def _caught_up(writer: Writer, threads: int | None, controls: Controls | None) -> Session:
-    """From the last checkpoint, the generations recorded after it are worked out again."""
-    record = writer.record
-    experiment, applied = checkpoint.load(record, threads)
-    experiment.warm_up()
-    driver, recorder = session = _session(writer, experiment, controls)
-    recorder.unsaved = experiment.progress.generation < record.last
-    checking, driver.history = Driver(experiment, Verifier(record, experiment)), record.commands()
-    checking.history = driver.history[:applied]
-    checking.run(driver.history[applied:], record.last)
-    driver.plan, experiment.catching_up = record.plan(), False
-    if not record.last:
-        for arm in experiment.arms:
-            arm.lost = ""  # it has no results yet, so only a seed is lost
-        return session
-    driver.snapshot = stored = record.snapshot()
-    recorder.earlier = dict(enumerate(stored.arms))
-    progress = experiment.progress
-    progress.seconds, progress.evaluations = stored.seconds, stored.evaluations
-    results = {arm.settings.name: arm for arm in stored.arms}
-    for _, command, _ in record.commands():
-        if isinstance(command, Fork):  # one that has yet to advance has its source's results
-            results.setdefault(command.name, results[command.arm])
-    for arm in [arm for arm in experiment.arms if arm.lost]:
-        name = arm.state.settings.name
-        experiment.restart(arm.index, results[name])
-        recorder.command(Event(stored.generation, Restart(name, arm.lost)))
-    recorder.save()
-    return session
+    experiment.warm_up()  # This comes first, so that a user who quits now leaves no empty record.
+    writer = Writer(path or fresh_path(setup.settings.name), setup)
+    return _new_session(writer, experiment, controls)
 
 
 def resume(
@@ -134,15 +63,144 @@ def resume(
     threads: int | None = None,
     controls: Controls | None = None,
 ) -> Session:
+    """Open a session at a record's last generation, under a new plan if one is given."""
     with Record(path) as record:
         if record.meta("batched"):
             raise UserError(f"{path} is a study in batches. Resume it with --headless.")
     writer = Writer(path)
     try:
-        session = _caught_up(writer, threads, controls)
+        session = _restore(writer, threads, controls)
         if plan:
             session.driver.apply(plan)
     except BaseException:
         writer.close()
         raise
     return session
+
+
+def new_plan(path: Path, limits: Limits) -> Extend | None:
+    """Return the plan that new limits give a record, or None if its plan stays the same.
+
+    As for a preset, a number of generations or of evaluations lifts the other limits.
+    """
+    if limits == Limits():
+        return None
+    with Record(path) as record:
+        settings = record.settings
+        old_plan = record.plan()
+        generations = old_plan.generations if limits.generations is None else limits.generations
+        check_plan(Extend(generations, limits.seconds, limits.evaluations), settings)
+
+        budget = limits.evaluations
+        keeps_budget_and_end = budget == old_plan.evaluations and limits.generations is None
+        if budget and not keeps_budget_and_end:
+            _refuse_spent_budget(record, budget)
+            if limits.generations is None:
+                generations = _last_generation_for(record, budget)
+        if budget is None and limits.generations is None:
+            budget = old_plan.evaluations
+        if generations < record.last:
+            raise UserError(
+                f"{path} is at generation {record.last} already. --generations is the total."
+            )
+    seconds = limits.seconds
+    if seconds is not None:
+        seconds = seconds_with_folds(seconds, settings.folds)
+    plan = Extend(generations, seconds, budget)
+    return None if plan == old_plan else plan
+
+
+def _refuse_spent_budget(record: Record, budget: int) -> None:
+    """Raise a UserError if a run has had more evaluations already than the budget allows."""
+    if not record.last:
+        return
+    spent = max(arm.spent for arm in record.snapshot().arms)
+    if budget < spent:
+        raise UserError(
+            f"A run of {record.path} has had {spent:,} evaluations. --evaluations is the total."
+        )
+
+
+def _last_generation_for(record: Record, budget: int) -> int:
+    """Return a generation by which every arm of a record will have spent the budget."""
+    generations = generations_for(record.settings.arms, budget)
+    if record.meta("batched"):  # Its runs start again from their seeds.
+        return generations
+    # An arm may have rested in the generations so far, and then has yet to spend its share.
+    return record.last + generations
+
+
+def stored_ending(record: Record) -> str | None:
+    """Return why a record has nothing left to do, if that shows without loading its checkpoint."""
+    if not record.last:
+        return None
+    if any(event.generation == record.last for event in record.events()):
+        return None  # A command after the last generation may have given it more to do.
+    snapshot = record.snapshot()
+    plan = record.plan()
+    unsolved = [arm for arm in snapshot.arms if not _has_stopped_as_solved(record, arm)]
+    spent = all(arm.settings.has_spent(arm.figures, plan.evaluations) for arm in unsolved)
+    return ending_of(plan, snapshot.generation, snapshot.seconds, solved=not unsolved, spent=spent)
+
+
+def _has_stopped_as_solved(record: Record, arm: ArmSnapshot) -> bool:
+    target_moves = record.settings.problem.period is not None
+    if target_moves or not search_of(arm.settings).stops_when_solved:
+        return False
+    return bool(arm.figures["solved"].all())
+
+
+def _new_session(writer: Writer, experiment: Experiment, controls: Controls | None) -> Session:
+    recorder = Recorder(writer, experiment)
+    return Session(Driver(experiment, recorder, controls=controls), recorder)
+
+
+def _restore(writer: Writer, threads: int | None, controls: Controls | None) -> Session:
+    """Load a record's checkpoint, and bring the experiment to the last recorded generation."""
+    record = writer.record
+    experiment, commands_applied = checkpoint.load(record, threads)
+    experiment.warm_up()
+    session = _new_session(writer, experiment, controls)
+    session.recorder.checkpoint_is_stale = experiment.progress.generation < record.last
+    _repeat_recorded_generations(record, experiment, commands_applied)
+    session.driver.history = record.commands()
+    session.driver.plan = record.plan()
+    if not record.last:
+        for arm in experiment.arms:
+            arm.lost = ""  # It has no results yet, so it has lost nothing but a seed program.
+        return session
+
+    stored = record.snapshot()
+    session.driver.snapshot = stored
+    session.recorder.previous = dict(enumerate(stored.arms))
+    experiment.progress.seconds = stored.seconds
+    experiment.progress.evaluations = stored.evaluations
+    _restart_lost_arms(session, stored)
+    session.recorder.save()
+    return session
+
+
+def _repeat_recorded_generations(
+    record: Record, experiment: Experiment, commands_applied: int
+) -> None:
+    """Run and verify the generations that were recorded after the experiment's checkpoint."""
+    commands = record.commands()
+    driver = Driver(experiment, Verifier(record, experiment))
+    driver.history = commands[:commands_applied]
+    driver.run(commands[commands_applied:], until=record.last)
+    experiment.catching_up = False
+
+
+def _restart_lost_arms(session: Session, stored: Snapshot) -> None:
+    """Give each arm that could not repeat its history a new search, and note that in the record."""
+    results = {arm.settings.name: arm for arm in stored.arms}
+    for event in session.record.commands():
+        if isinstance(event.command, Fork):
+            # A fork that has yet to advance has the results of its source.
+            results.setdefault(event.command.name, results[event.command.arm])
+    experiment = session.driver.experiment
+    lost_arms = [arm for arm in experiment.arms if arm.lost]
+    for arm in lost_arms:
+        name = arm.state.settings.name
+        experiment.restart(arm.index, results[name])
+        session.recorder.command(Event(stored.generation, Restart(name, reason=arm.lost)))

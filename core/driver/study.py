@@ -1,205 +1,246 @@
-"""A study in batches: each is some runs of one arm, taken from the first generation to the last.
+"""Run a large experiment as a study in batches.
 
-Runs are independent, so the log is the same as if they had all advanced together.
+A batch is some runs of one arm. A worker takes it from the first generation to the last, and sends
+back its rows for the record. Only the batches that are running need memory. Runs are independent,
+so the log is the same as if they had all advanced together.
+
+A study keeps no checkpoint. To resume one is to run the batches that its record lacks.
 """
 
 import itertools
-import logging
+import math
 import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import (
-    FIRST_COMPLETED,
-    CancelledError,
-    Executor,
-    Future,
-    ThreadPoolExecutor,
-    wait,
-)
-from contextlib import contextmanager
+from collections.abc import Iterator
+from concurrent.futures import FIRST_COMPLETED, Future, wait
 from importlib.metadata import version
+from typing import NamedTuple
 
 from mwm.core.driver.controls import Controls
-from mwm.core.driver.driver import INTERRUPTED, Driver
+from mwm.core.driver.driver import Driver
+from mwm.core.driver.plans import INTERRUPTED
 from mwm.core.driver.recording import Collector
-from mwm.core.errors import UserError, missing_extra
+from mwm.core.driver.workers import Workers
+from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Extend
 from mwm.core.experiment.experiment import Batch, Experiment
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import Snapshot, summarise
-from mwm.core.limits import default_threads, require_memory
-from mwm.core.record.format import Rows
+from mwm.core.limits import require_memory
+from mwm.core.record.format import Rows, as_json
 from mwm.core.record.writer import Writer
 from mwm.core.search.results import FIGURES
 from mwm.core.search.settings import Trait
 
-# An experiment that needs more than this runs in batches, each of about the second size.
-IN_MEMORY, BATCH_BYTES = 400_000_000, 32_000_000
-REPORT_SECONDS, COMMIT_SECONDS = 0.25, 1.0
-_log = logging.getLogger(__name__)
+# A batch gets as many runs as fit into about this much memory.
+BATCH_BYTES = 32_000_000
+# A batch holds its figures packed. They are reckoned to shrink by this factor.
+FIGURES_PACKING = 4
+# A study reports its progress, and notices a stop, at least this often.
+REPORT_SECONDS = 0.25
+# Finished batches reach the disk at least this often.
+COMMIT_SECONDS = 1.0
+# More batches are handed out than can run at once, so that no worker waits for its next one.
+BATCHES_PER_WORKER = 2
+SPARE_BATCHES = 2
 
 
-def batch_size(setup: Setup, arm: int) -> int:
+def batch_size(setup: Setup, arm_index: int) -> int:
+    """Return how many of an arm's runs go into one batch."""
     settings = setup.settings
-    if not settings.arms[arm].has(Trait.INDEPENDENT_RUNS):
+    arm = settings.arms[arm_index]
+    if not arm.has(Trait.INDEPENDENT_RUNS):
         return settings.runs
-    each = setup.footprint(settings.arms[arm]) + settings.generations * FIGURES.itemsize // 4
-    batches = -(-settings.runs // max(BATCH_BYTES // each, 1))
-    return -(-settings.runs // batches)
+    history_bytes = settings.generations * FIGURES.itemsize // FIGURES_PACKING
+    most_runs = max(BATCH_BYTES // (setup.footprint(arm) + history_bytes), 1)
+    batch_count = math.ceil(settings.runs / most_runs)
+    return math.ceil(settings.runs / batch_count)  # The batches come out about equal.
 
 
 def check_memory(setup: Setup, workers: int) -> None:
-    arms = setup.settings.arms
-    sizes = [batch_size(setup, index) * setup.footprint(arm) for index, arm in enumerate(arms)]
-    require_memory(max(sizes), "One batch of runs")
-    require_memory(max(sizes) * workers, f"{workers} batches at once", "Try fewer --threads.")
+    """Raise a UserError unless this machine has room for a batch on each worker."""
+    largest_batch = max(
+        batch_size(setup, index) * setup.footprint(arm)
+        for index, arm in enumerate(setup.settings.arms)
+    )
+    require_memory(largest_batch, "One batch of runs")
+    require_memory(largest_batch * workers, f"{workers} batches at once", "Try fewer --threads.")
 
 
-class _BatchRows(Collector):
-    """A batch that has ended goes on reporting, since the others may take longer."""
+class _BatchCollector(Collector):
+    """This gathers a batch's rows, and notes for how long the batch had work to do.
+
+    A batch that is solved, or has spent its budget, still reports every planned generation. Other
+    batches may take longer, and the record needs all runs in each of its generations.
+    """
 
     def __init__(self, experiment: Experiment) -> None:
-        super().__init__(experiment.runs.start)
-        self.experiment, self.busy_until = experiment, 0
+        super().__init__(first_run=experiment.runs.start)
+        self.experiment = experiment
+        self.last_unfinished_generation = 0
 
     def generation(self, snapshot: Snapshot) -> None:
         super().generation(snapshot)
         if not self.experiment.spent:
-            self.busy_until = snapshot.generation
+            self.last_unfinished_generation = snapshot.generation
 
 
 def run_batch(
     setup: Setup, batch: Batch, plan: Extend, release: str, controls: Controls | None = None
 ) -> Rows:
+    """Run a batch on a worker, and return its rows. If it is stopped there are none.
+
+    `release` is the study's version of mwm-tui, which the worker must have too.
+    """
     if release != version("mwm-tui"):
         raise UserError(
             f"A worker has mwm-tui {version('mwm-tui')}, and the study needs {release}."
         )
-    experiment = Experiment(setup, 1, batch)
-    experiment.progress.budget, generations = plan.evaluations, plan.generations
-    collector = _BatchRows(experiment)
-    if Driver(experiment, collector, controls=controls).run(until=generations) == INTERRUPTED:
+    experiment = Experiment(setup, threads=1, batch=batch)
+    experiment.progress.budget = plan.evaluations
+    collector = _BatchCollector(experiment)
+    ending = Driver(experiment, collector, controls=controls).run(until=plan.generations)
+    if ending == INTERRUPTED:
         return {}
-    needed = min(collector.busy_until + 1, generations)
-    return collector.rows | {"batches": [(batch.arm, batch.runs.start, generations, needed)]}
+    generations_needed = min(collector.last_unfinished_generation + 1, plan.generations)
+    batch_row = (batch.arm, batch.runs.start, plan.generations, generations_needed)
+    return collector.rows | {"batches": [batch_row]}
 
 
-@contextmanager
-def workers(
-    scheduler: str | None, threads: int | None
-) -> Iterator[tuple[Executor, Callable[[], int]]]:
-    """Threads here or a Dask cluster, and a way to ask how many batches it runs at once."""
-    if scheduler is None:
-        count = threads or default_threads()
-        with ThreadPoolExecutor(count) as pool:
-            yield pool, lambda: count
-        return
-    try:
-        from distributed import Client
-    except ImportError:
-        raise missing_extra("cluster", "--scheduler") from None
-    logging.getLogger("distributed").setLevel(logging.CRITICAL)
-    try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
-    except (OSError, ValueError) as error:
-        raise UserError(f"Cannot reach a Dask scheduler at {scheduler}: {error}.") from None
-    told = False
+class _StoredBatch(NamedTuple):
+    """A batch that the record has, with the number of generations that it was run for."""
 
-    def capacity() -> int:
-        nonlocal told
-        threads = sum(client.nthreads().values())
-        if not threads and not told:
-            _log.warning("The scheduler at %s has no workers. Waiting for one to join.", scheduler)
-        told = not threads
-        return max(threads, 1)
-
-    with client:
-        try:
-            yield client.get_executor(pure=False), capacity
-        except UserError:
-            raise
-        except Exception as error:  # whatever a remote machine raised
-            cause = f"failed ({type(error).__name__}: {error})"
-            if client.status != "running" or isinstance(error, CancelledError | OSError):
-                cause = f"lost its scheduler at {scheduler}"
-            raise UserError(f"The cluster {cause}. Finished batches are saved.") from error
+    runs: range
+    generations: int
 
 
 class Study:
-    def __init__(self, writer: Writer) -> None:
-        self.writer, self.record, self.setup = writer, writer.record, writer.record.setup
-        self.plan = self.record.plan()
-        self.generations = self.plan.generations
-        self.seconds = float(self.record.meta("seconds") or 0.0)
-        self.total = self.setup.settings.runs * len(self.setup.settings.arms)
-        self.stored = {(arm, runs.start): (runs, n) for arm, runs, n in self.record.batches()}
-        self.done = sum(len(runs) for runs, n in self.stored.values() if n >= self.generations)
+    """A study hands out the batches that its record lacks, and writes their rows to it."""
 
-    def _pending(self) -> Iterator[Batch]:
-        """Stored batches keep their runs, and new ones fill the gaps between them."""
-        settings = self.setup.settings
-        for arm in range(len(settings.arms)):
-            first, size = 0, batch_size(self.setup, arm)
-            while first < settings.runs:
-                end = min(first + size, settings.runs)
-                end = next((run for run in range(first, end) if (arm, run) in self.stored), end)
-                runs, generations = self.stored.get((arm, first), (range(first, end), 0))
-                if generations < self.generations:
-                    yield Batch(arm, runs)
-                first = runs.stop
+    def __init__(self, writer: Writer, new_plan: Extend | None = None) -> None:
+        self._writer = writer
+        self._record = writer.record
+        self.setup = writer.record.setup
+        if new_plan:
+            self._change_plan(new_plan)
+        self._plan = self._record.plan()
+        self._seconds = float(self._record.meta("seconds") or 0.0)
+        # A stored batch is found by its arm's index and its first run.
+        self._stored = {
+            (arm_index, runs.start): _StoredBatch(runs, generations)
+            for arm_index, runs, generations in self._record.batches()
+        }
+        self.total_runs = self.setup.settings.runs * len(self.setup.settings.arms)
+        self._runs_done = sum(
+            len(batch.runs) for batch in self._stored.values() if self._is_finished(batch)
+        )
 
-    def run(
-        self, pool: Executor, capacity: Callable[[], int], controls: Controls
-    ) -> Iterator[None]:
-        """Yields a few times a second."""
-        recall = Controls()  # it stops the batches that run here
-        local = recall if isinstance(pool, ThreadPoolExecutor) else None
-        pending, release = self._pending(), version("mwm-tui")
+    @property
+    def is_complete(self) -> bool:
+        return self._runs_done == self.total_runs
+
+    def run(self, workers: Workers, controls: Controls) -> Iterator[int]:
+        """Run batches until all are done or `controls` stops the study.
+
+        A few times a second, this yields the number of runs that are done.
+        """
+        batch_controls = Controls()
+        # A batch on another machine cannot be stopped halfway.
+        shared_controls = batch_controls if workers.are_local else None
+        release = version("mwm-tui")
+        pending = self._pending_batches()
         running: dict[Future[Rows], Batch] = {}
-        started, committed, earlier = time.monotonic(), time.monotonic(), self.seconds
+        earlier_seconds = self._seconds
+        started = time.monotonic()
+        last_commit = started
         try:
-            while not controls.stopping and self.done < self.total:
-                for batch in itertools.islice(pending, max(2 * capacity() + 2 - len(running), 0)):
-                    job = (self.setup, batch, self.plan, release, local)
-                    running[pool.submit(run_batch, *job)] = batch
-                for future in wait(running, REPORT_SECONDS, FIRST_COMPLETED).done:
-                    batch = running.pop(future)
-                    if rows := future.result():
-                        self.writer.add(rows)
-                        self.done += len(batch.runs)
-                self.seconds = earlier + time.monotonic() - started
-                if time.monotonic() > committed + COMMIT_SECONDS:
-                    self._commit()
-                    committed = time.monotonic()
-                yield
+            while not controls.stopping and self._runs_done < self.total_runs:
+                room = BATCHES_PER_WORKER * workers.capacity() + SPARE_BATCHES - len(running)
+                for batch in itertools.islice(pending, max(room, 0)):
+                    future = workers.executor.submit(
+                        run_batch, self.setup, batch, self._plan, release, shared_controls
+                    )
+                    running[future] = batch
+                self._store_finished(running)
+                self._seconds = earlier_seconds + time.monotonic() - started
+                if time.monotonic() > last_commit + COMMIT_SECONDS:
+                    self._commit(patiently=False)
+                    last_commit = time.monotonic()
+                yield self._runs_done
         finally:
-            recall.stop()
+            batch_controls.stop()
             for future in running:
                 future.cancel()
         self._commit(patiently=True)
-        if self.done == self.total:
-            self._summarise()
+        if self.is_complete:
+            self._write_summaries()
 
-    def _commit(self, patiently: bool = False) -> None:
-        self.writer.set_meta("seconds", self.seconds)
-        self.writer.commit(patiently)
+    def _change_plan(self, plan: Extend) -> None:
+        """Record a new plan. No populations were kept, so longer runs start from their seeds."""
+        if plan.evaluations != self._record.plan().evaluations:
+            self._writer.execute("UPDATE batches SET generations = 0")  # All must run again.
+        next_number = None  # SQLite fills it in.
+        self._writer.add({"commands": [(next_number, self._record.last, as_json(plan))]})
 
-    def _summarise(self) -> None:
-        ((last,),) = self.record.rows("SELECT max(needed) FROM batches")
-        last = min(last, self.generations)  # some batches may be from a longer plan
-        improvements = [0.0] * len(self.setup.settings.arms)
-        for generation in range(1, last + 1):
-            summaries = [
-                summarise(generation, self.record.figures(arm, generation), earlier)
-                for arm, earlier in enumerate(improvements)
-            ]
-            improvements = [float(summary["improvements"]) for summary in summaries]
-            evaluations = sum(int(summary["evaluations"]) for summary in summaries)
-            self.writer.add(
-                {
-                    "summaries": [
-                        (arm, generation, s.tobytes()) for arm, s in enumerate(summaries)
-                    ],
-                    "generations": [(generation, self.seconds * generation / last, evaluations)],
-                }
+    def _is_finished(self, batch: _StoredBatch) -> bool:
+        return batch.generations >= self._plan.generations
+
+    def _pending_batches(self) -> Iterator[Batch]:
+        """Yield the batches that have to run.
+
+        A stored batch that is too short runs again with the same runs, so that its rows replace the
+        old ones. New batches fill the gaps between the stored ones.
+        """
+        settings = self.setup.settings
+        for arm_index in range(len(settings.arms)):
+            size = batch_size(self.setup, arm_index)
+            first_run = 0
+            while first_run < settings.runs:
+                stored = self._stored.get((arm_index, first_run))
+                runs = stored.runs if stored else self._new_runs(arm_index, first_run, size)
+                if stored is None or not self._is_finished(stored):
+                    yield Batch(arm_index, runs)
+                first_run = runs.stop
+
+    def _new_runs(self, arm_index: int, first_run: int, size: int) -> range:
+        """Return up to `size` runs from `first_run` on, stopping short of any stored batch."""
+        end = min(first_run + size, self.setup.settings.runs)
+        for run in range(first_run, end):
+            if (arm_index, run) in self._stored:
+                return range(first_run, run)
+        return range(first_run, end)
+
+    def _store_finished(self, running: dict[Future[Rows], Batch]) -> None:
+        """Wait briefly for batches to finish, and move those from `running` into the record."""
+        for future in wait(running, REPORT_SECONDS, FIRST_COMPLETED).done:
+            batch = running.pop(future)
+            rows = future.result()
+            if rows:
+                self._writer.add(rows)
+                self._runs_done += len(batch.runs)
+
+    def _commit(self, patiently: bool) -> None:
+        self._writer.set_meta("seconds", self._seconds)
+        self._writer.commit(patiently)
+
+    def _write_summaries(self) -> None:
+        """Write each generation's summaries and totals, which need the runs of all batches."""
+        ((generations_needed,),) = self._record.rows("SELECT max(needed) FROM batches")
+        # Some batches may be left from a longer plan.
+        last_generation = min(generations_needed, self._plan.generations)
+        arm_count = len(self.setup.settings.arms)
+        improvements = [0.0] * arm_count
+        for generation in range(1, last_generation + 1):
+            summary_rows = []
+            evaluations = 0
+            for arm_index in range(arm_count):
+                figures = self._record.figures(arm_index, generation)
+                summary = summarise(generation, figures, improvements[arm_index])
+                improvements[arm_index] = float(summary["improvements"])
+                evaluations += int(summary["evaluations"])
+                summary_rows.append((arm_index, generation, summary.tobytes()))
+            # No generation was timed, so each gets an equal share of the study's time.
+            seconds = self._seconds * generation / last_generation
+            self._writer.add(
+                {"summaries": summary_rows, "generations": [(generation, seconds, evaluations)]}
             )
-        self.writer.commit()
+        self._writer.commit()

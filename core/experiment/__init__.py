@@ -1,1 +1,1 @@
-"""Arms advanced a generation at a time, and what they report."""
+"""This package advances arms a generation at a time, and defines what they report."""

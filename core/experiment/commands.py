@@ -1,4 +1,8 @@
-"""Changes to a running experiment. Each is applied between generations, and recorded."""
+"""The commands that change a running experiment.
+
+A command is applied between two generations, and is stored in the record. The seed and the stored
+commands together give the whole history again. Each command prints as a line for the user.
+"""
 
 from typing import Any, NamedTuple, Self
 
@@ -6,59 +10,82 @@ from msgspec import Struct
 
 from mwm.core.settings.schema import Settings
 
+# A seed program is shown up to this many characters.
+LONGEST_SEED_SHOWN = 200
 
-def _listed(changes: dict[str, Any]) -> str:
-    return ", ".join(f"{'γ' if key == 'gamma' else key} {value}" for key, value in changes.items())
+
+def _describe_changes(changes: dict[str, Any]) -> str:
+    """Return changed settings as text, such as "γ 0.7, tournament 4"."""
+    parts = []
+    for key, value in changes.items():
+        label = "γ" if key == "gamma" else key
+        parts.append(f"{label} {value}")
+    return ", ".join(parts)
 
 
 class Change(Struct, frozen=True, tag="change"):
+    """The named arm gets new values for some of its settings."""
+
     arm: str
     changes: dict[str, Any]
 
     def __str__(self) -> str:
-        return f"{self.arm}: {_listed(self.changes)}"
+        return f"{self.arm}: {_describe_changes(self.changes)}"
 
 
 class Fork(Struct, frozen=True, tag="fork"):
-    """A new arm goes on from the same populations and random streams, under changed settings."""
+    """A new arm goes on from another's populations and random streams, under changed settings."""
 
-    arm: str
-    name: str
+    arm: str  # the name of the source
+    name: str  # the name of the new arm
     changes: dict[str, Any]
-    at: int | None = None  # an earlier generation to go on from
+    at: int | None = None  # an earlier generation to go on from, which makes a fork from the past
 
     def __str__(self) -> str:
-        source = self.arm + (f" at generation {self.at:,}" if self.at else "")
-        return f"{self.name}: forked from {source} with {_listed(self.changes) or 'no change'}"
+        source = f"{self.arm} at generation {self.at:,}" if self.at else self.arm
+        changes = _describe_changes(self.changes) or "no change"
+        return f"{self.name}: forked from {source} with {changes}"
 
 
 class Seed(Struct, frozen=True, tag="seed"):
+    """A program that the user has typed is put into every run of the named arm."""
+
     arm: str
     text: str
 
     def __str__(self) -> str:
-        return f"{self.arm}: seeded with {' '.join(self.text.split())[:200]}"
+        one_line = " ".join(self.text.split())
+        return f"{self.arm}: seeded with {one_line[:LONGEST_SEED_SHOWN]}"
 
 
 class Extend(Struct, frozen=True, tag="extend"):
-    """A new end: every limit is a total, and that of evaluations is for each run."""
+    """The experiment gets a new end. Every limit is a total since its start, and None is no limit.
+
+    The driver keeps the limits that hold in this form too, and calls them its plan.
+    """
 
     generations: int
-    seconds: float | None
-    evaluations: int | None = None
+    seconds: float | None  # 0 asks only for the stated models to be fitted
+    evaluations: int | None = None  # for each run
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
+        """Return the limits that an experiment starts with."""
         return cls(settings.generations, settings.seconds, settings.evaluations)
 
     def __str__(self) -> str:
-        end = f"{self.seconds:.4g} s" if self.seconds else f"generation {self.generations:,}"
-        end = f"{self.evaluations:,} evaluations a run" if self.evaluations else end
-        return f"continued to {end}"
+        if self.evaluations:
+            return f"continued to {self.evaluations:,} evaluations a run"
+        if self.seconds is not None:
+            return f"continued to {self.seconds:.4g} s"
+        return f"continued to generation {self.generations:,}"
 
 
 class Restart(Struct, frozen=True, tag="restart"):
-    """A note that a new search took over from the arm's stored front."""
+    """A new search took over from the named arm's stored front.
+
+    No user gives this command. It is noted when a resumed arm cannot go on as it was recorded.
+    """
 
     arm: str
     reason: str
@@ -71,13 +98,15 @@ Command = Change | Fork | Seed | Restart | Extend
 
 
 class Event(NamedTuple):
-    """A command, and the generation after which it was applied."""
+    """An event is a command, together with the generation after which it was applied."""
 
     generation: int
     command: Command
-    scheduled: bool = False
+    scheduled: bool = False  # whether it comes from the preset's schedule, and not from the user
 
     @property
     def since(self) -> int:
-        """The generation after which its effect begins."""
-        return getattr(self.command, "at", None) or self.generation
+        """Return the generation after which it takes effect. A fork's may be in the past."""
+        if isinstance(self.command, Fork) and self.command.at:
+            return self.command.at
+        return self.generation

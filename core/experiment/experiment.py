@@ -1,10 +1,17 @@
-"""Arms that advance together, a generation at a time, on several threads."""
+"""An experiment is a set of arms that advance together, a generation at a time.
 
-import itertools
+An arm is one algorithm under one choice of settings, with several runs. The experiment shares the
+runs of all its arms among threads, and applies commands to the arms. It knows nothing of pace,
+endings or records, which are the driver's business.
+
+An arm is lost if its search cannot go on as it was recorded, for example in a new release. It rests
+until it is restarted from its stored front.
+"""
+
+import copy
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from copy import copy
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -21,22 +28,36 @@ from mwm.core.limits import default_threads, require_memory
 from mwm.core.search.settings import ArmSettings, Trait
 from mwm.core.settings.validation import steered
 
+# A fork's name has the same limit as that of an arm in a preset.
+LONGEST_NAME = 100
+
+# A job advances one arm's runs by a generation. Every thread calls it with the same counter, from
+# which it claims runs until none is left.
+Job = Callable[[Array], None]
+
 
 class Batch(NamedTuple):
-    """Some of one arm's runs."""
+    """A batch is some runs of the arm with this index."""
 
     arm: int
     runs: range
 
 
 class Progress(Struct):
+    """These are an experiment's totals so far, which its checkpoint keeps."""
+
     generation: int = 0
     seconds: float = 0.0
     evaluations: int = 0
-    budget: int | None = None  # of evaluations, for each run
+    budget: int | None = None  # the most evaluations that a run may have
 
 
 class Experiment:
+    """An experiment holds the arms of a setup, or with `batch` only some runs of one arm.
+
+    While `catching_up` is set, it is repeating generations that a record has already.
+    """
+
     def __init__(
         self,
         setup: Setup,
@@ -44,152 +65,191 @@ class Experiment:
         batch: Batch | None = None,
         catching_up: bool = False,
     ):
-        settings, self.catching_up = setup.settings, catching_up
-        self.setup, self.runs = setup, batch.runs if batch else range(settings.runs)
+        settings = setup.settings
+        self.setup = setup
+        self.catching_up = catching_up
         self.progress = Progress(budget=settings.evaluations)
-        if not batch:
+        if batch:
+            self.runs = batch.runs
+            arm_indices = [batch.arm]
+        else:
             advice = "`mwm-tui run` takes many runs in batches, unless it has a time limit."
             require_memory(setup.memory(), "This experiment", advice)
-        indices = [batch.arm] if batch else range(len(settings.arms))
-        self.arms = [self.new_arm(index, ArmState(settings.arms[index])) for index in indices]
+            self.runs = range(settings.runs)
+            arm_indices = list(range(len(settings.arms)))
+        self.arms = [self.new_arm(index, ArmState(settings.arms[index])) for index in arm_indices]
         self.threads = min(threads or default_threads(), len(self.runs) * len(self.arms))
-        self._helpers = ThreadPoolExecutor(self.threads)
+        self._thread_pool = ThreadPoolExecutor(self.threads)
         if settings.start_from:
             for arm in self.arms:
                 self._seed(arm, settings.start_from)
 
-    def _seed(self, arm: Arm, text: str) -> None:
-        try:
-            arm.search.inject(text)
-        except UserError:
-            if not (self.catching_up and arm.state.settings.has(Trait.FRONT)):
-                raise
-            arm.lost = "the search has changed"  # for the recorded one took this seed
-
     def new_arm(self, index: int, state: ArmState) -> Arm:
+        """Return an arm with a new search, for this experiment's runs and current generation."""
         return Arm(self.setup, index, state, self.runs, self.progress.generation)
 
     def warm_up(self) -> None:
-        """Compile or load the kernels, so that none of it counts as search."""
+        """Compile or load the kernels, so that none of it counts as search time."""
         for arm in self.arms:
             arm.search.warm_up()
 
     @property
     def solved(self) -> bool:
+        """Tell whether every arm has stopped because its runs are solved."""
         return all(arm.stopped for arm in self.arms)
 
     @property
     def spent(self) -> bool:
-        """Whether no run can go on within the budget."""
+        """Tell whether no run can go on, because it is solved or has spent the budget."""
         return all(arm.stopped or arm.has_spent(self.progress.budget) for arm in self.arms)
 
-    def _named(self, name: str) -> Arm:
-        arms = {arm.state.settings.name: arm for arm in self.arms}
-        if name not in arms:
-            raise unknown("arm", name, arms)
-        return arms[name]
+    def step(self) -> Snapshot:
+        """Take every arm through the next generation, and return the results."""
+        progress = self.progress
+        for arm in self.arms:  # This may compile kernels, so it comes before the clock starts.
+            arm.search.get_ready(progress.generation + 1)
+        started = time.perf_counter()
+        self._apply_schedule()
+        progress.generation += 1
+        active = [arm for arm in self.arms if not arm.lost]
+        evaluations_before = sum(int(arm.search.runs["evaluations"].sum()) for arm in active)
+        self._run_on_threads([arm.prepare(progress.generation, progress.budget) for arm in active])
+        results = tuple(arm.conclude(progress.generation) for arm in active)
+        evaluations_after = sum(int(result.summary["evaluations"]) for result in results)
+        progress.evaluations += evaluations_after - evaluations_before
+        progress.seconds += time.perf_counter() - started
+        return Snapshot(progress.generation, progress.seconds, progress.evaluations, results)
 
-    def check_fork(self, command: Fork) -> ArmSettings:
-        """Its settings, before its changes."""
-        source, name = self._named(command.arm), command.name
-        if not (0 < len(name) <= 100 and name.isprintable()):
-            raise UserError("A fork needs a name of 1 to 100 printable characters.")
-        if any(arm.state.settings.name == name for arm in self.arms):
-            raise UserError(f"There is an arm called '{name}' already.")
-        settings = structs.replace(source.state.settings, name=name)
-        steered(settings, command.changes)
-        require_memory(self.setup.footprint(settings) * len(self.runs), "The fork")
-        if command.at is not None and not settings.has(Trait.POPULATION):
-            raise UserError("Only populations can be forked from the past.")
-        if command.at is not None and not 0 < command.at < self.progress.generation:
-            raise UserError(f"Generation {command.at} is not in the past.")
-        return settings
-
-    def _fork(self, command: Fork) -> Arm:
-        source, settings = self._named(command.arm), self.check_fork(command)
-        self.arms.append(fork := self._copy(source, len(self.arms), settings))
-        return fork
-
-    def _copy(self, source: Arm, index: int, settings: ArmSettings) -> Arm:
-        twin = self.new_arm(index, structs.replace(source.state, settings=settings))
-        for key, array in source.search.state.items():
-            twin.search.state[key][...] = array
-        twin.search.restore(source.search.dump())
-        twin.lost = source.lost
-        return twin
-
-    def copy(self) -> "Experiment":
-        twin = copy(self)
-        twin.progress = structs.replace(self.progress)
-        twin.arms = [self._copy(arm, arm.index, arm.state.settings) for arm in self.arms]
-        return twin
-
-    def rescored(self, newest: Snapshot) -> Snapshot:
-        """A snapshot as it looks after the commands since. Only copies of the arms are scored."""
-        arms = list(newest.arms)
-        for arm in self.arms:
-            settings, runs = arm.state.settings, arm.search.runs
-            new, same = arm.index >= len(newest.arms), not runs["stale"].any()
-            if (same and not new) or arm.index > len(arms) or not settings.has(Trait.POPULATION):
+    def _apply_schedule(self) -> None:
+        """Apply the changes that the preset has scheduled after the current generation."""
+        for entry in self.setup.settings.schedule:
+            if entry.generation != self.progress.generation:
                 continue
-            twin = self._copy(arm, arm.index, settings)
-            twin.search.breeding = False
-            self._work([twin.search.prepare(newest.generation)])
-            twin.search.runs["improved"] = runs["improved"]
-            arms[arm.index : arm.index + 1] = [twin.conclude(newest.generation)]
-        return replace(newest, arms=tuple(arms))
+            for arm in self.arms:
+                if entry.applies_to(arm.state.settings):
+                    arm.change(entry.set)
 
-    def _work(self, jobs: list[Callable[[Array], None]]) -> None:
-        """A run's random stream is its own, so it does not matter which thread claims it."""
-        queues = [np.zeros(1, np.int64) for _ in jobs]
+    def _run_on_threads(self, jobs: list[Job]) -> None:
+        """Have every thread, this one included, work through the jobs until all runs are done.
+
+        Each run has its own random stream, so it does not matter which thread claims it.
+        """
+        counters = [np.zeros(1, np.int64) for _ in jobs]
 
         def work() -> None:
-            for job, queue in zip(jobs, queues, strict=True):
-                job(queue)
+            for job, counter in zip(jobs, counters, strict=True):
+                job(counter)
 
-        others = [self._helpers.submit(work) for _ in range(self.threads - 1)]
+        other_threads = [self._thread_pool.submit(work) for _ in range(self.threads - 1)]
         work()
-        for other in others:
-            other.result()
-
-    def restart(self, index: int, stored: ArmSnapshot) -> None:
-        """Give an arm a new search, which goes on from its stored results."""
-        earlier = self.arms[index].state
-        improvements = float(stored.summary["improvements"])
-        state = ArmState(earlier.settings, earlier.steered, improvements)
-        self.arms[index] = arm = self.new_arm(index, state)
-        runs = arm.search.runs
-        runs["evaluations"] = stored.figures["evaluations"]
-        if stored.figures["solved"].all() and stored.settings == earlier.settings:
-            runs["solved"], runs["stale"] = True, False
-        arm.search.start_from(stored.front)
+        for future in other_threads:
+            future.result()
 
     def apply(self, command: Change | Fork | Seed | Restart) -> None:
-        """A command that is refused changes nothing."""
-        if isinstance(command, Restart):  # met while catching up: `restart` has to be done again
-            self._named(command.arm).lost = command.reason
+        """Apply a command to its arm. A command that is refused changes nothing."""
+        arm = self._arm_named(command.arm)
+        if isinstance(command, Restart):
+            # This is met only while catching up. Marking the arm has it restarted afterwards.
+            arm.lost = command.reason
             return
-        arm = self._fork(command) if isinstance(command, Fork) else self._named(command.arm)
+        if isinstance(command, Fork):
+            fork_settings = self.check_fork(command)
+            arm = self._copy_arm(arm, len(self.arms), fork_settings)
+            self.arms.append(arm)
         if isinstance(command, Seed):
             self._seed(arm, command.text)
         else:
             arm.change(command.changes)
         arm.state.steered = True
 
-    def step(self) -> Snapshot:
-        progress = self.progress
+    def _arm_named(self, name: str) -> Arm:
+        arms = {arm.state.settings.name: arm for arm in self.arms}
+        if name not in arms:
+            raise unknown("arm", name, arms)
+        return arms[name]
+
+    def _seed(self, arm: Arm, text: str) -> None:
+        """Put a typed program into an arm's runs."""
+        try:
+            arm.search.inject(text)
+        except UserError:
+            can_restart = self.catching_up and arm.state.settings.has(Trait.FRONT)
+            if not can_restart:
+                raise
+            arm.lost = "the search has changed"  # The recorded search accepted this program.
+
+    def check_fork(self, command: Fork) -> ArmSettings:
+        """Refuse a fork that cannot be made. Return its source's settings under the fork's name."""
+        source = self._arm_named(command.arm)
+        name = command.name
+        if not (0 < len(name) <= LONGEST_NAME and name.isprintable()):
+            raise UserError(f"A fork needs a name of 1 to {LONGEST_NAME} printable characters.")
+        if any(arm.state.settings.name == name for arm in self.arms):
+            raise UserError(f"There is an arm called '{name}' already.")
+        settings = structs.replace(source.state.settings, name=name)
+        steered(settings, command.changes)  # It refuses a change that is not valid.
+        require_memory(self.setup.footprint(settings) * len(self.runs), "The fork")
+        if command.at is not None:
+            if not settings.has(Trait.POPULATION):
+                raise UserError("Only populations can be forked from the past.")
+            if not 0 < command.at < self.progress.generation:
+                raise UserError(f"Generation {command.at} is not in the past.")
+        return settings
+
+    def restart(self, index: int, stored: ArmSnapshot) -> None:
+        """Give a lost arm a new search, which goes on from the arm's stored results."""
+        old_state = self.arms[index].state
+        state = ArmState(
+            settings=old_state.settings,
+            steered=old_state.steered,
+            improvements=float(stored.summary["improvements"]),
+        )
+        arm = self.new_arm(index, state)
+        self.arms[index] = arm
+        runs = arm.search.runs
+        runs["evaluations"] = stored.figures["evaluations"]
+        if stored.figures["solved"].all() and stored.settings == state.settings:
+            runs["solved"] = True
+            runs["stale"] = False
+        arm.search.start_from(stored.front)
+
+    def copy(self) -> "Experiment":
+        """Return an experiment in the same state, which advances without affecting this one."""
+        twin = copy.copy(self)
+        twin.progress = structs.replace(self.progress)
+        twin.arms = [self._copy_arm(arm, arm.index, arm.state.settings) for arm in self.arms]
+        return twin
+
+    def _copy_arm(self, source: Arm, index: int, settings: ArmSettings) -> Arm:
+        """Return a new arm whose search is in the same state as that of `source`."""
+        twin = self.new_arm(index, structs.replace(source.state, settings=settings))
+        for name, array in source.search.state.items():
+            twin.search.state[name][...] = array
+        twin.search.restore(source.search.dump())
+        twin.lost = source.lost
+        return twin
+
+    def rescored(self, newest: Snapshot) -> Snapshot:
+        """Return the newest snapshot as it looks after the commands that have come since.
+
+        This lets a paused monitor show a new γ or a new fork at once. Only copies of the arms are
+        scored, so the experiment's history does not depend on it.
+        """
+        results = list(newest.arms)
         for arm in self.arms:
-            arm.search.get_ready(progress.generation + 1)
-        started = time.perf_counter()
-        due = [e for e in self.setup.settings.schedule if e.generation == progress.generation]
-        for entry, arm in itertools.product(due, self.arms):
-            if entry.arm in (None, arm.state.settings.name):
-                arm.change(entry.set)
-        progress.generation += 1
-        active = [arm for arm in self.arms if not arm.lost]
-        before = sum(int(arm.search.runs["evaluations"].sum()) for arm in active)
-        self._work([arm.prepare(progress.generation, progress.budget) for arm in active])
-        arms = tuple(arm.conclude(progress.generation) for arm in active)
-        progress.evaluations += sum(int(arm.summary["evaluations"]) for arm in arms) - before
-        progress.seconds += time.perf_counter() - started
-        return Snapshot(progress.generation, progress.seconds, progress.evaluations, arms)
+            if not arm.state.settings.has(Trait.POPULATION):
+                continue
+            if arm.index < len(newest.arms):
+                if arm.search.runs["stale"].any():
+                    results[arm.index] = self._score_copy(arm, newest.generation)
+            elif arm.index == len(results):  # A new fork is shown only if all before it are.
+                results.append(self._score_copy(arm, newest.generation))
+        return replace(newest, arms=tuple(results))
+
+    def _score_copy(self, arm: Arm, generation: int) -> ArmSnapshot:
+        """Score a copy of an arm's populations under its present settings, without breeding."""
+        twin = self._copy_arm(arm, arm.index, arm.state.settings)
+        twin.search.breeding = False
+        self._run_on_threads([twin.search.prepare(generation)])
+        twin.search.runs["improved"] = arm.search.runs["improved"]
+        return twin.conclude(generation)

@@ -1,1 +1,1 @@
-"""Presets and options, turned into validated settings."""
+"""This package turns a preset and the options of the user into validated settings."""

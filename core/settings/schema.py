@@ -1,4 +1,8 @@
-"""Everything that describes an experiment, once sweeps and options have been applied."""
+"""The settings that describe an experiment, once its sweeps and options have been applied.
+
+A record stores them as JSON, so the names of these fields are part of its format. docs/presets.md
+explains each of them to the user.
+"""
 
 from collections.abc import Iterable
 from typing import Annotated, Any, Literal
@@ -10,18 +14,23 @@ from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import AnyArm
 from mwm.core.search.settings import MOST_GENERATIONS, ArmSettings, Generations
 
-MOST_RUNS, MOST_ARMS = 100_000_000, 10_000
-Seconds = Annotated[float, Meta(gt=0, le=1e9)]
+# An experiment has at most so many runs in all, and so many arms.
+MOST_RUNS = 100_000_000
+MOST_ARMS = 10_000
+# A fold's name has this much of its arm's name, which leaves room for " fold 100".
+FOLD_STEM_LENGTH = 90
+
+Seconds = Annotated[float, Meta(ge=0, le=1e9)]
 
 
 class MonitorSettings(Struct, frozen=True, kw_only=True):
-    """The view that the monitor opens with."""
+    """The table `[monitor]` gives the view that the monitor opens with."""
 
     pace: Annotated[float, Meta(ge=0, le=1e6)] = 0.0  # generations a second; 0 is unpaced
-    mark: Generations | None = None
-    mark_label: Annotated[str, Meta(pattern="^[ -~]{0,30}$")] = ""
+    mark: Generations | None = None  # a generation to mark on the charts
+    mark_label: Annotated[str, Meta(pattern="^[ -~]{0,30}$")] = ""  # printable ASCII
     panes: tuple[str, ...] = ("fitness", "improving", "programs", "umda", "curve", "comparison")
-    arm: str | None = None
+    arm: str | None = None  # the name of the selected arm
     log_axis: bool = True
     x_axis: Literal["generations", "evaluations"] = "generations"
     statistic: Literal["median", "mean", "solved"] = "median"
@@ -29,23 +38,29 @@ class MonitorSettings(Struct, frozen=True, kw_only=True):
 
 
 class Scheduled(Struct, frozen=True, kw_only=True):
-    """A change that is applied after a generation, to one arm or to all."""
+    """An entry of `[[schedule]]` changes settings after a generation, for one arm or for all."""
 
     generation: Generations
     arm: str | None = None
     set: dict[str, Any]
 
+    def applies_to(self, arm: ArmSettings) -> bool:
+        return self.arm is None or self.arm == arm.name
+
 
 class Settings(Struct, frozen=True, kw_only=True):
+    """These are all the settings of one experiment."""
+
     name: str = "experiment"
     description: str = ""
     seed: Annotated[int, Meta(ge=0, le=2**63 - 1)]
-    runs: Annotated[int, Meta(ge=1)] = 1
+    runs: Annotated[int, Meta(ge=1)] = 1  # for each arm
+    # The experiment ends at the first of these three limits that it reaches.
     generations: Generations = 40
-    seconds: Seconds | None = None
+    seconds: Seconds | None = None  # None is no limit, and 0 only fits the stated models
     evaluations: Annotated[int, Meta(ge=1, le=10**15)] | None = None  # for each run
-    folds: Annotated[int, Meta(ge=2, le=100)] | None = None
-    start_from: str | None = None
+    folds: Annotated[int, Meta(ge=2, le=100)] | None = None  # of a cross-validation
+    start_from: str | None = None  # a typed program that is put into every run
     problem: ProblemSettings = ProblemSettings()
     arms: tuple[AnyArm, ...]
     sweep: tuple[str, ...] = ()  # the keys that were swept
@@ -53,25 +68,44 @@ class Settings(Struct, frozen=True, kw_only=True):
     monitor: MonitorSettings = MonitorSettings()
 
     def target_of(self, arm: ArmSettings) -> str:
-        """The name of the arm's target. A table or a formula has the empty name."""
-        own = self.problem.data or self.problem.formula
-        return (arm.target or ("" if own else self.problem.target) or "").lower()
+        """Return the name of an arm's target. A table or a formula has the empty name."""
+        if arm.target:
+            return arm.target.lower()
+        if self.problem.data or self.problem.formula:
+            return ""  # With a table, `problem.target` names a column.
+        return (self.problem.target or "").lower()
+
+
+def check_time_limit(seconds: float | None, problem: ProblemSettings) -> None:
+    """Refuse a time limit of 0 if there is no stated model, since nothing would be done."""
+    if seconds == 0 and not problem.model:
+        raise UserError(
+            "--seconds 0 fits your own model without a search, and no model is stated. "
+            "Give --model FORMULA, or a time above 0."
+        )
+
+
+def seconds_with_folds(seconds: float, folds: int | None) -> float:
+    """Return the time limit under which a search and each of its folds get `seconds` apiece."""
+    searches = 1 + (folds or 0)
+    return seconds * searches
 
 
 def generations_for(arms: Iterable[ArmSettings], evaluations: int) -> int:
-    """Enough for each of these arms to spend so many evaluations on a run."""
-    needed = 1
+    """Return enough generations for each of these arms to spend so many evaluations on a run."""
+    generations = 1
     for arm in arms:
-        first, later = arm.spending or (1, 1)
-        if first > evaluations:
+        # If an arm's spending varies, it is reckoned at one evaluation in each generation.
+        first_cost, later_cost = arm.spending or (1, 1)
+        if first_cost > evaluations:
             raise UserError(
-                f"The first generation of '{arm.name}' takes {first:,} evaluations, which is more "
-                f"than the {evaluations:,} allowed. Give more, or a smaller population."
+                f"The first generation of '{arm.name}' takes {first_cost:,} evaluations, which is "
+                f"more than the {evaluations:,} allowed. Give more, or a smaller population."
             )
-        needed = max(needed, 1 + (evaluations - first) // later)
-    return min(needed, MOST_GENERATIONS)
+        generations = max(generations, 1 + (evaluations - first_cost) // later_cost)
+    return min(generations, MOST_GENERATIONS)
 
 
 def fold_name(arm: str, fold: int) -> str:
-    """Of the copy of an arm that leaves a fold out. A long name is cut to make room."""
-    return f"{arm[:90]} fold {fold}"
+    """Return the name of that copy of an arm which leaves this fold of the rows out."""
+    return f"{arm[:FOLD_STEM_LENGTH]} fold {fold}"

@@ -1,85 +1,77 @@
-"""Progress, signals and results for commands that run without the monitor."""
+"""Run an experiment without the monitor: report its progress, obey signals, and print its result.
 
-import json
+A signal such as Ctrl-C lets the current generation finish, and the record is saved. The result so
+far is printed, and the process then exits with the code of that signal.
+"""
+
 import signal
 import sys
-import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
 from typing import Any
 
 import click
-import msgspec
 
-from mwm.core.driver.driver import INTERRUPTED
+from mwm.core.driver.plans import INTERRUPTED, ONLY_FITTED, USUAL_SEARCH_SECONDS
 from mwm.core.driver.runner import Outcome, Progress, Runner
-from mwm.core.fitting.constants import ASSUMPTION, Constant, aligned, short_tables
 from mwm.core.machine.jit import when_compiling
-from mwm.core.noise.losses import LOSS_CODES, LOSSES
 from mwm.core.record.reader import Record
 from mwm.core.report.summary import summary
-from mwm.core.search.settings import Trait
-from mwm.tui.text import SIGNALS, compact, duration, operations, r_squared
+from mwm.tui.cli.arms_text import arms_table
+from mwm.tui.cli.fit_text import front_table, stated_model_lines, summary_lines
+from mwm.tui.cli.progress_line import ProgressLine
+from mwm.tui.cli.terminal import print_json, say
+from mwm.tui.text import SIGNALS, compact
 
-MOST_ARMS_SHOWN, MOST_TABLE_ROWS, WIDEST_FORMULA = 40, 40, 75
+# By the convention of shells, a process that a signal ends exits with this plus its number.
+SIGNAL_EXIT_BASE = 128
 
-
-def say(*lines: str) -> None:
-    with suppress(OSError):  # the terminal may be gone, and the save must still happen
-        for line in lines:
-            click.echo(line, err=True)
+COMPILING = "Compiling kernels. Only a first run has to."
+# With stated models, the search is compiled only after they are fitted, and perhaps never.
+COMPILING_FOR_MODELS = "Compiling kernels to fit your model. Only a first fit has to."
+COMPILING_FOR_SEARCH = "Compiling kernels for the search. Only a first search has to."
 
 
 class _Reporter:
-    """A bar on a terminal, and a plain line now and then anywhere else."""
+    """A reporter tells the user on standard error what a runner is doing."""
 
     def __init__(self) -> None:
-        self.first: tuple[float, float] | None = None
-        self.next = 0.0
-        self.bar: Any = None
-        if sys.stderr.isatty():
-            import rich.progress
-            from rich.console import Console
+        self.has_results = False  # whether there is anything to save
+        self.is_compiling = False
+        self._progress_line = ProgressLine()
+        self._compile_listener = ExitStack()
 
-            text = rich.progress.TextColumn("{task.description}", markup=False)
-            self.bar = rich.progress.Progress(
-                rich.progress.BarColumn(16),
-                text,
-                console=Console(stderr=True),
-                auto_refresh=False,
-                transient=True,
-            )
-            self.task = self.bar.add_task("")
+    def announce_compiling(self, notice: str) -> None:
+        """From now on, print this notice once if a kernel has to be compiled."""
 
-    def __call__(self, step: Progress) -> None:
-        now = time.monotonic()
-        self.first = self.first or (now, step.done)
-        if now < self.next:
+        def announce() -> None:
+            self.is_compiling = True
+            say(notice)
+
+        self._compile_listener.close()
+        self._compile_listener.enter_context(when_compiling(announce))
+
+    def show_progress(self, progress: Progress) -> None:
+        self.has_results = True
+        self.is_compiling = False
+        is_first_generation = progress.snapshot is not None and progress.snapshot.generation == 1
+        if is_first_generation and progress.setup.settings.problem.model:
+            # This generation only fitted the models. The line starts with the search, so that the
+            # time for compiling that is no part of its estimate.
             return
-        elapsed, advanced = now - self.first[0], step.done - self.first[1]
-        self.next = now + (0.1 if self.bar else min(2 + elapsed / 10, 60))
-        places = 1 if step.unit == "s" else 0
-        text = f"{step.done:,.{places}f}/{step.total:,.{places}f} {step.unit}"
-        if step.snapshot:
-            arm = min(step.snapshot.arms, key=lambda arm: float(arm.summary["least"]))
-            text += f", {compact(step.snapshot.evaluations)} evaluations, "
-            text += "error" if arm.has(Trait.FRONT) else "best"
-            text += f" {arm.summary['least']:.4g}"
-        if advanced and step.unit != "s":
-            text += f", {duration(elapsed * (step.total - step.done) / advanced)} left"
-        if not self.bar:
-            say(text)
-            return
-        with suppress(OSError):
-            self.bar.start()
-            self.bar.update(
-                self.task, description=text, completed=step.done, total=step.total, refresh=True
-            )
+        self._progress_line.update(progress)
+
+    def show_models(self, record: Record) -> None:
+        """Print the stated models, which have just been fitted, before the search begins."""
+        result = summary(record)
+        if "models" in result:
+            say(*stated_model_lines(result))
+        self.is_compiling = False
+        self.announce_compiling(COMPILING_FOR_SEARCH)
 
     def close(self) -> None:
-        if self.bar:
-            with suppress(OSError):
-                self.bar.stop()
+        self._compile_listener.close()
+        self._progress_line.close()
 
 
 def headless(
@@ -87,133 +79,88 @@ def headless(
     conclude: Callable[[Outcome], None],
     threads: int | None,
     scheduler: str | None = None,
+    compile_notice: str = COMPILING,
 ) -> None:
-    """A signal saves and stops the job. The process then exits with that signal's code."""
-    progress, received = _Reporter(), []
-    runner = Runner(threads, scheduler, progress)
+    """Call `job` with a runner that reports its progress, and `conclude` with the outcome."""
+    reporter = _Reporter()
+    runner = Runner(
+        threads, scheduler, watch=reporter.show_progress, on_models_fitted=reporter.show_models
+    )
+    received: list[int] = []
 
-    def on_signal(number: int, _: object) -> None:
+    def on_signal(number: int, frame: object) -> None:
         received.append(number)
         runner.controls.stop()
-        # It is still reading or compiling, with nothing to save, or the user will wait no longer.
-        if progress.first is None or received.count(signal.SIGINT) > 1:
+        user_insists = received.count(signal.SIGINT) > 1
+        if user_insists or not reporter.has_results:
             raise KeyboardInterrupt
+        if reporter.is_compiling and number == signal.SIGINT:
+            say("Stopping when the kernels are compiled. Another Ctrl-C stops at once.")
 
-    heard = [each for each in SIGNALS if signal.getsignal(each) != signal.SIG_IGN]  # as by nohup
-    usual = {number: signal.signal(number, on_signal) for number in heard}
     try:
-        with when_compiling(lambda: say("Compiling kernels. Only a first run has to.")):
-            outcome = job(runner)
-        progress.close()
-        conclude(outcome)
-    except (KeyboardInterrupt, OSError):
+        with _handling_signals(on_signal):
+            with closing(reporter):
+                reporter.announce_compiling(compile_notice)
+                outcome = job(runner)
+            conclude(outcome)
+    except (KeyboardInterrupt, OSError):  # After SIGHUP, printing fails with an OSError.
         if not received:
             raise
-    finally:
-        progress.close()
-        for number, handler in usual.items():
-            signal.signal(number, handler)
     if received:
-        sys.exit(128 + received[0])
+        first_signal = received[0]
+        sys.exit(SIGNAL_EXIT_BASE + first_signal)
 
 
-def print_json(result: dict[str, Any]) -> None:
-    # Through msgspec, which writes an infinite error as null, and out again as plain ASCII.
-    click.echo(json.dumps(json.loads(msgspec.json.encode(result))))
+@contextmanager
+def _handling_signals(handler: Callable[[int, object], None]) -> Iterator[None]:
+    """Send the signals that end a process to `handler`, unless they are ignored, as under nohup."""
+    usual_handlers = {}
+    for number in SIGNALS:
+        if signal.getsignal(number) != signal.SIG_IGN:
+            usual_handlers[number] = signal.signal(number, handler)
+    try:
+        yield
+    finally:
+        for number, usual_handler in usual_handlers.items():
+            signal.signal(number, usual_handler)
 
 
-def arms_table(arms: list[dict[str, Any]]) -> list[str]:
-    shown, tested = arms[:MOST_ARMS_SHOWN], any(arm["median_test"] is not None for arm in arms)
-    head = ["arm", "gamma", "solved", "median best", "best ever"]
-    rows = [head + ["test: solved", "median"] * tested]
-    for arm in shown:
-        name, runs = arm["name"] + (" (steered)" if arm["steered"] else ""), arm["runs"]
-        row = [name, f"{arm['gamma']:.3g}", f"{arm['solved']}/{runs}", f"{arm['median_best']:.4g}"]
-        test = ["", ""]
-        if arm["median_test"] is not None:
-            test = [f"{arm['solved_on_test']}/{runs}", f"{arm['median_test']:.4g}"]
-        rows.append([*row, f"{arm['best']['error']:.4g}", *test * tested])
-    lines = aligned(rows)
-    if more := len(arms) - len(shown):
-        lines.append(f"... and {more} more, which `mwm-tui report` lists.")
-    spent = [arm["evaluations"] for arm in arms if arm["solved"] < arm["runs"]]
-    if spent and max(spent) > 1.05 * min(spent):
-        lines.append(
-            f"Runs have had from {min(spent):,} to {max(spent):,} evaluations. `mwm-tui report` "
-            "compares arms at equal ones."
-        )
-    return lines + [
-        f"The best program of {arm['name']} has a spike. {warning}"
-        for arm in shown
-        for warning in arm["best"]["warnings"]
-    ]
+def print_outcome(outcome: Outcome, as_json: bool) -> None:
+    """Print an experiment's result on standard output, as text or as JSON."""
+    with Record(outcome.record) as record:
+        path = record.path
+        result = summary(record) if record.last else None
+    if as_json:
+        print_json((result or {"record": str(path)}) | {"ending": outcome.ending})
+        return
+    if result:
+        click.echo("\n".join(_result_lines(result, outcome.ending)))
+    click.echo(f"Record: {path}")
+    if outcome.ending == INTERRUPTED:
+        say(f"To go on: mwm-tui resume {path} --headless")
+    elif outcome.ending == ONLY_FITTED:
+        say(f"To search too: mwm-tui resume {path} --seconds {USUAL_SEARCH_SECONDS:g} --headless")
 
 
-def _front_table(result: dict[str, Any]) -> list[str]:
-    lines = ["", "  operations  error      formula"]
-    for each in result["front"]:
-        mark = "*" if all(each[key] == result[key] for key in ("formula", "model")) else " "
-        text = each["readable"].rpartition(" = ")[2]
-        text = f"model {each['model']}: {text}" if each["model"] else text
-        text = text if len(text) <= WIDEST_FORMULA else text[: WIDEST_FORMULA - 3] + "..."
-        lines.append(f"{mark} {each['operations']:>10}  {each['training_error']:<10.4g} {text}")
-    return [*lines, ""] if result["front"] else []
-
-
-def _fit_lines(fit: dict[str, Any], by: str) -> list[str]:
-    r2, held_out = fit["r2"], fit["held_out_error"]
-    loss = LOSSES[LOSS_CODES[fit["loss"]]].title
-    lines = [
-        fit["readable"],
-        f"{operations(fit['operations'])}; {loss} {fit['error']:.4g}"
-        + (f" ({held_out:.4g} on rows that the search never saw)" if held_out is not None else "")
-        + f"; R2 {r_squared(r2)}",
-        *fit["remarks"],
-    ]
-    tables = short_tables([Constant(**each) for each in fit["constants"]], by)
-    if tables and not (fit["model"] or fit["readable"].endswith(fit["named"])):
-        lines += ["", f"  In {fit['named']}:"]
-    for table in tables:
-        rows = aligned(table[: MOST_TABLE_ROWS + 1])
-        if more := len(table) - len(rows):
-            rows.append(f"... and {more} more, which `mwm-tui report` lists.")
-        lines += [""] * (not lines[-1].endswith(":")) + [f"  {row}" for row in rows]
-    return lines + [""] * bool(tables)
+def _result_lines(result: dict[str, Any], ending: str) -> list[str]:
+    """Return the table of arms, the formula if there is one, and why the experiment stopped."""
+    has_formula = "formula" in result
+    lines = []
+    if len(result["arms"]) > 1 or not has_formula:
+        lines += arms_table(result["arms"])
+    if has_formula:
+        lines += formula_lines(result)
+    lines.append(
+        f"Stopped at generation {result['generation']:,}: {ending}. "
+        f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, "
+        f"seed {result['seed']}."
+    )
+    return lines
 
 
 def formula_lines(result: dict[str, Any], front: bool = True) -> list[str]:
-    """The user's own models come first."""
-    lines, models = list[str](), result["models"]
-    for each in models:
-        lines += [f"Your model {each['model']}:" if models[1:] else "Your model:"]
-        lines += _fit_lines(each, result["by"])
-    lines += result["verdict"]
-    if not result["model"]:
-        lines += [""] * bool(models) + _fit_lines(result, result["by"])
-    lines += [ASSUMPTION] * any(each["constants"] for each in (result, *models))
-    if result["rivals"]:
-        lines += ["The rows cannot tell it from:"]
-        lines += [f"  {each['readable']}" for each in result["rivals"]]
-    return lines + _front_table(result) * front
-
-
-def show(as_json: bool, outcome: Outcome) -> None:
-    with Record(outcome.record) as record:
-        result: dict[str, Any] = summary(record) if record.last else {"record": str(record.path)}
-    if as_json:
-        print_json(result | {"ending": outcome.ending})
-        return
-    if "arms" in result:
-        lines = (
-            [] if "formula" in result and len(result["arms"]) == 1 else arms_table(result["arms"])
-        )
-        lines += formula_lines(result) if "formula" in result else []
-        click.echo("\n".join(lines))
-        click.echo(
-            f"Stopped at generation {result['generation']:,}: {outcome.ending}. "
-            f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, seed "
-            f"{result['seed']}."
-        )
-    click.echo(f"Record: {record.path}")
-    if outcome.ending == INTERRUPTED:
-        say(f"To go on: mwm-tui resume {record.path} --headless")
+    """Return the summary of a fit, and with `front` the table of its formulas by size."""
+    lines = summary_lines(result)
+    if front:
+        lines += front_table(result)
+    return lines

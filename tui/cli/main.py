@@ -1,7 +1,10 @@
-"""The commands. Each imports what it needs when it runs, so that the others start quickly."""
+"""The commands of `mwm-tui`, and the function `main` that the installed program calls.
+
+Click shows each command's docstring as its help. A command imports what it needs only when it runs,
+so that the other commands start quickly.
+"""
 
 import sys
-from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -22,6 +25,11 @@ from mwm.tui.cli.options import (
     size_option,
     threads_option,
 )
+
+# Bad input ends the program with this status, as Click's own errors of usage do.
+BAD_INPUT_STATUS = 2
+# The list of presets has their names in a column of this width.
+PRESET_NAME_WIDTH = 23
 
 record_argument = click.argument("record", type=PATH)
 records_argument = click.argument(
@@ -60,11 +68,12 @@ def cli(context: click.Context, /, **given: Any) -> None:
 def run(scheduler: str | None, as_json: bool, **given: Any) -> None:
     """Run an experiment without the monitor."""
     options = Options(**given)
-    settings = options.settings()
+    settings = options.settings()  # A mistake in them is reported before the slow imports.
 
     from mwm.core.driver.runner import Outcome, Runner
     from mwm.core.experiment.setup import Setup
-    from mwm.tui.cli.headless import headless, say, show
+    from mwm.tui.cli.headless import COMPILING, COMPILING_FOR_MODELS, headless, print_outcome
+    from mwm.tui.cli.terminal import say
 
     def job(runner: Runner) -> Outcome:
         setup = Setup.prepare(settings)
@@ -72,7 +81,9 @@ def run(scheduler: str | None, as_json: bool, **given: Any) -> None:
             say(*problem.notes)
         return runner.start(setup, options.out)
 
-    headless(job, partial(show, as_json), options.threads, scheduler)
+    compile_notice = COMPILING_FOR_MODELS if settings.problem.model else COMPILING
+    conclude = partial(print_outcome, as_json=as_json)
+    headless(job, conclude, options.threads, scheduler, compile_notice)
 
 
 @cli.command()
@@ -82,10 +93,10 @@ def presets(name: str | None) -> None:
     from mwm.core.settings.presets import descriptions, text_of
 
     if name:
-        sys.stdout.buffer.write(text_of(name).encode())  # TOML is UTF-8 in any locale
+        sys.stdout.buffer.write(text_of(name).encode())  # TOML is UTF-8 in any locale.
         return
     for preset, description in descriptions().items():
-        click.echo(f"{preset:23}{description}")
+        click.echo(f"{preset:{PRESET_NAME_WIDTH}}{description}")
     click.echo(
         "\nA target's name is a preset too:\n"
         "  degree5, 7, 9, 11, 15    binary4, 7, 9, 12, 15    signed5, 9, 11, 12, 15\n"
@@ -107,7 +118,7 @@ def open_record(records: tuple[Path, ...]) -> None:
 @click.option("--generations", type=int, metavar="TOTAL", help="A new last generation.")
 @click.option("--seconds", type=float, metavar="TOTAL", help="A new time limit.")
 @click.option("--evaluations", type=int, metavar="TOTAL", help="A new budget for each run.")
-@click.option("--headless", "unwatched", is_flag=True, help="Without the monitor.")
+@click.option("--headless", "without_monitor", is_flag=True, help="Without the monitor.")
 @threads_option
 @scheduler_option
 @json_option
@@ -116,23 +127,24 @@ def resume(
     generations: int | None,
     seconds: float | None,
     evaluations: int | None,
-    unwatched: bool,
+    without_monitor: bool,
     threads: int | None,
     scheduler: str | None,
     as_json: bool,
 ) -> None:
     """Go on with an experiment, as if it had never stopped."""
-    limits = generations, seconds, evaluations
-    if not (unwatched or as_json or scheduler):
+    if not (without_monitor or as_json or scheduler):
         from mwm.tui.cli.monitor import go_on
 
-        go_on(record, limits, threads)
+        # A plain tuple spares the monitor the slow import of `Limits` before its first screen.
+        go_on(record, (generations, seconds, evaluations), threads)
         return
     from mwm.core.driver.sessions import Limits
-    from mwm.tui.cli.headless import headless, show
+    from mwm.tui.cli.headless import headless, print_outcome
 
-    shown = partial(show, as_json)
-    headless(lambda runner: runner.resume(record, Limits(*limits)), shown, threads, scheduler)
+    limits = Limits(generations, seconds, evaluations)
+    conclude = partial(print_outcome, as_json=as_json)
+    headless(lambda runner: runner.resume(record, limits), conclude, threads, scheduler)
 
 
 @cli.command()
@@ -143,23 +155,24 @@ def resume(
 def replay(record: Path, out: Path | None, threads: int | None, as_json: bool) -> None:
     """Run again from the seed and commands, and compare."""
     from mwm.core.record.reader import Record
-    from mwm.tui.cli.headless import headless, show
+    from mwm.tui.cli.headless import headless, print_outcome
 
+    conclude = partial(print_outcome, as_json=as_json)
     with Record(record) as original:
-        headless(lambda runner: runner.replay(original, out), partial(show, as_json), threads)
+        headless(lambda runner: runner.replay(original, out), conclude, threads)
 
 
-class _Export(click.Command):
+class _ExportCommand(click.Command):
+    """This command's help ends with the formats, which are loaded only if the help is shown."""
+
     def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
-        from mwm.core.report.formats import (
-            overview,  # only when asked for, since it is slow to load
-        )
+        from mwm.core.report.formats import overview
 
         with formatter.section("OUT's extension gives the format"):
-            formatter.write_text(f"\b\n{overview()}")
+            formatter.write_text(f"\b\n{overview()}")  # Click does not wrap what follows \b.
 
 
-@cli.command(cls=_Export)
+@cli.command(cls=_ExportCommand)
 @record_argument
 @click.argument("out", type=PATH)
 @arm_option
@@ -168,51 +181,53 @@ class _Export(click.Command):
 @model_option
 @click.option("--population", is_flag=True, help="In place of the log, the --run's individuals.")
 @force_option
-def export(record: Path, out: Path, force: bool, **choice: Any) -> None:
+def export(
+    record: Path,
+    out: Path,
+    arm: str | None,
+    run: int | None,
+    size: int | None,
+    stated: int | None,
+    population: bool,
+    force: bool,
+) -> None:
     """Write the log, the best program or a figure."""
     from mwm.core.record.reader import Record
     from mwm.core.report import formats
 
     with Record(record) as opened:
-        formats.export(chosen := formats.Selection(opened, **choice), out, force)
+        selection = formats.Selection(
+            opened, arm=arm, size=size, run=run, population=population, stated=stated
+        )
+        formats.export(selection, out, force)
         click.echo(f"Wrote {out}")
-        if formats.format_of(out).has_one_program and (note := chosen.surprise()):
-            click.echo(note, err=True)
+        if formats.format_of(out).has_one_program:
+            note = selection.surprise()
+            if note:
+                click.echo(note, err=True)
 
 
 @cli.command()
 @records_argument
 @click.option("--out", type=PATH, help="Default: the record's name with .html, or report.html.")
 @click.option("--figures", type=PATH, metavar="DIR", help="Also save figures and tables here.")
-@click.option("--format", "kind", type=click.Choice(["svg", "pdf", "png"]), default="svg")
+@click.option("--format", "figure_format", type=click.Choice(["svg", "pdf", "png"]), default="svg")
 @force_option
 def report(
-    records: tuple[Path, ...], out: Path | None, figures: Path | None, kind: str, force: bool
+    records: tuple[Path, ...],
+    out: Path | None,
+    figures: Path | None,
+    figure_format: str,
+    force: bool,
 ) -> None:
     """Write one self-contained HTML page, on one record or several."""
-    from mwm.core.files import refuse_existing, write_new
-    from mwm.core.record.reader import Record
-    from mwm.core.report.pages.report import report as page_for
+    from mwm.tui.cli.report import write_report
 
-    with ExitStack() as stack:
-        opened = [stack.enter_context(Record(each)) for each in records]
-        if len({each.resolve() for each in records}) < len(records):
-            raise UserError("A record is named twice.")
-        out = out or (Path("report.html") if records[1:] else records[0].with_suffix(".html"))
-        if out.suffix.lower() != ".html":
-            raise UserError(f"A report is HTML, so {out.name} should end in .html.")
-        if out.exists() and any(map(out.samefile, records)):
-            raise UserError("A report cannot take the place of its record.")
-        if not force:
-            refuse_existing(out)
-        page = page_for(opened)
-        files = {figures / name: make for name, make in page.files(kind).items()} if figures else {}
-        for path in () if force else files:
-            refuse_existing(path)
-        write_new(out, page.html().encode(), force)
-        for path, make in files.items():
-            write_new(path, make(), force)
-    click.echo(f"Wrote {out}" + (f", and the figures and tables in {figures}" if figures else ""))
+    path = write_report(records, out, figures, figure_format, overwrite=force)
+    if figures:
+        click.echo(f"Wrote {path}, and the figures and tables in {figures}")
+    else:
+        click.echo(f"Wrote {path}")
 
 
 @cli.command()
@@ -223,11 +238,20 @@ def report(
 @threads_option
 @scheduler_option
 @json_option
-def reproduce(paper: str, runs: int | None, seed: int | None, out: Path | None, **how: Any) -> None:
+def reproduce(
+    paper: str,
+    runs: int | None,
+    seed: int | None,
+    out: Path | None,
+    threads: int | None,
+    scheduler: str | None,
+    as_json: bool,
+) -> None:
     """Run a paper's whole study, and judge its claims."""
     from mwm.tui.cli.reproduce import reproduce_paper
 
-    reproduce_paper(paper, Options(f"study-{paper}", runs=runs, seed=seed).settings(), out, **how)
+    settings = Options(preset=f"study-{paper}", runs=runs, seed=seed).settings()
+    reproduce_paper(paper, settings, out, threads, scheduler, as_json)
 
 
 @cli.command()
@@ -247,7 +271,9 @@ def predict(
     run: int | None,
     size: int | None,
     stated: int | None,
-    **how: Any,
+    interval: float | None,
+    sheet: str | None,
+    decimal: str | None,
 ) -> None:
     """Apply the best program to a table, and print CSV."""
     from mwm.core.record.reader import Record
@@ -255,20 +281,28 @@ def predict(
     from mwm.core.report.formats import Selection
 
     with Record(record) as opened:
-        chosen = Selection(opened, arm, size, run=run, stated=stated)
-        model, surprise = chosen.model(), chosen.surprise()
+        selection = Selection(opened, arm=arm, size=size, run=run, stated=stated)
+        model = selection.model()
+        selection_note = selection.surprise()
     try:
-        notes = write_predictions(model, table, sys.stdout.buffer, **how)
-    except UserError as error:  # here those two settings are options
-        raise UserError(
-            str(error).replace("--set decimal=", "--decimal=").replace("--set sheet=", "--sheet=")
-        ) from None
-    for note in filter(None, [*notes, surprise]):
-        click.echo(note, err=True)
+        notes = write_predictions(
+            model, table, sys.stdout.buffer, interval=interval, sheet=sheet, decimal=decimal
+        )
+    except UserError as error:
+        # The table's reader advises --set, which this command lacks. It has options for those two.
+        message = str(error)
+        message = message.replace("--set decimal=", "--decimal=")
+        message = message.replace("--set sheet=", "--sheet=")
+        raise UserError(message) from None
+    for note in [*notes, selection_note]:
+        if note:
+            click.echo(note, err=True)
 
 
 def main() -> None:
+    """Run the command line. Bad input ends with one message, and without a traceback."""
     for stream in (sys.stdout, sys.stderr):
+        # A character that the terminal's encoding lacks, such as γ, must not end the program.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     try:
         cli(prog_name="mwm-tui")
@@ -276,4 +310,4 @@ def main() -> None:
         from mwm.core.tables.names import printable
 
         click.echo(f"mwm-tui: {printable(str(error))}", err=True)
-        sys.exit(2)
+        sys.exit(BAD_INPUT_STATUS)

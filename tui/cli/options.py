@@ -1,4 +1,9 @@
-"""The options that the monitor and `run` share."""
+"""The options that several commands share.
+
+Each `..._option` is a decorator that adds one option to a command. `experiment_options` adds all
+those that describe an experiment, which the monitor and `run` both take. `Options` holds their
+values, and turns them into settings.
+"""
 
 from __future__ import annotations
 
@@ -11,14 +16,32 @@ import click
 
 from mwm.core.errors import UserError
 
-if TYPE_CHECKING:
+if TYPE_CHECKING:  # The settings are slow to import, and `--help` does not need them.
     from mwm.core.settings.schema import Settings
 
 F = TypeVar("F", bound=Callable[..., Any])
 PATH = click.Path(path_type=Path)
+MOST_THREADS = 1024
+
+# Each of these options overrides the setting of the same name.
+_SINGLE_SETTINGS = (
+    "data",
+    "target",
+    "sigma",
+    "by",
+    "test",
+    "evaluations",
+    "seconds",
+    "folds",
+    "runs",
+    "generations",
+    "seed",
+)
+# So do these, which may be repeated to give a list.
+_REPEATED_SETTINGS = ("ignore", "model")
 
 threads_option = click.option(
-    "--threads", type=click.IntRange(1, 1024), metavar="N", help="Default: every core."
+    "--threads", type=click.IntRange(1, MOST_THREADS), metavar="N", help="Default: every core."
 )
 json_option = click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 scheduler_option = click.option("--scheduler", metavar="ADDRESS", help="Run on a Dask cluster.")
@@ -39,7 +62,7 @@ model_option = click.option(
     "--model", "stated", type=int, metavar="N", help="Of a fit, your own model N, from 1."
 )
 
-_EXPERIMENT = [
+_EXPERIMENT_OPTIONS = [
     click.option("--preset", metavar="NAME|FILE", help="See `mwm-tui presets`."),
     click.option("--data", metavar="TABLE", help="Find a formula for this table."),
     click.option("--target", metavar="COLUMN", help="The column to predict, or a named target."),
@@ -56,7 +79,12 @@ _EXPERIMENT = [
     click.option("--by", metavar="COLUMN", help="One form, with constants for each group."),
     click.option("--test", metavar="TABLE", help="Rows that are scored and never searched."),
     click.option("--evaluations", type=int, metavar="N", help="A budget for each run."),
-    click.option("--seconds", type=float, metavar="S", help="Stop after this much search."),
+    click.option(
+        "--seconds",
+        type=float,
+        metavar="S",
+        help="Stop after this much search. 0 only fits --model.",
+    ),
     click.option("--folds", type=int, metavar="K", help="Cross-validate the whole search."),
     click.option("--gamma", type=float, metavar="G", help="The first arm's gamma, from 0 to 1."),
     click.option("--runs", type=int, metavar="N", help="Runs in each arm."),
@@ -75,13 +103,16 @@ _EXPERIMENT = [
 
 
 def experiment_options(command: F) -> F:
-    for option in reversed(_EXPERIMENT):
+    """Add every option that describes an experiment to a command."""
+    for option in reversed(_EXPERIMENT_OPTIONS):  # The help lists the last one added first.
         command = option(command)
     return command
 
 
 @dataclass(frozen=True)
 class Options:
+    """These are the values of `experiment_options`. One that was not given is None or empty."""
+
     preset: str | None = None
     data: str | None = None
     target: str | None = None
@@ -98,37 +129,37 @@ class Options:
     generations: int | None = None
     seed: int | None = None
     threads: int | None = None
-    changes: tuple[str, ...] = ()
+    changes: tuple[str, ...] = ()  # the KEY=VALUE of each --set
     out: Path | None = None
 
     def overrides(self) -> dict[str, Any]:
-        keys = (
-            "data",
-            "target",
-            "sigma",
-            "by",
-            "test",
-            "evaluations",
-            "seconds",
-            "folds",
-            "runs",
-            "generations",
-            "seed",
-        )
-        values = {key: value for key in keys if (value := getattr(self, key)) is not None}
-        values |= {key: list(each) for key in ("ignore", "model") if (each := getattr(self, key))}
+        """Return the settings that these options change in the preset, by their keys."""
+        overrides: dict[str, Any] = {}
+        for key in _SINGLE_SETTINGS:
+            value = getattr(self, key)
+            if value is not None:
+                overrides[key] = value
+        for key in _REPEATED_SETTINGS:
+            values = getattr(self, key)
+            if values:
+                overrides[key] = list(values)
         for change in self.changes:
-            key, sign, value = change.partition("=")
-            if not sign:
+            key, equals_sign, value = change.partition("=")
+            if not equals_sign:
                 raise UserError(f"--set takes KEY=VALUE, and '{change}' has no =.")
-            values[key.strip()] = value.strip()
-        return values
+            overrides[key.strip()] = value.strip()
+        return overrides
 
     @property
     def names_an_experiment(self) -> bool:
-        return bool(self.preset or {"data", "target", "formula"} & set(self.overrides()))
+        """Tell whether the options say what to run. If not, the monitor asks the user."""
+        if self.preset:
+            return True
+        overrides = self.overrides()
+        return any(key in overrides for key in ("data", "target", "formula"))
 
     def settings(self) -> Settings:
+        """Return the validated settings of the preset under these options."""
         from mwm.core.settings.load import load
 
         return load(self.preset, self.overrides(), self.gamma)
