@@ -1,6 +1,8 @@
 """A stated model is printed before the search, and `--seconds 0` leaves the search out."""
 
 import json
+import subprocess
+import sys
 import time
 from pathlib import Path
 
@@ -111,3 +113,31 @@ def test_models_are_printed_before_the_search_compiles(mwm, monkeypatch):
     places = [outcome.err.index(text) for text in expected]
     assert places == sorted(places)
     assert "1/3 generations" not in outcome.err
+
+
+FIT_AND_THEN_SEARCH = """
+import gc, json, sys
+from numba.core.dispatcher import Dispatcher
+from mwm.tui.cli.main import cli
+
+def annealing_kernels_in_use():
+    kernels = [value for value in gc.get_objects() if type(value) in Dispatcher.__subclasses__()]
+    return [
+        kernel.__name__
+        for kernel in kernels
+        if "anneal" in kernel.py_func.__module__ and kernel.signatures
+    ]
+
+cli(["run", *sys.argv[1:], "--seconds", "0", "--out", "a.mwm"], standalone_mode=False)
+after_fit = annealing_kernels_in_use()
+cli(["resume", "a.mwm", "--generations", "2", "--headless"], standalone_mode=False)
+print(json.dumps({"after_fit": after_fit, "after_search": annealing_kernels_in_use()}))
+"""
+
+
+def test_no_seconds_neither_compile_nor_load_the_search():
+    command = [sys.executable, "-c", FIT_AND_THEN_SEARCH, *MODEL]
+    output = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    kernels = json.loads(output.splitlines()[-1])
+    assert kernels["after_search"]
+    assert not kernels["after_fit"]
