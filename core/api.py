@@ -1,4 +1,9 @@
-"""The Python interface. docs/python.md shows it in use."""
+"""This is the Python interface, which docs/python.md shows in use.
+
+`run` and `resume` carry out an experiment and return a `Result`, which reads its record. `fit`
+searches for a formula for the user's data, and returns the recommended one as a `Fit`. An arm is
+one of the configurations that an experiment compares, and a fit usually has only one.
+"""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -12,13 +17,15 @@ from mwm.core.driver.runner import Progress, Runner
 from mwm.core.driver.sessions import Limits
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
+from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.logger import Logger, problem
 from mwm.core.model.leaders import best_arm
 from mwm.core.model.model import Model
 from mwm.core.population.population import Population
-from mwm.core.problems.arrays import from_arrays
 from mwm.core.problems.build import with_rules
-from mwm.core.problems.held_out import from_test_arrays
+from mwm.core.problems.frames import from_frame
+from mwm.core.problems.held_out import from_test_frame
+from mwm.core.problems.problem import Problem
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
@@ -28,6 +35,7 @@ from mwm.core.report.findings import rivals
 from mwm.core.report.formats import Selection, export
 from mwm.core.report.summary import summary
 from mwm.core.settings.load import load
+from mwm.core.settings.schema import Settings
 
 __all__ = [
     "Fit",
@@ -44,8 +52,17 @@ __all__ = [
 ]
 
 
+def _chosen_arm(record: Record, arm: str | None, generation: int | None = None) -> ArmSnapshot:
+    """Return the arm of this name or else the best one, by default in the last generation."""
+    return best_arm(record.setup, record.snapshot(generation), arm)
+
+
 class Result:
-    """An experiment's record. One that is only in memory has no `path`."""
+    """A result reads an experiment's record. If that is only in memory, `path` is None.
+
+    A method that takes `arm` uses the best arm unless one is named. The record is opened anew for
+    each call, so a result holds no file open and can be pickled.
+    """
 
     def __init__(self, path: str | Path | Image) -> None:
         self._source = path if isinstance(path, Image) else Path(path).absolute()
@@ -55,51 +72,60 @@ class Result:
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        """What `mwm-tui run --json` prints."""
+        """Return what `mwm-tui run --json` prints."""
         with Record(self._source) as record:
             return summary(record)
 
     def log(self) -> dict[str, list[Any]]:
-        """The log as columns, ready for `pandas.DataFrame`."""
+        """Return the log as columns, ready for `pandas.DataFrame`."""
         with Record(self._source) as record:
             return log.as_columns(record)
 
     def best(
         self, arm: str | None = None, size: int | None = None, run: int | None = None
     ) -> Model:
-        """The best program ever, or that with which a run ended. Runs count from 1."""
+        """Return the best program ever, or the one with which a `run`, counted from 1, ended.
+
+        For a fit, `size` asks for the most accurate formula of at most so many operations.
+        """
         with Record(self._source) as record:
-            return Selection(record, arm, size, run=run).model()
+            return Selection(record, arm=arm, size=size, run=run).model()
 
     def front(self, arm: str | None = None) -> list[Model]:
-        """The best formula of each size, smallest first."""
+        """Return the best formula of each size, smallest first."""
         with Record(self._source) as record:
-            return Model.front_of(record.setup, best_arm(record.setup, record.snapshot(), arm))
+            return Model.front_of(record.setup, _chosen_arm(record, arm))
 
     def models(self, arm: str | None = None) -> list[Model]:
-        """The user's own, in the order in which they were given."""
+        """Return the user's own models, fitted, in the order in which they were given."""
         with Record(self._source) as record:
-            count = len(best_arm(record.setup, record.snapshot(), arm).models)
-            return [Selection(record, arm, stated=n + 1).model() for n in range(count)]
+            count = len(_chosen_arm(record, arm).models)
+            numbers = range(1, count + 1)
+            return [Selection(record, arm=arm, stated=number).model() for number in numbers]
 
     def rivals(self, arm: str | None = None) -> list[Model]:
-        """The formulas that the rows cannot tell from the best."""
+        """Return the formulas that the rows cannot tell from the best."""
         with Record(self._source) as record:
-            return rivals(record.setup, best_arm(record.setup, record.snapshot(), arm))
+            return rivals(record.setup, _chosen_arm(record, arm))
 
     def population(
         self, arm: str | None = None, run: int | None = None, generation: int | None = None
     ) -> Population:
-        """By default that of the best arm's leading run, in the last generation."""
+        """Return a run's population, by default the leading run's in the last generation."""
         with Record(self._source) as record:
-            if generation is not None and generation not in range(1, record.last + 1):
-                raise UserError(f"The generations are 1 to {record.last:,}, not {generation!r}.")
-            chosen = best_arm(record.setup, record.snapshot(generation and int(generation)), arm)
-            run = int(chosen.figures["best"].argmin()) + 1 if run is None else run
+            if generation is not None:
+                if generation not in range(1, record.last + 1):
+                    raise UserError(
+                        f"The generations are 1 to {record.last:,}, not {generation!r}."
+                    )
+                generation = int(generation)  # it may be one of NumPy's numbers
+            chosen = _chosen_arm(record, arm, generation)
+            if run is None:
+                run = int(chosen.figures["best"].argmin()) + 1
             return next(populations(record, chosen, run, [chosen.generation]))
 
     def table(self) -> dict[str, list[Any]]:
-        """The results table as columns: each arm on each target, at equal evaluations."""
+        """Return the results table as columns: each arm on each target, at equal evaluations."""
         from mwm.core.compare.contest import contests  # SciPy is slow to load
         from mwm.core.report.pages.results import as_columns
 
@@ -116,13 +142,15 @@ class Result:
         population: bool = False,
         model: int | None = None,
     ) -> None:
+        """Write a file in the format that its extension names, as `mwm-tui export` does."""
         with Record(self._source) as record:
-            export(
-                Selection(record, arm, size, None, run, population, model), Path(path), overwrite
+            selection = Selection(
+                record, arm=arm, size=size, run=run, population=population, stated=model
             )
+            export(selection, Path(path), overwrite)
 
     def save(self, path: str | Path) -> None:
-        """Write it as a record, which every command takes."""
+        """Write a copy of the record, which every command takes."""
         with Record(self._source) as record:
             save_copy(record, Path(path))
 
@@ -130,6 +158,7 @@ class Result:
         return f"<Result of {self.settings.name}, in {self.path or 'memory'}>"
 
     def _repr_html_(self) -> str:
+        """Return the tables and plots that a notebook shows."""
         from mwm.core.report.pages.page import Page  # Matplotlib and SciPy are slow to load
         from mwm.core.report.pages.report import findings
 
@@ -139,9 +168,14 @@ class Result:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Fit(Model):
-    """The recommended formula, together with the search that found it."""
+    """A fit is the recommended formula, together with the `result` of the search that found it."""
 
     result: Result = field(kw_only=True)
+
+    @property
+    def notes(self) -> list[str]:
+        """Return the sentences that say what was read from the data and what was left out."""
+        return list(self.problem.notes)
 
     @cached_property
     def front(self) -> list[Model]:
@@ -175,8 +209,11 @@ Callback = Callable[[Progress], object]
 
 
 def _runner(threads: int | None, scheduler: str | None, progress: Callback | None) -> Runner:
+    """Return a runner that calls `progress` after each generation, and stops if that says True."""
+
     def watch(step: Progress) -> None:
         answer = progress(step) if progress else None
+        # Only a truth value counts, since a callback may return something else by the way.
         if isinstance(answer, bool | np.bool_) and answer:
             runner.controls.stop()
 
@@ -198,7 +235,13 @@ def run(
     """Run an experiment to its end. `settings` takes the keys that `--set` does."""
     setup = Setup.prepare(load(None if preset is None else str(preset), settings))
     runner = _runner(threads, scheduler, progress)
-    return Result(runner.start(setup, None if out is None else Path(out)).record)
+    outcome = runner.start(setup, None if out is None else Path(out))
+    return Result(outcome.record)
+
+
+def _as_python_number(number: Any) -> Any:
+    """Return one of NumPy's numbers as Python's own. None stays None."""
+    return np.asarray(number).item()
 
 
 def resume(
@@ -210,10 +253,26 @@ def resume(
     threads: int | None = None,
     progress: Callback | None = None,
 ) -> Result:
-    limits = (
-        np.asarray(each).item() for each in (generations, seconds, evaluations)
-    )  # NumPy's numbers too
-    return Result(_runner(threads, None, progress).resume(Path(path), Limits(*limits)).record)
+    """Go on with the experiment in a record, up to new limits if any are given."""
+    limits = Limits(
+        generations=_as_python_number(generations),
+        seconds=_as_python_number(seconds),
+        evaluations=_as_python_number(evaluations),
+    )
+    runner = _runner(threads, scheduler=None, progress=progress)
+    return Result(runner.resume(Path(path), limits).record)
+
+
+def _fit_setup(rows: Problem, settings: Settings, test_pair: Any) -> Setup:
+    """Set up a fit of these rows, with test rows from the settings or from a pair of arrays."""
+    rows = with_rules(rows, settings.problem)
+    setup = Setup.holding_out(settings, {"": rows})  # a table's problem has no target's name
+    if test_pair is None:
+        return setup
+    if setup.held_out:
+        raise UserError("Give test or test_share, not both.")
+    training, test = from_test_frame(rows, test_pair, settings.problem)
+    return Setup(setup.settings, {"": training}, test)
 
 
 def fit(
@@ -230,17 +289,23 @@ def fit(
     progress: Callback | None = None,
     **settings: Any,
 ) -> Fit:
-    """Find a formula for arrays or a data frame. Without `out` nothing is written to disk."""
-    chosen = load("fit", settings | ({"test": test} if isinstance(test, str | Path) else {}))
-    rows = from_arrays(inputs, targets, names, chosen.problem, weights=weights, sigma=sigma, by=by)
-    rows = with_rules(rows, chosen.problem)
-    setup, path = Setup.holding_out(chosen, {"": rows}), MEMORY if out is None else Path(out)
-    if test is not None and not isinstance(test, str | Path):
-        if setup.held_out:
-            raise UserError("Give test or test_share, not both.")
-        rows, held_out = from_test_arrays(rows, test)
-        setup = Setup(setup.settings, {"": rows}, held_out)
-    with Record(_runner(threads, None, progress).start(setup, path).record) as record:
+    """Find a formula for a data frame, a dict or an array. Without `out` it writes no file.
+
+    Named columns are read by the same rules as a file's, and `notes` says what was left out.
+    `targets`, `weights`, `sigma` and `by` each have a value for every row, or name a column.
+    """
+    if isinstance(test, str | Path):
+        settings["test"] = test
+        test = None
+    chosen = load("fit", settings)
+    rows = from_frame(
+        inputs, targets, chosen.problem, names=names, weights=weights, sigma=sigma, by=by
+    )
+    setup = _fit_setup(rows, chosen, test)
+    runner = _runner(threads, scheduler=None, progress=progress)
+    outcome = runner.start(setup, MEMORY if out is None else Path(out))
+    with Record(outcome.record) as record:
         record.setup = setup
-        result = Result(record.image())  # it stays as it is, whatever becomes of the file
-    return Fit(**result.best().__getstate__(), result=result)
+        result = Result(record.image())  # a copy in memory, whatever becomes of the file
+    best = result.best()
+    return Fit(**best.__getstate__(), result=result)

@@ -1,68 +1,87 @@
-"""Inputs, a target and weights as a problem, whether they come from a file or from arrays."""
+"""This module puts a table's chosen inputs together as a `Problem`, and describes it in words."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
-from mwm.core.problems.coding import Input
+from mwm.core.problems.inputs import Input
 from mwm.core.problems.problem import Problem
 from mwm.core.tables.names import variable_names
+from mwm.core.tables.table import IN_MEMORY, lines_text
 
+# A description names at most this many inputs.
 _MOST_NAMED = 30
+_HUGE = 1e308
 
 
 def weights_of(sigmas: Floats) -> Floats:
-    """In proportion to 1/σ², and in range whatever the unit."""
-    return np.asarray((sigmas[sigmas > 0].min(initial=1e308) / sigmas) ** 2)
+    """Return weights in proportion to 1/σ². The greatest is 1, so none overflows in any unit."""
+    smallest = sigmas[sigmas > 0].min(initial=_HUGE)
+    return np.asarray((smallest / sigmas) ** 2)
 
 
-def assembled(
-    name: str, inputs: Sequence[Input], target: Input, kept: Array, weights: Floats, **more: Any
+def assemble(
+    name: str, inputs: Sequence[Input], target: Input, weights: Floats, kept: Array
 ) -> Problem:
-    """Of the rows that are `kept`."""
-    *variables, target_name = variable_names([each.stem for each in (*inputs, target)])
+    """Return the problem that the `kept` rows make, with a plain name for each variable."""
+    *variables, target_name = variable_names([column.stem for column in (*inputs, target)])
     values = np.empty((len(inputs), np.count_nonzero(kept)))
-    for row, each in zip(values, inputs, strict=True):
-        row[:] = each.values[kept]
-        if np.isnan(row).all():
-            raise UserError(f"The input '{each.title}' has no numbers.")
+    codings = {}
+    for index, column in enumerate(inputs):
+        values[index] = column.values[kept]
+        if np.isnan(values[index]).all():
+            raise UserError(f"The input '{column.title}' has no numbers.")
+        if column.coding:
+            codings[variables[index]] = column.coding
     return Problem(
-        name,
-        tuple(variables),
-        target_name,
-        values,
-        target.values[kept],
-        weights[kept],
-        "squared",
-        headings=tuple(each.title for each in inputs),
+        name=name,
+        variables=tuple(variables),
+        target=target_name,
+        inputs=values,
+        targets=target.values[kept],
+        weights=weights[kept],
+        loss="squared",
+        headings=tuple(column.title for column in inputs),
         heading=target.title,
-        codings={n: each.coding for n, each in zip(variables, inputs, strict=True) if each.coding},
-        **more,
+        codings=codings,
     )
 
 
-def introduction(problem: Problem) -> str:
-    """What was read, in a paragraph."""
+def _name_with_title(problem: Problem, name: str, title: str) -> str:
+    return name if name == title or name in problem.codings else f"{name} ('{title}')"
 
-    def called(name: str, title: str) -> str:
-        return name if name == title or name in problem.codings else f"{name} ('{title}')"
 
+def _overview(problem: Problem) -> str:
     inputs = [
-        called(name, title)
-        for i, (name, title) in enumerate(zip(problem.variables, problem.titles, strict=True))
-        if i != problem.by
+        _name_with_title(problem, name, problem.titles[index])
+        for index, name in enumerate(problem.variables)
+        if index not in problem.groups.inputs
     ]
-    more = f" and {len(inputs) - _MOST_NAMED} more" if len(inputs) > _MOST_NAMED else ""
+    target = _name_with_title(problem, problem.target, problem.title)
     text = f"Read {len(problem.targets):,} rows of {problem.name}: "
-    text += f"{called(problem.target, problem.title)} from {', '.join(inputs[:_MOST_NAMED])}{more}"
+    text += f"{target} from {', '.join(inputs[:_MOST_NAMED])}"
+    if len(inputs) > _MOST_NAMED:
+        text += f" and {len(inputs) - _MOST_NAMED} more"
     if problem.groups.are_named:
-        text += f", in {len(problem.groups.labels)} groups by {problem.groups.title}"
-    firsts = {problem.titles[i]: i for i in reversed(range(len(problem.inputs)))}
-    for title, i in reversed(firsts.items()):
-        if (coding := problem.coding(i)) and coding.kind != "group":
-            text += f". {problem.variables[i]} is {coding.meaning(title)}"
-            text += ", and so on" * (problem.titles.count(title) > 1)
+        text += f", in {problem.groups.count} groups by {problem.groups.title}"
     return f"{text}."
+
+
+def introduction(problem: Problem) -> str:
+    """Say in a paragraph what was read, and what the inputs from labels and times mean."""
+    sentences = [_overview(problem)]
+    for title in dict.fromkeys(problem.titles):
+        first_input = problem.titles.index(title)
+        coding = problem.coding(first_input)
+        if coding and coding.kind != "group":
+            ending = ", and so on." if problem.titles.count(title) > 1 else "."
+            sentences.append(f"{problem.variables[first_input]} is {coding.meaning(title)}{ending}")
+    return " ".join(sentences)
+
+
+def rows_text(problem: Problem, rows: Iterable[int], most: int) -> str:
+    """Name some entries of `problem.lines`, as lines if they are a file's and otherwise as rows."""
+    is_from_file = problem.notes and problem.name != IN_MEMORY
+    return lines_text(rows, most, "line" if is_from_file else "row")

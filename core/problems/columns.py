@@ -1,263 +1,296 @@
-"""Which columns and rows of a table go into a problem, with a note on all that is left out."""
+"""This module decides which columns and rows of a `Table` go into a problem.
 
-import re
-from collections.abc import Iterable
+The same rules serve files and data frames. The user names the target, and perhaps the groups and
+the weights. Every other column becomes one or more inputs, or is left out. All that is left out or
+read in a special way gets a note, which is a sentence for the user.
+"""
+
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.files import typed_path
-from mwm.core.problems.assembly import assembled, introduction, weights_of
-from mwm.core.problems.coding import Input, coded_inputs, group_input, with_dates, with_days
+from mwm.core.problems.assembly import assemble, introduction, weights_of
+from mwm.core.problems.inputs import Input, LeftOut, coded_inputs, group_input, join_date_and_clock
 from mwm.core.problems.problem import Problem
+from mwm.core.problems.screening import is_error_of, only_names_groups, why_uninformative
 from mwm.core.problems.settings import ProblemSettings
-from mwm.core.tables.labels import MOST_GROUPS, Labels, only_names_groups
-from mwm.core.tables.names import is_named
-from mwm.core.tables.table import Table, lines_text, read_table
+from mwm.core.tables.files import read_table
+from mwm.core.tables.names import is_mentioned
+from mwm.core.tables.table import Table
 from mwm.core.tables.times import are_dates
 
-_INDEX = re.compile(r"|#|id|index|idx|no\.?|nr\.?|row|rownames|obs|unnamed: \d+", re.IGNORECASE)
-_ERROR = r"err|error|errors|sd|std|stdev|stddev|se|sem|stderr|unc|uncert|uncertainty|±|\+/?-"
+# The note on gaps lists at most so many columns, and so many ranges of rows for each.
+_MOST_GAP_COLUMNS = 10
+_MOST_GAP_RANGES = 3
 
 
-def _is_error_of(target: str, title: str, follows: bool) -> bool:
-    """Whether a heading is like `yerr` or `sigma_y` for `y`, or like `SD` right after it."""
+class Roles(NamedTuple):
+    """The roles say, by index, which columns the user has named for a purpose."""
 
-    def bare(heading: str) -> str:
-        return re.sub(r"\s*[(\[][^()]*[)\]]$|[\s_.]", "", heading.lower())
+    target: int
+    weights: int | None = None
+    sigma: int | None = None  # the targets' standard deviations, given in place of weights
+    groups: int | None = None
+    # A target that was handed over apart from its frame may have stood before any column.
+    target_is_apart: bool = False
 
-    name, kind = re.escape(bare(target)), f"(?:{_ERROR}|sigma|σ)"
-    patterns = [f"{name}-?{kind}", rf"{kind}(?:of|-)?{name}"]
-    patterns += (
-        [_ERROR, f"(?:d|e|u|δ|delta){name}"] if follows and title != "Se" else []
-    )  # selenium
-    spellings = bare(title), re.sub(r"[\s_.()]", "", title.lower())
-    return any(re.fullmatch(pattern, each) for pattern in patterns for each in spellings)
+    @property
+    def weighting(self) -> int | None:
+        """Return the column that weighs the rows, in either way."""
+        return self.weights if self.sigma is None else self.sigma
 
-
-def _why_left_out(table: Table, column: int, values: Floats) -> str:
-    """`values` are those in the rows that have a target."""
-    present = values[~np.isnan(values)]
-    if 2 * len(present) < len(values):
-        return "mostly empty"
-    if present.min() == present.max():
-        return "constant"
-    if not (any(table.headings) and _INDEX.fullmatch(table.headings[column])):
-        return ""
-    counting = np.all(present == np.round(present)) and len(np.unique(present)) == len(present)
-    return "index" if counting else ""
+    @property
+    def columns(self) -> list[int]:
+        return [index for index in (self.target, self.weighting, self.groups) if index is not None]
 
 
-class _Reading:
-    """The columns of a table that a problem uses, and the notes on them."""
+class _Selection:
+    """A selection works through a table. It narrows down the rows, and gathers the notes."""
 
-    def __init__(self, table: Table, settings: ProblemSettings) -> None:
-        self.table, self.settings, self.notes = table, settings, table.notes()
-        self.left_out: dict[str, str] = {}
+    def __init__(self, table: Table, roles: Roles, settings: ProblemSettings) -> None:
+        self.table = table
+        self.roles = roles
+        self.settings = settings
+        self.kept = np.ones(len(table.lines), bool)  # marks the rows that are still in
+        self.notes = table.notes()
+        self.left_out: dict[str, str] = {}  # by title, why a column gives no input
+        self.target_title = table.titles[roles.target]
+        self._error_reason = f"the error of {self.target_title}"
 
-    def numbers(self, column: int) -> Floats:
-        table, values = self.table, self.table.without_codes(column, self.notes)
-        if table.columns[column].only_wells:
+    def leave_out_rows(self, unwanted: Array, reason: str) -> None:
+        rows = self.kept & unwanted
+        if rows.any():
+            self.notes.append(f"Left out {self.table.rows_text(rows)}: {reason}.")
+            self.kept &= ~rows
+
+    def _numbers(self, column: int) -> Floats:
+        values = self.table.without_codes(column, self.notes)
+        if self.table.columns[column].only_wells:
             self.notes.append(
-                f"Read '{table.title(column)}' as numbers such as 1E1 = 10. If they are labels, "
-                "leave it out with --ignore."
+                f"Read '{self.table.titles[column]}' as numbers such as 1E1 = 10. If they are "
+                "labels, leave it out with --ignore."
             )
         return values
 
-    def required(self, column: int) -> Floats:
-        if reason := self.table.why_unusable(column):
-            raise UserError(
-                f"Column '{self.table.title(column)}' of {self.table.name} is {reason}."
-            )
-        return self.numbers(column)
+    def _required_numbers(self, column: int) -> Floats:
+        table = self.table
+        if reason := table.why_no_numbers(column):
+            raise UserError(f"Column '{table.titles[column]}' of {table.name} is {reason}.")
+        return self._numbers(column)
 
-    def leave_out(self, kept: Array, unwanted: Array, reason: str) -> None:
-        if (rows := kept & unwanted).any():
-            self.notes.append(f"Left out {lines_text(self.table.lines[rows].tolist())}: {reason}.")
-            kept &= ~rows
+    def take_target(self) -> Input:
+        """Return the target, and leave out the rows that have none."""
+        values = self._required_numbers(self.roles.target)
+        self.leave_out_rows(np.isnan(values), f"no number under '{self.target_title}'")
+        return Input(self.target_title, values)
 
-    def groups(self, column: int, kept: Array) -> Input:
-        title, labels = self.table.title(column), _labels(self.table, column)
-        self.leave_out(kept, labels.codes < 0, f"no group under '{title}'")
-        found, counts = (
-            group_input(title, labels, labels.rows(kept)),
-            np.bincount(labels.codes[kept]),
-        )
-        if (lone := kept & (counts[labels.codes.clip(0, len(counts) - 1)] == 1)).any():
-            where = lines_text(self.table.lines[lone].tolist())
+    def take_weighting(self) -> Floats:
+        """Return the weights or the standard deviations, and leave out the rows that have none."""
+        if self.roles.weighting is None:
+            return np.ones(len(self.kept))
+        values = self._required_numbers(self.roles.weighting)
+        if self.roles.sigma is None:
+            self._refuse_rows(values < 0, "a negative weight")
+            self.leave_out_rows(~(values > 0), "no weight")
+        else:
+            self._refuse_rows(values <= 0, "a standard deviation that is not above 0")
+            self.leave_out_rows(np.isnan(values), "no standard deviation")
+        return values
+
+    def _refuse_rows(self, wrong: Array, fault: str) -> None:
+        lines = self.table.lines[self.kept & wrong]
+        if len(lines):
+            raise UserError(f"{self.table.row_word.title()} {lines[0]} has {fault}.")
+
+    def take_groups(self, column: int) -> Input:
+        """Return the input that carries the groups, and leave out the rows that are in none."""
+        title = self.table.titles[column]
+        labels = self.table.required_labels(column)
+        self.leave_out_rows(labels.is_gap, f"no group under '{title}'")
+        groups = group_input(title, labels, self.kept)
+        sizes = np.bincount(labels.codes[self.kept])
+        alone = self.kept & np.isin(labels.codes, np.flatnonzero(sizes == 1))
+        if alone.any():
+            where = self.table.rows_text(alone)
             self.notes.append(f"Alone in a group under '{title}', perhaps by a slip: {where}.")
-        return found
+        return groups
 
-    def weights(self, column: int, kept: Array) -> Floats:
-        """Or the standard deviations that stand for them."""
-        values, known = self.required(column), self.settings.sigma
-        if (wrong := kept & (values <= 0 if known else values < 0)).any():
-            what = "a standard deviation that is not above 0" if known else "a negative weight"
-            raise UserError(f"Line {self.table.lines[wrong.argmax()]} has {what}.")
-        self.leave_out(kept, ~(values > 0), "no standard deviation" if known else "no weight")
-        return values
+    def _inputs_from_labels(self, column: int, kind: str) -> list[Input] | LeftOut:
+        """Code a column of labels or times. If that gives nothing, it is left out as `kind`."""
+        labels = self.table.labels(column)
+        if labels is None:
+            return LeftOut(kind)
+        title = self.table.titles[column]
+        return coded_inputs(title, labels, self.kept, self.settings.dates) or LeftOut(kind)
 
-    def _inputs_of(self, column: int, target: int, kept: Array) -> list[Input] | str:
-        """Or why it gives none."""
-        table, title = self.table, self.table.title(column)
-        if (reason := table.why_unusable(column)) not in ("", "text", "labels"):
-            return reason
-        if not reason and not are_dates(table.columns[column].values):
-            if is_named(title, self.settings.model):
-                return [Input(title, self.numbers(column))]
-            if _is_error_of(table.title(target), title, column == target + 1):
-                return f"the error of {table.title(target)}"
-            values = self.numbers(column)
-            if not only_names_groups(title, values[kept], table.numbers(target)[kept]):
-                return _why_left_out(table, column, values[kept]) or [Input(title, values)]
+    def _inputs_from_numbers(self, column: int) -> list[Input] | LeftOut:
+        table = self.table
+        title = table.titles[column]
+        if is_mentioned(title, self.settings.model):
+            return [Input(title, self._numbers(column))]
+        follows_target = self.roles.target_is_apart or column == self.roles.target + 1
+        if is_error_of(self.target_title, title, follows_target):
+            return LeftOut(self._error_reason)
+
+        values = self._numbers(column)
+        fitted = values[self.kept]
+        if only_names_groups(title, fitted, table.numbers(self.roles.target)[self.kept]):
             self.notes.append(
                 f"Took the numbers under '{title}' as labels. If they are a quantity, rename the "
                 "column or name it in a --model."
             )
-        labels = table.labels(column)
-        found = labels and coded_inputs(title, labels, labels.rows(kept), self.settings.dates)
-        return found or reason or "labels"
+            return self._inputs_from_labels(column, "labels")
+        heading = table.headings[column] if any(table.headings) else None
+        if reason := why_uninformative(fitted, heading):
+            return LeftOut(reason)
+        return [Input(title, values)]
 
-    def inputs(self, taken: dict[int, str], target: int, kept: Array) -> list[Input]:
-        """`taken` has the columns that are no inputs, each with its reason if it needs a note."""
-        table, inputs, reasons = self.table, [], self.left_out
-        for column in range(len(table.headings)):
-            found = taken[column] if column in taken else self._inputs_of(column, target, kept)
-            if not isinstance(found, str):
-                inputs += found
-            elif found and (table.headings[column] or found != "empty"):
-                reasons[table.title(column)] = found
-        left_out = ", ".join(f"{title} ({reason})" for title, reason in reasons.items())
+    def _inputs_from(self, column: int) -> list[Input] | LeftOut:
+        table = self.table
+        if table.is_bare:
+            return [Input(table.titles[column], table.numbers(column))]
+        kind = table.why_no_numbers(column)
+        if kind in ("text", "labels"):
+            return self._inputs_from_labels(column, kind)
+        if kind:
+            return LeftOut(kind)
+        if table.columns[column].is_categorical or are_dates(table.columns[column].values):
+            return self._inputs_from_labels(column, "labels")
+        return self._inputs_from_numbers(column)
+
+    def take_inputs(self, ignored: set[int]) -> list[Input]:
+        """Return the inputs from all columns that have no role, and note those that give none."""
+        table = self.table
+        inputs = []
+        for column, title in enumerate(table.titles):
+            if column in self.roles.columns:
+                continue
+            outcome = LeftOut("ignored") if column in ignored else self._inputs_from(column)
+            if not isinstance(outcome, LeftOut):
+                inputs += outcome
+            elif outcome.reason != "empty" or table.has_heading(column):  # else it is only a margin
+                self.left_out[title] = outcome.reason
+
+        listed = ", ".join(f"{title} ({reason})" for title, reason in self.left_out.items())
         if not inputs:
             raise UserError(
-                f"{table.name} has no column to predict from. Left out: {left_out or 'none'}."
+                f"{table.name} has no column to predict from. Left out: {listed or 'none'}."
             )
-        if left_out:
-            errors = f"the error of {table.title(target)}" in reasons.values()
-            advice = " --sigma COLUMN uses such errors." * (errors and not self.settings.sigma)
-            self.notes.insert(0, f"Left out columns: {left_out}.{advice}")
-        return inputs
+        if listed:
+            note = f"Left out columns: {listed}."
+            if self._error_reason in self.left_out.values() and self.roles.sigma is None:
+                note += " --sigma COLUMN uses such errors."
+            self.notes.insert(0, note)
+        return join_date_and_clock(inputs, table, self.kept, self.settings.model)
 
-    def timed(self, inputs: list[Input], kept: Array, grouped: bool) -> list[Input]:
-        table = self.table
-        inputs = with_days(
-            inputs, lambda t: _labels(table, table.find(t)), kept, self.settings.model
-        )
-        for title, values, coding in () if grouped else inputs:
-            if (
-                coding
-                and coding.order == "clock"
-                and np.any(np.diff(values[kept]) < -np.nanmax(values) / 2)
-            ):
-                self.notes.append(f"'{title}' has no dates, so all its times are of one day.")
-        return inputs
+    def note_clocks_that_restart(self, inputs: list[Input]) -> None:
+        """Warn of a clock that jumps back, since its rows may be from several days."""
+        for clock in inputs:
+            if clock.time_order != "clock":
+                continue
+            steps = np.diff(clock.values[self.kept])
+            if np.any(steps < -np.nanmax(clock.values) / 2):
+                self.notes.append(f"'{clock.title}' has no dates, so all its times are of one day.")
 
-    def gaps(self, inputs: list[Input], kept: Array) -> None:
-        gaps = {each.title: kept & np.isnan(each.values) for each in inputs}
+    def note_gaps(self, inputs: list[Input]) -> None:
+        gaps = {column.title: self.kept & np.isnan(column.values) for column in inputs}
         places = [
-            f"{title} ({lines_text(self.table.lines[rows].tolist(), 3)})"
+            f"{title} ({self.table.rows_text(rows, _MOST_GAP_RANGES)})"
             for title, rows in gaps.items()
             if rows.any()
         ]
-        if places:
-            more = f" and {len(places) - 10} more columns" if len(places) > 10 else ""
-            self.notes.append(
-                f"Gaps in {', '.join(places[:10])}{more}. A formula loses only the rows with a gap "
-                "in a column that it uses."
-            )
-
-
-def _labels(table: Table, column: int) -> Labels:
-    if (labels := table.labels(column)) is None:
-        raise UserError(f"'{table.title(column)}' has over {MOST_GROUPS} different labels.")
-    return labels
-
-
-def from_table(table: Table, settings: ProblemSettings) -> Problem:
-    if settings.target is None:
-        usable = (table.title(c) for c in range(len(table.headings)) if not table.why_unusable(c))
-        raise UserError(
-            f"Name the column to predict with --target. {table.name} has: {', '.join(usable)}."
+        if not places:
+            return
+        listed = ", ".join(places[:_MOST_GAP_COLUMNS])
+        if len(places) > _MOST_GAP_COLUMNS:
+            listed += f" and {len(places) - _MOST_GAP_COLUMNS} more columns"
+        self.notes.append(
+            f"Gaps in {listed}. A formula loses only the rows with a gap in a column that it uses."
         )
-    reading, target = _Reading(table, settings), table.find(settings.target)
-    weighing, by = (
-        table.find(title) if title else None
-        for title in (settings.sigma or settings.weights, settings.by)
-    )
-    own = [each for each in (target, weighing, by) if each is not None]
-    if len(set(own)) < len(own):
-        twice = table.title(max(own, key=own.count))
-        raise UserError(f"'{twice}' can be only one of the target, the groups and the weights.")
-    taken = {table.find(title): "ignored" for title in settings.ignore} | dict.fromkeys(own, "")
-    targets, kept = reading.required(target), np.ones(len(table.lines), bool)
-    reading.leave_out(kept, np.isnan(targets), f"no number under '{table.title(target)}'")
-    weights = np.ones(len(kept)) if weighing is None else reading.weights(weighing, kept)
-    if not kept.any():
-        raise UserError(f"No row of {table.name} has both a target and a weight.")
-    groups = [] if by is None else [reading.groups(by, kept)]
-    inputs = reading.timed(reading.inputs(taken, target, kept), kept, bool(groups))
-    reading.leave_out(kept, np.all([np.isnan(each.values) for each in inputs], axis=0), "no input")
-    reading.gaps(inputs, kept)
 
-    plain = {each.title for each in inputs if not each.coding}
-    numeric = [target, *(c for c in range(len(table.headings)) if table.title(c) in plain)]
-    signs = {table.decimal_sign(column) for column in numeric} - {""}
-    problem = assembled(
-        table.name,
-        inputs + groups,
-        Input(table.title(target), targets),
-        kept,
-        weights_of(np.where(kept, weights, np.nan)) if settings.sigma else weights,
+
+def _common_decimal_sign(table: Table, target: int, inputs: list[Input]) -> str:
+    """Return the decimal sign of the numbers that are used, or nothing if they have several."""
+    numeric_titles = {column.title for column in inputs if not column.coding}
+    numeric = [index for index, title in enumerate(table.titles) if title in numeric_titles]
+    signs = {table.decimal_sign(index) for index in (target, *numeric)} - {""}
+    return signs.pop() if len(signs) == 1 else ""
+
+
+def _place_of_groups(table: Table, roles: Roles, inputs: list[Input]) -> int:
+    """Return the index of the input that carries the groups, which usually comes last.
+
+    A bare table keeps its order, so that the array that was fitted can be given to `predict`.
+    """
+    if not table.is_bare:
+        return len(inputs)
+    titles_before = table.titles[: roles.groups]
+    return sum(column.title in titles_before for column in inputs)
+
+
+def from_table(table: Table, roles: Roles, settings: ProblemSettings) -> Problem:
+    """Return the problem that a table poses, with notes on all that was left out."""
+    for column in roles.columns:
+        if roles.columns.count(column) > 1:
+            raise UserError(
+                f"'{table.titles[column]}' can be only one of the target, the groups and the "
+                "weights."
+            )
+    ignored = set(map(table.find, settings.ignore))
+
+    selection = _Selection(table, roles, settings)
+    target = selection.take_target()
+    weighting = selection.take_weighting()
+    if not selection.kept.any():
+        raise UserError(f"No row of {table.name} has both a target and a weight.")
+    groups = None if roles.groups is None else selection.take_groups(roles.groups)
+    inputs = selection.take_inputs(ignored)
+    if groups is None:  # with groups, each may start its clock anew
+        selection.note_clocks_that_restart(inputs)
+    has_no_input = np.all([np.isnan(column.values) for column in inputs], axis=0)
+    selection.leave_out_rows(has_no_input, "no input")
+    selection.note_gaps(inputs)
+
+    decimal = _common_decimal_sign(table, roles.target, inputs)
+    if groups is not None:
+        inputs.insert(_place_of_groups(table, roles, inputs), groups)
+    kept = selection.kept
+    has_sigmas = roles.sigma is not None
+    weights = weights_of(np.where(kept, weighting, np.nan)) if has_sigmas else weighting
+    problem = replace(
+        assemble(table.name, inputs, target, weights, kept),
         lines=table.lines[kept],
-        decimal=signs.pop() if len(signs) == 1 else "",
-        left_out=reading.left_out,
-        sigmas=weights[kept] if settings.sigma else None,
-        weighted_by="" if weighing is None else table.title(weighing),
+        decimal=decimal,
+        left_out=selection.left_out,
+        sigmas=weighting[kept] if has_sigmas else None,
+        weighted_by="" if roles.weighting is None else table.titles[roles.weighting],
     )
-    return replace(problem, notes=(introduction(problem), *reading.notes))
+    return replace(problem, notes=(introduction(problem), *selection.notes))
 
 
 def from_file(settings: ProblemSettings) -> Problem:
+    """Return the problem that the file `settings.data` poses."""
     named = settings.target, settings.weights, settings.sigma, settings.by, *settings.ignore
-    wanted = [title for title in named if title]
     table = read_table(
-        typed_path(str(settings.data)), wanted, settings.sheet, settings.decimal, groups=settings.by
+        typed_path(str(settings.data)),
+        [title for title in named if title],
+        sheet=settings.sheet,
+        decimal=settings.decimal,
+        group_title=settings.by,
     )
-    return from_table(table, settings)
-
-
-def inputs_like(
-    table: Table, problem: Problem, used: Iterable[int], notes: list[str]
-) -> tuple[list[int], list[Floats]]:
-    """Where another table has some of a problem's inputs, and their values."""
-    columns, values = [], []
-    for index in used:
-        heading, name, coding = (
-            problem.titles[index],
-            problem.variables[index],
-            problem.coding(index),
+    if settings.target is None:
+        numeric = [title for index, title in enumerate(table.titles) if table.has_numbers(index)]
+        raise UserError(
+            f"Name the column to predict with --target. {table.name} has: {', '.join(numeric)}."
         )
-        try:
-            columns.append(column := table.find(heading))
-        except UserError:
-            if name == heading or name not in table.headings:
-                raise
-            columns.append(column := table.find(name))
-            coding = coding if coding and coding.kind == "group" else None
-        numbers = not (table.why_unusable(column) or are_dates(table.columns[column].values))
-        if coding is None or (coding.kind == "time" and numbers):
-            values.append(table.without_codes(column, notes, problem.inputs[index]))
-            continue
-        labels = _labels(table, column)
-        if coding.dates:
-            labels = with_dates(labels, _labels(table, table.find(coding.dates)))
-        values.append(coding.values(labels))
-        if (strange := np.isnan(values[-1]) & (labels.codes >= 0)).any():
-            first = labels.names[labels.codes[strange.argmax()]]
-            what = "no time like those that were fitted" if coding.kind == "time" else "a new label"
-            where = lines_text(table.lines[strange].tolist())
-            note = f"'{first}' under '{heading}' is {what}: {where}."
-            notes += [note] * (note not in notes)
-    return columns, values
+    roles = Roles(
+        target=table.find(settings.target),
+        weights=table.find(settings.weights) if settings.weights else None,
+        sigma=table.find(settings.sigma) if settings.sigma else None,
+        groups=table.find(settings.by) if settings.by else None,
+    )
+    return from_table(table, roles, settings)

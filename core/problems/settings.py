@@ -1,4 +1,4 @@
-"""The `[problem]` table of a preset."""
+"""This module defines the settings that say what is to be fitted: a preset's `[problem]` table."""
 
 from typing import Annotated, Literal
 
@@ -6,47 +6,55 @@ from msgspec import Meta, Struct
 
 from mwm.core.problems.problem import LossName
 
+# A fit takes at most this many of the user's own models.
 MOST_MODELS = 20
+# The upper bound refuses infinity.
 Tolerance = Annotated[float, Meta(ge=0, le=1e308)]
 
 
 class ProblemSettings(Struct, frozen=True, kw_only=True):
-    # A named target, or with `data` the column to predict.
+    """The problem is a table (`data`), a sampled `formula`, or else the named `target`."""
+
+    # This is a named target, or with `data` the column to predict.
     target: str | None = None
     loss: LossName | None = None
+    # A run is solved when its error is below the first, or every point is within the second.
     solved_below: Tolerance | None = None
     solved_within: Tolerance | None = None
 
-    # A table.
+    # These give a table's file, and name the columns that are no ordinary inputs.
     data: str | None = None
     ignore: tuple[str, ...] = ()
     weights: str | None = None
-    sigma: str | None = None
-    by: str | None = None
+    sigma: str | None = None  # the targets' standard deviations
+    by: str | None = None  # the labels of the groups
+    # These settle what a table may leave open: its sheet, decimal sign and order of dates.
     sheet: str | None = None
     decimal: Literal[".", ","] | None = None
     dates: Literal["dmy", "mdy", "ymd"] | None = None
 
-    # The user's own formulas, whose constants are fitted, and with `by` those that groups share.
+    # The user's own formulas have their constants fitted. All groups share those in `shared`.
     model: Annotated[tuple[str, ...], Meta(max_length=MOST_MODELS)] = ()
     shared: tuple[str, ...] | None = None
 
-    # Rows that are scored and never searched: a table of their own, or a share of `data`.
+    # Test rows are scored and never searched. They are a file of their own, or a share of `data`.
     test: str | None = None
     test_sheet: str | None = None
     test_share: Annotated[float, Meta(ge=0, le=0.9)] | None = None
 
-    # A formula, sampled at U[low,high,count] or E[low,high,step] for each variable.
+    # A formula is sampled at U[low,high,count] or E[low,high,step] for each variable.
     formula: str | None = None
     variables: dict[str, str] = {}
     test_variables: dict[str, str] = {}
 
-    # Every `period` generations the noise is drawn anew and the next of `then` takes over.
+    # Random noise of this standard deviation is added to the targets. Every `period` generations
+    # it is drawn anew, and the next of the named targets in `then` takes over.
     noise: Tolerance = 0.0
     then: Annotated[tuple[str, ...], Meta(max_length=1000)] = ()
     period: Annotated[int, Meta(ge=1, le=1_000_000_000)] | None = None
 
     def __post_init__(self) -> None:
+        """Refuse settings that contradict each other, or that lack another one."""
         if self.data and self.formula:
             raise ValueError("give data or a formula, not both")
         if self.sigma and self.weights:
@@ -55,9 +63,8 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
             raise ValueError('a formula needs variables, such as { x = "U[-1,1,20]" }')
         if self.test_share and self.test:
             raise ValueError("give test or test_share, not both")
-        if self.test_variables and (
-            not self.formula or self.test_variables.keys() != self.variables.keys()
-        ):
+        tests_the_formula = self.formula and self.test_variables.keys() == self.variables.keys()
+        if self.test_variables and not tests_the_formula:
             raise ValueError("test_variables needs a formula, and the names of its variables")
         if self.then and not self.period:
             raise ValueError("then needs a period")

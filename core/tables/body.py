@@ -1,67 +1,103 @@
-"""Which of the lines under a header are rows of the table, and why the others are not."""
+"""This module tells which of the lines under a header are rows of data, and why the others are not.
 
-from collections.abc import Callable, Iterator
+The other lines are units, comments, footnotes and repeats of the header. Each is skipped with a
+reason, which the table's notes report.
+"""
+
+from collections.abc import Iterator
 
 from mwm.core.errors import UserError
-from mwm.core.tables.cells import is_comment
-from mwm.core.tables.header import Header, heading, used_width
-from mwm.core.tables.numbers import is_number, is_word
+from mwm.core.tables.header import Header, padded, tidy_heading, used_width
+from mwm.core.tables.numbers import count_numbers, count_words, is_number, is_word
+from mwm.core.tables.splitting import Row, is_comment
 
-Row = tuple[int, list[str]]
+COMMENT = "a comment"
+_NO_NUMBERS = "no numbers"
 
 
-def _why_skipped(header: Header, row: list[str], first: bool) -> str | None:
-    """Empty for a row of the table, and None for a line that cannot be told."""
-    width, cells = len(header.headings), [row[i] for i in header.numeric if i < len(row)]
-    numbers, words = sum(map(is_number, cells)), sum(map(is_word, cells))
-    if (
-        first
-        and any(cells)
-        and {cell.strip() for cell in cells if is_number(cell)} <= {"1"}
-        and (words > numbers or not numbers)
-    ):
+def _numeric_cells(header: Header, row: list[str]) -> list[str]:
+    """Return the cells of a row that stand where numbers belong."""
+    return [row[column] for column in header.numeric if column < len(row)]
+
+
+def _could_be_units(cells: list[str]) -> bool:
+    """Tell whether cells are units. The unit of a pure number may be written as 1."""
+    numbers = [cell.strip() for cell in cells if is_number(cell)]
+    if not numbers:
+        return any(cells)
+    return set(numbers) == {"1"} and count_words(cells) > len(numbers)
+
+
+def reason_to_skip(header: Header, row: list[str], is_first: bool) -> str:
+    """Say why a line is no row of data, or return an empty text if it is one.
+
+    `is_first` says that no row of data has come before it.
+    """
+    width = len(header.headings)
+    cells = _numeric_cells(header, row)
+    numbers = count_numbers(cells)
+    if is_first and _could_be_units(cells):
         return "units or text"
     if not numbers and (any(map(is_word, row)) or len(row) != width):
-        return "the header again" if list(map(heading, row)) == header.headings else "no numbers"
-    if used_width(row) > width:
-        remark = header.numeric[-1] < width - 1 and not any(map(is_number, row[width - 1 :]))
-        # A remark in the last column may have the separator in it.
-        return "text" if words else "" if remark else None
-    # With cells missing there is no telling which column the others belong to.
-    return "too few cells" if len(row) < width and numbers < len(header.numeric) else ""
+        is_header = list(map(tidy_heading, row)) == header.headings
+        return "the header again" if is_header else _NO_NUMBERS
+    if used_width(row) > width and count_words(cells):
+        return "text"
+    if len(row) < width and numbers < len(header.numeric):
+        return "too few cells"  # so there is no telling which columns they belong to
+    return ""
 
 
-def _could_head(header: Header, row: list[str]) -> bool:
-    words = {row[i] for i in header.numeric if i < len(row) and is_word(row[i])}
-    return len(row) == len(header.headings) and len(words) == len(header.numeric) > 1
+def _has_stray_cells(header: Header, row: list[str]) -> bool:
+    """Tell whether a row is too long, other than by separators within a remark at its end."""
+    if used_width(row) <= len(header.headings):
+        return False
+    last_column = len(header.headings) - 1
+    return last_column in header.numeric or any(map(is_number, row[last_column:]))
 
 
-def rows_of(
-    body: Iterator[Row], header: Header, name: str, skip: Callable[[str, int], None]
+def _could_be_header(header: Header, row: list[str]) -> bool:
+    """Tell whether a row has a different word over each of several columns of numbers."""
+    if len(row) != len(header.headings) or len(header.numeric) < 2:
+        return False
+    words = set(filter(is_word, _numeric_cells(header, row)))
+    return len(words) == len(header.numeric)
+
+
+def data_rows(
+    body: Iterator[Row], header: Header, name: str, skipped: dict[str, list[int]]
 ) -> Iterator[Row]:
-    """The rows, all of the table's width. `skip` is told of every other line."""
-    width, probe = len(header.headings), (header.numeric or [0])[0]
-    last = previous = other_header = 0
+    """Yield the rows of data at the table's width, and list other lines in `skipped` by reason."""
+    width = len(header.headings)
+    first_numeric = min(header.numeric, default=0)
+    has_data = False
+    previous_line = 0
+    second_header_line = None
     for line, row in body:
-        after_gap, previous = line > previous + 1, line
-        if header.comments and row[0].lstrip()[:1] in "#/%" and is_comment(row[0]):
-            skip("a comment", line)
+        follows_empty_line = line > previous_line + 1
+        previous_line = line
+        # The first sign rules out nearly every row, and is quicker to test than the pattern.
+        if header.has_comments and row[0].lstrip()[:1] in "#/%" and is_comment(row[0]):
+            skipped.setdefault(COMMENT, []).append(line)
             continue
+
         # Nearly every line has a number where the first belongs, and needs no closer look.
-        plain = last and len(row) == width and row[probe].lstrip("- ")[:1].isdigit()
-        reason = "" if plain else _why_skipped(header, row, first=not last)
-        if reason is None:
+        is_plain = has_data and len(row) == width and row[first_numeric].lstrip("- ")[:1].isdigit()
+        if not is_plain:
+            if reason := reason_to_skip(header, row, is_first=not has_data):
+                skipped.setdefault(reason, []).append(line)
+                starts_anew = reason == _NO_NUMBERS and has_data and follows_empty_line
+                if starts_anew and _could_be_header(header, row):
+                    second_header_line = line
+                continue
+            if _has_stray_cells(header, row):
+                raise UserError(
+                    f"Line {line} of {name} has {used_width(row)} cells, and the others {width}."
+                )
+
+        if second_header_line and count_numbers(row) > 1:
             raise UserError(
-                f"Line {line} of {name} has {used_width(row)} cells, and the others {width}."
+                f"{name} has a second table from line {second_header_line} on. Keep only one."
             )
-        if reason:
-            skip(reason, line)
-            if reason == "no numbers" and last and after_gap and _could_head(header, row):
-                other_header = line
-            continue
-        if other_header and sum(map(is_number, row)) > 1:
-            raise UserError(
-                f"{name} has a second table from line {other_header} on. Keep only one."
-            )
-        last = line
-        yield line, row if plain else (row + [""] * width)[:width]
+        has_data = True
+        yield line, row if is_plain else padded(row, width)

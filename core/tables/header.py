@@ -1,126 +1,213 @@
-"""Find a table's header among the titles, notes and units above its data."""
+"""This module finds a file's header among the titles, notes and units above its data.
+
+It first learns from the rows that have numbers how wide the table is and which columns are numeric.
+That tells where the data start, and the header is the likeliest row above them. Headings that the
+user has named, such as the target's, are called wanted, and are the strongest evidence.
+"""
 
 import re
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 from mwm.core.errors import UserError
-from mwm.core.tables.cells import is_comment
-from mwm.core.tables.numbers import is_number, is_word
+from mwm.core.tables.numbers import count_numbers, count_words, is_number, is_word
 from mwm.core.tables.sheets import as_shown
+from mwm.core.tables.splitting import Row, is_comment
 
-# This many rows of numbers in a row are the data, and no longer notes above them.
-_RUN = 3
+T = TypeVar("T")
+
+# This many successive rows of numbers are the data, and no longer notes above them.
+_RUN_OF_DATA = 3
+# R numbers its rows like this, in a first column that has no heading.
+_FIRST_ROW_NAMES = [["1"], ["2"], ["3"]]
 
 
 class Header(NamedTuple):
-    place: int  # its position among the rows; −1 if there is none
+    """A header gives the headings, and what is needed to tell the rows below from other lines."""
+
+    place: int | None  # its index among the file's rows, or None if the file has no header
     headings: list[str]  # empty where the file gives none
     numeric: list[int]  # the columns that mostly hold numbers
-    comments: bool  # whether a row that starts with # is a comment, and not a numbered sample
+    has_comments: bool  # whether a row that starts with # is a comment, and not a sample like #7
+
+
+class _Merit(NamedTuple):
+    """The row with the greatest merit is the header. The fields count in this order."""
+
+    wanted_headings: int
+    different_words: int
+    tie_break: int
 
 
 def used_width(row: Sequence[str]) -> int:
-    return next((i + 1 for i in reversed(range(len(row))) if row[i].strip()), 0)
+    """Count a row's cells up to the last one that is filled."""
+    width = len(row)
+    while width and not row[width - 1].strip():
+        width -= 1
+    return width
 
 
-def heading(cell: str) -> str:
-    return " ".join("".join(c if c.isprintable() else " " for c in as_shown(cell)).split())
+def tidy_heading(cell: str) -> str:
+    """Return a cell as a heading: on one line, and with single spaces."""
+    visible = "".join(char if char.isprintable() else " " for char in as_shown(cell))
+    return " ".join(visible.split())
 
 
 def folded(title: str) -> str:
+    """Return a title in the form in which it is compared regardless of case and spacing."""
     return " ".join(title.casefold().split())
 
 
-def _headings(row: list[str], width: int) -> list[str]:
-    """A header may be marked as a comment, or follow a label such as `Data:`."""
-    if len(row) == width + 1 and (row[0] in ("#", "%", "//") or row[0].endswith(":")):
-        row = row[1:]
-    elif is_comment(row[0]) and row[0].strip() != "#":
-        row = [row[0].lstrip("#%/ "), *row[1:]]
-    return list(map(heading, row))
+def padded(row: list[str], width: int) -> list[str]:
+    """Cut a row to a width, or fill it up with empty cells."""
+    return (row + [""] * width)[:width]
+
+
+def below_notes(rows: list[T]) -> list[T]:
+    """Drop the first third of some rows, since notes above the data have numbers too."""
+    return rows[len(rows) // 3 :]
+
+
+def is_mostly_numbers(cells: list[str]) -> bool:
+    return count_numbers(cells) > count_words(cells)
+
+
+def _count_wanted(row: list[str], wanted: set[str]) -> int:
+    return len(wanted.intersection(map(folded, row)))
+
+
+def _as_headings(row: list[str], width: int) -> list[str]:
+    """Read a row as a header, which may be marked as a comment or follow a label like `Data:`."""
+    first, *others = row
+    if len(others) == width and (first in ("#", "%", "//") or first.endswith(":")):
+        row = others
+    elif is_comment(first) and first.strip() != "#":
+        row = [first.lstrip("#%/ "), *others]
+    return list(map(tidy_heading, row))
+
+
+def _has_comments(rows_with_numbers: list[list[str]]) -> bool:
+    """Tell whether # marks comments. It does not if most rows are numbered samples such as #7."""
+    unmarked = sum(not is_comment(row[0]) for row in rows_with_numbers)
+    samples = sum(bool(re.match(r"#\w", row[0])) for row in rows_with_numbers)
+    return unmarked >= max(samples, 1)
+
+
+def _commonest_width(rows: list[list[str]]) -> int:
+    counts = Counter(map(len, rows))
+    return max(counts, key=lambda width: (counts[width], width))
+
+
+def _full_width(rows: list[list[str]], body: list[list[str]], wanted: set[str]) -> int:
+    """Return the table's width. Most rows may leave out a last column of remarks."""
+    usual_width = _commonest_width(body)
+    header_widths = [used_width(row) for row in rows if _count_wanted(row, wanted)]
+    if header_widths and any(len(row) == header_widths[-1] for row in body):
+        return max(usual_width, header_widths[-1])
+    return usual_width
 
 
 def _start_of_data(rows: list[list[str]], width: int, numeric: list[int]) -> int:
+    """Return the index of the first row of data. A short table makes do with a shorter run."""
+
     def is_data(row: list[str]) -> bool:
-        cells = [row[i] for i in numeric] if len(row) == width else []
+        if len(row) != width:
+            return False
+        cells = [row[column] for column in numeric]
         return any(map(is_number, cells)) and not any(map(is_word, cells))
 
-    flags = [is_data(row) for row in rows]
-    for run in range(_RUN, 0, -1):
+    are_data = [is_data(row) for row in rows]
+    for run in range(_RUN_OF_DATA, 0, -1):
         for start in range(len(rows) - run + 1):
-            if all(flags[start : start + run]):
+            if all(are_data[start : start + run]):
                 return start
     return len(rows) - 1
 
 
-def _choose(rows: list[list[str]], width: int, numeric: list[int], wanted: set[str]) -> int | None:
-    """The row that has the wanted headings, or else the most different words."""
-
-    def merit(place: int) -> tuple[int, int, int] | None:
-        row = rows[place]
-        cells = [cell for cell in row if cell]
-        words = {cell for cell in cells if not is_number(cell)}
-        named = len(wanted.intersection(map(folded, cells)))
-        if named and (words or not place) and len(cells) >= min(2, width):
-            return named, len(words), place
-        over_numbers = [row[i] for i in numeric if i < len(row) and row[i]]
-        enough = len(cells) >= max(len(numeric) - 1, min(2, width))
-        if enough and 2 * sum(map(is_word, over_numbers)) > len(over_numbers):
-            return 0, len(words), -place  # of two rows of words the lower gives units
+def _merit(
+    row: list[str], place: int, width: int, numeric: list[int], wanted: set[str]
+) -> _Merit | None:
+    """Rate a row as the header, or return None if it cannot be one."""
+    filled = [cell for cell in row if cell]
+    if used_width(row) > width or len(filled) < min(2, width):
         return None
+    words = {cell for cell in filled if not is_number(cell)}
+    wanted_count = _count_wanted(filled, wanted)
+    if wanted_count and (words or place == 0):
+        return _Merit(wanted_count, len(words), tie_break=place)
+    over_numbers = [row[column] for column in numeric if column < len(row) and row[column]]
+    if len(filled) >= len(numeric) - 1 and 2 * count_words(over_numbers) > len(over_numbers):
+        return _Merit(0, len(words), tie_break=-place)  # of two such rows the lower gives units
+    return None
 
-    fitting = [place for place, row in enumerate(rows) if used_width(row) <= width]
-    merits = {place: found for place in fitting if (found := merit(place))}
+
+def _likeliest_header(
+    candidates: list[list[str]], width: int, numeric: list[int], wanted: set[str]
+) -> int | None:
+    """Return the index of the row that has the wanted headings, or else the most words."""
+    merits = {}
+    for place, row in enumerate(candidates):
+        if merit := _merit(row, place, width, numeric, wanted):
+            merits[place] = merit
     return max(merits, key=merits.__getitem__, default=None)
 
 
-def find_header(
-    head: list[tuple[int, list[str]]], name: str, wanted: Collection[str]
-) -> Header | None:
-    """`wanted` are headings that the user has named. None if there are no rows of numbers."""
-    with_numbers = [row for _, row in head if any(map(is_number, row))]
-    plain = [row for row in with_numbers if not is_comment(row[0])]
-    numbered = [row for row in with_numbers if re.match(r"#\w", row[0])]  # samples such as #7
-    comments = len(plain) >= max(len(numbered), 1)
-    body = plain if comments else with_numbers
+def _has_row_names(headings: list[str], data: list[list[str]], width: int) -> bool:
+    """Tell whether the first column holds row names, over which R writes no heading."""
+    first_row = data[0]
+    if len(headings) != width - 1 or used_width(first_row) != width:
+        return False
+    first_cells = [row[:1] for row in data[: len(_FIRST_ROW_NAMES)]]
+    return first_cells == _FIRST_ROW_NAMES or not is_number(first_row[0])
+
+
+def find_header(head: list[Row], name: str, named: Collection[str]) -> Header | None:
+    """Find the header in a file's first rows, or return None if none of them has a number.
+
+    `name` is the file's, and `named` are the headings that the user has named.
+    """
+    wanted = set(map(folded, named))
+    lines = [line for line, _ in head]
+    rows = [row for _, row in head]
+    body = [row for row in rows if any(map(is_number, row))]
+    has_comments = _has_comments(body)
+    if has_comments:
+        body = [row for row in body if not is_comment(row[0])]
     if not body:
         return None
-    widths = Counter(map(len, body))
-    width = max(widths, key=lambda each: (widths[each], each))
-    titles = set(map(folded, wanted))
-    named = [used_width(row) for _, row in head if titles.intersection(map(folded, row))]
-    short = width  # most rows may leave out a last column of remarks
-    if named and named[-1] > width and any(len(row) == named[-1] for row in body):
-        width = named[-1]
-    head = [(n, row + [""] * (width - short) if len(row) == short else row) for n, row in head]
-    sample = [row + [""] * (width - len(row)) for row in body if len(row) in (short, width)]
-    sample = sample[len(sample) // 3 :]  # notes above the data have numbers too
+
+    usual_width = _commonest_width(body)
+    width = _full_width(rows, body, wanted)
+    rows = [padded(row, width) if len(row) == usual_width else row for row in rows]
+    sample = below_notes([padded(row, width) for row in body if len(row) in (usual_width, width)])
     numeric = [
-        i
-        for i, column in enumerate(zip(*sample, strict=True))
-        if sum(map(is_number, column)) > sum(map(is_word, column))
+        column for column in range(width) if is_mostly_numbers([row[column] for row in sample])
     ]
-    rows = [[] if comments and is_comment(row[0]) else row for _, row in head]
-    start = _start_of_data(rows, width, numeric)
+    uncommented = [[] if has_comments and is_comment(row[0]) else row for row in rows]
+    start = _start_of_data(uncommented, width, numeric)
+
+    candidates = [_as_headings(row, width) for row in rows[:start]]
     # A header can look like data, with years over its columns, if it has a heading that is wanted.
-    above = [_headings(row, width) for _, row in head[: start + 1]]
-    if not titles.intersection(map(folded, above[-1])) or start == len(head) - 1:
-        above.pop()
-    place = _choose(above, width, numeric, titles)
-    found = above[place] if place is not None else []
-    if len(found) == width - 1 and used_width(rows[start]) == width:
-        counting = [row[:1] for row in rows[start : start + 3]] == [["1"], ["2"], ["3"]]
-        if counting or not is_number(rows[start][0]):
-            found = ["", *found]  # R writes no heading over its row names
-    for index in range(len(above)) if not titles.intersection(map(folded, found)) else ():
-        if titles.intersection(map(folded, above[index])) and used_width(above[index]) > 1:
-            place, found = index, above[index]
-    filled = max(map(used_width, sample))
-    if place is not None and (used_width(found) > width or len(found) < filled):
+    first_data = _as_headings(rows[start], width)
+    if _count_wanted(first_data, wanted) and start < len(rows) - 1:
+        candidates.append(first_data)
+    place = _likeliest_header(candidates, width, numeric, wanted)
+    headings = [] if place is None else candidates[place]
+    if _has_row_names(headings, uncommented[start:], width):
+        headings = ["", *headings]
+    if not _count_wanted(headings, wanted):
+        # A row with a wanted heading is the header even if it does not fit, which is then reported.
+        for other_place, row in enumerate(candidates):
+            if _count_wanted(row, wanted) and used_width(row) > 1:
+                place = other_place
+                headings = row
+
+    filled_width = max(map(used_width, sample))
+    if place is not None and (used_width(headings) > width or len(headings) < filled_width):
         raise UserError(
-            f"Line {head[place][0]} of {name} has {used_width(found)} headings, but the rows below "
-            f"have {filled} cells. A heading or a number with the separator in it needs quotes."
+            f"Line {lines[place]} of {name} has {used_width(headings)} headings, but the rows "
+            f"below have {filled_width} cells. A heading or a number with the separator in it "
+            "needs quotes."
         )
-    return Header(-1 if place is None else place, (found + [""] * width)[:width], numeric, comments)
+    return Header(place, padded(headings, width), numeric, has_comments)

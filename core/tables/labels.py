@@ -1,4 +1,8 @@
-"""A column as labels: which rows are alike, and what they are called."""
+"""This module reads a column as labels, such as `treated` and `control`.
+
+Spellings of one label, such as `Treated` and `treated`, are merged. Dates and times are labels too,
+until a `Coding` turns them into numbers.
+"""
 
 import math
 import re
@@ -12,51 +16,65 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.tables.names import printable
 from mwm.core.tables.sheets import as_shown
 
-# The most labels that a column of groups may have.
+# This is the most labels that a column of groups may have.
 MOST_GROUPS = 500
+# A column with more different texts cannot be groups, even if each group has several spellings.
+MOST_TEXTS = 4 * MOST_GROUPS
+# This is the code of a row that has no label. As an index it picks the last element of an array.
+GAP = -1
+
 # Among words, `none` and `-` are labels like any other.
 _MISSING = re.compile(r"|N\.?/?A\.?|n\.?/?a\.?|(?i:nan|nat|<na>|null|missing|#n/a)|#.*[!?]|[?.]+")
-_SUBJECTS = """subject subj patient participant person individual animal mouse rat chick bird cow
-fish tree plant seed plot batch lot group specimen site station replicate rep experiment plate well
-rack flask reactor tank cage litter donor strain clone genotype species variety operator machine
-device instrument sensor lab school team"""
-# These may also count practice, doses or years.
-_DOUBTFUL = "trial treatment run series class cohort sample block"
-
-
-def _naming(words: str) -> str:
-    return rf"(?:{'|'.join(words.split())})[\s_.-]*(?:no\.?|nr\.?|num|number|#|id|code)?"
-
-
-_NAMING = re.compile(rf"(?i:{_naming(_SUBJECTS)}|(?:.*[\s_.-])?(?:id|code|label))|.*[a-z]I[Dd]")
+_DOUBLED_LETTERS = re.compile(r"(?:([a-z])\1)+")
+# In a label this short, case tells things apart, as in Co and CO.
+_LONGEST_SYMBOL = 2
+# Numbers within labels are padded to this many digits, so that they sort by size.
+_SORTED_DIGITS = 12
 
 
 class Labels(NamedTuple):
-    codes: Array  # for each row a place in `names`, or −1 for a gap
+    """Labels are a column's different names, and for each row a code that says which it has."""
+
+    codes: Array  # an index into `names`, or GAP
     names: list[str]
 
-    def rows(self, chosen: Array | slice) -> "Labels":
-        """Without the names that only other rows have."""
-        codes = self.codes[chosen]
-        seen = np.bincount(codes + 1, minlength=len(self.names) + 1)[1:] > 0
-        places = np.r_[np.cumsum(seen) - 1, -1]
-        return Labels(places[codes], [self.names[i] for i in np.flatnonzero(seen)])
+    @property
+    def is_gap(self) -> Array:
+        return np.asarray(self.codes == GAP)
 
-    def each(self, values: Sequence[float]) -> Floats:
-        """For each row, the value that its name has."""
-        return np.asarray(np.array([*values, np.nan])[self.codes])
+    @property
+    def counts(self) -> Array:
+        """Count the rows that have each name."""
+        return np.bincount(self.codes[~self.is_gap], minlength=len(self.names))
+
+    def select(self, rows: Array | slice) -> "Labels":
+        """Return the labels of some rows, without the names that only other rows have."""
+        codes = self.codes[rows]
+        in_use = Labels(codes, self.names).counts > 0
+        new_codes = np.append(np.cumsum(in_use) - 1, GAP)
+        return Labels(new_codes[codes], [self.names[code] for code in np.flatnonzero(in_use)])
+
+    def per_row(self, value_of_name: Sequence[float]) -> Floats:
+        """Turn a value for each name into a value for each row. A gap gets NaN."""
+        return np.asarray(np.array([*value_of_name, np.nan])[self.codes])
 
 
-def key(label: str) -> str:
-    """Case is a slip in `Treated`, and the whole point of `Co` or of the genotype `AaBb`."""
+def spelling_key(label: str) -> str:
+    """Return a text that is equal for all spellings of one label.
+
+    Case is a slip in `Treated`, and the whole point of `Co` or of the genotype `AaBb`.
+    """
     label = unicodedata.normalize("NFKC", label).rstrip(".") or label
     folded = re.sub(r"^(-?\d+)\.0+$", r"\1", label.casefold())
-    telling = len(label) < 3 or re.fullmatch(r"(?:([a-z])\1)+", folded)
-    return label if telling else folded
+    case_matters = len(label) <= _LONGEST_SYMBOL or _DOUBLED_LETTERS.fullmatch(folded)
+    return label if case_matters else folded
 
 
 def number_in(label: str) -> float:
-    """To the digits that every way of saving it keeps, unless it is whole."""
+    """Return the number that a label spells, or infinity, which sorts words after numbers.
+
+    A fraction is rounded to the digits that every way of saving it keeps.
+    """
     try:
         number = float(label.removesuffix("%").replace(",", "."))
         return float(f"{number:.7g}") if number % 1 else number
@@ -64,37 +82,44 @@ def number_in(label: str) -> float:
         return math.inf
 
 
-def labels_of(numbers: Floats, codes: Array, texts: Sequence[str]) -> Labels:
-    """Each row has a place in `texts`, or else a number. Numbers come first, in their order."""
-    plain = (codes < 0) & ~np.isnan(numbers)
-    values, places = np.unique(numbers[plain], return_inverse=True)
-    codes = codes.copy()
-    codes[plain] = len(texts) + places
-    texts = [*map(str.strip, texts), *(str(value).removesuffix(".0") for value in values)]
-    if len(texts) > 4 * MOST_GROUPS:  # times, which need no order and have no spellings
-        missing = np.array([*map(bool, map(_MISSING.fullmatch, texts)), True])
-        return Labels(np.where(missing[codes], -1, codes), texts)
-    tidy = [printable(" ".join(as_shown(text).replace("\0", " ").split())) for text in texts]
-    tidy = [text.removesuffix(" 00:00:00") for text in tidy]  # a date from a data frame
-    spellings = {key(text): text for text in reversed(tidy) if not _MISSING.fullmatch(text)}
-    order = {each: i for i, each in enumerate(sorted(spellings, key=_natural))}
-    found = np.array([*(order.get(key(text), -1) for text in tidy), -1])[codes]
-    return Labels(found, [spellings[each] for each in order])
+def _natural_order(label: str) -> tuple[float, str]:
+    """Return a key that sorts numbers by their size, and S2 before S10."""
+    padded = re.sub(r"\d+", lambda digits: digits.group().zfill(_SORTED_DIGITS), label.casefold())
+    return number_in(label), padded
 
 
-def _natural(label: str) -> tuple[float, str]:
-    """S2 comes before S10."""
-    return number_in(label), re.sub(r"\d+", lambda digits: digits[0].zfill(12), label.casefold())
+def _tidy(text: str) -> str:
+    text = " ".join(as_shown(text).replace("\0", " ").split())
+    return printable(text).removesuffix(" 00:00:00")  # a data frame's dates come with a clock
 
 
-def only_names_groups(title: str, values: Floats, targets: Floats) -> bool:
-    """Whether a column of numbers is like `Subject` or `batch_id`, and no quantity."""
-    sure, present = _NAMING.fullmatch(title), ~np.isnan(values)
-    if not (sure or re.fullmatch(_naming(_DOUBTFUL), title, re.I)) or np.any(values[present] % 1):
-        return False
-    _, places, counts = np.unique(values[present], return_inverse=True, return_counts=True)
-    if 2 * len(counts) > len(places) or sure or len(counts) < 5:
-        return 2 * len(counts) <= len(places)
-    ranks = np.argsort(np.argsort(np.bincount(places, targets[present]) / counts))
-    trend = abs(np.corrcoef(ranks, np.arange(len(ranks)))[0, 1])
-    return bool(trend < min(0.85, 3 / math.sqrt(len(ranks))))
+def _merge_spellings(codes: Array, texts: list[str]) -> Labels:
+    """Give all spellings of a label one code and the first spelling, and sort the labels."""
+    texts = [_tidy(text) for text in texts]
+    first_spelling = {
+        spelling_key(text): text for text in reversed(texts) if not _MISSING.fullmatch(text)
+    }
+    keys = sorted(first_spelling, key=_natural_order)
+    code_of_key = {key: code for code, key in enumerate(keys)}
+    new_codes = [code_of_key.get(spelling_key(text), GAP) for text in texts]
+    return Labels(np.array([*new_codes, GAP])[codes], [first_spelling[key] for key in keys])
+
+
+def labels_of(numbers: Floats, text_of_row: Array, texts: Sequence[str]) -> Labels:
+    """Return the labels of a column whose rows hold texts, numbers or both.
+
+    `text_of_row` has an index into `texts`, or is negative for a row that is labelled by its
+    value in `numbers`.
+    """
+    has_number = (text_of_row < 0) & ~np.isnan(numbers)
+    values, value_of_row = np.unique(numbers[has_number], return_inverse=True)
+    codes = text_of_row.copy()
+    codes[has_number] = len(texts) + value_of_row
+    names = [text.strip() for text in texts]
+    names += [str(value).removesuffix(".0") for value in values]
+    if len(names) <= MOST_TEXTS:
+        return _merge_spellings(codes, names)
+    # So many are times, which need no order and have no spellings.
+    is_missing = [bool(_MISSING.fullmatch(name)) for name in names]
+    row_is_missing = np.array([*is_missing, True])[codes]
+    return Labels(np.where(row_is_missing, GAP, codes), names)

@@ -1,4 +1,9 @@
-"""Tell the rows that sum a table up from the rows of data: by their label and their numbers."""
+"""This module finds the rows that sum a table up, such as totals and means, so that none is fitted.
+
+A word such as `Total` makes a row a suspect. But `N`, `Se` and `Max` are also ordinary labels, so
+a suspect is usually left out only if its numbers are indeed that statistic of the rows above it.
+The foot of a table is the unbroken run of suspects at its end.
+"""
 
 import re
 from collections import Counter
@@ -10,38 +15,54 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 
-# The words for each statistic. Many are also states, elements and categories.
-_STATISTICS: dict[str, Callable[[Floats], Any]] = {
+Statistic = Callable[[Floats], Any]
+
+# Each statistic stands under a pattern of the words for it.
+_STATISTICS: dict[str, Statistic] = {
     r"(grand |sub-?)?(totals?|totale|totaal|sums?|summe|somme|suma|gesamt|σ|∑)|all": np.sum,
     r"means?|averages?|avg|mittel(wert)?|moyenne|media|promedio|all|overall": np.mean,
     r"median": np.median,
     r"st(an)?d(ard)?[. ]*(dev(iation)?|err(or)?)?|stdev|s\.?d": lambda values: values.std(ddof=1),
-    r"sem?|cv|rsd|var(iance)?|range": np.ptp,  # these mostly follow another
+    # These mostly follow another summary, and are recognised by that.
+    r"sem?|cv|rsd|var(iance)?|range": np.ptp,
     r"min(imum)?": np.min,
     r"max(imum)?": np.max,
     r"count|n": len,
 }
-_LABEL = re.compile(rf"\b(?:{'|'.join(_STATISTICS)})\b")
+_STATISTIC_WORD = re.compile(rf"\b(?:{'|'.join(_STATISTICS)})\b")
 # At the foot, these need no support from their numbers, which may be out of date.
-_PLAIN = {"total", "totals", "grand total", "sum", "mean"}
-# How near a row's numbers must be to the statistic, as a share of it.
+_UNMISTAKABLE = {"total", "totals", "grand total", "sum", "mean"}
+# Such a label is believed only below this many rows.
+_FEWEST_ROWS_ABOVE = 3
+# A longer text is a remark, and no label.
+_LONGEST_LABEL = 39
+# A row's numbers may miss the statistic by this share of it.
 _TOLERANCE = 0.01
-_MOST_LABELS, _FOOT = 2000, 10
+# Suspects are the ordinary values of a column of text if they outnumber half of the rows by more
+# than the margin, or if they pass the limit.
+_SUSPECT_MARGIN = 3
+_MOST_SUSPECTS = 2000
+# A block of statistics is looked for in so many last rows, and has at least so many known ones.
+_BLOCK_ROWS = 10
+_FEWEST_IN_BLOCK = 3
+# A total without a label must sum at least so many rows, to this relative precision.
+_FEWEST_SUMMED = 5
+_SUM_PRECISION = 1e-6
 
 
 @lru_cache(4096)
-def label_of(word: str) -> str | None:
-    word = word.strip(" :*").lower()
-    return word if len(word) < 40 and _LABEL.search(word) else None
+def statistic_label(cell: str) -> str | None:
+    """Return a cell in lower case if it names a statistic, and otherwise None."""
+    label = cell.strip(" :*").lower()
+    return label if len(label) <= _LONGEST_LABEL and _STATISTIC_WORD.search(label) else None
 
 
-def _is(
-    statistic: Callable[[Floats], Any], columns: Sequence[Floats], above: Array, row: int
-) -> bool:
-    """Whether most of a row's numbers are that statistic of the rows `above`."""
+def _has_statistic(row: int, statistic: Statistic, above: Array, columns: Sequence[Floats]) -> bool:
+    """Tell whether most of a row's numbers are a statistic of the rows `above`."""
     verdicts = []
     for column in columns:
-        values = column[above][~np.isnan(column[above])]
+        values = column[above]
+        values = values[~np.isnan(values)]
         if len(values) > 1 and not np.isnan(column[row]):
             with np.errstate(all="ignore"):
                 expected = statistic(values)
@@ -49,41 +70,84 @@ def _is(
     return 2 * sum(verdicts) > len(verdicts)
 
 
-def _is_unlabelled_total(columns: Sequence[Floats]) -> bool:
-    """Columns in proportion to each other, such as 1, 2, 3, 4, 10, are only one witness."""
-    with np.errstate(all="ignore"):
-        shares = np.array([each[:-1] / each[-1] for each in columns if not np.isnan(each[-1])])
-        sums = np.nansum(shares, axis=-1)
-    if len(shares) < 2 or shares.shape[1] < 5 or not np.allclose(sums, 1, 1e-6):
+def _agrees_with_label(row: int, label: str, spans: list[Array], columns: Sequence[Floats]) -> bool:
+    """Tell whether a row's numbers are what its label says, of any of these spans of rows."""
+    return any(
+        _has_statistic(row, statistic, span, columns)
+        for words, statistic in _STATISTICS.items()
+        if re.search(rf"\b({words})\b", label)
+        for span in spans
+    )
+
+
+def _labelled_summaries(suspects: dict[int, str], columns: Sequence[Floats]) -> Array:
+    """Mark the suspects that are summaries."""
+    row_count = len(columns[0])
+    label_counts = Counter(suspects.values())
+    foot_start = row_count
+    while foot_start - 1 in suspects:
+        foot_start -= 1
+
+    is_summary = np.zeros(row_count, bool)
+    section_start = 0  # a subtotal covers the rows since the last summary
+    for row, label in sorted(suspects.items()):
+        spans = [np.arange(section_start, row)]
+        if row >= foot_start:  # a grand total covers all sections
+            spans.append(np.flatnonzero(~is_summary[:row]))
+        is_only_statistic = _STATISTIC_WORD.fullmatch(label.strip("%. "))
+        follows_summary = row > 0 and is_summary[row - 1] and is_only_statistic
+        is_unmistakable = (
+            row >= max(foot_start, _FEWEST_ROWS_ABOVE)
+            and label in _UNMISTAKABLE
+            and label_counts[label] == 1
+        )
+        if follows_summary or is_unmistakable or _agrees_with_label(row, label, spans, columns):
+            is_summary[row] = True
+            section_start = row + 1
+    return is_summary
+
+
+def _fill_final_block(is_summary: Array) -> None:
+    """Mark the unknown rows within a last block of statistics, such as the quartiles of pandas."""
+    summaries = np.flatnonzero(is_summary)
+    if len(summaries) < _FEWEST_IN_BLOCK or not is_summary[-1]:
+        return
+    first = summaries[0]
+    if first >= len(is_summary) - _BLOCK_ROWS:
+        is_summary[first:] = True
+
+
+@np.errstate(all="ignore")
+def _ends_in_unlabelled_total(columns: Sequence[Floats]) -> bool:
+    """Tell whether the last row is the sum of the others, in at least two independent columns."""
+    shares = []
+    for column in columns:
+        total = column[-1]
+        if np.isnan(total):
+            continue
+        shares_of_total = column[:-1] / total
+        sums_to_one = np.isclose(np.nansum(shares_of_total), 1, _SUM_PRECISION)
+        if len(shares_of_total) < _FEWEST_SUMMED or not sums_to_one:
+            return False
+        shares.append(shares_of_total)
+    if len(shares) < 2:
         return False
-    return not np.allclose(shares, shares[0], 0.01, equal_nan=True)
+    # Columns in proportion to each other are only one witness, and 1, 2, 3, 4, 10 may be chance.
+    return not np.allclose(shares, shares[0], _TOLERANCE, equal_nan=True)
 
 
-def summary_rows(labels: dict[int, str], columns: Sequence[Floats]) -> list[int]:
-    """`labels` has the rows with a word that `label_of` knows, and `columns` the numbers."""
-    rows, counts = len(columns[0]), Counter(labels.values())
-    data, group = np.ones(rows, bool), 0
-    if len(labels) > min(
-        rows / 2 + 3, _MOST_LABELS
-    ):  # they are the ordinary values of a column of text
+def summary_rows(suspects: dict[int, str], columns: Sequence[Floats]) -> list[int]:
+    """Return the indices of the rows that are summaries.
+
+    `suspects` has the `statistic_label` of each row that has one. `columns` are those of numbers.
+    """
+    row_count = len(columns[0])
+    if len(suspects) > min(row_count / 2 + _SUSPECT_MARGIN, _MOST_SUSPECTS):
         return []
-    foot = next((row + 1 for row in reversed(range(rows)) if row not in labels), 0)
-    for row, label in sorted(labels.items()):
-        kinds = [each for words, each in _STATISTICS.items() if re.search(rf"\b({words})\b", label)]
-        spans = [np.arange(group, row), *([np.flatnonzero(data[:row])] if row >= foot else [])]
-        follows = row > 0 and not data[row - 1] and _LABEL.fullmatch(label.strip("%. "))
-        plain = row >= max(foot, 3) and label in _PLAIN and counts[label] == 1
-        if (
-            follows
-            or plain
-            or any(_is(kind, columns, span, row) for kind in kinds for span in spans)
-        ):
-            data[row], group = False, row + 1
-    if not data[-1] and np.count_nonzero(~data[-_FOOT:]) > 2:
-        first = rows - len(data[-_FOOT:]) + int(data[-_FOOT:].argmin())
-        # Such as the quartiles that pandas lists between min and max.
-        if data[:first].all() and max(counts.values()) == 1:
-            data[first:] = False
-    if data.all() and _is_unlabelled_total(columns):
-        data[-1] = False
-    return np.flatnonzero(~data).tolist()
+    is_summary = _labelled_summaries(suspects, columns)
+    no_label_repeats = len(set(suspects.values())) == len(suspects)
+    if no_label_repeats:
+        _fill_final_block(is_summary)
+    if not is_summary.any() and _ends_in_unlabelled_total(columns):
+        is_summary[-1] = True
+    return np.flatnonzero(is_summary).tolist()

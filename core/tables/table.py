@@ -1,221 +1,200 @@
-"""A user's table as named columns of numbers. Every line is a row, or is skipped for a reason."""
+"""A `Table` is a user's data as named columns, whether they came from a file or from Python.
 
-import itertools
-import re
-from collections.abc import Collection, Iterable, Iterator
-from pathlib import Path
+Each of the source's lines is a row of the table, or is skipped for a reason that `notes` gives.
+Messages refer to a file's rows by their lines, from 1, and to other rows by their indices, from 0.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError, unknown
-from mwm.core.tables.body import Row, rows_of
-from mwm.core.tables.cells import HEAD, Cells, read_cells
-from mwm.core.tables.header import Header, find_header, folded
-from mwm.core.tables.labels import Labels
-from mwm.core.tables.numbers import Column
-from mwm.core.tables.summaries import label_of, summary_rows
+from mwm.core.tables.column import Column
+from mwm.core.tables.header import folded
+from mwm.core.tables.labels import MOST_GROUPS, Labels
+from mwm.core.tables.missing_codes import find_missing_codes
+from mwm.core.tables.summaries import summary_rows
 
-MOST_COLUMNS, MOST_CELLS = 2000, 200_000_000
-_CELLS_AT_ONCE = 50_000
-# What loggers and surveys write for "no value".
-_CODES = [
-    *(
-        sign * (10.0**digits - tail)
-        for sign in (1, -1)
-        for digits in range(3, 10)
-        for tail in (1, 0.1, 0.01)
-    ),
-    *(-99, -99.9, -99.99, -999.25, -32768, -32767, 32767, 65535, 1e30, -1e30, 9.9e37, -9.9e37),
-]
+# This is the name of a table that comes from Python and not from a file.
+IN_MEMORY = "data"
+# A message lists at most this many ranges of rows, unless it says otherwise.
+_MOST_RANGES = 8
 
 
-def lines_text(lines: Iterable[int], most: int = 8) -> str:
-    """`lines 2 to 5, 9`: with at most so many ranges."""
-    spans: list[list[int]] = []
-    every = sorted(lines)
-    for line in every:
-        if spans and spans[-1][1] + 1 == line:
-            spans[-1][1] = line
+def _ranges(numbers: list[int]) -> list[range]:
+    """Gather ascending numbers into ranges of successive ones."""
+    ranges: list[range] = []
+    for number in numbers:
+        if ranges and ranges[-1].stop == number:
+            ranges[-1] = range(ranges[-1].start, number + 1)
         else:
-            spans.append([line, line])
-    parts = [f"{first}" if first == last else f"{first} to {last}" for first, last in spans[:most]]
-    more = sum(last - first + 1 for first, last in spans[most:])
-    text = f"line{'s' if len(every) > 1 else ''} {', '.join(parts)}"
-    return f"{text} and {more:,} more" if more else text
+            ranges.append(range(number, number + 1))
+    return ranges
 
 
-def _missing_codes(values: Floats, known: Floats | None = None) -> Array:
-    """Which values are codes such as −999, far from the rest or from the `known` values."""
-    coded = np.isin(values, _CODES)
-    rest = values[~coded & ~np.isnan(values)] if known is None else known[~np.isnan(known)]
-    if len(rest) < 3 or not coded.any():
-        return np.zeros(len(values), bool)
-    low, high = rest.min(), rest.max()
-    for code in np.unique(values[coded]).tolist():
-        repeated = np.count_nonzero(values == code) > 1
-        if code < 0:
-            far = low >= 0 or code < low - (0.3 if repeated else 2) * (high - low)
-        else:  # 999 may well end a series of doses, or be asked for beyond the data
-            far = code > high + 2 * (high - low) and (
-                repeated or (known is None and "999" in str(code) and code > 20 * high)
-            )
-        coded &= far | (values != code)
-    return coded
+def lines_text(lines: Iterable[int], most: int = _MOST_RANGES, word: str = "line") -> str:
+    """Return a text such as `lines 2 to 5, 9`, with at most so many ranges."""
+    numbers = sorted(lines)
+    ranges = _ranges(numbers)
+    listed = [f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in ranges[:most]]
+    noun = f"{word}s" if len(numbers) > 1 else word
+    text = f"{noun} {', '.join(listed)}"
+    unlisted = sum(map(len, ranges[most:]))
+    return f"{text} and {unlisted:,} more" if unlisted else text
 
 
+def default_title(column: int) -> str:
+    """Return what a column without a heading is called."""
+    return f"column{column + 1}"
+
+
+def find_title(title: str, titles: Sequence[str], table_name: str) -> int:
+    """Return the index of a title, as it is written or else regardless of case and spacing."""
+    for compared in (str, folded):
+        matches = [
+            index for index, other in enumerate(titles) if compared(other) == compared(title)
+        ]
+        if len(matches) > 1:
+            raise UserError(f"{table_name} has {len(matches)} columns called '{title}'.")
+        if matches:
+            return matches[0]
+    raise unknown(f"column of {table_name}:", title, titles)
+
+
+@dataclass(eq=False)
 class Table:
-    def __init__(self, source: Cells, header: Header, decimal: str | None, convention: str) -> None:
-        """`convention` is the decimal sign of the table that a formula was fitted to, if any."""
-        self.source, self.headings, self.convention = source, header.headings, convention
-        self.columns = [Column(decimal) for _ in header.headings]
-        self.skipped: dict[str, list[int]] = {}  # lines, by the reason
-        self.lines = self._all_lines = np.empty(0, np.int64)  # the latter has summary rows too
-        self._data: Array | slice = slice(None)
+    """A table's methods take a column by its index, and give a value for each of `lines`."""
 
-    def fill(self, rows: Iterator[Row]) -> None:
-        lines: list[Array] = [self.lines]
-        labels: dict[int, str] = {}
-        count, width = 0, len(self.columns)
-        while batch := list(itertools.islice(rows, max(_CELLS_AT_ONCE // width, HEAD))):
-            if (count + len(batch)) * width > MOST_CELLS:
-                raise UserError(f"{self.name} is past the limit of {MOST_CELLS:,} cells.")
-            numbers, records = zip(*batch, strict=True)
-            for column, cells in zip(self.columns, zip(*records, strict=True), strict=True):
-                for word in column.add(cells):
-                    if not cells[word][:2].isdigit() and (label := label_of(cells[word])):
-                        labels.setdefault(count + word, label)
-            lines.append(np.array(numbers, np.int64))
-            count += len(batch)
-        self.lines = self._all_lines = np.concatenate(lines)
-        numeric = [each.values for i, each in enumerate(self.columns) if not self.why_unusable(i)]
-        if numeric and (summaries := summary_rows(labels, numeric)):
+    name: str
+    headings: list[str]  # as the source has them, and empty where it has none
+    titles: list[str]  # what the columns are called: their headings, or `column1` and so on
+    columns: list[Column]
+    lines: Array  # each row's line in its file, or its index in its frame
+    skipped: dict[str, list[int]] = field(default_factory=dict)  # other lines, by the reason
+    row_word: str = "line"  # what messages call an entry of `lines`
+    # A bare table comes from a plain array, whose columns are known by their places. Its numbers
+    # are taken as they are: every column is an input, and no value is a code or a summary.
+    is_bare: bool = False
+    # These help to settle the decimal sign: the sign between a file's cells, and the decimal sign
+    # that is known from elsewhere, such as the table that was fitted before.
+    separator: str = ""
+    expected_decimal: str = ""
+    uncomputed: frozenset[int] = frozenset()  # columns of formulas without stored values
+
+    def __post_init__(self) -> None:
+        # The columns keep their summary rows, so these say which of their rows are data.
+        self._lines_with_summaries = self.lines
+        self._data_rows: Array | slice = slice(None)
+
+    def skip_summaries(self) -> None:
+        """Leave out the rows that are totals, means and the like."""
+        numeric = [
+            column.values for index, column in enumerate(self.columns) if self.has_numbers(index)
+        ]
+        if self.is_bare or not numeric:
+            return
+        suspects: dict[int, str] = {}
+        for column in reversed(self.columns):  # so that a row's first label counts
+            suspects |= column.statistic_labels
+        if summaries := summary_rows(suspects, numeric):
             self.skipped["a summary of the rows above"] = self.lines[summaries].tolist()
-            self._data = np.delete(np.arange(count), summaries)
-            self.lines = self.lines[self._data]
-
-    @property
-    def name(self) -> str:
-        return self.source.name
-
-    def skip(self, reason: str, line: int) -> None:
-        self.skipped.setdefault(reason, []).append(line)
+            self._data_rows = np.delete(np.arange(len(self.lines)), summaries)
+            self.lines = self.lines[self._data_rows]
 
     def notes(self) -> list[str]:
-        return [f"Left out {lines_text(lines)}: {why}." for why, lines in self.skipped.items()]
+        """Return a sentence for each reason for which lines were skipped."""
+        return [
+            f"Left out {lines_text(lines, word=self.row_word)}: {reason}."
+            for reason, lines in self.skipped.items()
+        ]
 
-    def title(self, column: int) -> str:
-        return self.headings[column] or f"column{column + 1}"
+    def rows_text(self, marked: Array, most: int = _MOST_RANGES) -> str:
+        """Name the rows that a mask marks, as in `lines 2 to 5, 9`."""
+        return lines_text(self.lines[marked].tolist(), most, self.row_word)
 
     def find(self, title: str) -> int:
-        """A column by its title: exactly, or else regardless of case and spacing."""
-        titles = [self.title(column) for column in range(len(self.headings))]
-        for key in (str, folded):
-            found = [i for i, each in enumerate(titles) if key(each) == key(title)]
-            if len(found) > 1:
-                raise UserError(f"{self.name} has {len(found)} columns called '{title}'.")
-            if found:
-                return found[0]
-        raise unknown(f"column of {self.name}:", title, titles)
+        """Return the index of the column that the user means, or raise a `UserError`."""
+        if title and title in self.headings and title not in self.titles:
+            return self.headings.index(title)
+        return find_title(title, self.titles, self.name)
 
-    def why_unusable(self, index: int) -> str:
+    def has_heading(self, index: int) -> bool:
+        return self.titles[index] == self.headings[index]
+
+    def why_no_numbers(self, index: int) -> str:
+        """Say what a column is if it is not one of numbers, or else return an empty text."""
         column = self.columns[index]
-        numbers = np.count_nonzero(~np.isnan(column.values))
-        if column.words and column.only_wells:
+        number_count = np.count_nonzero(~np.isnan(column.values))
+        if column.word_count and column.only_wells:
             return "labels"
-        if column.words > numbers:
+        if column.word_count > number_count:
             return "text"
-        if index in self.source.uncomputed and not numbers:
+        if number_count:
+            return ""
+        if index in self.uncomputed:
             return "formulas without stored values: open and save it in a spreadsheet program"
-        return "" if numbers else "empty"
+        return "empty"
+
+    def has_numbers(self, index: int) -> bool:
+        return not self.why_no_numbers(index)
 
     def decimal_sign(self, index: int) -> str:
-        """Empty if the column does not show one."""
-        others = [
-            each.evidence(self.source.separator)
-            for i, each in enumerate(self.columns)
-            if i != index and self.columns[index].first_doubt and not self.why_unusable(i)
-        ]
-        column, elsewhere = self.columns[index], set(self.convention).union(*others)
-        sign = column.decimal_sign(elsewhere, self.source.separator)
-        if sign is None and column.first_doubt:
-            row, cell = column.first_doubt
-            mark = "comma" if "," in cell else "point"
+        """Return a column's decimal sign, which is empty if it shows none. Ask if it is unclear."""
+        column = self.columns[index]
+        doubt = column.first_doubt
+        signs_elsewhere = set(self.expected_decimal)
+        if doubt:
+            for other_index, other in enumerate(self.columns):
+                if other_index != index and self.has_numbers(other_index):
+                    signs_elsewhere |= other.suggested_signs(self.separator)
+        sign = column.decimal_sign(signs_elsewhere, self.separator)
+        if sign is None and doubt:
+            mark = "comma" if "," in doubt.cell else "point"
             raise UserError(
-                f"Line {self._all_lines[row]} has {cell} under '{self.title(index)}', where the "
-                f"{mark} may mark decimals or thousands. Say which is the decimal sign: "
-                "--set decimal=, or --set decimal=."
+                f"{self.row_word.title()} {self._lines_with_summaries[doubt.row]} has {doubt.cell} "
+                f"under '{self.titles[index]}', where the {mark} may mark decimals or thousands. "
+                "Say which is the decimal sign: --set decimal=, or --set decimal=."
             )
         return sign or ""
 
-    def _all_numbers(self, index: int) -> Floats:
+    def _numbers_with_summaries(self, index: int) -> Floats:
         column = self.columns[index]
         return column.numbers(self.decimal_sign(index)) if column.first_doubt else column.values
 
     def numbers(self, index: int) -> Floats:
-        """A value for each of `lines`, with NaN where the cell is no number."""
-        return self._all_numbers(index)[self._data]
+        """Return a column's numbers, with NaN for each cell that is none."""
+        return self._numbers_with_summaries(index)[self._data_rows]
+
+    def without_codes(self, index: int, notes: list[str], fitted: Floats | None = None) -> Floats:
+        """Return `numbers` with NaN for codes such as −999, and add a note on those to `notes`.
+
+        For new rows, `fitted` has the values that this column had in the fit.
+        """
+        values = self.numbers(index)
+        if self.is_bare:
+            return values
+        is_code = find_missing_codes(values, fitted)
+        if not is_code.any():
+            return values
+        codes = " and ".join(f"{code:g}" for code in np.unique(values[is_code]))
+        where = self.rows_text(is_code)
+        notes.append(f"Took {codes} under '{self.titles[index]}' as missing: {where}.")
+        return np.where(is_code, np.nan, values)
 
     def labels(self, index: int) -> Labels | None:
-        """For each of `lines`. None if it has far too many different texts."""
+        """Return a column as labels, or None if it has far too many different texts."""
         column = self.columns[index]
-        plain = column.verbatim or self.why_unusable(index)
-        found = column.labels(column.values if plain else self._all_numbers(index))
-        return found and found.rows(self._data)
+        if column.verbatim or not self.has_numbers(index):
+            labels = column.labels(column.values)  # its decimal sign is not worth a question
+        else:
+            labels = column.labels(self._numbers_with_summaries(index))
+        return None if labels is None else labels.select(self._data_rows)
 
-    def without_codes(self, index: int, notes: list[str], known: Floats | None = None) -> Floats:
-        """Its `numbers`, with NaN for each code that stands for a missing value."""
-        values = self.numbers(index)
-        if not (coded := _missing_codes(values, known)).any():
-            return values
-        codes = " and ".join(f"{code:g}" for code in np.unique(values[coded]))
-        where = lines_text(self.lines[coded].tolist())
-        notes.append(f"Took {codes} under '{self.title(index)}' as missing: {where}.")
-        return np.where(coded, np.nan, values)
-
-
-def _locate(source: Cells, head: list[Row], wanted: Collection[str]) -> Header:
-    """Rows that are read in looking further are added to `head`."""
-    header = find_header(head, source.name, wanted)
-    titles = {folded(title) for title in wanted if not re.fullmatch(r"column\d+", title)}
-    if header and (not titles or titles.intersection(map(folded, header.headings))):
-        return header
-    head += itertools.islice(source.rows, 100 * HEAD)
-    for line, row in head:
-        cells = re.split(r"[\t;|,]", "\t".join(row))
-        if line > HEAD and len(cells) > 1 and titles.intersection(map(folded, cells)):
-            raise UserError(
-                f"The header of {source.name} is on line {line}, and is looked for only in the "
-                f"first {HEAD} lines. Remove what stands above it."
-            )
-    if header is None:
-        cause = ": its formulas have no stored values" if source.uncomputed else ""
-        raise UserError(f"{source.name} has no rows of numbers in its first {HEAD} lines{cause}.")
-    return header
-
-
-def read_table(
-    path: Path,
-    wanted: Collection[str] = (),
-    sheet: str | None = None,
-    decimal: str | None = None,
-    convention: str = "",
-    groups: str | None = None,
-) -> Table:
-    """`wanted` are headings that the user has named, which help to find the header.
-
-    The cells under `groups` are kept as they are written.
-    """
-    source = read_cells(path, sheet)
-    head = list(itertools.islice(source.rows, HEAD))
-    header = _locate(source, head, wanted)
-    if (width := len(header.headings)) > MOST_COLUMNS:
-        raise UserError(f"{source.name} has {width:,} columns; the limit is {MOST_COLUMNS:,}.")
-    table = Table(source, header, decimal, convention)
-    for place, column in enumerate(table.columns):
-        column.verbatim = bool(groups) and folded(table.title(place)) == folded(groups or "")
-    for line, _ in head[: max(header.place, 0)]:
-        table.skip("above the header", line)
-    body = itertools.chain(head[header.place + 1 :], source.rows)
-    table.fill(rows_of(body, header, source.name, table.skip))
-    return table
+    def required_labels(self, index: int) -> Labels:
+        """Return a column as labels, or raise a `UserError`."""
+        labels = self.labels(index)
+        if labels is None:
+            raise UserError(f"'{self.titles[index]}' has over {MOST_GROUPS} different labels.")
+        return labels
