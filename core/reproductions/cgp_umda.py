@@ -1,190 +1,96 @@
-"""Clegg's figures and claims, rebuilt from a record of that study."""
+"""The report on Clegg's paper (2008), which is built from a record of our runs of its study.
 
-from collections.abc import Iterator
+It has the verdicts of `cgp_claims.py`, our versions of the paper's figures, and a table of every
+method. `cgp_study.py` defines the methods and the costs.
+"""
 
 import numpy as np
-from scipy import stats
 
-from mwm.core.arrays import Floats
 from mwm.core.compare import statistics
-from mwm.core.compare.statistics import Estimate
+from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.reader import Record
 from mwm.core.report.pages import figures
 from mwm.core.report.pages.chart import Chart
 from mwm.core.report.pages.page import Page, Section
 from mwm.core.report.pages.report import lead, settings_section
-from mwm.core.reproductions import claims
-from mwm.core.reproductions.claims import Claim, Reproduction
-
-TARGETS = ("sextic", "septic")
-RATES = [f"1e-{power}" for power in range(2, 9)]
-WITH, WITHOUT, ALONE = "crossover-umda 1e-7", "crossover", "umda 1e-3"
-# A gain whose whole interval lies under this share is too small to show in the paper's figures.
-SMALLEST_GAIN = 0.05
-NOTES = (
-    "The paper names no test. It judges by the curve of mean best cost, so a run's score here is "
-    "its best cost averaged over all generations. A gain holds if its interval lies above 0, and "
-    "does not hold if it lies under 5% (for solved runs, 5 points).",
-    "At a rate of 1e-7 the UMDA moves 0.24% of the probability in 500 generations, so there is "
-    "next to nothing by which it could change a run. The rows on 1e-7 say whether a gain "
-    "was found all the same.",
+from mwm.core.reproductions.cgp_claims import NOTES, judge
+from mwm.core.reproductions.cgp_study import (
+    BEST_CROSSOVER_UMDA,
+    BEST_UMDA_ALONE,
+    CROSSOVER,
+    CROSSOVER_UMDA,
+    MUTATION,
+    RATES,
+    TARGETS,
+    UMDA_ALONE,
+    CartesianStudy,
+    figure_number,
 )
+from mwm.core.reproductions.claims import Reproduction, verdicts_section
+
+# A curve has at most this many points, which is enough for each of the paper's 500 generations.
+_MOST_CURVE_POINTS = 1000
+# The paper's first generation evaluates 50 members, and each later one 48 offspring.
+_POPULATION = 50
+_OFFSPRING = 48
 
 
-class _Study:
-    def __init__(self, record: Record) -> None:
-        self.record, self.snapshot = record, record.snapshot()
-        self.arms = {arm.settings.name: arm for arm in self.snapshot.arms}
-        generations = range(1, self.snapshot.generation + 1)
-        self.costs: dict[str, Floats] = {
-            name: np.sum([record.figures(arm.index, g)["best"] for g in generations], axis=0)
-            / len(generations)
-            for name, arm in self.arms.items()
-        }
-
-    def gain(self, better: str, worse: str) -> tuple[float, Estimate]:
-        """The fall in the mean curve, as a share of the worse one."""
-        p, difference = statistics.mean_difference(self.costs[worse], self.costs[better])
-        return p, Estimate(*(part / float(self.costs[worse].mean()) for part in difference))
-
-    def solved(self, name: str) -> Floats:
-        return self.arms[name].figures["solved"].astype(float)
-
-
-def _gain_verdict(gain: Estimate) -> str:
-    if gain.low > 0:
-        return claims.HOLDS
-    return claims.FAILS if gain.high < SMALLEST_GAIN else claims.UNDECIDED
-
-
-def _speed_up(study: _Study, target: str) -> Estimate:
-    """How many times fewer evaluations crossover needs for a solution, by the bootstrap."""
-    slow, fast = (study.arms[f"{method} {target}"].figures for method in ("mutation", WITHOUT))
-
-    def ratio(rows: Floats) -> float:
-        costs = [statistics.expected_evaluations(each[rows.astype(int)]) for each in (slow, fast)]
-        return costs[0] / costs[1]
-
-    rows = np.arange(len(slow), dtype=float)
-    if min(each["solved"].sum() for each in (slow, fast)) < 10:
-        return Estimate(ratio(rows), 0.0, np.inf)
-    interval = stats.bootstrap(
-        (rows,), ratio, n_resamples=2000, method="percentile", rng=0
-    ).confidence_interval
-    return Estimate(ratio(rows), float(interval.low), float(interval.high))
-
-
-def _claims(study: _Study, target: str) -> Iterator[Claim]:
-    figure, curve = f"Figure {TARGETS.index(target) + 1}", "Welch, on the mean curve"
-    for claim, better, worse in (
-        ("the UMDA at 1e-7 lowers crossover's cost curve", WITH, WITHOUT),
-        ("crossover with the UMDA beats the UMDA alone", WITH, ALONE),
-    ):
-        gain = study.gain(f"{better} {target}", f"{worse} {target}")[1]
-        yield Claim(
-            f"On the {target}, {claim}",
-            figure,
-            f"gain {gain.text('+.1%')}",
-            curve,
-            _gain_verdict(gain),
-        )
-    gain = statistics.mean_difference(
-        study.solved(f"{WITH} {target}"), study.solved(f"{WITHOUT} {target}")
-    )[1]
-    yield Claim(
-        f"On the {target}, the UMDA at 1e-7 solves more runs",
-        "improves convergence",
-        f"gain {gain.text('+.1%')}",
-        "Welch, on solved runs",
-        _gain_verdict(gain),
-    )
-
-    for best, what in ((WITH, "with crossover"), (ALONE, "for the UMDA alone")):
-        method, rate = best.split()
-        tests = {
-            other: study.gain(f"{best} {target}", f"{method} {other} {target}")
-            for other in RATES
-            if other != rate
-        }
-        ps = statistics.holm([p for p, _ in tests.values()])
-        verdicts = [
-            claims.directional(p, gain.value > 0)
-            for p, (_, gain) in zip(ps, tests.values(), strict=True)
-        ]
-        rival = min(tests, key=lambda other: tests[other][1].value)
-        ours = f"gain over the best other rate, {rival}: {tests[rival][1].text('+.1%')}"
-        yield Claim(
-            f"On the {target}, {rate} is the best rate {what}",
-            rate,
-            ours,
-            f"{curve}, against each rate, Holm",
-            claims.together(verdicts),
-        )
-
-    ratio = _speed_up(study, target)
-    verdict = (
-        claims.HOLDS if ratio.low >= 2 else claims.FAILS if ratio.high < 2 else claims.UNDECIDED
-    )
-    yield Claim(
-        f"On the {target}, crossover is around three times as successful as mutation",
-        "around 3",
-        f"{ratio.text('.2f')} times fewer evaluations",
-        "bootstrap interval above 2",
-        verdict,
+def _cost_chart(study: CartesianStudy, target: str) -> Chart:
+    """Return the paper's figure of the main methods' mean cost curves on a target."""
+    last_generation = study.snapshot.generation
+    series = {}
+    for method in (CROSSOVER, BEST_CROSSOVER_UMDA, BEST_UMDA_ALONE, MUTATION):
+        arm = study.arm(method, target)
+        series[method] = study.record.series(arm.index, 1, last_generation, _MOST_CURVE_POINTS)
+    number = figure_number(target)
+    return Chart(
+        f"figure-{number}",
+        f"Figure {number}. Mean best cost on the {target}.",
+        figures.curves(series, "mean", "Mean best cost"),
     )
 
 
-def _charts(study: _Study) -> Iterator[Chart]:
-    for number, target in enumerate(TARGETS, 1):
-        series = {
-            method: study.record.series(
-                study.arms[f"{method} {target}"].index, 1, study.snapshot.generation, 1000
-            )
-            for method in (WITHOUT, WITH, ALONE, "mutation")
-        }
-        yield Chart(
-            f"figure-{number}",
-            f"Figure {number}. Mean best cost on the {target}.",
-            figures.curves(series, "mean", "Mean best cost"),
-        )
-    sweep = {
-        f"{method}, {target}": {
-            rate: float(study.solved(f"{method} {rate} {target}").mean()) for rate in RATES
-        }
-        for target in TARGETS
-        for method in ("crossover-umda", "umda")
-    }
-    yield Chart(
-        "rates", "The sweep of rates.", figures.lines(sweep, "Rate", "Share of runs solved")
-    )
+def _rates_chart(study: CartesianStudy) -> Chart:
+    """Return a chart of the share of runs that are solved at each rate of the UMDA."""
+    shares = {}
+    for target in TARGETS:
+        for method in (CROSSOVER_UMDA, UMDA_ALONE):
+            shares[f"{method}, {target}"] = {
+                rate: float(study.solved(f"{method} {rate}", target).mean()) for rate in RATES
+            }
+    draw = figures.lines(shares, "Rate", "Share of runs solved")
+    return Chart("rates", "The sweep of rates.", draw)
+
+
+def _median_generations(arm: ArmSnapshot) -> str:
+    """Say how many generations after the first the median run took to be solved."""
+    generations = (arm.figures["evaluations"] - _POPULATION) / _OFFSPRING
+    median = np.median(np.where(arm.figures["solved"], generations, np.inf))
+    return "never" if np.isinf(median) else f"{median:.0f}"
+
+
+def _methods_table(study: CartesianStudy) -> list[list[str]]:
+    """Return a table with a row for each arm. Those on the sextic come first."""
+    table = [["Method", "Solved", "Median generations after the first", "Mean of the cost curve"]]
+    for name in sorted(study.arms, key=lambda name: name.endswith("septic")):
+        arm = study.arms[name]
+        solved = statistics.share(arm.figures["solved"])
+        mean_cost = study.mean_costs[name].mean()
+        table.append([name, solved.text(".1%"), _median_generations(arm), f"{mean_cost:.4f}"])
+    return table
 
 
 def reproduce(record: Record) -> Reproduction:
-    study = _Study(record)
-    found = [claim for target in TARGETS for claim in _claims(study, target)]
-    table = [["Method", "Solved", "Median generations after the first", "Mean of the cost curve"]]
-    for name, arm in sorted(study.arms.items(), key=lambda item: item[0].endswith("septic")):
-        spent = (arm.figures["evaluations"] - 50) / 48
-        generations = np.median(np.where(arm.figures["solved"], spent, np.inf))
-        table += [
-            [
-                name,
-                statistics.share(arm.figures["solved"]).text(".1%"),
-                f"{generations:.0f}".replace("inf", "never"),
-                f"{study.costs[name].mean():.4f}",
-            ]
-        ]
+    """Judge the paper's claims on a record of the preset `study-cgp-umda`, and write the page."""
+    study = CartesianStudy(record)
+    claims = judge(study)
+    charts = [_cost_chart(study, target) for target in TARGETS]
+    charts.append(_rates_chart(study))
     sections = [
-        claims.verdicts_section(found, *NOTES),
-        Section("Figures", charts=list(_charts(study))),
-        Section("Every method", table=table),
+        verdicts_section(claims, *NOTES),
+        Section("Figures", charts=charts),
+        Section("Every method", table=_methods_table(study)),
         settings_section(record),
     ]
-    return Reproduction(
-        found,
-        Page(
-            "Reproduction: Cartesian GP with a UMDA (Clegg 2008)",
-            lead(record, study.snapshot),
-            sections,
-        ),
-    )
+    title = "Reproduction: Cartesian GP with a UMDA (Clegg 2008)"
+    return Reproduction(claims, Page(title, lead(record, study.snapshot), sections))

@@ -1,9 +1,14 @@
-"""McPhee and Poli's claims, each with the test that judges it."""
+"""McPhee and Poli's claims about soft assignment, each with the test that judges it.
+
+The paper's fitness is an error, so lower is fitter. A12 is the chance that a run of the first
+sample has a lower value than a run of the second. `soft_study.py` has the paper's own figures.
+"""
 
 from collections.abc import Iterator
 
 import numpy as np
 
+from mwm.core.arrays import Floats
 from mwm.core.compare import statistics
 from mwm.core.compare.comparison import p_text
 from mwm.core.reproductions import claims
@@ -11,155 +16,227 @@ from mwm.core.reproductions.claims import Claim
 from mwm.core.reproductions.soft_study import (
     DEGREES,
     GAMMAS,
+    HARD,
     PAPER_DIFFERENCES,
+    PAPER_RUNS,
+    PAPER_RUNS_PER_GAMMA,
     PAPER_SUCCESSES,
-    Study,
+    SOFT,
+    RankTest,
+    SoftStudy,
+    rank_tests,
 )
 from mwm.core.search.linear.genes import INSTRUCTIONS
 
-
-def _fitness_claims(study: Study) -> Iterator[Claim]:
-    tests, wilcoxon = study.pairwise("best"), "pairwise Wilcoxon, Holm"
-    for a, b in ((0.7, 1.0), (0.5, 1.0), (0.7, 0.5), (0.7, 0.3), (0.5, 0.3), (0.3, 1.0)):
-        p, a12 = tests[a, b]
-        ours = f"A12 {a12.text('.3f')}, p {p_text(p)}"
-        if a == 0.3:
-            verdict = claims.FAILS if p < statistics.ALPHA else claims.HOLDS
-            yield Claim("γ 0.3 and γ 1 cannot be told apart", "p ≥ 0.05", ours, wilcoxon, verdict)
-        else:
-            verdict = claims.directional(p, a12.value > 0.5)
-            yield Claim(f"γ {a:g} ends fitter than γ {b:g}", "p < 0.05", ours, wilcoxon, verdict)
-
-    samples = [study.runs("best", gamma=gamma) for gamma in GAMMAS]
-    spreads = [float(np.subtract(*np.percentile(each, [75, 25]))) for each in samples]
-    ps = statistics.holm([statistics.fligner(samples[0], s) for s in samples[1:]])
-    yield Claim(
-        "Every soft γ varies less than γ 1",
-        "p < 0.05",
-        f"interquartile ranges {', '.join(f'{s:.2f}' for s in spreads)}; "
-        f"largest p {p_text(max(ps))}",
-        "Fligner-Killeen by permutation, Holm",
-        claims.together(
-            claims.directional(p, s < spreads[0]) for p, s in zip(ps, spreads[1:], strict=True)
-        ),
-    )
-
-    degrees = [degree for degree in DEGREES if degree not in (4, 7)]
-    pairs = [[study.runs("best", gamma=gamma, degree=d) for gamma in (0.7, 1.0)] for d in degrees]
-    results = [statistics.rank_sum(*pair) for pair in pairs]
-    ps = statistics.holm([p for p, _ in results])
-    yield Claim(
-        "γ 0.7 beats γ 1 at every degree but 4 and 7",
-        "Figure 2",
-        "A12 "
-        + ", ".join(
-            f"{a12.value:.2f} at {d}" for d, (_, a12) in zip(degrees, results, strict=True)
-        ),
-        "Wilcoxon at each degree, Holm",
-        claims.together(
-            claims.directional(p, a12.value > 0.5) for p, (_, a12) in zip(ps, results, strict=True)
-        ),
-    )
-
-    exact = {
-        gamma: statistics.share(study.runs("best", gamma=gamma) < 1e-6) for gamma in (1.0, 0.7)
-    }
-    yield Claim(
-        "Hard assignment finds exact solutions more often",
-        "hard nearly 0, soft generally not",
-        f"error under 1e-6: {exact[1.0].text('.1%')} against {exact[0.7].text('.1%')}",
-        "Wilson intervals apart",
-        _apart(exact[1.0], exact[0.7]),
-    )
+# The paper finds the first γ of each of these pairs fitter than the second.
+_FITTER_PAIRS = ((0.7, 1.0), (0.5, 1.0), (0.7, 0.5), (0.7, 0.3), (0.5, 0.3))
+# It finds that these values of γ solve more runs than hard assignment, with longer programs.
+_MODERATE_GAMMAS = (0.7, 0.5)
+# It finds no gain from soft assignment at these degrees.
+_EXCEPTED_DEGREES = (4, 7)
+# An error below this counts as an exact solution.
+_EXACT_ERROR = 1e-6
+# The paper's "generally none" is taken to mean a success rate below this.
+_NEGLIGIBLE_RATE = 0.05
+# The paper gives these shares of runs as still improving in the last generation.
+_SOFT_IMPROVING = 0.3
+_HARD_IMPROVING = 0.1
+_PAIRWISE_TEST = "pairwise Wilcoxon, Holm"
 
 
-def _apart(higher: statistics.Estimate, lower: statistics.Estimate) -> str:
-    if higher.low > lower.high:
-        return claims.HOLDS
-    return claims.FAILS if higher.high < lower.low else claims.UNDECIDED
+def _rank_text(test: RankTest) -> str:
+    return f"A12 {test.a12.text('.3f')}, p {p_text(test.p)}"
 
 
-def _success_claims(study: Study) -> Iterator[Claim]:
-    rates = {gamma: statistics.share(study.runs("solved", gamma=gamma)) for gamma in GAMMAS}
-    for gamma in (0.7, 0.5):
+def _fitness_order(study: SoftStudy) -> Iterator[Claim]:
+    """Judge the paper's ranking of the values of γ by their final fitness."""
+    tests = study.compare_gammas("best")
+    for fitter, other in _FITTER_PAIRS:
+        test = tests[fitter, other]
         yield Claim(
-            f"γ {gamma} solves more runs than γ 1",
-            f"{PAPER_SUCCESSES[gamma] / 12_800:.1%} against {PAPER_SUCCESSES[1.0] / 12_800:.1%}",
-            f"{rates[gamma].text('.1%')} against {rates[1.0].text('.1%')}",
-            "Wilson intervals apart",
-            _apart(rates[gamma], rates[1.0]),
+            claim=f"γ {fitter:g} ends fitter than γ {other:g}",
+            paper="p < 0.05",
+            ours=_rank_text(test),
+            test=_PAIRWISE_TEST,
+            verdict=claims.directional(test.p, test.first_is_lower),
         )
-    for runs, reading in ((12_800, "as printed"), (3200, "out of 3,200")):
-        theirs = [statistics.wilson(PAPER_SUCCESSES[gamma], runs) for gamma in GAMMAS]
-        overlap = all(
-            _apart(a, b) == claims.UNDECIDED for a, b in zip(theirs, rates.values(), strict=True)
+    test = tests[0.3, HARD]
+    yield Claim(
+        claim="γ 0.3 and γ 1 cannot be told apart",
+        paper="p ≥ 0.05",
+        ours=_rank_text(test),
+        test=_PAIRWISE_TEST,
+        verdict=claims.FAILS if test.p < statistics.ALPHA else claims.HOLDS,
+    )
+
+
+def _interquartile_range(values: Floats) -> float:
+    lower, upper = np.percentile(values, [25, 75])
+    return float(upper - lower)
+
+
+def _soft_varies_less(study: SoftStudy) -> Claim:
+    errors = {gamma: study.final_values("best", gamma=gamma) for gamma in GAMMAS}
+    spreads = {gamma: _interquartile_range(errors[gamma]) for gamma in GAMMAS}
+    soft_gammas = [gamma for gamma in GAMMAS if gamma != HARD]
+    ps = statistics.holm([statistics.fligner(errors[HARD], errors[gamma]) for gamma in soft_gammas])
+    verdicts = [
+        claims.directional(p, spreads[gamma] < spreads[HARD])
+        for p, gamma in zip(ps, soft_gammas, strict=True)
+    ]
+    spreads_text = ", ".join(f"{spread:.2f}" for spread in spreads.values())
+    return Claim(
+        claim="Every soft γ varies less than γ 1",
+        paper="p < 0.05",
+        ours=f"interquartile ranges {spreads_text}; largest p {p_text(max(ps))}",
+        test="Fligner-Killeen by permutation, Holm",
+        verdict=claims.together(verdicts),
+    )
+
+
+def _soft_wins_by_degree(study: SoftStudy) -> Claim:
+    degrees = [degree for degree in DEGREES if degree not in _EXCEPTED_DEGREES]
+    pairs = []
+    for degree in degrees:
+        soft_errors = study.final_values("best", gamma=SOFT, degree=degree)
+        hard_errors = study.final_values("best", gamma=HARD, degree=degree)
+        pairs.append((soft_errors, hard_errors))
+    tests = rank_tests(pairs)
+    effects = [
+        f"{test.a12.value:.2f} at {degree}" for degree, test in zip(degrees, tests, strict=True)
+    ]
+    return Claim(
+        claim="γ 0.7 beats γ 1 at every degree but 4 and 7",
+        paper="Figure 2",
+        ours="A12 " + ", ".join(effects),
+        test="Wilcoxon at each degree, Holm",
+        verdict=claims.together(claims.directional(test.p, test.first_is_lower) for test in tests),
+    )
+
+
+def _hard_is_more_often_exact(study: SoftStudy) -> Claim:
+    hard_share = statistics.share(study.final_values("best", gamma=HARD) < _EXACT_ERROR)
+    soft_share = statistics.share(study.final_values("best", gamma=SOFT) < _EXACT_ERROR)
+    return Claim(
+        claim="Hard assignment finds exact solutions more often",
+        paper="hard nearly 0, soft generally not",
+        ours=f"error under 1e-6: {hard_share.text('.1%')} against {soft_share.text('.1%')}",
+        test="Wilson intervals apart",
+        verdict=claims.exceeds(hard_share, soft_share),
+    )
+
+
+def _soft_solves_more(study: SoftStudy) -> Iterator[Claim]:
+    hard_rate = study.success_rate(gamma=HARD)
+    paper_hard_rate = PAPER_SUCCESSES[HARD] / PAPER_RUNS
+    for gamma in _MODERATE_GAMMAS:
+        rate = study.success_rate(gamma=gamma)
+        paper_rate = PAPER_SUCCESSES[gamma] / PAPER_RUNS
+        yield Claim(
+            claim=f"γ {gamma} solves more runs than γ 1",
+            paper=f"{paper_rate:.1%} against {paper_hard_rate:.1%}",
+            ours=f"{rate.text('.1%')} against {hard_rate.text('.1%')}",
+            test="Wilson intervals apart",
+            verdict=claims.exceeds(rate, hard_rate),
+        )
+
+
+def _success_rates_match(study: SoftStudy) -> Iterator[Claim]:
+    """Compare our success rates with Table 6, under both readings of what it divides by."""
+    our_rates = [study.success_rate(gamma=gamma) for gamma in GAMMAS]
+    for runs, reading in ((PAPER_RUNS, "as printed"), (PAPER_RUNS_PER_GAMMA, "out of 3,200")):
+        paper_rates = [statistics.wilson(PAPER_SUCCESSES[gamma], runs) for gamma in GAMMAS]
+        all_overlap = all(
+            claims.exceeds(paper_rate, our_rate) == claims.UNDECIDED
+            for paper_rate, our_rate in zip(paper_rates, our_rates, strict=True)
         )
         yield Claim(
-            f"The success rates of Table 6, {reading}",
-            ", ".join(f"{rate.value:.1%}" for rate in theirs),
-            ", ".join(f"{rate.value:.1%}" for rate in rates.values()),
-            "all four Wilson intervals overlap",
-            claims.HOLDS if overlap else claims.FAILS,
+            claim=f"The success rates of Table 6, {reading}",
+            paper=", ".join(f"{rate.value:.1%}" for rate in paper_rates),
+            ours=", ".join(f"{rate.value:.1%}" for rate in our_rates),
+            test="all four Wilson intervals overlap",
+            verdict=claims.HOLDS if all_overlap else claims.FAILS,
         )
-    rate = statistics.share(study.runs("solved", set="F1", signed=True))
-    verdict = claims.above(statistics.Estimate(-rate.value, -rate.high, -rate.low), -0.05)
+
+
+def _f1_fails_on_signed_targets(study: SoftStudy) -> Claim:
+    rate = study.success_rate(instructions="F1", signed=True)
+    return Claim(
+        claim="F1 cannot solve the {−1, 0, 1} polynomials",
+        paper="generally none",
+        ours=rate.text(".1%"),
+        test="Wilson interval under 5%",
+        verdict=claims.below(rate, _NEGLIGIBLE_RATE),
+    )
+
+
+def _runs_still_improve(study: SoftStudy) -> Iterator[Claim]:
+    soft_share = statistics.share(study.showcase(SOFT).figures["improved"])
     yield Claim(
-        "F1 cannot solve the {−1, 0, 1} polynomials",
-        "generally none",
-        rate.text(".1%"),
-        "Wilson interval under 5%",
-        verdict,
+        claim="At generation 40, over 30% of the degree-13 runs at γ 0.7 still improve",
+        paper="over 30%",
+        ours=soft_share.text(".0%"),
+        test="Wilson interval above 30%",
+        verdict=claims.above(soft_share, _SOFT_IMPROVING),
     )
-
-    soft, hard = (
-        statistics.share(study.showcase(gamma).figures["improved"]) for gamma in (0.7, 1.0)
-    )
-    claim = "At generation 40, {} of the degree-13 runs at γ {} still improve"
+    hard_share = statistics.share(study.showcase(HARD).figures["improved"])
     yield Claim(
-        claim.format("over 30%", 0.7),
-        "over 30%",
-        soft.text(".0%"),
-        "Wilson interval above 30%",
-        claims.above(soft, 0.3),
-    )
-    yield Claim(
-        claim.format("about 10%", 1),
-        "around 10%",
-        hard.text(".0%"),
-        "Wilson interval holds 10%",
-        claims.contains(hard, 0.1),
+        claim="At generation 40, about 10% of the degree-13 runs at γ 1 still improve",
+        paper="around 10%",
+        ours=hard_share.text(".0%"),
+        test="Wilson interval holds 10%",
+        verdict=claims.contains(hard_share, _HARD_IMPROVING),
     )
 
 
-def _program_claims(study: Study) -> Iterator[Claim]:
-    for column, what in (("mean_length", "Populations"), ("best_length", "Best programs")):
-        tests = study.pairwise(column)
-        medians = [statistics.median(study.runs(column, gamma=gamma)) for gamma in (0.7, 0.5, 1.0)]
-        yield Claim(
-            f"{what} are longer at γ 0.7 and 0.5 than at γ 1",
-            "p < 0.05",
-            "medians " + ", ".join(each.text(".0f") for each in medians),
-            "pairwise Wilcoxon, Holm",
-            claims.together(
-                claims.directional(tests[1.0, g][0], tests[1.0, g][1].value > 0.5)
-                for g in (0.7, 0.5)
-            ),
-        )
-    hard, soft = study.frequencies(1.0), study.frequencies(0.7)
-    for what, part in (("Soft programs read X more", ":= X"), ("Hard programs divide more", "%")):
-        names = [name for name in PAPER_DIFFERENCES if part in name]
-        genes, theirs = (
-            [INSTRUCTIONS.index(name) for name in names],
-            sum(PAPER_DIFFERENCES[n] for n in names),
-        )
-        p, difference = statistics.mean_difference(
-            hard[:, genes].sum(axis=1), soft[:, genes].sum(axis=1)
-        )
-        verdict = claims.directional(p, difference.value * theirs > 0)
-        yield Claim(
-            what, f"{theirs:+.3f}", difference.text("+.3f"), "Welch, on each run's share", verdict
-        )
+def _soft_is_longer(study: SoftStudy, column: str, subject: str) -> Claim:
+    """Judge whether a column of lengths is greater under moderately soft assignment."""
+    test_of_pair = study.compare_gammas(column)
+    tests = [test_of_pair[HARD, gamma] for gamma in _MODERATE_GAMMAS]
+    medians = [
+        statistics.median(study.final_values(column, gamma=gamma))
+        for gamma in (*_MODERATE_GAMMAS, HARD)
+    ]
+    return Claim(
+        claim=f"{subject} are longer at γ 0.7 and 0.5 than at γ 1",
+        paper="p < 0.05",
+        ours="medians " + ", ".join(median.text(".0f") for median in medians),
+        test=_PAIRWISE_TEST,
+        verdict=claims.together(claims.directional(test.p, test.first_is_lower) for test in tests),
+    )
 
 
-def judge(study: Study) -> list[Claim]:
-    return [*_fitness_claims(study), *_success_claims(study), *_program_claims(study)]
+def _instruction_use_differs(study: SoftStudy, fragment: str, wording: str) -> Claim:
+    """Judge the rows of Table 7 whose instruction contains `fragment`, taken together."""
+    instructions = [instruction for instruction in PAPER_DIFFERENCES if fragment in instruction]
+    paper_difference = sum(PAPER_DIFFERENCES[instruction] for instruction in instructions)
+    genes = [INSTRUCTIONS.index(instruction) for instruction in instructions]
+    hard_shares = study.instruction_shares(HARD)[:, genes].sum(axis=1)
+    soft_shares = study.instruction_shares(SOFT)[:, genes].sum(axis=1)
+    p, difference = statistics.mean_difference(hard_shares, soft_shares)
+    has_papers_sign = difference.value * paper_difference > 0
+    return Claim(
+        claim=wording,
+        paper=f"{paper_difference:+.3f}",
+        ours=difference.text("+.3f"),
+        test="Welch, on each run's share",
+        verdict=claims.directional(p, has_papers_sign),
+    )
+
+
+def judge(study: SoftStudy) -> list[Claim]:
+    """Return all of the paper's claims with their verdicts: on fitness, success and programs."""
+    return [
+        *_fitness_order(study),
+        _soft_varies_less(study),
+        _soft_wins_by_degree(study),
+        _hard_is_more_often_exact(study),
+        *_soft_solves_more(study),
+        *_success_rates_match(study),
+        _f1_fails_on_signed_targets(study),
+        *_runs_still_improve(study),
+        _soft_is_longer(study, "mean_length", "Populations"),
+        _soft_is_longer(study, "best_length", "Best programs"),
+        _instruction_use_differs(study, ":= X", "Soft programs read X more"),
+        _instruction_use_differs(study, "%", "Hard programs divide more"),
+    ]

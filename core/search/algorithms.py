@@ -1,4 +1,8 @@
-"""The algorithms that presets can name. A new one is a row of `ALGORITHMS`."""
+"""The table of the algorithms that presets can name.
+
+An algorithm is a class of settings, which a preset fills in, and a `Search` that runs an arm with
+those settings. A new algorithm is a new row of `ALGORITHMS`.
+"""
 
 import operator
 from functools import reduce
@@ -8,8 +12,8 @@ from typing import TYPE_CHECKING, Any, cast
 from mwm.core.search.interface import Search
 from mwm.core.search.settings import ArmSettings
 
-# Each one's settings and its search. The search is imported when it is first needed, since Numba
-# is slow to load.
+# Each row names the class of settings and then the search, as "module:class" within this package.
+# A search is imported only when it is first needed, since Numba is slow to load.
 ALGORITHMS = (
     ("linear.settings:LinearSettings", "linear.search:LinearSearch"),
     ("cartesian.settings:CartesianSettings", "cartesian.search:CartesianSearch"),
@@ -17,14 +21,29 @@ ALGORITHMS = (
     ("settings:LoggedSettings", "logged:LoggedSearch"),
 )
 
-_SEARCHES = {resolve_name(f"{__package__}.{kind}"): search for kind, search in ALGORITHMS}
-SETTINGS: dict[str, type[ArmSettings]] = {kind.__struct_config__.tag: kind for kind in _SEARCHES}
 
+def _import_class(name: str) -> Any:
+    return resolve_name(f"{__package__}.{name}")
+
+
+_SEARCH_NAMES = {
+    _import_class(settings_name): search_name for settings_name, search_name in ALGORITHMS
+}
+
+# This gives the class of settings for each value of a preset's key `algorithm`.
+SETTINGS: dict[str, type[ArmSettings]] = {
+    settings_class.__struct_config__.tag: settings_class for settings_class in _SEARCH_NAMES
+}
+
+# AnyArm is the union of all classes of settings, from which msgspec picks one by `algorithm` when
+# it decodes an arm. A type checker cannot follow a computed union, so it is shown the base class.
 if TYPE_CHECKING:
     AnyArm = ArmSettings
 else:
-    AnyArm = reduce(operator.or_, _SEARCHES)
+    AnyArm = reduce(operator.or_, SETTINGS.values())
 
 
 def search_of(settings: ArmSettings) -> type[Search[Any]]:
-    return cast(type[Search[Any]], resolve_name(f"{__package__}.{_SEARCHES[type(settings)]}"))
+    """Return the class that runs an arm with these settings, and import it if need be."""
+    search_name = _SEARCH_NAMES[type(settings)]
+    return cast(type[Search[Any]], _import_class(search_name))

@@ -1,4 +1,8 @@
-"""The settings that linear and Cartesian arms share."""
+"""The settings that linear and Cartesian arms share.
+
+They say which functions a program may use, and how parents are selected. Besides the built-in
+functions there are defined ones, which a preset gives as formulas in its section [define].
+"""
 
 import re
 from typing import Annotated, Literal
@@ -11,48 +15,66 @@ from mwm.core.problems.problem import Problem
 from mwm.core.search.settings import MOST_ROWS, ArmSettings, Functions, Trait, check_functions
 from mwm.core.tables.names import is_plain
 
-_FUNCTIONS = (*ORDINARY, "pdiv", "pdiv_literal", "smooth_div")
-_TAKEN = {*OPCODES, "a", "b", "new", "old", "gamma", "math", "soft_assign"}
-# As registers, nodes and the steps of a long formula are called.
-_NUMBERED = re.compile(r"[Rnt]_*\d+")
+_BUILT_IN_FUNCTIONS = (*ORDINARY, "pdiv", "pdiv_literal", "smooth_div")
+# A defined function cannot have a name that definitions, blends or exported code already use.
+_RESERVED_NAMES = {*OPCODES, "a", "b", "new", "old", "gamma", "math", "soft_assign"}
+# Nor can it be named like a register (R1), a node (n1) or a step of a long formula (t1).
+_NUMBERED_NAME = re.compile(r"[Rnt]_*\d+")
+_LONGEST_NAME = 40
+
+
+def _check_defined_name(name: str) -> None:
+    is_taken = name in _RESERVED_NAMES or _NUMBERED_NAME.fullmatch(name)
+    if is_taken or not is_plain(name) or len(name) > _LONGEST_NAME:
+        raise UserError(f"'{name[:_LONGEST_NAME]}' under [define] is taken, or is no plain name.")
 
 
 class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
+    """These settings belong to every arm that evolves a population of programs."""
+
     functions: Functions = ("add", "sub", "mul", "pdiv")
+    # This chooses how `pdiv`, the protected division, avoids dividing by 0.
     division: Literal["absolute", "literal", "smooth"] = "absolute"
-    # The preset's [define], so that an arm can be read without it.
+    # These pairs of a name and a formula copy the preset's [define], so that an arm can be read
+    # without its preset.
     definitions: Annotated[tuple[tuple[str, str], ...], Meta(max_length=64)] = ()
     selection: Literal["tournament", "lexicase"] = "tournament"
+    # In a tournament, each instruction or active node adds this much to a program's error.
     parsimony: Annotated[float, Meta(ge=0, le=1e300)] = 0.0
+    # If this is on, a program is scored after the best straight line is applied to its output.
     linear_scaling: bool = False
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        for name, _ in self.definitions:
-            if not is_plain(name) or name in _TAKEN or len(name) > 40 or _NUMBERED.fullmatch(name):
-                raise UserError(f"'{name[:40]}' under [define] is taken, or is no plain name.")
-        check_functions(self.functions, (*self.defined, *_FUNCTIONS))
+        for name, _formula in self.definitions:
+            _check_defined_name(name)
+        check_functions(self.functions, (*self.defined, *_BUILT_IN_FUNCTIONS))
 
     @property
     def defined(self) -> dict[str, int]:
+        """Give the operator code of each defined function, by its name."""
         if not self.definitions:
             return {}
-        from mwm.core.formula.definitions import defined  # it loads Numba
+        from mwm.core.formula.definitions import defined  # This is late because it loads Numba.
 
         return defined(self.definitions)
 
     @property
     def opcodes(self) -> list[int]:
-        """Of `functions`."""
-        codes = OPCODES | {"pdiv": DIVISIONS[self.division]} | self.defined
-        return [codes[name] for name in self.functions]
+        """Give the operator code of each of `functions`, in their order."""
+        code_of = OPCODES | {"pdiv": DIVISIONS[self.division]} | self.defined
+        return [code_of[name] for name in self.functions]
 
     @property
     def traits(self) -> Trait:
         return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA
 
     def check(self, problem: Problem) -> None:
-        """These algorithms score every candidate on every row."""
+        """Refuse a problem that this arm cannot take.
+
+        These algorithms score every candidate on every row, so they can neither leave outliers out
+        nor afford a very large table.
+        """
         if problem.measure.trimmed:
             raise UserError(
                 f"Only a fit can leave outliers out, as the loss '{problem.loss}' does."
@@ -62,5 +84,6 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
                 f"Linear and Cartesian GP take at most {MOST_ROWS:,} rows, and this problem has "
                 f"{len(problem.targets):,}. The fit preset has no such limit."
             )
-        if both := self.defined.keys() & set(problem.variables):
-            raise UserError(f"'{min(both)}' under [define] is the name of a variable too.")
+        clashes = self.defined.keys() & set(problem.variables)
+        if clashes:
+            raise UserError(f"'{min(clashes)}' under [define] is the name of a variable too.")

@@ -1,4 +1,9 @@
-"""How linear and Cartesian GP choose parents."""
+"""The two ways in which linear and Cartesian GP select members of a population.
+
+A tournament draws a few members at random, and takes the fittest. ε-lexicase selection looks at
+the training points one at a time, in a random order, and keeps only the members that do nearly best
+at each. For that it needs every member's miss at every point: the distance from output to target.
+"""
 
 import math
 from typing import NamedTuple
@@ -10,112 +15,147 @@ from mwm.core.machine.evaluator import Goal
 from mwm.core.machine.jit import helper, inlined, pointer
 from mwm.core.problems.problem import Problem
 from mwm.core.search.evolution import EvolutionSettings
-from mwm.core.search.runs import below, median
+from mwm.core.search.ranks import median
+from mwm.core.search.runs import below
 
+# A tournament multiplies each fitness by one of these signs, and the least product wins.
+PICK_BEST = 1.0
+PICK_WORST = -1.0
+# A tournament gives this in place of a member if it has drawn one that is still being scored.
+UNDECIDED = -1
 # Lexicase selection looks at no more points than this for one parent.
-DEEPEST = 128
-
-
-class Lexicase(NamedTuple):
-    """One thread's working memory. It is empty under tournaments."""
-
-    epsilons: Floats
-    order: Array
-    pool: Array
-    deviations: Floats
-    spare: Floats
-
-
-def points_for(settings: EvolutionSettings, problem: Problem) -> int:
-    """At how many points each member's miss has to be kept."""
-    return len(problem.targets) if settings.selection == "lexicase" else 0
-
-
-def lexicase_room(points: int, population: int) -> Lexicase:
-    members = population if points else 0
-    places = aligned((points,), np.int64), aligned((members,), np.int64)
-    return Lexicase(aligned((points,)), *places, aligned((members,)), aligned((members,)))
+MOST_LEXICASE_POINTS = 128
 
 
 @inlined
 def fitness(errors: Row, lengths: Row, member: int, parsimony: float) -> float:
+    """Return a member's error plus the penalty for its length. Lower is fitter."""
     error: float = errors[member]
-    return error + parsimony * lengths[member] if parsimony else error
+    if parsimony:
+        error += parsimony * lengths[member]
+    return error
 
 
 @inlined
 def tournament(
-    run: Struct,
-    errors: Row,
-    lengths: Row,
-    population: int,
-    size: int,
-    parsimony: float,
-    sign: float,
+    run: Struct, errors: Row, lengths: Row, members: int, draws: int, parsimony: float, sign: float
 ) -> int:
-    """The best (sign 1) or worst (sign −1) of `size` draws. The first drawn wins a tie.
+    """Draw members with replacement, and return the best or the worst, as `sign` says.
 
-    Gives −1 if it drew a member whose error is NaN, which stands for not yet known.
+    The first drawn wins a tie. An error of NaN means that a member is still being scored, and
+    drawing such a member makes the result UNDECIDED.
     """
-    winner = below(run, population)
-    total = fitness(errors, lengths, winner, parsimony)
-    least = sign * total
-    for _ in range(size - 1):
-        rival = below(run, population)
-        own = fitness(errors, lengths, rival, parsimony)
-        winner = rival if sign * own < least else winner
-        least = sign * own if sign * own < least else least
-        total += own
-    return winner if total == total else -1
+    winner = below(run, members)
+    fitness_sum = fitness(errors, lengths, winner, parsimony)
+    winning_score = sign * fitness_sum
+    for _ in range(draws - 1):
+        rival = below(run, members)
+        rival_fitness = fitness(errors, lengths, rival, parsimony)
+        rival_score = sign * rival_fitness
+        # These compile to conditional moves. A branch would often be mispredicted.
+        rival_wins = rival_score < winning_score
+        winner = rival if rival_wins else winner
+        winning_score = rival_score if rival_wins else winning_score
+        fitness_sum += rival_fitness
+    # One NaN makes the sum NaN, so a single test covers all the draws.
+    return UNDECIDED if math.isnan(fitness_sum) else winner
+
+
+class LexicaseScratch(NamedTuple):
+    """This is one thread's working memory for lexicase selection. Tournaments leave it empty."""
+
+    epsilons: Floats  # how far from the least miss a member may be, at each point
+    point_order: Array  # a permutation of the points, which each selection shuffles further
+    pool: Array  # the members that are still in the running
+    member_values: Floats  # a number for each member: its deviation, or its length
+    spare: Floats  # for taking medians
+
+
+def lexicase_points(settings: EvolutionSettings, problem: Problem) -> int:
+    """Return at how many points each member's miss must be kept, which is 0 under tournaments."""
+    return len(problem.targets) if settings.selection == "lexicase" else 0
+
+
+def lexicase_scratch(points: int, population: int) -> LexicaseScratch:
+    """Allocate the working memory for selecting among a population on so many points."""
+    members = population if points else 0
+    return LexicaseScratch(
+        epsilons=aligned((points,)),
+        point_order=aligned((points,), np.int64),
+        pool=aligned((members,), np.int64),
+        member_values=aligned((members,)),
+        spare=aligned((members,)),
+    )
 
 
 @helper
-def note_misses(misses: Floats, member: int, out: Row, goal: Goal) -> None:
-    """`misses` is `[point, member]`."""
+def note_misses(misses: Floats, member: int, outputs: Row, goal: Goal) -> None:
+    """Fill in a member's column of `misses[point, member]`. NaN counts as an infinite miss."""
     for point in range(len(misses)):
-        miss = abs(out[point] - goal.targets[point])
-        misses[point, member] = miss if miss == miss else math.inf
+        miss = abs(outputs[point] - goal.targets[point])
+        misses[point, member] = math.inf if math.isnan(miss) else miss
 
 
 @helper
-def set_epsilons(misses: Floats, room: Lexicase) -> None:
-    """Once a generation: each point's median absolute deviation over the population."""
-    population = misses.shape[1]
-    for point in range(len(misses)):
-        middle = median(pointer(misses, point * population), population, room.spare)
-        room.order[point], room.epsilons[point] = point, 0.0
-        if middle < math.inf:
-            for member in range(population):
-                room.deviations[member] = abs(misses[point, member] - middle)
-            room.epsilons[point] = median(pointer(room.deviations, 0), population, room.spare)
+def set_epsilons(misses: Floats, scratch: LexicaseScratch) -> None:
+    """Prepare a generation's selections: reset the order of the points, and set each point's ε.
+
+    A point's ε is the median absolute deviation of the population's misses there. It is 0 if the
+    median miss is infinite.
+    """
+    points, members = misses.shape
+    deviations = pointer(scratch.member_values, 0)
+    for point in range(points):
+        median_miss = median(pointer(misses, point * members), members, scratch.spare)
+        scratch.point_order[point] = point
+        scratch.epsilons[point] = 0.0
+        if median_miss < math.inf:
+            for member in range(members):
+                deviations[member] = abs(misses[point, member] - median_miss)
+            scratch.epsilons[point] = median(deviations, members, scratch.spare)
 
 
 @helper
-def _keep_within(pool: Row, count: int, values: Row, slack: float) -> int:
-    least, kept = math.inf, 0
-    for i in range(count):
+def _narrow_pool(pool: Row, pool_size: int, values: Row, epsilon: float) -> int:
+    """Keep the members whose value is within ε of the pool's least, and return their number."""
+    least = math.inf
+    for i in range(pool_size):
         least = min(least, values[pool[i]])
-    for i in range(count):  # without branches: the comparisons are coin tosses
-        pool[kept] = member = pool[i]
-        kept += values[member] <= least + slack
+    # The comparisons are as unpredictable as coin tosses, so this loop has no branch. It writes
+    # every member to the next free place, and moves on from there only if the member stays.
+    kept = 0
+    for i in range(pool_size):
+        member = pool[i]
+        pool[kept] = member
+        kept += values[member] <= least + epsilon
     return kept
 
 
 @helper
-def lexicase(run: Struct, misses: Floats, lengths: Row, parsimony: float, room: Lexicase) -> int:
-    """ε-lexicase: point by point in a random order, those within ε of the best left stay."""
-    (points, count), pool, order = misses.shape, pointer(room.pool, 0), room.order
-    for member in range(count):
+def lexicase(
+    run: Struct, misses: Floats, lengths: Row, parsimony: float, scratch: LexicaseScratch
+) -> int:
+    """Return a member by ε-lexicase selection. `set_epsilons` must have been called."""
+    points, members = misses.shape
+    order = scratch.point_order
+    pool = pointer(scratch.pool, 0)
+    for member in range(members):
         pool[member] = member
-    for turn in range(min(points, DEEPEST)):
-        if count == 1:
+    pool_size = members
+
+    for turn in range(min(points, MOST_LEXICASE_POINTS)):
+        if pool_size == 1:
             break
+        # One step of a Fisher-Yates shuffle draws a point that has not had its turn.
         place = turn + below(run, points - turn)
         order[turn], order[place] = order[place], order[turn]
-        row = pointer(misses, order[turn] * misses.shape[1])
-        count = _keep_within(pool, count, row, room.epsilons[order[turn]])
-    if parsimony:  # of those that are left, the shortest
-        for i in range(count):
-            room.deviations[pool[i]] = lengths[pool[i]]
-        count = _keep_within(pool, count, pointer(room.deviations, 0), 0.0)
-    return pool[below(run, count)]  # type: ignore[no-any-return]
+        point = order[turn]
+        misses_at_point = pointer(misses, point * members)
+        pool_size = _narrow_pool(pool, pool_size, misses_at_point, scratch.epsilons[point])
+
+    if parsimony:  # Of the members that are left, only the shortest stay.
+        for i in range(pool_size):
+            scratch.member_values[pool[i]] = lengths[pool[i]]
+        pool_size = _narrow_pool(pool, pool_size, pointer(scratch.member_values, 0), 0.0)
+    winner: int = pool[below(run, pool_size)]
+    return winner

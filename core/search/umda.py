@@ -1,7 +1,11 @@
-"""The UMDA's counting rule (Clegg 2008), for linear and Cartesian programs alike.
+"""The counting rule of the UMDA (Clegg 2008), for linear and Cartesian programs alike.
 
-A gene with k choices starts with (1/rate)/k of each, and selected programs add to that. Only what
-they add is stored, so a change of rate applies to the whole history at once.
+A UMDA (univariate marginal distribution algorithm) learns, for each gene on its own, how often
+selected programs make each of that gene's choices. A gene with k choices starts with (1/rate)/k
+counts of each, and every selected program adds to them. A choice's probability is its share of all
+the counts, so a small rate means slow learning.
+
+Only what the programs add is stored. A change of rate thus applies to the whole history at once.
 """
 
 import numpy as np
@@ -11,28 +15,35 @@ from mwm.core.machine.jit import inlined, kernel
 
 
 @inlined
-def probability(count: float, total: float, even: float, rate: float) -> float:
-    """Of a choice that was counted `count` times out of `total`. `even` is 1/k."""
-    return (even + rate * count) * (1.0 / (1.0 + rate * total))
+def probability(count: float, total: float, prior: float, rate: float) -> float:
+    """Return the probability of a choice that was counted `count` times out of `total`.
+
+    `prior` is its probability before anything was counted, which is 1/k.
+    """
+    return (prior + rate * count) * (1.0 / (1.0 + rate * total))
 
 
 @kernel
-def _add_up(counts: Floats, totals: Floats, even: Floats, rate: float, out: Floats) -> None:
+def _sum_over_runs(
+    counts: Floats, totals: Floats, priors: Floats, rate: float, sums: Floats
+) -> None:
+    """Add each run's probabilities to `sums`. A cell is one choice of one gene."""
     for run in range(len(counts)):
         total = totals[run]
-        for i in range(len(out)):
-            out[i] += probability(counts[run, i], total, even[i], rate)
+        for cell in range(len(sums)):
+            sums[cell] += probability(counts[run, cell], total, priors[cell], rate)
 
 
 def mean_probabilities(counts: Floats, totals: Floats, choices: Array, rate: float) -> Floats:
-    """From `counts[run, choice, gene]`, the runs' mean as `[gene, choice]`."""
-    even = np.where(np.arange(counts.shape[1])[:, None] < choices, 1.0 / choices, 0.0)
-    out = np.zeros(even.shape)
-    _add_up(
-        np.ascontiguousarray(counts).reshape(len(counts), -1),
-        totals,
-        even.ravel(),
-        rate,
-        out.ravel(),
-    )
-    return out.T / len(counts)
+    """Return the probabilities as `[gene, choice]`, averaged over the runs.
+
+    `counts` is indexed `[run, choice, gene]`, and `totals` has the number of programs that each run
+    has counted. `choices` says how many choices each gene has. Any further ones get probability 0.
+    """
+    runs, most_choices, _genes = counts.shape
+    choice_exists = np.arange(most_choices)[:, None] < choices
+    priors = np.where(choice_exists, 1.0 / choices, 0.0)
+    counts_by_cell = np.ascontiguousarray(counts).reshape(runs, -1)
+    sums = np.zeros(priors.shape)
+    _sum_over_runs(counts_by_cell, totals, priors.ravel(), rate, sums.ravel())
+    return np.asarray(sums.T / runs)

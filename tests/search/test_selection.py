@@ -7,7 +7,7 @@ import pytest
 from mwm.core import api
 from mwm.core.machine.jit import pointer
 from mwm.core.search.results import RUN
-from mwm.core.search.selection import lexicase, lexicase_room, set_epsilons
+from mwm.core.search.selection import lexicase, lexicase_scratch, set_epsilons
 from tests.support import reference
 
 
@@ -25,7 +25,7 @@ def test_lexicase_selection_follows_the_plain_method(random):
         np.zeros(200, int),
     )
     misses[2, 5] = misses[3, :20] = np.inf
-    select_many(runs, misses, np.ones(30, np.int16), lexicase_room(7, 30), chosen)
+    select_many(runs, misses, np.ones(30, np.int16), lexicase_scratch(7, 30), chosen)
     with np.errstate(invalid="ignore"):
         deviations = np.abs(misses - np.median(misses, axis=1, keepdims=True))
     epsilons, stream, order = (

@@ -1,69 +1,141 @@
 """The arguments that the Cartesian kernels share.
 
-A genome is (function, input, input) for each node, then the output gene, padded to whole vectors.
+A kernel can neither allocate nor read Python objects. So `search.py` packs the settings, the runs'
+state and each thread's working memory into the named tuples of this file.
+
+A member's genes are held twice: as the reals that are bred, and as the choices that those decode
+to. `wiring.py` gives the order of the genes, and `decoding.py` explains ladders and tallies.
 """
 
 from typing import NamedTuple
 
-from mwm.core.arrays import Array, Floats
-from mwm.core.search.selection import Lexicase
+from mwm.core.arrays import Array, Floats, Row
+from mwm.core.machine.jit import inlined, pointer
+from mwm.core.search.selection import LexicaseScratch
 
 
 class Rules(NamedTuple):
+    """The rules are an arm's settings as kernels read them. Most are explained in `settings.py`."""
+
     elites: int
-    tournament: int  # 0 for the best alone
+    tournament: int  # 0 if the fittest member is the only parent
     crossover_rate: float
     mutation_rate: float
-    rate: float  # the UMDA's, or 0 if it does not guide
-    rounds: int  # 0 if it is not to breed
-    budget: int
+    umda_rate: float  # 0 if the UMDA only observes, which leaves all choices equally likely
+    rounds: int  # 0 if a generation is only to score stale populations again
+    budget: int  # the most evaluations that a run may spend
     parsimony: float
-    scaling: bool
-
-
-class Wiring(NamedTuple):
-    ops: Array  # the operator of each function choice
-    binary: Array
-    addresses: Array
-    sources: Array  # the register of each input choice, where all nodes are in reach
-    choices: Array  # how many choices each gene has
-    given: int  # how many of the sources are no nodes
-    levels_back: int
-    offsets: Array  # where each gene's tallies begin
+    linear_scaling: bool
 
 
 class Populations(NamedTuple):
-    """Each array has a row for each run, and then one for each member."""
+    """These are the members of all of an arm's runs. Checkpoints save each array by this name."""
 
-    reals: Array
-    decoded: Array
+    reals: Array  # [run, member, gene]
+    decoded: Array  # [run, member, gene]
+    errors: Floats  # [run, member]
+    sizes: Array  # [run, member]: the number of active nodes
+    champions: Array  # [run, gene]: the decoded genes of the run's best program
+    misses: Floats  # [run, point, member], which has no points without lexicase selection
+
+
+class Distributions(NamedTuple):
+    """These are the UMDAs of all of an arm's runs. Checkpoints save each array by this name.
+
+    The counts are in `counts` if genes are decoded by a ladder, and in `tallies` if they are
+    decoded lazily. The other of the two is empty.
+    """
+
+    counts: Floats  # [run, choice, gene]
+    tallies: Array  # [run, tally]
+    totals: Floats  # [run]: how many parents have been counted
+    rates: Floats  # [run]: the UMDA's rate when the present offspring were born
+
+
+class Population(NamedTuple):
+    """A population is one run's part of `Populations`, mostly as pointers to its rows."""
+
+    size: int
+    genes: int  # in each member, with the padding
+    reals: Row
+    decoded: Row
+    errors: Row
+    sizes: Row
+    champion: Row
+    misses: Floats
+
+
+@inlined
+def population_of(populations: Populations, run_index: int, genes: int) -> Population:
+    """Return a view of one run's population. `genes` is given so that it can be a constant."""
+    _runs, size = populations.errors.shape
+    first_member = run_index * size
+    return Population(
+        size,
+        genes,
+        pointer(populations.reals, first_member * genes),
+        pointer(populations.decoded, first_member * genes),
+        pointer(populations.errors, first_member),
+        pointer(populations.sizes, first_member),
+        pointer(populations.champions, run_index * genes),
+        populations.misses[run_index],
+    )
+
+
+@inlined
+def reals_of(population: Population, member: int) -> Row:
+    """Return a pointer to a member's real-valued genes."""
+    return pointer(population.reals, member * population.genes)
+
+
+@inlined
+def decoded_of(population: Population, member: int) -> Row:
+    """Return a pointer to a member's decoded genes."""
+    return pointer(population.decoded, member * population.genes)
+
+
+class Machine(NamedTuple):
+    """The machine is where one member at a time is turned into register code and run."""
+
+    file: Floats  # [register, point]
+    code: Array  # the instructions of one member's active nodes, from the last node back
+    wanted: Array  # 64-bit words with a bit for each register, which are all 0 between members
+
+
+class Ladder(NamedTuple):
+    """A ladder has the thresholds between the choices of every gene, for the current run."""
+
+    rungs: Array  # [choice, gene]: the real at which the next choice begins; empty if lazy
+    cumulative: Floats  # [gene]: the sums of probabilities, while the rungs are being set
+    passed: Array  # [gene]: how many rungs a real has passed, while a member is being decoded
+
+
+class Parents(NamedTuple):
+    """These are the selected parents, which are kept here while offspring take their places."""
+
+    of_child: Array  # [member]: the parent of the offspring that will be this member
+    votes: Array  # [member]: how often it was selected, and all 0 between rounds
+    reals: Array  # [member, gene], of which only the parents' rows are filled in
+
+
+class Elites(NamedTuple):
+    """These are copies of the fittest members, on their way to the front of the population."""
+
+    reals: Array  # [elite, gene]
+    decoded: Array  # [elite, gene]
     errors: Floats
     sizes: Array
 
 
-class Memory(NamedTuple):
-    """Each array has a row for each run. Either `counts` or `tallies` is empty: see decoding.py."""
-
-    champions: Array
-    counts: Floats  # [choice, gene]
-    tallies: Array
-    totals: Floats
-    rates: Floats  # by which the members are decoded
-    misses: Floats  # [point, member], which is empty without lexicase selection
-
-
 class Scratch(NamedTuple):
-    file: Floats
-    code: Array
-    wanted: Array  # a bit for each register
-    ladder: Array  # [choice, gene]: the real at which the next choice begins
-    rungs: Floats
-    passed: Array
-    parents: Array
-    votes: Array
-    reals: Array  # the parents' generation, while the next is written in its place
-    decoded: Array
-    spare: Floats
-    lexicase: Lexicase
-    births: Array  # [round, member]. These two are empty unless the run is observed.
-    offspring: Array
+    """This is one thread's working memory."""
+
+    machine: Machine
+    ladder: Ladder
+    parents: Parents
+    elites: Elites
+    lexicase: LexicaseScratch
+    spare: Floats  # for taking the median error
+    # The last two are empty unless the run is observed.
+    births: Array  # [round * population + member]
+    birth_genomes: Array  # [round * population + member, gene]

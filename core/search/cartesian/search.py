@@ -1,239 +1,310 @@
-"""The runs of a Cartesian arm."""
+"""The search of a Cartesian arm, which connects the Cartesian kernels to the rest of the program.
+
+It owns the arrays that hold the runs' populations and UMDAs, packs the arguments of each
+generation's kernel, and describes the genes for the UMDA's pane.
+"""
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.machine.evaluator import Programs, register_file
-from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION, ONE
-from mwm.core.machine.operators import COPY, operator_of
-from mwm.core.machine.program import Program, Write, address, assemble, describe, register_names
+from mwm.core.machine.instructions import FIRST_INPUT, INSTRUCTION
+from mwm.core.machine.operators import operator_of
+from mwm.core.machine.program import Program, register_names
 from mwm.core.problems.problem import Problem
-from mwm.core.search.cartesian.decoding import BLOCK, MOST_LADDERED, offsets_of
+from mwm.core.search.cartesian.active_nodes import WORD_BITS
+from mwm.core.search.cartesian.breeding import OPERATORS, UMDA_SAMPLE
 from mwm.core.search.cartesian.kernels import evolve
-from mwm.core.search.cartesian.layout import Memory, Populations, Rules, Scratch, Wiring
+from mwm.core.search.cartesian.layout import (
+    Distributions,
+    Elites,
+    Ladder,
+    Machine,
+    Parents,
+    Populations,
+    Rules,
+    Scratch,
+)
+from mwm.core.search.cartesian.programs import program_of, programs_of
 from mwm.core.search.cartesian.settings import CartesianSettings
+from mwm.core.search.cartesian.wiring import (
+    CHOICE,
+    FIRST_INPUT_GENE,
+    GENES_PER_NODE,
+    Wiring,
+    count_blocks,
+    genome_length,
+    source_registers,
+    wiring_of,
+)
 from mwm.core.search.interface import Gene, Search
 from mwm.core.search.results import BIRTH, SURVIVOR, Members
-from mwm.core.search.scaling import all_scaled, scaled
-from mwm.core.search.selection import lexicase_room, points_for
+from mwm.core.search.scaling import all_with_scaling, with_scaling
+from mwm.core.search.selection import lexicase_points, lexicase_scratch
 from mwm.core.search.umda import mean_probabilities
 
-CHOICE = np.dtype("<u2")
-# The probabilities of all genes grow with the square of the nodes, so snapshots have the first.
+# Genes are decoded by a ladder if none has more choices than this, and otherwise lazily.
+MOST_LADDERED = 32
+# The probabilities of all genes grow with the square of the nodes, so snapshots have the first few.
 MOST_SHOWN_NODES = 30
+_NO_BUDGET = 2**62
+# A birth has this in place of a member until a kernel fills it in.
+_UNBORN = -1
+# These estimate a run's memory. A gene is held as a real and as a choice.
+_BYTES_PER_GENE = 4 + 2
+_BYTES_PER_MISS = 8
+_BYTES_PER_COUNT = 8
+_BYTES_PER_TALLY = 4
+_BYTES_PER_RUN = 2048
 
 
-@lru_cache(64)
-def _wiring(settings: CartesianSettings, inputs: int) -> Wiring:
-    ops, first, reach = (
-        settings.opcodes,
-        FIRST_INPUT + inputs,
-        settings.levels_back or settings.nodes,
-    )
-    sources = [*range(FIRST_INPUT, first), ONE, *range(first, first + settings.nodes)]
-    earlier = (inputs + 1 + min(node, reach) for node in range(settings.nodes))
-    choices = [*(k for count in earlier for k in (len(ops), count, count)), len(sources)]
-    choices += [1] * (-len(choices) % 16)
-    return Wiring(
-        np.array(ops, np.uint16),
-        np.array([operator_of(op).arity == 2 for op in ops], np.uint16),
-        np.array(list(map(address, ops)), np.int64),
-        np.array(sources, np.uint16),
-        np.array(choices, np.uint16),
-        inputs + 1,
-        reach,
-        offsets_of(np.array(choices)),
-    )
+class _CountSizes(NamedTuple):
+    """These are the sizes of the two forms of a run's counts. The unused form has size 0."""
+
+    ladder_choices: int
+    tallies: int
 
 
-def _tallied(wiring: Wiring) -> tuple[int, int]:
-    """A run's rows of counts and its number of tallies, one of which is 0."""
-    most = int(wiring.choices.max())
-    return (most, 0) if most <= MOST_LADDERED else (0, int(wiring.offsets[-1]))
+def _count_sizes(wiring: Wiring) -> _CountSizes:
+    most_choices = int(wiring.choices.max())
+    if most_choices <= MOST_LADDERED:
+        return _CountSizes(ladder_choices=most_choices, tallies=0)
+    return _CountSizes(ladder_choices=0, tallies=int(wiring.tally_starts[-1]))
 
 
-def _shown(settings: CartesianSettings) -> int:
-    return 3 * settings.nodes + 1 if settings.nodes <= MOST_SHOWN_NODES else 3 * MOST_SHOWN_NODES
+def _shown_genes(settings: CartesianSettings) -> int:
+    """Return how many genes, from the first, have their probabilities in a snapshot."""
+    if settings.nodes <= MOST_SHOWN_NODES:
+        return genome_length(settings)
+    return GENES_PER_NODE * MOST_SHOWN_NODES
 
 
-def _sources(wiring: Wiring, choices: Any, nodes: Any) -> Array:
-    """The registers that these choices of these nodes' inputs stand for."""
-    skipped = np.maximum(nodes - wiring.levels_back, 0) * (choices >= wiring.given)
-    return np.asarray(wiring.sources[choices + skipped])
-
-
-def _writes(
-    settings: CartesianSettings, problem: Problem, genomes: Sequence[bytes], gamma: float
-) -> Floats:
-    """`[genome, line]` has the fields of a Write. The last line copies the output."""
-    wiring, nodes = _wiring(settings, len(problem.inputs)), np.arange(settings.nodes)
-    genes = np.frombuffer(b"".join(genomes), CHOICE).reshape(len(genomes), -1)
-    functions, own = genes[:, :-1:3], FIRST_INPUT + len(problem.inputs) + nodes
-    writes = np.empty((len(genes), settings.nodes + 1, len(Write._fields)))
-    writes[:, -1] = Write(COPY, own[-1] + 1)
-    writes[:, -1, 2] = wiring.sources[genes[:, -1]]
-    a, b = (_sources(wiring, genes[:, n::3], nodes) for n in (1, 2))
-    b = b * wiring.binary[functions]  # ZERO is 0
-    fields: Any = wiring.ops[functions], own, a, b, [FIRST_INPUT, *own[:-1]], gamma
-    for place, field in enumerate(fields):
-        writes[:, :-1, place] = field
-    return writes
+def _counts_from_tallies(tallies: Array, wiring: Wiring, genes: int) -> Floats:
+    """Return the counts of the first genes as `[run, choice, gene]`, from `tallies[run, tally]`."""
+    choices = wiring.choices[:genes]
+    first_choice_tallies = wiring.tally_starts[:genes] + count_blocks(choices)
+    choice_numbers = np.arange(choices.max())[:, None]
+    choice_exists = choice_numbers < choices
+    places = first_choice_tallies + np.where(choice_exists, choice_numbers, 0)
+    return np.where(choice_exists, tallies[:, places], 0.0)
 
 
 class CartesianSearch(Search[CartesianSettings]):
-    stops_when_solved, revision = True, 2
-    operators = ("mutation", "crossover", "UMDA sample")
+    """This holds and advances the runs of a Cartesian arm. `Search` explains the public methods."""
+
+    stops_when_solved = True
+    revision = 2
+    operators = OPERATORS
 
     def __init__(self, settings: CartesianSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
-        self.wiring = wiring = _wiring(settings, len(problem.inputs))
-        count, genes, (rows, tallies) = len(streams), len(wiring.choices), _tallied(wiring)
-        self.length = 3 * settings.nodes + 1
-        self.members = Populations(
-            reals=aligned((count, settings.population, genes), np.float32),
-            decoded=aligned((count, settings.population, genes), CHOICE),
-            errors=aligned((count, settings.population)),
-            sizes=aligned((count, settings.population), np.int16),
+        self.wiring = wiring_of(settings, len(problem.inputs))
+        runs = len(streams)
+        members = settings.population
+        genes = len(self.wiring.choices)
+        count_sizes = _count_sizes(self.wiring)
+        self.populations = Populations(
+            reals=aligned((runs, members, genes), np.float32),
+            decoded=aligned((runs, members, genes), CHOICE),
+            errors=aligned((runs, members)),
+            sizes=aligned((runs, members), np.int16),
+            champions=aligned((runs, genes), CHOICE),
+            misses=aligned((runs, lexicase_points(settings, problem), members)),
         )
-        self.memory = Memory(
-            champions=aligned((count, genes), CHOICE),
-            counts=aligned((count, rows, genes)),
-            tallies=aligned((count, tallies), np.uint32),
-            totals=aligned((count,)),
-            rates=aligned((count,)),
-            misses=aligned((count, points_for(settings, problem), settings.population)),
+        self.distributions = Distributions(
+            counts=aligned((runs, count_sizes.ladder_choices, genes)),
+            tallies=aligned((runs, count_sizes.tallies), np.uint32),
+            totals=aligned((runs,)),
+            rates=aligned((runs,)),
         )
-        self.state |= self.members._asdict() | self.memory._asdict()
-        self.offspring = np.zeros((0, genes), CHOICE)
+        self.state |= self.populations._asdict() | self.distributions._asdict()
+        self.birth_genomes = np.zeros((0, genes), CHOICE)
 
-    def _scratch(self) -> Scratch:
-        s, shape = self.settings, self.memory.counts.shape[1:]
-        registers, genes = FIRST_INPUT + len(self.problem.inputs) + s.nodes, shape[1]
+    def _allocate_scratch(self) -> Scratch:
+        """Return one thread's working memory."""
+        settings = self.settings
+        members = settings.population
+        registers = FIRST_INPUT + len(self.problem.inputs) + settings.nodes
+        _runs, ladder_choices, genes = self.distributions.counts.shape
         return Scratch(
-            file=register_file(registers, self.problem.inputs),
-            code=aligned((s.nodes,), INSTRUCTION),
-            wanted=aligned((registers // 64 + 1,), np.uint64),
-            ladder=aligned(shape, np.float32),
-            rungs=aligned((genes,)),
-            passed=aligned((genes,), np.int32),
-            parents=aligned((s.population,), np.int64),
-            votes=aligned((s.population,), np.int64),
-            reals=aligned((s.population + s.elites, genes), np.float32),
-            decoded=aligned((s.elites, genes), CHOICE),
-            spare=aligned((s.population,)),
-            lexicase=lexicase_room(points_for(s, self.problem), s.population),
+            machine=Machine(
+                file=register_file(registers, self.problem.inputs),
+                code=aligned((settings.nodes,), INSTRUCTION),
+                wanted=aligned((registers // WORD_BITS + 1,), np.uint64),
+            ),
+            ladder=Ladder(
+                rungs=aligned((ladder_choices, genes), np.float32),
+                cumulative=aligned((genes,)),
+                passed=aligned((genes,), np.int32),
+            ),
+            parents=Parents(
+                of_child=aligned((members,), np.int64),
+                votes=aligned((members,), np.int64),
+                reals=aligned((members, genes), np.float32),
+            ),
+            elites=Elites(
+                reals=aligned((settings.elites, genes), np.float32),
+                decoded=aligned((settings.elites, genes), CHOICE),
+                errors=aligned((settings.elites,)),
+                sizes=aligned((settings.elites,), np.int16),
+            ),
+            lexicase=lexicase_scratch(lexicase_points(settings, self.problem), members),
+            spare=aligned((members,)),
             births=self.observed,
-            offspring=self.offspring,
+            birth_genomes=self.birth_genomes,
         )
 
-    def observe(self) -> None:
-        self.observed = np.zeros(self.settings.rounds * self.settings.population, BIRTH)
-        self.offspring = np.zeros((len(self.observed), len(self.wiring.choices)), CHOICE)
-
-    def births(self) -> tuple[Array, list[bytes]]:
-        births = self.observed[self.observed["member"] >= 0]  # a solution ends the rounds
-        rounds = np.arange(len(births)) - births["member"]
-        births["parent_error"] = births["parent_error"][rounds + births["parent"]]
-        if self.settings.umda == "alone":
-            births["operator"][births["operator"] != SURVIVOR] = self.operators.index("UMDA sample")
-        return births, [genome.tobytes() for genome in self.offspring[: len(births), : self.length]]
-
-    def population(self) -> Members:
-        members = self.members
-        genomes = [genome.tobytes() for genome in members.decoded[0, :, : self.length]]
-        return Members(genomes, members.errors[0].copy(), members.sizes[0].astype(int))
+    def _rules(self) -> Rules:
+        """Pack the settings as they are now, since the user can steer them between generations."""
+        settings = self.settings
+        # To sample from the UMDA is to draw every real anew, and to decode by its probabilities.
+        is_sampling = settings.umda == "alone"
+        return Rules(
+            elites=settings.elites,
+            tournament=0 if settings.offspring else settings.tournament,
+            crossover_rate=0.0 if is_sampling else settings.crossover_rate,
+            mutation_rate=1.0 if is_sampling else settings.mutation_rate,
+            umda_rate=0.0 if settings.umda == "observe" else settings.umda_rate,
+            rounds=settings.rounds if self.breeding else 0,
+            budget=self.budget or _NO_BUDGET,
+            parsimony=settings.parsimony,
+            linear_scaling=settings.linear_scaling,
+        )
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
-        s, runs, goal = self.settings, self.runs, self.problem.goal
-        # Sampling from the UMDA is redrawing every real, and then decoding by its probabilities.
-        rates = (0.0, 1.0) if s.umda == "alone" else (s.crossover_rate, s.mutation_rate)
-        rules = Rules(
-            s.elites,
-            0 if s.offspring else s.tournament,
-            *rates,
-            0.0 if s.umda == "observe" else s.umda_rate,
-            s.rounds * self.breeding,
-            self.budget or 2**62,
-            s.parsimony,
-            s.linear_scaling,
-        )
-        if generation:
-            runs["improved"] = runs["new_champion"] = False
-        self.observed["member"] = -1
-        active = np.flatnonzero(runs["stale"] | (~runs["solved"] & self.breeding))
-        state = (runs, active, rules, self.wiring, self.members, self.memory, goal)
-        return lambda queue: evolve(queue, *state, self.scratch(self._scratch))
+        runs = self.runs
+        rules = self._rules()
+        goal = self.problem.goal
+        if generation:  # The kernel skips solved runs, so it would leave their flags standing.
+            runs["improved"] = False
+            runs["new_champion"] = False
+        self.observed["member"] = _UNBORN
+        will_breed = ~runs["solved"] & self.breeding
+        due_runs = np.flatnonzero(runs["stale"] | will_breed)
+
+        def job(queue: Array) -> None:
+            scratch = self.scratch(self._allocate_scratch)
+            evolve(
+                queue,
+                runs,
+                due_runs,
+                rules,
+                self.populations,
+                self.wiring,
+                self.distributions,
+                goal,
+                scratch,
+            )
+
+        return job
+
+    def _genomes(self, decoded: Array) -> list[bytes]:
+        """Return the genome of each row of `decoded[member, gene]`, without the padding."""
+        return [genes.tobytes() for genes in decoded[:, : genome_length(self.settings)]]
+
+    def observe(self) -> None:
+        births = self.settings.rounds * self.settings.population
+        self.observed = np.zeros(births, BIRTH)
+        self.birth_genomes = np.zeros((births, len(self.wiring.choices)), CHOICE)
+
+    def births(self) -> tuple[Array, list[bytes]]:
+        # A solution ends the rounds early, and leaves the later births unused.
+        births = self.observed[self.observed["member"] != _UNBORN]
+        # Each birth has the earlier error of the member whose place it took. Find its parent's.
+        round_starts = np.arange(len(births)) - births["member"]
+        births["parent_error"] = births["parent_error"][round_starts + births["parent"]]
+        if self.settings.umda == "alone":
+            is_offspring = births["operator"] != SURVIVOR
+            births["operator"][is_offspring] = UMDA_SAMPLE
+        return births, self._genomes(self.birth_genomes[: len(births)])
+
+    def population(self) -> Members:
+        """Return the members of the first run, which is the only one of an observed search."""
+        populations = self.populations
+        genomes = self._genomes(populations.decoded[0])
+        return Members(genomes, populations.errors[0].copy(), populations.sizes[0].astype(int))
 
     def champion(self, run: int) -> bytes:
-        return self.memory.champions[run, : self.length].tobytes()
+        return self.populations.champions[run, : genome_length(self.settings)].tobytes()
 
     def probabilities(self) -> Floats:
-        (_, counts, tallies, totals, *_), shown = self.memory, _shown(self.settings)
-        choices = self.wiring.choices
-        if tallies.size:
-            choices = choices[:shown]
-            first, rows = (
-                self.wiring.offsets[:shown] - (-choices.astype(int) // BLOCK),
-                np.c_[: choices.max()],
-            )
-            counts = tallies[:, first + rows % choices] * np.where(rows < choices, 1.0, 0.0)
-        return mean_probabilities(counts, totals, choices, self.settings.umda_rate)[:shown]
+        distributions = self.distributions
+        shown = _shown_genes(self.settings)
+        if distributions.tallies.size:
+            counts = _counts_from_tallies(distributions.tallies, self.wiring, shown)
+            choices = self.wiring.choices[:shown]
+        else:
+            counts = distributions.counts
+            choices = self.wiring.choices
+        means = mean_probabilities(counts, distributions.totals, choices, self.settings.umda_rate)
+        return means[:shown]
 
     @classmethod
     def footprint(cls, settings: CartesianSettings, problem: Problem) -> int:
         settings.check(problem)
-        wiring = _wiring(settings, len(problem.inputs))
-        (rows, tallies), genes = _tallied(wiring), len(wiring.choices)
-        member = 6 * genes + 8 * points_for(settings, problem)
-        return settings.population * member + 8 * rows * genes + 4 * tallies + 2048
+        wiring = wiring_of(settings, len(problem.inputs))
+        genes = len(wiring.choices)
+        sizes = _count_sizes(wiring)
+        miss_bytes = _BYTES_PER_MISS * lexicase_points(settings, problem)
+        population_bytes = settings.population * (_BYTES_PER_GENE * genes + miss_bytes)
+        count_bytes = _BYTES_PER_COUNT * sizes.ladder_choices * genes
+        tally_bytes = _BYTES_PER_TALLY * sizes.tallies
+        return population_bytes + count_bytes + tally_bytes + _BYTES_PER_RUN
 
     @classmethod
     def program(
         cls, settings: CartesianSettings, problem: Problem, genome: bytes, gamma: float
     ) -> Program:
-        names = [*register_names(problem.variables, "n", settings.nodes), "output"]
-        (rows,) = _writes(settings, problem, [genome], gamma).tolist()
-        lines = (describe(Write._make([*map(int, row[:5]), row[5]]), names) for row in rows)
-        program = Program(tuple(lines), len(problem.inputs), len(names) - 1, tuple(names))
-        return scaled(program, problem) if settings.linear_scaling else program
+        program = program_of(settings, problem, genome, gamma)
+        return with_scaling(program, problem) if settings.linear_scaling else program
 
     @classmethod
     def programs(
         cls, settings: CartesianSettings, problem: Problem, genomes: Sequence[bytes], gamma: float
     ) -> Programs:
-        writes = _writes(settings, problem, genomes, gamma)
-        output = FIRST_INPUT + len(problem.inputs) + settings.nodes
-        ends = np.arange(1, len(writes) + 1) * writes.shape[1]
-        nodes = np.tile(np.r_[: settings.nodes, -1], len(ends))
-        programs = Programs(assemble(writes), ends, np.full(len(ends), output), output + 1, nodes)
-        return all_scaled(programs, problem) if settings.linear_scaling else programs
+        programs = programs_of(settings, problem, genomes, gamma)
+        return all_with_scaling(programs, problem) if settings.linear_scaling else programs
 
     @classmethod
     def genes(cls, settings: CartesianSettings, problem: Problem, numbers: int) -> list[Gene]:
-        wiring, count = _wiring(settings, len(problem.inputs)), 3 * settings.nodes + 1
+        """Name the genes and the choices of a snapshot that holds so many probabilities."""
+        wiring = wiring_of(settings, len(problem.inputs))
         names = register_names(problem.variables, "n", settings.nodes)
-        signs = tuple(operator_of(op).sign or operator_of(op).name for op in wiring.ops.tolist())
-        whole = numbers == count * int(wiring.choices.max())  # as release 0.1 always stored them
+        node_names = names[-settings.nodes :]
+        operators = [operator_of(op) for op in wiring.ops.tolist()]
+        function_names = tuple(operator.sign or operator.name for operator in operators)
+        # Release 0.1 stored every gene, however many nodes there were, so the size has to tell.
+        has_every_gene = numbers == genome_length(settings) * int(wiring.choices.max())
+        nodes = settings.nodes if has_every_gene else _shown_genes(settings) // GENES_PER_NODE
+
         genes = []
-        for node in range((count if whole else _shown(settings)) // 3):
-            sources = _sources(wiring, np.arange(wiring.choices[3 * node + 1]), node).tolist()
-            name, earlier = names[node - settings.nodes], tuple(names[each] for each in sources)
-            genes += [Gene(f"{name} function", signs)]
-            genes += [Gene(f"{name} input {number}", earlier) for number in (1, 2)]
-        return genes + [Gene("output", tuple(names[each] for each in wiring.sources))] * whole
+        for node, name in enumerate(node_names[:nodes]):
+            input_choices = np.arange(wiring.choices[GENES_PER_NODE * node + FIRST_INPUT_GENE])
+            registers = source_registers(wiring, input_choices, node).tolist()
+            source_names = tuple(names[register] for register in registers)
+            genes.append(Gene(f"{name} function", function_names))
+            genes.append(Gene(f"{name} input 1", source_names))
+            genes.append(Gene(f"{name} input 2", source_names))
+        if has_every_gene:
+            genes.append(Gene("output", tuple(names[register] for register in wiring.sources)))
+        return genes
 
     @classmethod
     def choices(
         cls, settings: CartesianSettings, problem: Problem, genome: bytes, gamma: float
     ) -> dict[int, int]:
+        """Return the choice of each gene that affects the program, by the gene's number."""
         decoded = np.frombuffer(genome, CHOICE).tolist()
-        code, live = cls.program(settings, problem, genome, gamma).live_code()
-        return {
-            gene: decoded[gene]
-            for node, op in zip(live.tolist(), code["op"].tolist(), strict=True)
-            for gene in range(3 * node, min(3 * node + 1 + operator_of(op).arity, len(decoded)))
-        }
+        code, active_lines = cls.program(settings, problem, genome, gamma).live_code()
+        choices = {}
+        for line, op in zip(active_lines.tolist(), code["op"].tolist(), strict=True):
+            # A node uses its function gene, and an input gene for each operand. The genome ends
+            # after the one gene of the output's line, and so has none for the lines of scaling.
+            start = GENES_PER_NODE * line
+            stop = min(start + 1 + operator_of(op).arity, len(decoded))
+            for gene in range(start, stop):
+                choices[gene] = decoded[gene]
+        return choices

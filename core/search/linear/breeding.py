@@ -1,118 +1,156 @@
-"""Crossover and mutation of linear programs."""
+"""Crossover and mutation of linear programs.
 
-from mwm.core.arrays import Array, Floats, Row, Struct
-from mwm.core.machine.jit import copy, helper, inlined, pointer
-from mwm.core.search.linear.general import BITS, MASK
-from mwm.core.search.linear.layout import Rules, Scratch
+`breed` selects parents and applies one of four operators. Each operator writes the genes of the
+offspring to `child`, and leaves the parents as they are. The order of the random draws is part of
+every run's history, so changing it would break the resuming of records.
+"""
+
+from typing import NamedTuple
+
+from mwm.core.arrays import Row, Struct
+from mwm.core.machine.jit import copy, inlined, pointer
+from mwm.core.search.integers import widen
+from mwm.core.search.linear.distribution import draw_genes, mutate_gene
+from mwm.core.search.linear.layout import Population, Rules, Sampler, genes_of
 from mwm.core.search.runs import below, uniform
-from mwm.core.search.selection import lexicase, tournament
+from mwm.core.search.selection import PICK_BEST, UNDECIDED, LexicaseScratch, lexicase, tournament
 
 OPERATORS = ("crossover", "homologous", "point mutation", "tail mutation")
-CROSSOVER, HOMOLOGOUS, POINT, TAIL = range(4)
+CROSSOVER, HOMOLOGOUS, POINT_MUTATION, TAIL_MUTATION = range(4)
+# An operator gives this in place of a length if its offspring would be longer than is allowed.
+_TOO_LONG = 0
+
+
+class Offspring(NamedTuple):
+    """This describes the genes that `breed` has written.
+
+    Of two parents, `parent` is the one that gave the end of the program, where the result is made.
+    It is UNDECIDED, and nothing was bred, if a tournament drew a member that is still being scored.
+    """
+
+    parent: int
+    length: int
+    operator: int
 
 
 @inlined
-def _choice(run: Struct, count: int, guided: bool, rungs: Row) -> int:
-    if not guided:
-        return below(run, count)
-    chance, choice = uniform(run), 0
-    for i in range(count - 1):
-        choice += chance >= rungs[i]
-    return choice
-
-
-@helper
-def randomise(
-    run: Struct, genes: Row, count: int, rules: Rules, guided: bool, choices: Array, ladder: Floats
-) -> None:
-    size, levels, first = rules.set_size, rules.levels, choices[0]
-    for i in range(count):
-        gene = _choice(run, first, guided, pointer(ladder, 0))
-        for field in range(1, len(choices)):
-            gene |= _choice(run, choices[field], guided, pointer(ladder[field], 0)) << BITS * field
-        genes[i] = gene + size * below(run, levels) if levels > 1 else gene
-
-
-@helper
-def _mutate(run: Struct, gene: Row, rules: Rules, choices: Array, ladder: Floats) -> None:
-    """A general instruction changes in one of its fields."""
-    if len(choices) == 1:
-        randomise(run, gene, 1, rules, rules.guided, choices, ladder)
-        return
-    field = below(run, len(choices))
-    choice = _choice(run, choices[field], rules.guided, pointer(ladder[field], 0))
-    gene[0] = gene[0] & ~(MASK << BITS * field) | choice << BITS * field
-
-
-@inlined
-def _parent(
-    run: Struct,
-    rules: Rules,
-    population: int,
-    lengths: Row,
-    errors: Row,
-    misses: Floats,
-    scratch: Scratch,
+def _select_parent(
+    run: Struct, rules: Rules, population: Population, scratch: LexicaseScratch
 ) -> int:
-    if len(misses):
-        return lexicase(run, misses, lengths, rules.parsimony, scratch.lexicase)
-    return tournament(run, errors, lengths, population, rules.tournament, rules.parsimony, 1.0)
+    lengths = population.lengths
+    if len(population.misses):
+        return lexicase(run, population.misses, lengths, rules.parsimony, scratch)
+    errors = population.errors
+    draws = rules.tournament
+    return tournament(run, errors, lengths, population.size, draws, rules.parsimony, PICK_BEST)
+
+
+@inlined
+def _cross_homologously(
+    run: Struct, child: Row, genes: Row, length: int, donor_genes: Row, donor_length: int
+) -> None:
+    """Copy a parent, but take the stretch between two cuts from the same place in the donor."""
+    places = min(length, donor_length) + 1
+    first_cut = below(run, places)
+    second_cut = below(run, places)
+    start = min(first_cut, second_cut)
+    copy(child, genes, length)
+    copy(pointer(child, start), pointer(donor_genes, start), abs(first_cut - second_cut))
+
+
+@inlined
+def _cross(
+    run: Struct,
+    child: Row,
+    genes: Row,
+    length: int,
+    donor_genes: Row,
+    donor_length: int,
+    max_length: int,
+) -> int:
+    """Join a random head of a parent to a random tail of the donor, and return the length."""
+    head_length = below(run, length)
+    tail_start = below(run, donor_length)
+    tail_length = donor_length - tail_start
+    if head_length + tail_length > max_length:
+        return _TOO_LONG
+    copy(child, genes, head_length)
+    copy(pointer(child, head_length), pointer(donor_genes, tail_start), tail_length)
+    return head_length + tail_length
+
+
+@inlined
+def _mutate_points(
+    run: Struct, child: Row, genes: Row, length: int, rules: Rules, sampler: Sampler
+) -> None:
+    """Copy a parent, and mutate `rules.point_mutations` of its genes on average.
+
+    If γ evolves, each gene has the same chance again of getting a new level alone.
+    """
+    copy(child, genes, length)
+    chance = rules.point_mutations / length
+    for position in range(length):
+        if uniform(run) < chance:
+            mutate_gene(run, child, position, rules, sampler)
+        if rules.levels > 1 and uniform(run) < chance:
+            instruction = child[position] % rules.set_size
+            child[position] = instruction + rules.set_size * below(run, rules.levels)
+
+
+@inlined
+def _mutate_tail(
+    run: Struct,
+    child: Row,
+    genes: Row,
+    length: int,
+    max_length: int,
+    rules: Rules,
+    sampler: Sampler,
+) -> int:
+    """Follow a random head of a parent with new random genes, and return the length."""
+    head_length = below(run, length)
+    tail_length = 1 + below(run, rules.mutation_length)
+    if head_length + tail_length > max_length:
+        return _TOO_LONG
+    copy(child, genes, head_length)
+    draw_genes(run, pointer(child, head_length), tail_length, rules, rules.umda_guides, sampler)
+    return head_length + tail_length
 
 
 @inlined
 def breed(
     run: Struct,
+    child: Row,
     rules: Rules,
-    genomes: Array,
-    lengths: Row,
-    errors: Row,
-    misses: Floats,
-    choices: Array,
-    scratch: Scratch,
-) -> tuple[int, int, int]:
-    """Write an offspring to the scratch. Gives its length, its parent and its operator.
+    population: Population,
+    sampler: Sampler,
+    lexicase_scratch: LexicaseScratch,
+) -> Offspring:
+    """Write one offspring to `child`. If it would be too long, start again with new parents."""
+    max_length = population.max_length
+    while True:
+        parent = _select_parent(run, rules, population, lexicase_scratch)
+        if parent == UNDECIDED:
+            return Offspring(UNDECIDED, 0, 0)
+        genes = genes_of(population, parent)
+        length = widen(population.lengths[parent])
 
-    Of two parents it names the one that gave the end, where the result is made.
-    The length is 0 if a tournament drew a member that is still being scored.
-    """
-    population, longest = genomes.shape
-    size, levels, child = rules.set_size, rules.levels, pointer(scratch.child, 0)
-    while True:  # an offspring that would be too long is discarded
-        parent = _parent(run, rules, population, lengths, errors, misses, scratch)
-        if parent < 0:
-            return 0, 0, 0
-        genes, length = pointer(genomes, parent * longest), lengths[parent] + 0
         if uniform(run) < rules.crossover_rate:
-            other = _parent(run, rules, population, lengths, errors, misses, scratch)
-            if other < 0:
-                return 0, 0, 0
-            donor, donor_length = pointer(genomes, other * longest), lengths[other] + 0
+            donor = _select_parent(run, rules, population, lexicase_scratch)
+            if donor == UNDECIDED:
+                return Offspring(UNDECIDED, 0, 0)
+            donor_genes = genes_of(population, donor)
+            donor_length = widen(population.lengths[donor])
             if uniform(run) < rules.homologous_share:
-                places = min(length, donor_length) + 1
-                one, two = below(run, places), below(run, places)
-                cut = min(one, two)
-                copy(child, genes, length)
-                copy(pointer(child, cut), pointer(donor, cut), abs(one - two))
-                return length, parent, HOMOLOGOUS
-            cut, start = below(run, length), below(run, donor_length)
-            if cut + donor_length - start <= longest:
-                copy(child, genes, cut)
-                copy(pointer(child, cut), pointer(donor, start), donor_length - start)
-                return cut + donor_length - start, other, CROSSOVER
+                _cross_homologously(run, child, genes, length, donor_genes, donor_length)
+                return Offspring(parent, length, HOMOLOGOUS)
+            child_length = _cross(run, child, genes, length, donor_genes, donor_length, max_length)
+            if child_length != _TOO_LONG:
+                return Offspring(donor, child_length, CROSSOVER)
         elif uniform(run) < rules.point_share:
-            copy(child, genes, length)
-            chance = rules.point_mutations / length
-            for i in range(length):
-                if uniform(run) < chance:
-                    _mutate(run, pointer(child, i), rules, choices, scratch.ladder)
-                if levels > 1 and uniform(run) < chance:
-                    child[i] = child[i] % size + size * below(run, levels)
-            return length, parent, POINT
+            _mutate_points(run, child, genes, length, rules, sampler)
+            return Offspring(parent, length, POINT_MUTATION)
         else:
-            cut, tail = below(run, length), 1 + below(run, rules.mutation_length)
-            if cut + tail <= longest:
-                copy(child, genes, cut)
-                randomise(
-                    run, pointer(child, cut), tail, rules, rules.guided, choices, scratch.ladder
-                )
-                return cut + tail, parent, TAIL
+            child_length = _mutate_tail(run, child, genes, length, max_length, rules, sampler)
+            if child_length != _TOO_LONG:
+                return Offspring(parent, child_length, TAIL_MUTATION)

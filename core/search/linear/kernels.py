@@ -1,239 +1,275 @@
-"""One generation of steady-state linear GP."""
+"""One generation of steady-state linear GP. `evolve`, at the end, is the way in.
+
+In a steady state, each offspring at once replaces the loser of a tournament, and can be a parent of
+the next. A generation has as many such turns as the population has members.
+
+For speed, several offspring are run side by side in slots (see `slots.py`). An offspring enters the
+population before it has been scored, with an error of NaN. If a tournament draws such a member, the
+random stream is wound back, and the turn is taken again once a slot has finished. The history is
+therefore exactly that of scoring one offspring at a time.
+
+`templates` and `expansion` serve the general instruction set, and are None for the paper's sets.
+Numba compiles the two cases apart, so a test for None costs nothing.
+"""
 
 import math
 
-import numpy as np
-
-from mwm.core.arrays import Array, Floats, Row, Struct
+from mwm.core.arrays import Array, Row, Struct
 from mwm.core.machine.evaluator import Goal, error_of, is_solved
 from mwm.core.machine.jit import claim, copy, inlined, kernel, pointer, prefetch, same
-from mwm.core.search.linear.breeding import breed, randomise
-from mwm.core.search.linear.general import BITS, MASK, Expansion, Templates, run_general
-from mwm.core.search.linear.layout import SLOTS, Code, Populations, Rules, Scratch
-from mwm.core.search.linear.slots import advance, load
-from mwm.core.search.runs import IMPROVEMENT, below, median, ranked
+from mwm.core.search.integers import widen
+from mwm.core.search.linear.breeding import Offspring, breed
+from mwm.core.search.linear.distribution import count_fittest, draw_genes, set_ladder
+from mwm.core.search.linear.general_kernels import Expansion, Templates, run_general
+from mwm.core.search.linear.layout import (
+    FREE,
+    SLOTS,
+    Code,
+    Population,
+    Populations,
+    Rules,
+    Sampler,
+    Scratch,
+    genes_of,
+    population_of,
+)
+from mwm.core.search.linear.slots import load_slot, run_until_one_ends
+from mwm.core.search.progress import IMPROVEMENT, report_population
+from mwm.core.search.runs import below
 from mwm.core.search.scaling import scale
-from mwm.core.search.selection import note_misses, set_epsilons, tournament
-from mwm.core.search.umda import probability
+from mwm.core.search.selection import (
+    PICK_WORST,
+    UNDECIDED,
+    note_misses,
+    set_epsilons,
+    tournament,
+)
+
+# A generation has up to two passes. The first scores the members as they stand, if the population
+# is new or its errors are stale. The second breeds.
+_SCORING_PASS, _BREEDING_PASS = range(2)
 
 
 @inlined
-def _count(genes: Row, length: int, rules: Rules, counts: Floats, tally: Array) -> None:
-    fields = counts.shape[1]
-    for i in range(length):
-        gene = np.int64(genes[i])
-        if fields == 1:
-            tally[gene] += 1
-        else:
-            for field in range(fields):
-                counts[gene >> BITS * field & MASK, field] += 1.0 / length
-    for level in range(rules.levels if fields == 1 else 0):
-        for choice in range(rules.set_size):
-            counts[choice, 0] += tally[level * rules.set_size + choice] / length
-            tally[level * rules.set_size + choice] = 0
+def _create_members(run: Struct, rules: Rules, population: Population, sampler: Sampler) -> None:
+    """Give a new population random programs. Members that have a length are the user's seeds."""
+    guided = False
+    for member in range(population.size):
+        if population.lengths[member] == 0:
+            length = 1 + below(run, rules.initial_length)
+            population.lengths[member] = length
+            draw_genes(run, genes_of(population, member), length, rules, guided, sampler)
 
 
 @inlined
-def _observe(rules: Rules, index: int, runs: Populations, scratch: Scratch) -> None:
-    """Each of the fittest programs adds its instruction frequencies to the UMDA."""
-    errors = runs.errors[index]
-    wanted = rules.umda_selected
-    limit = ranked(pointer(errors, 0), len(errors), wanted - 1, scratch.spare)
-    ties = wanted
-    for error in errors:
-        ties -= error < limit
-    for member in range(len(errors)):
-        if errors[member] > limit or (errors[member] == limit and ties == 0):
-            continue
-        ties -= errors[member] == limit
-        genes, length = pointer(runs.genomes[index, member], 0), runs.lengths[index, member]
-        _count(genes, length, rules, runs.counts[index], scratch.tally)
-    runs.totals[index] += wanted
+def _note_birth(birth: Struct, member: int, offspring: Offspring, parent_error: float) -> None:
+    """Fill in a BIRTH. Its error stays the parent's unless the offspring is scored later."""
+    birth.member = member
+    birth.parent = offspring.parent
+    birth.operator = offspring.operator
+    birth.length = offspring.length
+    birth.error = parent_error
+    birth.parent_error = parent_error
 
 
 @inlined
-def _is_clone(child: Row, length: int, genes: Row, their_length: int, reach: int) -> bool:
-    """Whether a child has all that matters of another program, so that its error is the same."""
-    if reach > their_length:
-        return length == their_length and same(child, genes, length)
-    ends = pointer(child, length - reach), pointer(genes, their_length - reach)
-    return reach <= length and same(ends[0], ends[1], reach)
+def _is_clone(child: Row, offspring: Offspring, population: Population) -> bool:
+    """Tell whether an offspring has all the genes that its parent's output depends on."""
+    parent_genes = genes_of(population, offspring.parent)
+    parent_length = population.lengths[offspring.parent]
+    reach = population.reaches[offspring.parent]
+    if reach > parent_length:  # Even the registers' starting values matter, so all genes do.
+        if offspring.length != parent_length:
+            return False
+        return bool(same(child, parent_genes, offspring.length))
+    if offspring.length < reach:
+        return False
+    child_tail = pointer(child, offspring.length - reach)
+    parent_tail = pointer(parent_genes, parent_length - reach)
+    return bool(same(child_tail, parent_tail, reach))
 
 
 @inlined
-def _begin(
-    slot: int,
-    genes: Row,
-    length: int,
-    hard: bool,
-    index: int,
-    code: Code,
-    scratch: Scratch,
-    templates: Templates | None,
-    expansion: Expansion | None,
-) -> int:
-    """Gives the program's reach. A general one is run at once, in a kernel of its own."""
-    if templates is None:
-        return load(slot, genes, length, hard, code, scratch)
-    run_general(genes, length, templates, code.table_of_run[index], expansion, scratch.files[slot])  # type: ignore[arg-type]
-    scratch.slots[slot].next = scratch.slots[slot].end = 0
-    return length + 1
+def _inherit_score(population: Population, member: int, parent: int) -> None:
+    """Give a clone its parent's results, which saves running it."""
+    population.errors[member] = population.errors[parent]
+    population.reaches[member] = population.reaches[parent]
+    for point in range(len(population.misses)):
+        population.misses[point, member] = population.misses[point, parent]
 
 
 @inlined
-def _turns(
+def _score(
+    run: Struct, population: Population, member: int, outputs: Row, goal: Goal, width: int
+) -> float:
+    """Store and return the error of a member's outputs. Make it the champion if it is the best."""
+    if len(population.misses):
+        note_misses(population.misses, member, outputs, goal)
+    error = error_of(outputs, goal, width)
+    population.errors[member] = error
+    has_no_champion = run.best_length == 0
+    if error < run.best or has_no_champion:
+        run.best = error
+        run.best_length = population.lengths[member]
+        run.new_champion = True
+        run.solved = is_solved(outputs, goal, error)
+        copy(population.champion, genes_of(population, member), population.lengths[member])
+    return error
+
+
+@inlined
+def _take_turns(
     run: Struct,
-    index: int,
     breeding: bool,
     rules: Rules,
-    runs: Populations,
+    population: Population,
     code: Code,
+    gamma_index: int,
     goal: Goal,
     scratch: Scratch,
     templates: Templates | None,
     expansion: Expansion | None,
 ) -> None:
-    """Breed and score a population's worth of offspring, or else score the members as they stand.
+    """Take a turn for each member: breed and score an offspring, or just score that member."""
+    slots = scratch.slots
+    usable_slots, _registers, width = slots.files.shape
+    gene_table = pointer(code.gene_tables[gamma_index], 0)
+    child = pointer(scratch.child, 0)
+    is_observed = len(scratch.births) > 0
+    is_hard = rules.hard_at_one and run.gamma == 1.0
+    if breeding and len(population.misses):
+        set_epsilons(population.misses, scratch.lexicase)
 
-    An offspring enters the population at once, with an error of NaN until its slot finishes. A
-    tournament that draws one is repeated when it has, so the result is that of one at a time.
-    """
-    genomes, table = runs.genomes[index], code.tables[code.table_of_run[index]]
-    lengths, errors = pointer(runs.lengths[index], 0), pointer(runs.errors[index], 0)
-    reaches, slots = pointer(runs.reaches[index], 0), scratch.slots
-    population, longest = genomes.shape
-    child, misses, width = pointer(scratch.child, 0), runs.misses[index], scratch.files.shape[2]
-    if breeding and len(misses):
-        set_epsilons(misses, scratch.lexicase)
-    hard = rules.hard_at_one and run.gamma == 1.0
-    turn, running, waiting, births = 0, 0, False, scratch.births
-    while turn < population or running:
-        if running == len(scratch.files) or waiting or turn == population:
-            slot = advance(table, scratch, running == SLOTS)
-            member, out = slots[slot].member, pointer(scratch.files[slot, rules.output], 0)
-            if rules.scaling:
-                scale(out, out, goal, width)
-            if len(misses):
-                note_misses(misses, member, out, goal)
-            error = errors[member] = error_of(out, goal, width)
-            if len(births):
-                births[slots[slot].turn].error = error
-            if error < run.best or run.best_length == 0:
-                run.best, run.best_length, run.new_champion = error, lengths[member], True
-                run.solved = is_solved(out, goal, error)
-                champion = pointer(runs.champions[index], 0)
-                copy(champion, pointer(genomes, member * longest), lengths[member])
-            slots[slot].member, running, waiting = -1, running - 1, False
+    turn = 0
+    busy_slots = 0
+    awaiting_score = False
+    while turn < population.size or busy_slots:
+        # If no other program can be started, finish one and free its slot.
+        if busy_slots == usable_slots or awaiting_score or turn == population.size:
+            slot = run_until_one_ends(gene_table, slots, busy_slots == SLOTS)
+            state = slots.states[slot]
+            outputs = pointer(slots.files[slot, rules.output_register], 0)
+            if rules.linear_scaling:
+                scale(outputs, outputs, goal, width)
+            error = _score(run, population, state.member, outputs, goal, width)
+            if is_observed:
+                scratch.births[state.turn].error = error
+            state.member = FREE
+            busy_slots -= 1
+            awaiting_score = False
             continue
+
+        # Find the member whose turn it is. When breeding, that is the one an offspring replaces.
         member = turn
         if breeding:
-            stream = run.stream
-            length, parent, operator = breed(
-                run, rules, genomes, lengths, errors, misses, code.choices, scratch
-            )
+            stream_before = run.stream
+            offspring = breed(run, child, rules, population, scratch.sampler, scratch.lexicase)
             member = tournament(
                 run,
-                errors,
-                lengths,
-                population,
+                population.errors,
+                population.lengths,
+                population.size,
                 rules.replacement_tournament,
                 rules.parsimony,
-                -1.0,
+                PICK_WORST,
             )
-            if length == 0 or member < 0:
-                run.stream, waiting = stream, True
+            if offspring.parent == UNDECIDED or member == UNDECIDED:
+                run.stream = stream_before
+                awaiting_score = True
                 continue
-            if len(births):
-                birth = births[turn]
-                birth.member, birth.parent, birth.operator = member, parent, operator
-                birth.length, birth.error, birth.parent_error = (
-                    length,
-                    errors[parent],
-                    errors[parent],
-                )
-                copy(pointer(scratch.offspring, turn * longest), child, length)
-            genes = pointer(genomes, parent * longest)
-            clone = _is_clone(child, length, genes, lengths[parent], reaches[parent])
-            copy(pointer(genomes, member * longest), child, length)
-            if clone:
-                lengths[member], errors[member] = length, errors[parent]
-                reaches[member], turn = reaches[parent], turn + 1
-                for point in range(len(misses)):
-                    misses[point, member] = misses[point, parent]
+            if is_observed:
+                parent_error = population.errors[offspring.parent]
+                _note_birth(scratch.births[turn], member, offspring, parent_error)
+                copy(pointer(scratch.birth_genomes[turn], 0), child, offspring.length)
+            is_clone = _is_clone(child, offspring, population)  # The parent may be replaced next.
+            copy(genes_of(population, member), child, offspring.length)
+            population.lengths[member] = offspring.length
+            if is_clone:
+                _inherit_score(population, member, offspring.parent)
+                turn += 1
                 continue
-            lengths[member] = length
+
+        # Start that member's program in a free slot.
         slot = 0
-        while slots[slot].member >= 0:
+        while slots.states[slot].member != FREE:
             slot += 1
-        genes = pointer(genomes, member * longest)
-        reaches[member] = _begin(
-            slot, genes, lengths[member], hard, index, code, scratch, templates, expansion
-        )
-        slots[slot].member, slots[slot].turn, errors[member] = member, turn, math.nan
-        turn, running = turn + 1, running + 1
-
-
-@inlined
-def _generation(
-    run: Struct,
-    index: int,
-    rules: Rules,
-    runs: Populations,
-    code: Code,
-    goal: Goal,
-    scratch: Scratch,
-    templates: Templates | None,
-    expansion: Expansion | None,
-) -> None:
-    lengths, ladder = runs.lengths[index], scratch.ladder
-    for field, size in enumerate(code.choices):
-        rung = 0.0
-        for choice in range(size):
-            count = runs.counts[index, choice, field]
-            rung += probability(count, runs.totals[index], 1.0 / size, rules.umda_rate)
-            ladder[field, choice] = rung
-    # Other runs have had the cache since the last generation. General genes would not fit in it.
-    for member in range(len(lengths) if templates is None else 0):
-        prefetch(pointer(runs.genomes[index, member], 0), lengths[member])
-    newborn = run.evaluations == 0
-    if newborn:
-        for member in range(len(lengths)):
-            if lengths[member] == 0:  # others are the user's seeds
-                lengths[member] = 1 + below(run, rules.initial_length)
-                genes = pointer(runs.genomes[index, member], 0)
-                randomise(run, genes, lengths[member], rules, False, code.choices, ladder)
-    if run.stale:
-        run.best_length = 0
-    before, run.new_champion = run.best, False
-    for breeding in range(0 if run.stale else 1, 2 if rules.breeding and not newborn else 1):
-        before = run.best
-        _turns(run, index, breeding == 1, rules, runs, code, goal, scratch, templates, expansion)
-
-    run.stale = False
-    run.improved = not newborn and run.best < before - IMPROVEMENT
-    run.median = median(pointer(runs.errors[index], 0), len(lengths), scratch.spare)
-    total = 0
-    for length in lengths:
-        total += length
-    run.mean_length = total / len(lengths)
-    if rules.breeding:
-        run.evaluations += len(lengths)
-        _observe(rules, index, runs, scratch)
+        state = slots.states[slot]
+        genes = genes_of(population, member)
+        length = widen(population.lengths[member])
+        if templates is None:
+            population.reaches[member] = load_slot(slots, slot, genes, length, is_hard, code)
+        else:  # A general program is run at once, and leaves its slot nothing more to do.
+            run_general(genes, length, templates, gamma_index, expansion, slots.files[slot])  # type: ignore[arg-type]
+            state.next = 0
+            state.end = 0
+            population.reaches[member] = length + 1
+        state.member = member
+        state.turn = turn
+        population.errors[member] = math.nan
+        turn += 1
+        busy_slots += 1
 
 
 @kernel
 def evolve(
     queue: Array,
-    states: Array,
+    runs: Array,
     rules: Rules,
-    runs: Populations,
+    populations: Populations,
     code: Code,
     goal: Goal,
     scratch: Scratch,
     templates: Templates | None,
     expansion: Expansion | None,
 ) -> None:
-    index = claim(queue)
-    while index < len(states):
-        _generation(states[index], index, rules, runs, code, goal, scratch, templates, expansion)
-        index = claim(queue)
+    """Take runs through one generation, until the counter `queue` has handed out all of them."""
+    while True:
+        run_index = claim(queue)
+        if run_index >= len(runs):
+            return
+        run = runs[run_index]
+        population = population_of(populations, run_index)
+        counts = populations.counts[run_index]
+        gamma_index = code.gamma_of_run[run_index]
+        is_new = run.evaluations == 0
+
+        set_ladder(scratch.sampler, counts, populations.totals[run_index], rules.umda_rate)
+        # Other runs have had the cache since the last generation. General genes would not fit it.
+        if templates is None:
+            for member in range(population.size):
+                prefetch(genes_of(population, member), population.lengths[member])
+        if is_new:
+            _create_members(run, rules, population, scratch.sampler)
+        if run.stale:
+            run.best_length = 0  # The champion's error is stale too, so the run has none.
+        run.new_champion = False
+
+        # A loop takes the passes, because two calls would inline `_take_turns` twice.
+        first_pass = _SCORING_PASS if run.stale else _BREEDING_PASS
+        last_pass = _BREEDING_PASS if rules.breeding and not is_new else _SCORING_PASS
+        best_before = run.best
+        for this_pass in range(first_pass, last_pass + 1):
+            best_before = run.best  # An improvement is measured from the newly scored errors.
+            breeding = this_pass == _BREEDING_PASS
+            _take_turns(
+                run,
+                breeding,
+                rules,
+                population,
+                code,
+                gamma_index,
+                goal,
+                scratch,
+                templates,
+                expansion,
+            )
+
+        run.stale = False
+        run.improved = not is_new and run.best < best_before - IMPROVEMENT
+        report_population(
+            run, population.errors, population.lengths, population.size, scratch.spare
+        )
+        if rules.breeding:
+            run.evaluations += population.size
+            count_fittest(population, rules, counts, scratch.tally, scratch.spare)
+            populations.totals[run_index] += rules.umda_selected

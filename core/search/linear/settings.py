@@ -1,4 +1,7 @@
-"""The settings of a linear arm. The defaults are the paper's Table 1."""
+"""The settings of a linear arm. The defaults are those of the paper's Table 1.
+
+This file must not load Numba, since every command reads the settings when it starts.
+"""
 
 import logging
 from typing import Annotated, ClassVar, Literal, Self
@@ -12,11 +15,22 @@ from mwm.core.search.settings import Population, Rate, Share, Tournament, Trait
 
 Length = Annotated[int, Meta(ge=1, le=20_000)]
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
+Constants = Annotated[tuple[Number, ...], Meta(max_length=1000)]
+
+# These are the built-in ways to mix a new value with an old one, which `registers.py` explains.
 BLENDS = ("linear", "evolved", "average", "saturating")
+# The paper's programs have this many registers. Unless it is told otherwise, the general set has
+# one for each input, but no fewer than the paper and no more than the second number.
+PAPER_REGISTERS = 6
+_MOST_DEFAULT_REGISTERS = 32
+_GENERAL_SET_KEYS = ("functions", "registers", "constants")
+
 _log = logging.getLogger(__name__)
 
 
 class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear"):
+    """These are the settings of an arm of linear GP."""
+
     steerable: ClassVar[tuple[str, ...]] = (
         "gamma",
         "crossover_rate",
@@ -30,34 +44,31 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
     )
     notation: ClassVar[str] = "listing"
 
+    # F1 to F4 are the paper's sets. Only the general set uses `registers` and `constants`.
     instructions: Literal["F1", "F2", "F3", "F4", "general"] = "F2"
     registers: Annotated[int, Meta(ge=1, le=1000)] | None = None
-    constants: Annotated[tuple[Number, ...], Meta(max_length=1000)] = (
-        -1.0,
-        0.1,
-        0.5,
-        1.0,
-        2.0,
-        3.0,
-        5.0,
-        10.0,
-    )
+    constants: Constants = (-1.0, 0.1, 0.5, 1.0, 2.0, 3.0, 5.0, 10.0)
+
     population: Population = 1000
-    initial_length: Length = 50
+    initial_length: Length = 50  # the longest program of the first generation
     max_length: Length = 500
-    crossover_rate: Share = 0.9
-    homologous_share: Share = 0.5
-    point_share: Share = 0.5
-    point_mutations: Annotated[float, Meta(ge=0, le=20_000)] = 1.0
-    mutation_length: Length = 500
-    tournament: Tournament = 2
-    replacement_tournament: Tournament = 2
-    register_start: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0.0
+
+    crossover_rate: Share = 0.9  # the other offspring come from mutation
+    homologous_share: Share = 0.5  # the share of crossovers that keep the parent's length
+    point_share: Share = 0.5  # the share of mutations that change single genes, and not the tail
+    point_mutations: Annotated[float, Meta(ge=0, le=20_000)] = 1.0  # genes changed, on average
+    mutation_length: Length = 500  # the longest new tail
+    tournament: Tournament = 2  # how many members are drawn to select a parent
+    replacement_tournament: Tournament = 2  # how many are drawn to select the one that is replaced
+
+    register_start: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0.0  # for those that hold no input
     blend: str = "linear"  # one of BLENDS, or a formula
-    window: Annotated[int, Meta(ge=2, le=16)] = 3
+    window: Annotated[int, Meta(ge=2, le=16)] = 3  # how many values the blend `average` takes
+
+    # The UMDA always counts instructions. If it guides, mutation draws from what it has learned.
     umda: Literal["observe", "guide"] = "observe"
     umda_rate: Rate = 1e-3
-    umda_share: Annotated[float, Meta(gt=0, le=1)] = 0.05
+    umda_share: Annotated[float, Meta(gt=0, le=1)] = 0.05  # the fittest share, which it counts
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -65,46 +76,59 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
             raise ValueError("initial_length is above max_length")
         if self.blend.lower() in BLENDS:
             structs.force_setattr(self, "blend", self.blend.lower())
-        elif self.blend.isalpha() and self.blend != "new":
-            raise unknown("blend, which is no formula either:", self.blend, BLENDS)
         else:
-            from mwm.core.formula.definitions import blend  # it loads Numba
-
-            blend(self.blend, self.gamma, self.definitions)
+            self._check_blend_formula()
         if self.blend == "evolved" and (self.gamma != 1 or self.gamma_schedule != "fixed"):
             raise ValueError(
                 "with blend 'evolved' each instruction has its own γ; leave gamma at 1"
             )
 
+    def _check_blend_formula(self) -> None:
+        # The only single word that is a valid formula is `new`. Any other is a misspelt blend.
+        if self.blend.isalpha() and self.blend != "new":
+            raise unknown("blend, which is no formula either:", self.blend, BLENDS)
+        from mwm.core.formula.definitions import blend  # This is late because it loads Numba.
+
+        blend(self.blend, self.gamma, self.definitions)
+
     @property
     def traits(self) -> Trait:
         traits = super().traits | Trait.SEEDS
-        return traits if self.blend == "evolved" else traits | Trait.GAMMA
+        if self.blend == "evolved":  # Each gene has its own γ, so the arm has none to steer.
+            return traits
+        return traits | Trait.GAMMA
 
     def suited_to(self, problem: Problem) -> Self:
-        """The paper's instruction sets read one input."""
-        inputs, usual = len(problem.inputs), LinearSettings(name=self.name)
-        if inputs > 1 and self.instructions not in ("general", usual.instructions):
+        """Take the general set if the problem has several inputs, which no paper's set can read.
+
+        Warn of whatever the user has set that therefore has no effect.
+        """
+        inputs = len(problem.inputs)
+        defaults = LinearSettings(name=self.name)
+        if inputs <= 1 and self.instructions != "general":
+            for key in _GENERAL_SET_KEYS:
+                if getattr(self, key) != getattr(defaults, key):
+                    _log.warning(
+                        "'%s' ignores %s, unless it has instructions = general.", self.name, key
+                    )
+            return self
+        if self.instructions not in ("general", defaults.instructions):
             _log.warning(
                 "%s reads one input, so '%s' has the general set.", self.instructions, self.name
             )
-        if self.instructions == "general" or inputs > 1:
-            registers = self.registers or min(max(inputs, 6), 32)
-            return structs.replace(self, instructions="general", registers=registers)
-        for key in ("functions", "registers", "constants"):
-            if getattr(self, key) != getattr(usual, key):
-                _log.warning(
-                    "'%s' ignores %s, unless it has instructions = general.", self.name, key
-                )
-        return self
+        default_registers = min(max(inputs, PAPER_REGISTERS), _MOST_DEFAULT_REGISTERS)
+        registers = self.registers or default_registers
+        return structs.replace(self, instructions="general", registers=registers)
 
     @property
     def example(self) -> str:
-        general = self.instructions == "general"
-        return "R1 := R1 * VARIABLE; R1 := R1 + R1" if general else "R2 := X; R1 := R1 * R2"
+        if self.instructions == "general":
+            return "R1 := R1 * VARIABLE; R1 := R1 + R1"
+        return "R2 := X; R1 := R1 * R2"
 
     @property
     def spending(self) -> tuple[int, int]:
+        """Give the evaluations of the first generation and of each later one, which are equal."""
         return self.population, self.population
 
     @property

@@ -1,110 +1,156 @@
-"""Run several linear programs at once, an instruction of each in turn."""
+"""The running of programs in the paper's instruction sets, several at once.
+
+Each instruction of a program has to wait for the one before it. So the processor is given an
+instruction of each of several programs in turn. A running program occupies a slot, which has a
+register file of its own, and a tape with the genes that are to be run. `gene_table.py` describes
+the table in which each gene is looked up.
+
+A register is a row of `width` numbers, one for each training point and a few of padding.
+"""
 
 import numpy as np
 
-from mwm.core.arrays import Array, Row
+from mwm.core.arrays import Row
 from mwm.core.machine.evaluator import fill, quick_step, step, swap
 from mwm.core.machine.instructions import address_of
 from mwm.core.machine.jit import call_rows, copy, element, helper, inlined, pointer
 from mwm.core.machine.operators import PDIV
-from mwm.core.search.linear.genes import BLENDED, NEEDED, R1, SWAP
-from mwm.core.search.linear.layout import SLOTS, Code, Scratch
+from mwm.core.search.linear.gene_table import BLENDED, SWAP
+from mwm.core.search.linear.genes import LIVE_SETS, NEEDED, ONLY_R1_LIVE, R1
+from mwm.core.search.linear.layout import FREE, SLOTS, Code, Slots
 
-# The paper's 21 points, padded. The inner loop is compiled a second time for just this width.
+# This is the paper's 21 points, padded. The inner loop is compiled a second time for just this
+# width, and only at this width are programs interleaved.
 PAPER_WIDTH = 24
+# At that width the gene table's registers are already multiplied by it, so this is their stride.
+_PREMULTIPLIED = 1
+_LONGER_THAN_ANY_PROGRAM = 1 << 30
 
 
 @helper
-def _call(table: Row, first: int, last: int, file: Row, width: int) -> None:
-    for i in range(first, last):
-        ins = element(table, i)
-        if ins.op <= PDIV and width == PAPER_WIDTH:
-            quick_step(ins, file, PAPER_WIDTH, PAPER_WIDTH)
+def _run_code(code: Row, start: int, stop: int, file: Row, width: int) -> None:
+    """Run the ordinary instructions `code[start:stop]` on a register file."""
+    for i in range(start, stop):
+        instruction = element(code, i)
+        if instruction.op <= PDIV and width == PAPER_WIDTH:
+            quick_step(instruction, file, PAPER_WIDTH, PAPER_WIDTH)
         else:
-            step(ins, file, width)
+            step(instruction, file, width)
 
 
 @inlined
-def _gene(table: Row, gene: int, file: Row, width: int, stride: int) -> None:
-    ins = element(table, gene)
-    if ins.op <= PDIV:
-        quick_step(ins, file, width, stride)
-    elif ins.op == BLENDED:
-        quick_step(element(table, ins.a), file, width, width)
-        ins = element(table, ins.a + 1)
-        own = pointer(file, ins.dst * width)
-        call_rows(address_of(ins), own, pointer(file, ins.a * width), own, width)
-    elif ins.op == SWAP:
-        one, other = pointer(file, ins.dst * stride), pointer(file, ins.a * stride)
-        swap(one, other, width, (ins.gamma, ins.number))
-    else:
-        _call(table, ins.a, ins.b, file, width)
+def _run_gene(table: Row, gene: int, file: Row, width: int, stride: int) -> None:
+    """Run one gene. A register in its entry, times `stride`, is that register's place in `file`."""
+    entry = element(table, gene)
+    if entry.op <= PDIV:
+        quick_step(entry, file, width, stride)
+    elif entry.op == BLENDED:
+        quick_step(element(table, entry.a), file, width, width)
+        blend = element(table, entry.a + 1)
+        register = pointer(file, blend.dst * width)
+        new_value = pointer(file, blend.a * width)
+        call_rows(address_of(blend), register, new_value, register, width)
+    elif entry.op == SWAP:
+        first = pointer(file, entry.dst * stride)
+        second = pointer(file, entry.a * stride)
+        swap(first, second, width, (entry.gamma, entry.number))  # `number` is 1−γ.
+    else:  # The entry is a CALL.
+        _run_code(table, entry.a, entry.b, file, width)
 
 
 @helper
-def _together(table: Row, tapes: Row, files: Row, steps: int) -> None:
+def _run_interleaved(table: Row, tapes: Row, files: Row, steps: int) -> None:
+    """Run `steps` genes in each of the four slots. `tapes` and `files` have a pointer for each."""
     for i in range(steps):
-        _gene(table, tapes[0][i], files[0], PAPER_WIDTH, 1)
-        _gene(table, tapes[1][i], files[1], PAPER_WIDTH, 1)
-        _gene(table, tapes[2][i], files[2], PAPER_WIDTH, 1)
-        _gene(table, tapes[3][i], files[3], PAPER_WIDTH, 1)
+        _run_gene(table, tapes[0][i], files[0], PAPER_WIDTH, _PREMULTIPLIED)
+        _run_gene(table, tapes[1][i], files[1], PAPER_WIDTH, _PREMULTIPLIED)
+        _run_gene(table, tapes[2][i], files[2], PAPER_WIDTH, _PREMULTIPLIED)
+        _run_gene(table, tapes[3][i], files[3], PAPER_WIDTH, _PREMULTIPLIED)
 
 
 @helper
-def _alone(table: Row, tape: Row, file: Row, steps: int, width: int) -> None:
+def _run_alone(table: Row, tape: Row, file: Row, steps: int, width: int) -> None:
+    """Run `steps` genes in one slot."""
     for i in range(steps):
-        _gene(table, tape[i], file, width, 1 if width == PAPER_WIDTH else width)
+        stride = _PREMULTIPLIED if width == PAPER_WIDTH else width
+        _run_gene(table, tape[i], file, width, stride)
 
 
 @inlined
-def load(slot: int, genes: Row, length: int, hard: bool, code: Code, scratch: Scratch) -> int:
-    """Set a program up in a slot. Gives its reach: how many of its last genes can matter."""
-    state, tape = scratch.slots[slot], pointer(scratch.tapes[slot], 0)
-    first, reach = 0, length + 1
-    if hard:  # nine in ten hard instructions are dead, and almost no soft ones
-        first, live = length, np.uint64(1)
-        for i in range(length - 1, -1, -1):
-            entry = np.uint64(pointer(code.live_sets, genes[i] * NEEDED)[live])
-            tape[first - 1] = genes[i]
-            first -= 1 if entry >= NEEDED else 0
-            live = entry & np.uint64(NEEDED - 1)
-            if live == 0:
-                reach = length - i
-                break
+def _copy_live_genes(tape: Row, genes: Row, length: int, live_sets: Row) -> tuple[int, int]:
+    """Copy the genes of a hard program that are not dead, so that they end at `tape[length]`.
+
+    Return where they start on the tape, and the program's reach. The pass goes backwards, and
+    tracks the set of registers that the output still depends on: see `live_sets` in `genes.py`.
+    """
+    start = length
+    live = np.uint64(ONLY_R1_LIVE)
+    for position in range(length - 1, -1, -1):
+        entry = np.uint64(pointer(live_sets, genes[position] * LIVE_SETS)[live])
+        # Deadness is unpredictable, so every gene is written, and a dead one is then written over.
+        tape[start - 1] = genes[position]
+        start -= 1 if entry >= NEEDED else 0
+        live = entry & np.uint64(NEEDED - 1)
+        if live == 0:  # No earlier gene can matter.
+            return start, length - position
+    return start, length + 1
+
+
+@inlined
+def load_slot(slots: Slots, slot: int, genes: Row, length: int, is_hard: bool, code: Code) -> int:
+    """Set a program up in a slot, and return its reach: how many of its last genes can matter."""
+    tape = pointer(slots.tapes[slot], 0)
+    # Nine in ten hard instructions are dead, and almost no soft ones.
+    if is_hard:
+        start, reach = _copy_live_genes(tape, genes, length, pointer(code.live_sets, 0))
     else:
         copy(tape, genes, length)
-    state.next, state.end = first, length
-    registers, width = scratch.files.shape[1:]
-    file = pointer(scratch.files[slot], 0)
+        start = 0
+        reach = length + 1
+    state = slots.states[slot]
+    state.next = start
+    state.end = length
+
+    _slots, registers, width = slots.files.shape
+    file = pointer(slots.files[slot], 0)
     fill(pointer(file, R1 * width), (registers - R1) * width, (0.0,))
-    _call(pointer(code.start, 0), 0, len(code.start), file, width)
+    _run_code(pointer(code.start, 0), 0, len(code.start), file, width)
     return reach
 
 
 @inlined
-def _tape(scratch: Scratch, slot: int) -> Row:
-    return pointer(scratch.tapes[slot], scratch.slots[slot].next)
+def _tape(slots: Slots, slot: int) -> Row:
+    """Return a pointer to the next gene that a slot is to run."""
+    return pointer(slots.tapes[slot], slots.states[slot].next)
 
 
 @inlined
-def advance(table: Array, scratch: Scratch, together: bool) -> int:
-    """Run until a program ends, and give its slot. `together` needs every slot to be loaded."""
-    slots, files, width = scratch.slots, scratch.files, scratch.files.shape[2]
-    done, steps = 0, 1 << 30
+def run_until_one_ends(table: Row, slots: Slots, all_are_busy: bool) -> int:
+    """Finish the program that has the fewest genes left, and return its slot.
+
+    If all slots are busy, at the paper's width, the other programs advance by as many genes.
+    """
+    files = slots.files
+    _slots, _registers, width = files.shape
+    shortest = 0
+    steps = _LONGER_THAN_ANY_PROGRAM
     for slot in range(SLOTS):
-        left = slots[slot].end - slots[slot].next if slots[slot].member >= 0 else steps
-        done, steps = slot if left < steps else done, min(steps, left)
-    if together and width == PAPER_WIDTH:
-        tapes = _tape(scratch, 0), _tape(scratch, 1), _tape(scratch, 2), _tape(scratch, 3)
-        rows = (
+        state = slots.states[slot]
+        genes_left = steps if state.member == FREE else state.end - state.next
+        shortest = slot if genes_left < steps else shortest
+        steps = min(steps, genes_left)
+
+    if all_are_busy and width == PAPER_WIDTH:
+        tapes = (_tape(slots, 0), _tape(slots, 1), _tape(slots, 2), _tape(slots, 3))
+        file_pointers = (
             pointer(files[0], 0),
             pointer(files[1], 0),
             pointer(files[2], 0),
             pointer(files[3], 0),
         )
-        _together(pointer(table, 0), tapes, rows, steps)
+        _run_interleaved(table, tapes, file_pointers, steps)
         for slot in range(SLOTS):
-            slots[slot].next += steps
+            slots.states[slot].next += steps
     else:
-        _alone(pointer(table, 0), _tape(scratch, done), pointer(files[done], 0), steps, width)
-    return done
+        _run_alone(table, _tape(slots, shortest), pointer(files[shortest], 0), steps, width)
+    return shortest
