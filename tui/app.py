@@ -1,61 +1,56 @@
-"""The monitor: it starts a feed, and turns its frames and the user's choices into scenes."""
+"""The monitor is a Textual app that connects the other parts, and does little itself.
 
-import asyncio
+    keys ──▶ controllers ──▶ feed ──▶ frames ──▶ presenter ──▶ header and panes
+                  └────────── the view ────────────▲
+
+`keys.py` says which controller's method each key calls. A controller either sends a request to the
+feed, whose thread runs the experiment, or changes the view, which is what the user looks at.
+"""
+
 import logging
-from collections.abc import Callable
-from contextlib import suppress
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from typing import ClassVar
 
 from textual import events
-from textual.app import ComposeResult
+from textual.app import App, ComposeResult
 from textual.binding import Binding, BindingType
-from textual.message import Message
-from textual.widgets import Footer, Static
+from textual.widgets import Footer
 
-from mwm.core.errors import UserError
 from mwm.tui import keys
-from mwm.tui.actions.selection import Looking
+from mwm.tui.actions.appearance import Appearance
+from mwm.tui.actions.experiments import Experiments
+from mwm.tui.actions.exporting import Exporting
+from mwm.tui.actions.navigation import Navigation
+from mwm.tui.actions.pacing import Pacing
+from mwm.tui.actions.pane_cursors import PaneCursors
+from mwm.tui.actions.selection import Selection
 from mwm.tui.actions.steering import Steering
-from mwm.tui.board import Board
 from mwm.tui.dialogs.dialog import Dialog
-from mwm.tui.dialogs.form import Form
-from mwm.tui.dialogs.question import Question
-from mwm.tui.feeds.feed import FRAME_SECONDS, Feed, Frame
-from mwm.tui.feeds.live import LiveFeed
-from mwm.tui.feeds.reruns import RerunWorker
-from mwm.tui.header import header
 from mwm.tui.launch import Launch, Launcher
-from mwm.tui.pages import OVERVIEW, ROOMY_WIDTH, opening
-from mwm.tui.scene import Scene
-from mwm.tui.theme import THEMES, theme
-from mwm.tui.view import View
+from mwm.tui.panes.pane import Pane
+from mwm.tui.presenter import FEW_COLOURS, Presenter
+from mwm.tui.theme import DARK_THEME, THEMES, textual_theme
 
-WAITING = {
-    "starting": "Starting…",
-    "compiling kernels": (
-        "Compiling kernels for this processor.\nOnly the first start has to, and it takes "
-        "10 to 20 seconds."
-    ),
-}
-# While the engine runs flat out, drawing gets about one part in this many of a core.
-DRAWING_SHARE = 12
+# A warning from the engine comes unasked, so it stays long enough to be noticed and read.
+WARNING_SECONDS = 15
+# While a dialog is open, the app's other actions are off, so that the dialog gets their keys.
+ACTIONS_IN_DIALOGS = ("quit", "focus_next", "focus_previous")
 
 
-class _Toasts(logging.Handler):
-    """Shows the engine's warnings, which would otherwise be printed over the screen."""
+class _WarningToasts(logging.Handler):
+    """It shows the engine's warnings, which would otherwise be printed over the screen."""
 
-    def __init__(self, app: Steering) -> None:
+    def __init__(self, app: App[None]) -> None:
         super().__init__()
-        self.app = app
+        self._app = app
 
     def emit(self, record: logging.LogRecord) -> None:
-        self.app.notify(record.getMessage(), severity="warning", timeout=15, markup=False)
+        message = record.getMessage()
+        self._app.notify(message, severity="warning", timeout=WARNING_SECONDS, markup=False)
 
 
-class Monitor(Looking):
+class Monitor(App[None]):
+    """It opens with `launch`, or without one with the list of presets."""
+
     CSS_PATH = "monitor.tcss"
     TITLE = "mwm-tui"
     ENABLE_COMMAND_PALETTE = False
@@ -65,230 +60,78 @@ class Monitor(Looking):
         Binding("ctrl+c", "quit", show=False, priority=True),
     ]
 
-    class Fed(Message):
-        pass
-
-    class Observed(Message):
-        pass
-
     def __init__(self, launch: Launch | None, launcher: Launcher) -> None:
         super().__init__()
-        self.launch, self.launcher = launch, launcher
-        self.feeds: list[Feed] = []
-        self.failure: UserError | None = None
-        self.frame: Frame | None = None
-        self.view, self.gammas = View(), {}
-        self._offered: list[bool] = []
-        self._toasts = _Toasts(self)
-        self.heading = Static(id="header", markup=False)
-        self.waiting = Static(id="waiting", markup=False)
-        self.board = Board(self.scene)
-        self.observing = RerunWorker(lambda: self.post_message(self.Observed()))
+        self._first_launch = launch
+        self._warning_toasts = _WarningToasts(self)
+        self.presenter = Presenter(self)
+
+        # The table of keys refers to the controllers by these names.
+        self.experiments = Experiments(self, self.presenter, launcher)
+        self.pacing = Pacing(self, self.presenter)
+        self.steering = Steering(self, self.presenter)
+        self.selection = Selection(self, self.presenter)
+        self.navigation = Navigation(self, self.presenter)
+        self.pane_cursors = PaneCursors(self, self.presenter)
+        self.appearance = Appearance(self, self.presenter)
+        self.exporting = Exporting(self, self.presenter)
+
         for name, palette in THEMES.items():
-            self.register_theme(theme(name, palette))
-        self.theme = "mwm-dark"
+            self.register_theme(textual_theme(name, palette))
+        self.theme = DARK_THEME
 
     def compose(self) -> ComposeResult:
-        yield from (self.heading, self.waiting, self.board, Footer(compact=True))
-
-    def on_unmount(self) -> None:
-        self.observing.close()
-        logging.getLogger("mwm").removeHandler(self._toasts)
+        yield self.presenter.header
+        yield self.presenter.waiting
+        yield self.presenter.board
+        yield Footer(compact=True)
 
     def on_mount(self) -> None:
-        logging.getLogger("mwm").addHandler(self._toasts)
-        self.set_class(self.console.color_system not in ("truecolor", "256"), "few-colours")
-        if self.launch:
-            self.start(self.launch, essential=True)
+        logging.getLogger("mwm").addHandler(self._warning_toasts)
+        self.set_class(self.console.color_system not in ("truecolor", "256"), FEW_COLOURS)
+        if self._first_launch:
+            self.experiments.start(self._first_launch, is_essential=True)
         else:
-            self.action_pick()
+            self.experiments.pick_preset()
 
-    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        """In a dialog the keys are the dialog's."""
-        if action == "footer" and not keys.FOOTER[str(parameters[0])].in_footer(self.scene()):
-            return False
-        return len(self.screen_stack) == 1 or action in ("quit", "focus_next", "focus_previous")
+    def on_unmount(self) -> None:
+        self.presenter.rerun_worker.close()
+        logging.getLogger("mwm").removeHandler(self._warning_toasts)
 
     async def on_event(self, event: events.Event) -> None:
-        """Over a slow link `g0.4` arrives at once, so a form must be ready before the next key."""
-        if isinstance(event, events.Key):
-            self.observing.give_way()
+        """Pass every event on. After a key, wait for any dialog that it has opened."""
+        if not isinstance(event, events.Key):
+            await super().on_event(event)
+            return
+        self.presenter.rerun_worker.give_way_to_key()
         await super().on_event(event)
-        if isinstance(event, events.Key) and self.screen_stack and isinstance(self.screen, Dialog):
+        # Over a slow link `g0.4` arrives at once, so the form must be ready before the next key.
+        if self.screen_stack and isinstance(self.screen, Dialog):
             await self.screen.ready.wait()
 
-    async def action_footer(self, shown: str) -> None:
-        await self.run_action(next(iter(keys.FOOTER[shown].actions.values())))
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        """Tell Textual whether a binding is on. The footer shows only those that are."""
+        if action == "footer_entry":
+            (label,) = parameters
+            if not keys.FOOTER[str(label)].is_in_footer(self.presenter.scene()):
+                return False
+        dialog_is_open = len(self.screen_stack) != 1
+        return not dialog_is_open or action in ACTIONS_IN_DIALOGS
 
-    def action_leave(self) -> None:
-        self.exit()
+    def action_route_key(self, key: str) -> None:
+        keys.ACTIONS[key].carry_out(self)
 
-    def _show_waiting(self, title: str, stage: str) -> None:
-        self.heading.update(f" {title} · {stage}")
-        self.waiting.update(WAITING[stage])
-        self.waiting.display, self.board.display = True, False
+    def action_footer_entry(self, label: str) -> None:
+        self.action_route_key(keys.FOOTER[label].first_key)
 
-    def start(self, launch: Launch, essential: bool = False) -> None:
-        """If an `essential` experiment cannot start, the app ends with its message."""
-        earlier, self.launch = self.feed, launch
-        self.frame, self.gammas = None, {}
-        self.feed = launch.feed(self._tell)
-        self.feed.on_frame = lambda: self.post_message(self.Fed())
-        self._show_waiting(launch.title, "starting")
-        self.run_worker(self._serve(self.feed, earlier, essential))
+    def on_frame_made(self) -> None:
+        self.presenter.take_frame()
 
-    async def _serve(self, feed: Feed, earlier: Feed | None, essential: bool) -> None:
-        """The engine's worker. The feed's thread computes, mostly without the interpreter lock."""
-        # The engine's imports hold the interpreter, so the screen goes first.
-        drawn = asyncio.Event()
-        self.call_after_refresh(drawn.set)
-        with suppress(TimeoutError):  # a dialog that closes takes its callbacks with it
-            await asyncio.wait_for(drawn.wait(), 0.5)
-        if earlier:
-            earlier.controls.stop()
-            await asyncio.wait([asyncio.wrap_future(earlier.done)])
-        self.feeds.append(feed)
-        try:
-            # SciPy, for the statistics that a large terminal shows.
-            libraries = ["mwm.core.compare.comparison"] * (self.size.width >= ROOMY_WIDTH)
-            await asyncio.wrap_future(feed.launch(libraries))
-        except UserError as error:
-            if essential or feed.frame:
-                self.failure = error
-                self.exit()
-            else:
-                self.feed = None
-                self.action_pick(str(error))
+    def on_reruns_advanced(self) -> None:
+        self.presenter.take_reruns()
 
-    def _tell(self, text: str, refusal: bool) -> None:
-        if refusal:
-            self.gammas = {}
-        self.notify(text, severity="error" if refusal else "information", markup=False)
-
-    def on_monitor_fed(self) -> None:
-        feed, before = self.feed, self.frame
-        if feed is None or self.launch is None:
-            return
-        if (frame := feed.frame) is None:
-            self._show_waiting(self.launch.title, feed.stage)
-            return
-        self.frame = frame
-        self.gammas = {i: gamma for i, gamma in self.gammas.items() if frame.arms[i].gamma != gamma}
-        feed.frame_seconds = max(FRAME_SECONDS, DRAWING_SHARE * self.board.cost)
-        if before is None:
-            self._open_view(frame)
-        elif isinstance(feed, LiveFeed) and len(frame.arms) > len(before.arms):
-            self.action_arm(len(frame.arms) - 1 - self.view.arm)  # the next key is for the fork
-        if frame.ending and not (before and before.ending):
-            more = "" if frame.ending.endswith("solved") else " c continues."
-            self.notify(f"Finished: {frame.ending}.{more} e exports.", timeout=4)
-        self.redraw()
-
-    def _open_view(self, frame: Frame) -> None:
-        wanted, names = frame.setup.settings.monitor, [arm.name for arm in frame.arms]
-        self.view = View(
-            log_axis=wanted.log_axis,
-            # A generation is no fair unit if arms spend different amounts on one.
-            x_axis="evaluations"
-            if len({arm.spending for arm in frame.arms}) > 1
-            else wanted.x_axis,
-            statistic=wanted.statistic,
-            umda_view=wanted.umda_view,
-            braille=self.view.braille,
-        )
-        self.action_arm(names.index(wanted.arm) if wanted.arm in names else 0)
-        self.board.page = OVERVIEW
-        self.board.keys = opening(wanted.panes, frame.arms)
-        self.waiting.display, self.board.display = False, True
-        self.board.arrange_panes()
-
-    def scene(self) -> Scene | None:
-        shades = not (self.has_class("few-colours") or self.no_color)
-        palette = replace(THEMES[self.theme], shades=shades, coloured=not self.no_color)
-        shown = self.board.page, self.board.shown
-        if self.frame is None:
-            return None
-        return Scene(self.frame, self.view, palette, self.observing.insight, *shown)
-
-    def on_monitor_observed(self) -> None:
-        if self.observing.failure:
-            raise self.observing.failure
-        self.board.repaint()
-
-    def redraw(self) -> None:
-        self.observing.want(self.follow(before) if (before := self.scene()) else None)
-        if scene := self.scene():
-            state, pace = scene.frame.state, None
-            if isinstance(self.feed, LiveFeed):
-                asked = "paused" if self.feed.controls.paused else "running"
-                state, pace = state if scene.frame.ending else asked, self.feed.controls.pace
-            text = header(scene, state, pace, self.gammas, self.size.width)
-            self.heading.update(text, layout=text.plain.count("\n") + 1 != self.heading.size.height)
-            self.board.repaint()
-            if (offered := [row.in_footer(scene) for row in keys.FOOTER.values()]) != self._offered:
-                self._offered = offered
-                self.refresh_bindings()
+    def on_pane_moved(self, message: Pane.Moved) -> None:
+        self.pane_cursors.follow_mouse(message)
 
     def on_resize(self) -> None:
-        self.call_after_refresh(self.redraw)
-
-    def action_help(self) -> None:
-        from mwm.tui.dialogs.help import Help
-
-        self.push_screen(Help(THEMES[self.theme].arms[0], self.scene()))
-
-    def action_restart(self) -> None:
-        def answered(yes: bool | None) -> None:
-            if yes and self.frame:
-                self.start(self.launcher.again(self.frame))
-
-        if self.frame:
-            text = f"Start again from generation 1? This experiment stays in {self.frame.path}."
-            self.push_screen(Question(text), answered)
-
-    def action_pick(self, problem: str = "") -> None:
-        from mwm.core.settings.presets import descriptions, needs_a_table
-        from mwm.tui.dialogs.picker import Picker
-
-        def begin(preset: str, given: dict[str, str]) -> None:
-            self.start(self.launcher.preset(preset, **given))
-
-        def picked(preset: str | None) -> None:
-            if preset and needs_a_table(preset):
-                hint = "A CSV, text or spreadsheet file, and the column to predict."
-                self.push_screen(
-                    Form("Find a formula", hint, {"data": "", "target": ""}, partial(begin, preset))
-                )
-            elif preset:
-                try:
-                    begin(preset, {})
-                except UserError as error:
-                    self.action_pick(str(error))
-
-        if not self.feed:
-            self.heading.update(" mwm-tui")
-            self.waiting.update("p picks a preset, and q quits.")
-        presets = {k: text for k, text in descriptions().items() if not k.startswith("study-")}
-        self.push_screen(Picker("Pick a preset", presets, problem, q_quits=True), picked)
-
-    def action_export(self) -> None:
-        from mwm.tui.dialogs.export import export_form
-
-        if (scene := self.scene()) and (feed := self.feed):
-
-            def begin(path: Path, write: Callable[[], None]) -> None:
-                self.run_worker(self._export(feed, path, write))
-
-            self.push_screen(export_form(scene, begin))
-
-    async def _export(self, feed: Feed, path: Path, write: Callable[[], None]) -> None:
-        def work() -> None:
-            feed.flush()
-            write()
-
-        try:
-            await asyncio.to_thread(work)
-        except (UserError, OSError) as error:
-            self._tell(str(error), True)
-        else:
-            self._tell(f"Wrote {path}", False)
+        self.call_after_refresh(self.presenter.redraw)

@@ -1,4 +1,9 @@
-"""Programs worked out for display. A champion lasts many frames, so results are kept."""
+"""Keep the models that the screen shows, and what is worked out from them.
+
+A run's best program often lasts for many frames, and several panes show it. `model_of` returns the
+same `Model` object for it each time, so the other functions can cache their results by that object.
+Their imports wait until they are called, which keeps the monitor's start quick.
+"""
 
 from __future__ import annotations
 
@@ -17,50 +22,70 @@ if TYPE_CHECKING:
     from mwm.core.search.results import Candidate
     from mwm.core.search.settings import ArmSettings
 
+# A frame can ask for the models of whole fronts, and for the listings of all the arms shown. The
+# other results are needed only for the selected arm.
+KEPT_MODELS = 256
+KEPT_LISTINGS = 16
+KEPT_RESULTS = 8
+# A fit of many groups gets curves for only this many of them.
 MOST_CURVES = 30
 
 
-@lru_cache(256)
+def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
+    """Return the model of one of an arm's programs."""
+    # A model depends on the generation only through the target, which may change once a period.
+    # So all generations of a period share the model of its first.
+    period = setup.settings.problem.period or 0
+    first_of_period = setup.epoch(arm.generation) * period + 1
+    return _model(setup, arm.settings, candidate, first_of_period)
+
+
+def forget_models() -> None:
+    """Make `model_of` start afresh, and with it all that is cached by its models."""
+    _model.cache_clear()
+
+
+@lru_cache(KEPT_MODELS)
 def _model(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Model:
     from mwm.core.model.model import Model
 
     return Model.found_by(setup, arm, candidate, generation)
 
 
-def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
-    since = setup.epoch(arm.generation) * (setup.settings.problem.period or 0) + 1
-    return _model(setup, arm.settings, candidate, since)
-
-
-@lru_cache(16)
+@lru_cache(KEPT_LISTINGS)
 def annotated_listing(model: Model) -> list[Annotated]:
+    """Return the program's lines, each with its kind and with how much it matters."""
     from mwm.core.inspect.listing import annotate
 
     return annotate(model.program, model.rows)
 
 
-@lru_cache(8)
+@lru_cache(KEPT_RESULTS)
 def steps_at(model: Model, point: tuple[float, ...]) -> list[Step]:
+    """Return what each line does when the program runs on one point, given as its inputs."""
     from mwm.core.problems.arrays import Points
 
     return model.steps(Points(np.array(point)[:, None]))
 
 
-@lru_cache(8)
+@lru_cache(KEPT_RESULTS)
 def curves_of(model: Model) -> Curves:
+    """Return the model's rows and predictions, arranged for plotting."""
     from mwm.core.report.curves import Curves
 
     return Curves(model)
 
 
-@lru_cache(8)
-def sampled_curves(model: Model, points: int, beyond: bool) -> list[Curve]:
+@lru_cache(KEPT_RESULTS)
+def sampled_curves(model: Model, points: int, beyond_data: bool) -> list[Curve]:
+    """Return a curve of so many points for each series of rows, such as each group."""
     curves = curves_of(model)
-    return [curves.curve(each, points, beyond) for each in curves.series[:MOST_CURVES]]
+    return [curves.curve(series, points, beyond_data) for series in curves.series[:MOST_CURVES]]
 
 
-@lru_cache(8)
+@lru_cache(KEPT_RESULTS)
 def remarks_on(setup: Setup, model: Model) -> list[str]:
+    """Return the sentences that a report has on this model."""
     from mwm.core.report.findings import remarks
 
     return remarks(setup, model)

@@ -1,111 +1,172 @@
-"""The pages: which panes each has, and where."""
+"""A page is a set of panes that answer one question. A layout says where each pane goes.
+
+The overview is the opening page. It takes its panes from the preset, and shows as many as the
+terminal has room for. Every other page has a fixed layout. Panes are named by their keys.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from textual.geometry import Size
+
 from mwm.core.search.settings import ArmSettings, Trait
 from mwm.tui.panes.catalogue import PANES
 
-# A pane's left, top, right and bottom, as shares of the screen.
-Layout = Mapping[str, tuple[float, float, float, float]]
-ROOMY_WIDTH, NARROW_WIDTH = 120, 72
+# A board needs this many columns for two panes side by side, and this many lines for two panes one
+# above the other.
+TWO_COLUMNS_WIDTH = 72
+TWO_ROWS_HEIGHT = 14
+# From this size on, the overview has a third row of panes.
+ROOMY_WIDTH = 120
+ROOMY_HEIGHT = 36
+# On a small board, a page shows one pane for every so many lines.
+STACKED_PANE_HEIGHT = 10
+
+
+class Box(NamedTuple):
+    """A pane's edges, as shares of the board's width and height. By default it fills the board."""
+
+    left: float = 0
+    top: float = 0
+    right: float = 1
+    bottom: float = 1
+
+
+# The first pane of a layout is the main one, and gets the keys.
+Layout = Mapping[str, Box]
 
 
 class Page(NamedTuple):
     name: str
     question: str
     layout: Layout
-    needs: Trait = Trait.NONE
+    needs: Trait = Trait.NONE  # what an arm must have for the page to apply to it
 
 
-# The first takes its panes from the preset. Of pages that share a name, an arm gets the first that
-# applies to it.
+OVERVIEW = "Overview"
+# Of pages that share a name, an arm gets the first that applies to it.
 PAGES = (
-    Page("Overview", "How well is each arm doing?", {}),
+    Page(OVERVIEW, "How well is each arm doing?", {}),
     Page(
         "Population",
         "Why is this run stuck?",
-        {"population": (0, 0, 0.62, 1), "individual": (0.62, 0, 1, 1)},
+        {"population": Box(right=0.62), "individual": Box(left=0.62)},
         Trait.POPULATION,
     ),
     Page(
         "Trends",
         "Is it bloating, and which operator helps?",
-        {"operators": (0, 0.45, 1, 1), "size": (0, 0, 0.5, 0.45), "diversity": (0.5, 0, 1, 0.45)},
+        {
+            "operators": Box(top=0.45),
+            "size": Box(right=0.5, bottom=0.45),
+            "diversity": Box(left=0.5, bottom=0.45),
+        },
         Trait.POPULATION,
     ),
     Page(
         "Ancestry",
         "Where did this program come from?",
-        {"ancestry": (0, 0, 0.56, 1), "changes": (0.56, 0, 1, 1)},
+        {"ancestry": Box(right=0.56), "changes": Box(left=0.56)},
         Trait.POPULATION,
     ),
     Page(
         "Program",
         "What does each node do?",
-        {"stepper": (0, 0.52, 0.62, 1), "graph": (0, 0, 1, 0.52), "register": (0.62, 0.52, 1, 1)},
+        {
+            "stepper": Box(top=0.52, right=0.62),
+            "graph": Box(bottom=0.52),
+            "register": Box(left=0.62, top=0.52),
+        },
         Trait.GRAPH,
     ),
     Page(
         "Program",
         "What does each line do to its register?",
-        {"stepper": (0, 0, 0.58, 1), "register": (0.58, 0, 1, 1)},
+        {"stepper": Box(right=0.58), "register": Box(left=0.58)},
     ),
     Page(
         "Results",
         "Which arm is better, and can its program be trusted?",
         {
-            "comparison": (0, 0, 1, 0.4),
-            "curve": (0, 0.4, 0.5, 1),
-            "formula": (0.5, 0.4, 1, 0.75),
-            "events": (0.5, 0.75, 1, 1),
+            "comparison": Box(bottom=0.4),
+            "curve": Box(top=0.4, right=0.5),
+            "formula": Box(left=0.5, top=0.4, bottom=0.75),
+            "events": Box(left=0.5, top=0.75),
         },
         Trait.INDEPENDENT_RUNS,
     ),
 )
-OVERVIEW = PAGES[0].name
 
 
 def pages_for(arm: ArmSettings) -> dict[str, Page]:
-    found: dict[str, Page] = {}
+    """Return the pages that apply to an arm, by name and in order."""
+    pages: dict[str, Page] = {}
     for page in PAGES:
         if arm.has(page.needs):
-            found.setdefault(page.name, page)
-    return found
+            pages.setdefault(page.name, page)
+    return pages
 
 
-def opening(wanted: Sequence[str], arms: Sequence[ArmSettings]) -> list[str]:
-    """The wanted panes. One that applies to no arm gives its place to one that does."""
-    usable = [kind for kind in PANES if any(arm.has(kind.needs) for arm in arms)]
-    spare = [kind.key for kind in sorted(usable, key=lambda kind: not kind.needs) if not kind.inner]
-    kept = [key for key in wanted if any(key == kind.key for kind in usable)]
-    return list(dict.fromkeys([*kept, *spare]))[: len(set(wanted))]
+def overview_panes(wanted: Sequence[str], arms: Sequence[ArmSettings]) -> list[str]:
+    """Return the panes that a preset wants. Any that applies to no arm is replaced by a spare."""
+    usable = [pane for pane in PANES if any(arm.has(pane.needs) for arm in arms)]
+    usable_keys = {pane.key for pane in usable}
+    kept = [key for key in wanted if key in usable_keys]
+    # Spares that are made for such arms come before those that suit any arm.
+    special = [pane.key for pane in usable if pane.needs and not pane.inner]
+    general = [pane.key for pane in usable if not pane.needs and not pane.inner]
+    without_repeats = list(dict.fromkeys(kept + special + general))
+    return without_repeats[: len(set(wanted))]
 
 
-def _in_columns(columns: Sequence[Sequence[str]]) -> Layout:
-    weights, layout = {kind.key: kind.weight for kind in PANES}, {}
-    columns = [column for column in columns if column]
-    for place, column in enumerate(columns):
-        total, top = sum(weights[key] for key in column), 0.0
-        for key in column:
-            left, right = place / len(columns), (place + 1) / len(columns)
-            layout[key] = left, top / total, right, (top := top + weights[key]) / total
-    return layout
+def overview_layout(panes: Sequence[str], board: Size) -> Layout:
+    """Lay out the overview.
+
+    The first two panes go on the left, the next two on the right, and then one more on each side.
+    A small board keeps only the top pane of each side.
+    """
+    left = list(panes[0:2])
+    right = list(panes[2:4])
+    is_narrow = board.width < TWO_COLUMNS_WIDTH
+    is_low = board.height < TWO_ROWS_HEIGHT
+    if is_narrow and is_low:
+        return _in_columns(left[:1])
+    if is_narrow:
+        return _in_columns(left[:1] + right[:1])
+    if is_low:
+        return _in_columns(left[:1], right[:1])
+    if board.width >= ROOMY_WIDTH and board.height >= ROOMY_HEIGHT:
+        left += panes[4:5]
+        right += panes[5:6]
+    return _in_columns(left, right)
 
 
-def overview(keys: Sequence[str], width: int, height: int) -> Layout:
-    """A preset's first two panes go on the left, the next two on the right, then one on each."""
-    if width < NARROW_WIDTH:
-        return _in_columns([[*keys[:1], *keys[2:3]][: 2 if height >= 14 else 1]])
-    if height < 14:
-        return _in_columns([keys[:1], keys[2:3]])
-    roomy = width >= ROOMY_WIDTH and height >= 36
-    return _in_columns([[*keys[:2], *keys[4 : 4 + roomy]], [*keys[2:4], *keys[5 : 5 + roomy]]])
-
-
-def layout_of(name: str, arm: ArmSettings, width: int, height: int) -> Layout:
-    """The first pane has the keys. A small terminal gets one column of the first few."""
-    page = pages_for(arm).get(name) or next(page for page in PAGES if page.name == name)
-    if width < NARROW_WIDTH or height < 14:
-        return _in_columns([list(page.layout)[: max(height // 10, 1)]])
+def page_layout(name: str, arm: ArmSettings, board: Size) -> Layout:
+    """Lay out any other page. A small board gets one column of its first few panes."""
+    page = pages_for(arm).get(name)
+    if page is None:
+        # The page stays open when an arm is selected that it does not apply to. Its panes say so.
+        page = next(page for page in PAGES if page.name == name)
+    if board.width < TWO_COLUMNS_WIDTH or board.height < TWO_ROWS_HEIGHT:
+        count = max(board.height // STACKED_PANE_HEIGHT, 1)
+        return _in_columns(list(page.layout)[:count])
     return page.layout
+
+
+def _in_columns(*columns: Sequence[str]) -> Layout:
+    """Give the columns equal widths, and share each one's height by its panes' weights."""
+    weights = {pane.key: pane.weight for pane in PANES}
+    filled = [column for column in columns if column]
+    layout = {}
+    for place, column in enumerate(filled):
+        total = sum(weights[key] for key in column)
+        above = 0.0
+        for key in column:
+            layout[key] = Box(
+                left=place / len(filled),
+                top=above / total,
+                right=(place + 1) / len(filled),
+                bottom=(above + weights[key]) / total,
+            )
+            above += weights[key]
+    return layout

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from mwm.core.experiment.commands import Fork
 from mwm.core.search.results import Candidate
-from mwm.tui.feeds.feed import PAGE, Frame, Origin
+from mwm.tui.feeds.frame import Frame, Origin, arms_shown_with
 from mwm.tui.feeds.reruns import Reruns
 from mwm.tui.model_cache import model_of
 from mwm.tui.theme import Palette
@@ -48,7 +48,7 @@ class Scene:
     @property
     def test_errors(self) -> HeldOutErrors:
         """Return the errors on the test points, as far as they have been worked out."""
-        return self.frame.tests
+        return self.frame.test_errors
 
     @property
     def arm(self) -> ArmSnapshot:
@@ -69,7 +69,7 @@ class Scene:
     @property
     def arms(self) -> tuple[ArmSnapshot, ...]:
         """Return the arms that are shown together with the selected one, which is among them."""
-        indices = range(self.arm.index // PAGE * PAGE, (self.arm.index // PAGE + 1) * PAGE)
+        indices = arms_shown_with(self.arm.index)
         # A study can have thousands of arms, so only the nearby ones are looked at. Forks that do
         # not exist yet are missing from a snapshot, which moves later arms forward.
         nearby = self.frame.snapshot.arms[: indices.stop][-2 * len(indices) :]

@@ -1,26 +1,42 @@
-"""Numbers as short text, for the monitor and the command line."""
+"""Write numbers as short text, for the monitor and the command line."""
 
 import math
 import signal
 
-# The signals on which an experiment is saved and closed.
+# On these signals an experiment is saved and closed. Windows lacks the last.
 SIGNALS = [
     getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)
 ]
 
+_SUFFIXES = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3}
+# At three digits, this share of a power of ten already rounds up to it: 999.5 becomes 1000.
+_ROUNDS_UP = 0.9995
+# Below this, a number is no longer in full than with an exponent.
+_WRITTEN_IN_FULL = 1e6
+# Fits that differ often agree in the first digits of R², which are all nines.
+_R_SQUARED_DIGITS = 6
+# A duration takes the next larger unit once it has this many of the smaller one.
+_MOST_OF_A_UNIT = 90
+
 
 def compact(count: float) -> str:
-    """3.7M."""
-    for limit, suffix in ((1e12, "T"), (1e9, "G"), (1e6, "M"), (1e3, "k")):
-        if math.inf > count >= limit * 0.9995:
-            return f"{count / limit:.3g}{suffix}"
+    """Write a count with three digits and a suffix, such as 3.7M."""
+    for suffix, unit in _SUFFIXES.items():
+        if unit * _ROUNDS_UP <= count < math.inf:
+            return f"{count / unit:.3g}{suffix}"
     return f"{count:.3g}"
 
 
 def number(value: float, digits: int = 3) -> str:
-    if 10**digits * 0.9995 <= abs(value) < 1e6:
+    """Write a value with so many significant digits, such as 0.0123 or 1.5e-7.
+
+    A value of up to six figures keeps all of those before the point, as in 12345.
+    """
+    if 10**digits * _ROUNDS_UP <= abs(value) < _WRITTEN_IN_FULL:
         return f"{value:.0f}"
-    return f"{value:.{digits}g}".replace("e+", "e").replace("e-0", "e-").replace("e0", "e")
+    text = f"{value:.{digits}g}"
+    # The exponent needs no plus sign and no leading zero.
+    return text.replace("e+", "e").replace("e-0", "e-").replace("e0", "e")
 
 
 def operations(count: int) -> str:
@@ -28,10 +44,14 @@ def operations(count: int) -> str:
 
 
 def r_squared(value: float | None) -> str:
-    return "undefined" if value is None else number(value, 6)
+    return "undefined" if value is None else number(value, _R_SQUARED_DIGITS)
 
 
 def duration(seconds: float) -> str:
-    if seconds < 90:
+    """Write a duration in seconds, minutes or hours."""
+    if seconds < _MOST_OF_A_UNIT:
         return f"{seconds:.0f} s"
-    return f"{seconds / 60:.0f} min" if seconds < 5400 else f"{seconds / 3600:.1f} h"
+    minutes = seconds / 60
+    if minutes < _MOST_OF_A_UNIT:
+        return f"{minutes:.0f} min"
+    return f"{seconds / 3600:.1f} h"

@@ -10,8 +10,11 @@ from tests.support.paths import COMMAND
 
 
 class Terminal:
+    """`screen` is what a user would see, and `raw` is all that the command has written."""
+
     def __init__(self, *arguments, command=COMMAND, **environment):
-        self.screen, self.raw = pyte.Screen(80, 24), ""
+        self.screen = pyte.Screen(80, 24)
+        self.raw = ""
         self.stream = pyte.Stream(self.screen)
         env = os.environ | {"TERM": "xterm-256color"} | environment
         self.child = pexpect.spawn(
@@ -19,12 +22,15 @@ class Terminal:
         )
 
     def shows(self, pattern):
+        """Read until a regular expression is on the screen."""
         while not re.search(pattern, "\n".join(self.screen.display)):
-            self.raw += (text := self.child.read_nonblocking(65536, 120))
+            text = self.child.read_nonblocking(size=65536, timeout=120)
+            self.raw += text
             self.stream.feed(text)
 
     def finish(self):
-        self.child.expect(pexpect.EOF, 60)
+        """Wait for the command to end, and return its status."""
+        self.child.expect(pexpect.EOF, timeout=60)
         self.raw += self.child.before
         self.child.close()
         return self.child.exitstatus

@@ -1,31 +1,135 @@
-"""The keys and dialogs that change a running experiment."""
+"""The keys that steer the selected arm: they change its settings, fork it or seed it.
 
-from collections.abc import Callable
+Each sends a request to the live feed, which applies it between two generations and records it.
+"""
+
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from textual.app import App
-
-from mwm.core.driver.controls import Controls
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Fork, Seed
 from mwm.core.search.settings import ArmSettings, Trait
-from mwm.core.settings.validation import choices_of, fields_of, steered
-from mwm.tui.dialogs.form import Form
-from mwm.tui.feeds.feed import Feed
-from mwm.tui.feeds.live import LiveFeed
+from mwm.tui.actions.controller import Controller
+from mwm.tui.dialogs.settings import fork_form, settings_form
+from mwm.tui.feeds.live import Changes, LiveFeed
 from mwm.tui.scene import Scene
 
-PACES = (0.5, 1.0, 2.0, 5.0, 10.0, 20.0, 50.0, 100.0, 0.0)
+GAMMA_STEP = 0.05
+# The keys keep a UMDA's rate of learning between this and 1.
+LEAST_UMDA_RATE = 1e-12
+# New values are rounded to this precision, so that repeated steps leave no binary residue, as
+# in 0.7500000000000001.
+GAMMA_DECIMALS = 10
+RATE_DIGITS = 12
 
 
-def _umda_setting(arm: ArmSettings, name: str) -> Any:
+@dataclass(frozen=True)
+class _LiveArm:
+    """The selected arm of a running experiment, at the moment when a key was pressed."""
+
+    feed: LiveFeed
+    scene: Scene
+
+    @property
+    def index(self) -> int:
+        return self.scene.view.arm
+
+    @property
+    def settings(self) -> ArmSettings:
+        """Return its present settings, even if the screen shows the past."""
+        return self.scene.frame.arms[self.index]
+
+    def change(self, changes: Changes) -> None:
+        self.feed.ask(partial(self.feed.change, self.index, changes))
+
+
+class Steering(Controller):
+    """Only a live experiment can be steered, and only once it has its first frame."""
+
+    def _live_arm(self) -> _LiveArm | None:
+        feed = self.live_feed()
+        scene = self.presenter.scene()
+        return _LiveArm(feed, scene) if feed and scene else None
+
+    def nudge_gamma(self, steps: int) -> None:
+        arm = self._live_arm()
+        if arm is None:
+            return
+        # Quick presses add up, since each starts from the γ that the last one asked for.
+        gamma = self.presenter.asked_gammas.get(arm.index, arm.settings.gamma)
+        gamma = min(max(gamma + GAMMA_STEP * steps, 0.0), 1.0)
+        gamma = round(gamma, GAMMA_DECIMALS)
+        self.presenter.asked_gammas[arm.index] = gamma
+        arm.change(lambda _settings: {"gamma": gamma})
+        self.presenter.redraw()
+
+    def switch_umda(self) -> None:
+        """Let a UMDA that only observes guide the search, or the other way round."""
+        if arm := self._live_arm():
+            arm.change(_other_umda_mode)
+
+    def scale_umda_rate(self, powers_of_ten: int) -> None:
+        if arm := self._live_arm():
+            arm.change(partial(_scaled_umda_rate, powers_of_ten=powers_of_ten))
+
+    def type_gamma(self) -> None:
+        if arm := self._live_arm():
+            self._open_settings_form(arm, f"γ of '{arm.settings.name}'", ("gamma",))
+
+    def edit_settings(self) -> None:
+        if arm := self._live_arm():
+            self._open_settings_form(arm, f"Steer '{arm.settings.name}'", arm.settings.steerable)
+
+    def _open_settings_form(self, arm: _LiveArm, heading: str, keys: tuple[str, ...]) -> None:
+        def apply(changes: dict[str, Any]) -> None:
+            self.presenter.asked_gammas.pop(arm.index, None)
+            arm.change(lambda _settings: changes)
+
+        self.app.push_screen(settings_form(heading, arm.settings, keys, apply))
+
+    def fork(self) -> None:
+        """Ask for the settings of a copy of the arm, which sets off from the generation shown."""
+        arm = self._live_arm()
+        if arm is None:
+            return
+
+        def apply(command: Fork) -> None:
+            self.presenter.asked_gammas.pop(arm.index, None)
+            arm.feed.ask(partial(arm.feed.apply, command))
+
+        scene = arm.scene
+        taken_names = {settings.name for settings in scene.frame.arms}
+        if scene.is_past:
+            generation = scene.frame.snapshot.generation
+            form = fork_form(scene.arm.settings, generation, taken_names, apply)
+        else:
+            form = fork_form(arm.settings, None, taken_names, apply)
+        self.app.push_screen(form)
+
+    def type_formula(self) -> None:
+        """Open the dialog that scores a typed formula. Scoring also works on a record."""
+        scene = self.presenter.scene()
+        if scene is None:
+            return
+        from mwm.tui.dialogs.formula import FormulaDialog
+
+        settings = scene.frame.arms[scene.view.arm]
+
+        def seed(text: str) -> None:
+            if arm := self._live_arm():
+                arm.feed.ask(partial(arm.feed.seed, Seed(settings.name, text)))
+
+        self.app.push_screen(FormulaDialog(settings, scene.problem(scene.arm), seed))
+
+
+def _umda_setting(arm: ArmSettings, key: str) -> Any:
     if not arm.has(Trait.UMDA):
         raise UserError(f"'{arm.name}' has no UMDA.")
-    return getattr(arm, name)
+    return getattr(arm, key)
 
 
-def _switch_umda(arm: ArmSettings) -> dict[str, Any]:
+def _other_umda_mode(arm: ArmSettings) -> dict[str, Any]:
     mode = _umda_setting(arm, "umda")
     if mode not in ("observe", "guide"):
         raise UserError(
@@ -34,129 +138,7 @@ def _switch_umda(arm: ArmSettings) -> dict[str, Any]:
     return {"umda": "guide" if mode == "observe" else "observe"}
 
 
-def _scale_rate(arm: ArmSettings, steps: int) -> dict[str, Any]:
-    rate = _umda_setting(arm, "umda_rate") * 10.0**steps
-    return {"umda_rate": float(f"{min(max(rate, 1e-12), 1.0):.12g}")}
-
-
-class Steering(App[None]):
-    """A generation can take longer than a key should, so the header shows what was asked for."""
-
-    feed: Feed | None = None
-    gammas: dict[int, float]
-
-    def scene(self) -> Scene | None:
-        raise NotImplementedError
-
-    def redraw(self) -> None:
-        raise NotImplementedError
-
-    def _live(self, do: Callable[[LiveFeed, Scene], object]) -> None:
-        if not isinstance(self.feed, LiveFeed):
-            self.notify("This is a record. `mwm-tui resume` goes on with it.", severity="warning")
-        elif scene := self.scene():
-            do(self.feed, scene)
-            self.redraw()
-
-    def _change(self, changes: Callable[[ArmSettings], dict[str, Any]]) -> None:
-        self._live(lambda feed, scene: feed.ask(partial(feed.change, scene.view.arm, changes)))
-
-    def _control(self, do: Callable[[Controls], None]) -> None:
-        """These keys also work while the experiment is starting."""
-        if isinstance(self.feed, LiveFeed):
-            do(self.feed.controls)
-        self._live(lambda feed, scene: None)
-
-    def action_pause(self) -> None:
-        self._control(lambda controls: controls.pause(not controls.paused))
-
-    def action_step(self) -> None:
-        self._control(Controls.step_once)
-
-    def action_go_on(self) -> None:
-        self._live(lambda feed, _: feed.ask(feed.go_on))
-
-    def action_pace(self, steps: int) -> None:
-        def change(controls: Controls) -> None:
-            faster = (i for i, pace in enumerate(PACES) if 0 < controls.pace <= pace)
-            place = next(faster, len(PACES) - 1) + steps
-            controls.set_pace(PACES[min(max(place, 0), len(PACES) - 1)])
-
-        self._live(lambda feed, _: change(feed.controls))
-
-    def action_nudge(self, steps: int) -> None:
-        def nudge(_: LiveFeed, scene: Scene) -> None:
-            index = scene.view.arm
-            gamma = self.gammas.get(index, scene.frame.arms[index].gamma) + 0.05 * steps
-            self.gammas[index] = gamma = round(min(max(gamma, 0.0), 1.0), 10)
-            self._change(lambda _: {"gamma": gamma})
-
-        self._live(nudge)
-
-    def action_umda(self) -> None:
-        self._change(_switch_umda)
-
-    def action_umda_rate(self, steps: int) -> None:
-        self._change(partial(_scale_rate, steps=steps))
-
-    def _settings_form(
-        self, heading: str, keys: tuple[str, ...] = (), forking: bool = False
-    ) -> None:
-        def show(feed: LiveFeed, scene: Scene) -> None:
-            index, names = scene.view.arm, {each.name for each in scene.frame.arms}
-            arm, at = scene.frame.arms[index], None
-            if forking and scene.is_past:
-                arm, at = scene.arm.settings, scene.frame.snapshot.generation
-            fields = {key: str(getattr(arm, key)) for key in keys or arm.steerable}
-            if forking:
-                fields["name"] = next(
-                    n for i in range(2, 10**6) if (n := f"{arm.name}-{i}") not in names
-                )
-
-            def submit(given: dict[str, str]) -> None:
-                name = given.pop("name", "")
-                after = steered(arm, given)
-                changes = {
-                    k: getattr(after, k) for k in given if getattr(after, k) != getattr(arm, k)
-                }
-                if forking and (not name or name in names):
-                    raise UserError("Give the fork a name of its own.")
-                self.gammas.pop(index, None)
-                if forking:
-                    feed.ask(partial(feed.apply, Fork(arm.name, name, changes, at)))
-                else:
-                    feed.ask(partial(feed.change, index, lambda _: changes))
-
-            kinds = fields_of(type(arm))
-            hints = ["gamma runs from 0 to 1; 1 is hard assignment."] * ("gamma" in fields)
-            hints += [
-                f"{key} is {' or '.join(words)}."
-                for key in fields
-                if (words := choices_of(kinds[key]))
-            ]
-            title = heading.replace(
-                "ARM'", f"{arm.name}'" + (f" at generation {at:,}" if at else "")
-            )
-            self.push_screen(Form(title, " ".join(hints), fields, submit))
-
-        self._live(show)
-
-    def action_type_gamma(self) -> None:
-        self._settings_form("γ of 'ARM'", ("gamma",))
-
-    def action_steer(self) -> None:
-        self._settings_form("Steer 'ARM'")
-
-    def action_fork(self) -> None:
-        self._settings_form("Fork 'ARM': it goes on under both settings", forking=True)
-
-    def action_type_formula(self) -> None:
-        if scene := self.scene():
-            from mwm.tui.dialogs.formula import FormulaDialog
-
-            arm = scene.frame.arms[scene.view.arm]
-
-            def seed(text: str) -> None:
-                self._live(lambda feed, _: feed.ask(partial(feed.seed, Seed(arm.name, text))))
-
-            self.push_screen(FormulaDialog(arm, scene.problem(scene.arm), seed))
+def _scaled_umda_rate(arm: ArmSettings, powers_of_ten: int) -> dict[str, Any]:
+    rate = _umda_setting(arm, "umda_rate") * 10.0**powers_of_ten
+    rate = min(max(rate, LEAST_UMDA_RATE), 1.0)
+    return {"umda_rate": float(f"{rate:.{RATE_DIGITS}g}")}

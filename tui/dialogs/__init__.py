@@ -1,1 +1,1 @@
-"""The monitor's dialogs."""
+"""The monitor's dialogs. Each asks or tells the user something, and a controller acts on it."""

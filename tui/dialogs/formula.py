@@ -1,4 +1,8 @@
-"""The dialog that scores a formula or a listing as it is typed."""
+"""The dialog that scores a formula or a listing while it is typed.
+
+On Enter, the text seeds the arm if the arm can take it: the search then goes on with it among its
+own programs. An arm that fits models also fits the text's unknown names as constants.
+"""
 
 import asyncio
 from collections.abc import Callable
@@ -18,60 +22,91 @@ from mwm.tui.text import number, operations, r_squared
 
 # A formula is scored at each key, so on a sample of a table that is larger than this.
 SCORED_ROWS = 50_000
+# Fitting a model takes a moment, so it waits for a pause in the typing of this many seconds.
+TYPING_PAUSE_SECONDS = 0.15
+# The hint lists at most this many variables, so that it leaves room for the field.
+MOST_LISTED_VARIABLES = 40
+# The error has more digits than elsewhere, so that a small edit shows its effect.
+ERROR_DIGITS = 6
 
 
-class _Lines(Input):
-    """A pasted listing keeps all its lines, with semicolons between them."""
+class _ListingInput(Input):
+    """A field that takes a pasted listing whole, where a plain one keeps only its first line."""
 
     def _on_paste(self, event: events.Paste) -> None:
-        lines = (each.partition("#")[0].strip() for each in event.text.splitlines())
-        event.text = "; ".join(filter(None, lines))
+        """Join the lines with semicolons, without their comments. `Input` then gets the event."""
+        statements = []
+        for line in event.text.splitlines():
+            code, _hash, _comment = line.partition("#")
+            if code.strip():
+                statements.append(code.strip())
+        event.text = "; ".join(statements)
 
 
 class FormulaDialog(Form):
+    """`seed` gets the text if the user confirms one that the arm can take."""
+
     def __init__(self, arm: ArmSettings, problem: Problem, seed: Callable[[str], None]) -> None:
-        self.arm, self.problem = arm, problem.thinned(SCORED_ROWS)
+        self._arm = arm
+        self._problem = problem
+        self._sample = problem.thinned(SCORED_ROWS)
+        self._seed = seed
+        self._fits_models = arm.has(Trait.MODELS)
+        self._label = "Model" if self._fits_models else "Program"
+        heading = "Try a model" if self._fits_models else "Try a formula or a listing"
+        super().__init__(heading, _hint(arm, problem), {self._label: ""}, self._confirm)
 
-        label = "Model" if arm.has(Trait.FRONT) else "Program"
+    def make_input(self, text: str) -> Input:
+        return _ListingInput(text, compact=True)
 
-        def submit(fields: dict[str, str]) -> None:
-            if arm.has(Trait.FRONT):  # only read, since fitting it takes a moment
-                stated(fields[label], problem)
-            else:
-                Model.typed(fields[label], arm, self.problem)
-            if self._seeds(fields[label]):
-                seed(fields[label])
+    def _confirm(self, fields: dict[str, str]) -> None:
+        text = fields[self._label]
+        # Both calls refuse a text that cannot be read. A model is not fitted here, as that is slow.
+        if self._fits_models:
+            stated(text, self._problem)
+        else:
+            Model.typed(text, self._arm, self._sample)
+        if self._is_seed(text):
+            self._seed(text)
 
-        names = [name for i, name in enumerate(problem.variables) if i != problem.by]
-        example = arm.example.replace("VARIABLE", problem.variables[0])
-        hint = f"For example {example}. Variables: {', '.join(names[:40])}."
-        if arm.has(Trait.FRONT):
-            hint += " Other names are constants to fit. Enter pins it, and seeds the search."
-        elif arm.has(Trait.SEEDS):
-            hint += f" If it is a {arm.notation}, Enter seeds '{arm.name}' with it."
-        title = "Try a model" if arm.has(Trait.FRONT) else "Try a formula or a listing"
-        super().__init__(title, hint, {label: ""}, submit)
-
-    def make_input(self, value: str) -> Input:
-        return _Lines(value, compact=True)
-
-    def _seeds(self, text: str) -> bool:
-        return self.arm.has(Trait.SEEDS) and search_of(self.arm).takes_as_seed(text)
-
-    def _score(self, text: str) -> str:
-        try:
-            model = Model.typed(text, self.arm, self.problem)
-        except UserError as error:
-            return str(error) if text.strip() else ""
-        loss = f"{self.problem.measure.title} {number(model.error, 6)}"
-        score = f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
-        if self.arm.has(Trait.FRONT) and not model.program.lookup:
-            return f"{model.readable}\n{score}"
-        return score if self._seeds(text) else f"{score}\nScored only: it is no seed for this arm."
+    def _is_seed(self, text: str) -> bool:
+        return self._arm.has(Trait.SEEDS) and search_of(self._arm).takes_as_seed(text)
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        self.run_worker(partial(self._show_score, event.value), exclusive=True)  # type: ignore[arg-type]
+        # An exclusive worker cancels the one for the key before.
+        show_score = partial(self._show_score, event.value)
+        self.run_worker(show_score, exclusive=True)  # type: ignore[arg-type]
 
     async def _show_score(self, text: str) -> None:
-        await asyncio.sleep(0.15 * self.arm.has(Trait.FRONT))  # the next key cancels it
+        await asyncio.sleep(TYPING_PAUSE_SECONDS if self._fits_models else 0)
         self.message.update(await asyncio.to_thread(self._score, text))
+
+    def _score(self, text: str) -> str:
+        """Return a message that says how good the text is, or what is wrong with it."""
+        try:
+            model = Model.typed(text, self._arm, self._sample)
+        except UserError as error:
+            return str(error) if text.strip() else ""
+        loss = f"{self._sample.measure.title} {number(model.error, ERROR_DIGITS)}"
+        score = f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
+        # With groups a constant is a table of values, so no one formula shows the fitted values.
+        if self._fits_models and not model.program.lookup:
+            return f"{model.readable}\n{score}"
+        if self._is_seed(text):
+            return score
+        return f"{score}\nScored only: it is no seed for this arm."
+
+
+def _hint(arm: ArmSettings, problem: Problem) -> str:
+    """Give an example, list the variables, and say what Enter does."""
+    variables = [
+        name for index, name in enumerate(problem.variables) if index not in problem.groups.inputs
+    ]
+    listed = ", ".join(variables[:MOST_LISTED_VARIABLES])
+    example = arm.example.replace("VARIABLE", problem.variables[0])
+    hint = f"For example {example}. Variables: {listed}."
+    if arm.has(Trait.MODELS):
+        hint += " Other names are constants to fit. Enter pins it, and seeds the search."
+    elif arm.has(Trait.SEEDS):
+        hint += f" If it is a {arm.notation}, Enter seeds '{arm.name}' with it."
+    return hint

@@ -1,4 +1,4 @@
-"""A list to pick from: presets or panes."""
+"""A picker is a list from which the user picks a preset or a pane."""
 
 from collections.abc import Mapping
 from typing import ClassVar
@@ -11,37 +11,49 @@ from textual.widgets.option_list import Option
 
 from mwm.tui.dialogs.dialog import Dialog
 
+# Names are padded to this many columns, so that their descriptions line up.
+NAME_WIDTH = 20
+
 
 class Picker(Dialog[str]):
+    """Its answer is the name that was picked.
+
+    `descriptions` has a line on each name. A `complaint` stands above the list, and says why the
+    last choice could not start. With `q_quits`, q ends the app and not only the dialog.
+    """
+
     AUTO_FOCUS = "*"
     BINDINGS: ClassVar[list[BindingType]] = [("escape", "close"), ("q", "leave")]
 
     def __init__(
-        self, heading: str, choices: Mapping[str, str], problem: str = "", q_quits: bool = False
+        self,
+        heading: str,
+        descriptions: Mapping[str, str],
+        complaint: str = "",
+        q_quits: bool = False,
     ) -> None:
-        """`choices` describes each name. `problem` says why the last choice could not start."""
         super().__init__()
-        self.heading, self.choices, self.problem = heading, choices, problem
-        self.q_quits = q_quits
-
-    def action_leave(self) -> None:
-        if self.q_quits:
-            self.app.exit()
-        self.close()
+        self._heading = heading
+        self._descriptions = descriptions
+        self._complaint = complaint
+        self._q_quits = q_quits
 
     def compose(self) -> ComposeResult:
-        options = OptionList(
-            *(
-                Option(Text.assemble((f"{name:20}", "bold"), description), id=name)
-                for name, description in self.choices.items()
-            ),
-            classes="dialog wide",
-        )
-        options.border_title = self.heading
-        options.border_subtitle = "enter starts · q quits" if self.q_quits else "enter shows"
-        if self.problem:
-            yield Static(self.problem, classes="dialog wide message", markup=False)
-        yield options
+        if self._complaint:
+            yield Static(self._complaint, classes="dialog wide message", markup=False)
+        options = [
+            Option(Text.assemble((name.ljust(NAME_WIDTH), "bold"), description), id=name)
+            for name, description in self._descriptions.items()
+        ]
+        option_list = OptionList(*options, classes="dialog wide")
+        option_list.border_title = self._heading
+        option_list.border_subtitle = "enter starts · q quits" if self._q_quits else "enter shows"
+        yield option_list
 
     def on_option_list_option_selected(self, event: OptionList.OptionSelected) -> None:
         self.close(event.option.id)
+
+    def action_leave(self) -> None:
+        if self._q_quits:
+            self.app.exit()
+        self.close()

@@ -1,4 +1,4 @@
-"""A question of yes or no."""
+"""The dialog that asks a question of yes or no."""
 
 from typing import ClassVar
 
@@ -10,6 +10,8 @@ from mwm.tui.dialogs.dialog import Dialog
 
 
 class Question(Dialog[bool]):
+    """Its answer is True if the user agrees, and otherwise None."""
+
     BINDINGS: ClassVar[list[BindingType]] = [("enter,y", "agree"), ("escape,n,q", "close")]
 
     def __init__(self, text: str) -> None:

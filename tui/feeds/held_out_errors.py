@@ -1,6 +1,14 @@
-"""Test errors for the screen, worked out a little at a time so that no frame waits for them."""
+"""Test errors for the screen, worked out a little at a time so that no frame waits for them.
 
-from __future__ import annotations
+A test error is a program's error on points that were held out from the search. Records do not store
+these errors, so the feed works them out from the stored programs. It has two jobs:
+
+- The present job tests the shown arms in the shown generation, for the header and the comparison.
+- The history job tests them in a few other generations, for the marks on the chart of errors.
+
+Each job is a generator that yields every few milliseconds. The jobs take turns until a frame's
+allowance of time is spent, and go on from there when the next frame is made.
+"""
 
 import itertools
 import time
@@ -18,104 +26,202 @@ from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot
 from mwm.core.problems.problem import SAMPLE_ROWS
 from mwm.core.record.reader import Record, spaced
 from mwm.core.search.settings import Trait
+from mwm.tui.feeds.timing import TestingAllowance
 
-# The most generations of a chart at which an arm is tested.
-POINTS = 24
+# An arm is tested in at most about this many of a chart's generations.
+CHART_POINTS = 24
+# Two arms have the same training points if their targets agree to this many decimal places.
+TARGET_DECIMALS = 9
 
 
 class HeldOutErrors(NamedTuple):
-    """By arm. Until they are `complete`, they may be of another generation than is shown."""
+    """The test errors that are known so far. The dictionaries are keyed by an arm's index."""
 
-    arms: dict[int, ArmSnapshot]
-    at_equal_budget: dict[int, ArmSnapshot]  # as they were after equal evaluations
-    rivals: dict[int, list[int]]  # the arms that face the same problem
-    series: dict[int, Array]
-    complete: bool
+    arms: dict[int, ArmSnapshot]  # each with its `test`, if its problem has test points
+    at_equal_budget: dict[int, ArmSnapshot]  # the same, when it had spent as much as its rivals
+    rivals: dict[int, list[int]]  # the arms that face the same problem, itself included
+    series: dict[int, Array]  # SUMMARY rows of test errors, by generation
+    complete: bool  # Until it is, the arms may be of another generation than the one shown.
 
 
-class Testing:
+class _Point(NamedTuple):
+    """One arm in one generation of the chart."""
+
+    arm: int
+    generation: int
+
+
+class _Job:
+    """A job does one task at a time, in small steps."""
+
     def __init__(self, record: Record) -> None:
-        self.record = record
-        # Each sees programs that change little from one call to the next.
-        self._now, self._equal, self._past = (cache(Tester) for _ in range(3))
-        self._identity = cache(Setup.identity)
-        self._groups: dict[int, list[int]] = {}
-        self._runs: dict[int, int] = {}
-        self._arms: dict[int, ArmSnapshot] = {}
-        self._compared: dict[int, ArmSnapshot] = {}
-        self._points: dict[tuple[int, int], Array] = {}
-        self._done: tuple[ArmSnapshot, ...] = ()
-        self._jobs: list[Iterator[None] | None] = [None, None]
-        self._turns = itertools.cycle((0, 1))
+        self._record = record
+        self._task: Iterator[None] | None = None
+
+    @property
+    def is_busy(self) -> bool:
+        return self._task is not None
+
+    def step(self) -> None:
+        if self._task is None:
+            return
+        try:
+            next(self._task)
+        except StopIteration:
+            self._task = None
 
     def _setup(self, arm: int) -> Setup:
-        return self.record.origin(arm)[0].setup
+        source, _index_in_source = self._record.origin(arm)
+        return source.setup
 
-    def _test_arms(self, arms: tuple[ArmSnapshot, ...]) -> Steps[None]:
-        tested, compared = {}, {}
+
+class _PresentJob(_Job):
+    """It tests the shown arms, and also finds and tests their rivals at an equal budget."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
+        self.arms: dict[int, ArmSnapshot] = {}
+        self.at_equal_budget: dict[int, ArmSnapshot] = {}
+        self.rivals: dict[int, list[int]] = {}
+        self._finished_with: tuple[ArmSnapshot, ...] = ()
+        # A tester scores only the programs that differ from those that it saw last. So each use
+        # has its own tester for each setup, which sees programs that change little.
+        self._shown_tester = cache(Tester)
+        self._equal_budget_tester = cache(Tester)
+        self._identity = cache(Setup.identity)
+
+    def begin_if_idle(self, arms: tuple[ArmSnapshot, ...]) -> None:
+        if not self.is_busy and arms != self._finished_with:
+            self._task = self._test(arms)
+
+    def _test(self, arms: tuple[ArmSnapshot, ...]) -> Steps[None]:
+        tested = {}
         for arm in arms:
-            tested[arm.index] = yield from self._now(self._setup(arm.index)).steps(arm)
+            tested[arm.index] = yield from self._shown_tester(self._setup(arm.index)).steps(arm)
+
+        rivals = {}
+        at_equal_budget = {}
+        for group in self._groups_of_rivals(list(tested.values())):
+            for arm in group:
+                rivals[arm.index] = [rival.index for rival in group]
+            budget = equal_budget([(self._record, arm) for arm in group])
+            for arm in filter(None, budget.arms):
+                if arm is not tested[arm.index]:  # It had spent that much in an earlier generation.
+                    arm = yield from self._equal_budget_tester(self._setup(arm.index)).steps(arm)
+                at_equal_budget[arm.index] = arm
+
+        self.arms = tested
+        self.rivals = rivals
+        self.at_equal_budget = at_equal_budget
+        self._finished_with = arms
+
+    def _groups_of_rivals(self, arms: list[ArmSnapshot]) -> list[list[ArmSnapshot]]:
+        """Group the arms that statistics can compare: those with the same target and points."""
         groups: dict[object, list[ArmSnapshot]] = {}
-        for arm in tested.values():
-            if arm.has(Trait.INDEPENDENT_RUNS) and not arm.settings.fold:
-                setup = self._setup(arm.index)
-                target = setup.settings.target_of(arm.settings)
-                # Between different draws of the points, a test would detect the draw.
-                points = setup.problem(arm.settings).thinned(SAMPLE_ROWS).targets.round(9).tobytes()
-                groups.setdefault((self._identity(setup, target), points), []).append(arm)
-        for group in groups.values():
-            for arm in filter(None, equal_budget([(self.record, arm) for arm in group]).arms):
-                known = arm is tested[arm.index]
-                compared[arm.index] = (
-                    arm if known else (yield from self._equal(self._setup(arm.index)).steps(arm))
-                )
-        self._arms, self._compared, self._done = tested, compared, arms
-        self._groups = {
-            arm.index: [each.index for each in group] for group in groups.values() for arm in group
+        for arm in arms:
+            if not arm.has(Trait.INDEPENDENT_RUNS) or arm.settings.fold:
+                continue
+            setup = self._setup(arm.index)
+            target = self._identity(setup, setup.settings.target_of(arm.settings))
+            # Between different draws of the points, a statistical test would detect the draw.
+            sample = setup.problem(arm.settings).thinned(SAMPLE_ROWS)
+            points = sample.targets.round(TARGET_DECIMALS).tobytes()
+            groups.setdefault((target, points), []).append(arm)
+        return list(groups.values())
+
+
+class _HistoryJob(_Job):
+    """It tests the arms in some of the chart's generations, from left to right."""
+
+    def __init__(self, record: Record) -> None:
+        super().__init__(record)
+        self._tester = cache(Tester)
+        self._summaries: dict[_Point, Array] = {}
+        self._run_counts: dict[int, int] = {}
+        self._wanted: list[_Point] = []
+        self._untested: Iterator[_Point] = iter(())
+
+    def plan(self, arms: tuple[ArmSnapshot, ...], series: Mapping[int, Array]) -> None:
+        """Choose the generations to test, from among those that each arm's series spans."""
+        for arm in arms:
+            self._forget_if_runs_were_added(arm)
+        testable = {arm.index: arm for arm in arms if self._setup(arm.index).test(arm.settings)}
+        self._wanted = []
+        for index, summaries in series.items():
+            if index not in testable or not len(summaries):
+                continue
+            generations = summaries["generation"]
+            for generation in spaced(int(generations[0]), int(generations[-1]), CHART_POINTS):
+                if generation != testable[index].generation:  # The present job has that one.
+                    self._wanted.append(_Point(index, generation))
+        self._untested = (point for point in self._wanted if point not in self._summaries)
+
+    def begin_if_idle(self) -> None:
+        if self.is_busy:
+            return
+        if point := next(self._untested, None):
+            self._task = self._test(point)
+
+    def series(self, present: Mapping[int, ArmSnapshot]) -> dict[int, Array]:
+        """Return each arm's test errors by generation, with those of the `present` among them."""
+        parts = {index: [series_of_tests([arm])] for index, arm in present.items()}
+        for point in self._wanted:
+            summary = self._summaries.get(point, np.empty(0, SUMMARY))
+            parts.setdefault(point.arm, []).append(summary)
+        return {
+            index: np.sort(np.concatenate(summaries), order="generation")
+            for index, summaries in parts.items()
         }
 
-    def _test_point(self, index: int, generation: int) -> Steps[None]:
-        arm = yield from self._past(self._setup(index)).steps(self.record.arm(index, generation))
-        self._points[index, generation] = series_of_tests([arm])
+    def _forget_if_runs_were_added(self, arm: ArmSnapshot) -> None:
+        """A study adds whole runs, which changes the summaries of past generations too."""
+        run_count = len(arm.figures)
+        if run_count > self._run_counts.setdefault(arm.index, run_count):
+            self._run_counts[arm.index] = run_count
+            self._summaries = {
+                point: summary
+                for point, summary in self._summaries.items()
+                if point.arm != arm.index
+            }
 
-    def work(
-        self, arms: tuple[ArmSnapshot, ...], series: Mapping[int, Array], seconds: float
+    def _test(self, point: _Point) -> Steps[None]:
+        arm = self._record.arm(point.arm, point.generation)
+        tested = yield from self._tester(self._setup(point.arm)).steps(arm)
+        self._summaries[point] = series_of_tests([tested])
+
+
+class HeldOutTester:
+    """It shares each frame's allowance of time between the two jobs."""
+
+    def __init__(self, record: Record) -> None:
+        self._allowance = TestingAllowance()
+        self._present = _PresentJob(record)
+        self._history = _HistoryJob(record)
+        self._turns = itertools.cycle((self._present, self._history))
+
+    def advance(
+        self,
+        arms: tuple[ArmSnapshot, ...],
+        series: Mapping[int, Array],
+        experiment_is_running: bool,
     ) -> HeldOutErrors:
-        """For about so long: by turns on the arms as they are, and on their `series`."""
-        end = time.perf_counter() + seconds
-        for arm in arms:  # a run that has been added changes the past too
-            if self._runs.setdefault(arm.index, len(arm.figures)) < len(arm.figures):
-                self._runs[arm.index] = len(arm.figures)
-                self._points = {k: v for k, v in self._points.items() if k[0] != arm.index}
-        testable = {arm.index for arm in arms if self._setup(arm.index).test(arm.settings)}
-        wanted = [
-            (index, generation)
-            for index, each in series.items()
-            if len(each) and index in testable
-            for generation in spaced(
-                int(each["generation"][0]), int(each["generation"][-1]), POINTS
+        """Work for a moment on the shown arms and their charts, and return all that is known."""
+        present = self._present
+        history = self._history
+        with self._allowance.spend(experiment_is_running) as seconds:
+            deadline = time.perf_counter() + seconds
+            history.plan(arms, series)
+            while True:
+                present.begin_if_idle(arms)
+                history.begin_if_idle()
+                complete = not (present.is_busy or history.is_busy)
+                if complete or time.perf_counter() > deadline:
+                    break
+                next(self._turns).step()
+            return HeldOutErrors(
+                arms=present.arms,
+                at_equal_budget=present.at_equal_budget,
+                rivals=present.rivals,
+                series=history.series(present.arms),
+                complete=complete,
             )
-        ]
-        now = {arm.index: arm.generation for arm in arms}
-        past = [key for key in wanted if key[1] != now.get(key[0])]
-        missing = [key for key in reversed(past) if key not in self._points]
-        while True:
-            if self._jobs[0] is None and self._done != arms:
-                self._jobs[0] = self._test_arms(arms)
-            while missing and missing[-1] in self._points:
-                missing.pop()
-            if self._jobs[1] is None and missing:
-                self._jobs[1] = self._test_point(*missing[-1])
-            if not any(self._jobs) or time.perf_counter() > end:
-                break
-            turn = next(self._turns)
-            if (job := self._jobs[turn]) and next(job, True):
-                self._jobs[turn] = None
-        points = {index: [series_of_tests([arm])] for index, arm in self._arms.items()}
-        for key in past:
-            points.setdefault(key[0], []).append(self._points.get(key, np.empty(0, SUMMARY)))
-        joined = {
-            index: np.sort(np.concatenate(each), order="generation")
-            for index, each in points.items()
-        }
-        return HeldOutErrors(self._arms, self._compared, self._groups, joined, not any(self._jobs))

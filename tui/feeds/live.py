@@ -1,127 +1,200 @@
-"""The feed that runs an experiment, and takes the user's changes to it."""
+"""The feed that runs an experiment, and takes the user's changes to it.
+
+The driver runs on this feed's thread. The feed is one of the driver's receivers, so it is called
+between every two generations, and makes a frame then if one is due.
+"""
 
 from __future__ import annotations
 
-import math
-import time
 from collections.abc import Callable
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from typing import TYPE_CHECKING
+from time import monotonic
+from typing import TYPE_CHECKING, Any
 
 from mwm.core.driver.controls import Controls
-from mwm.core.driver.driver import Receiver
+from mwm.core.driver.driver import Driver, Receiver
 from mwm.core.errors import UserError
 from mwm.core.experiment.commands import Change, Command, Event, Seed
 from mwm.core.search.settings import ArmSettings, Trait
-from mwm.tui.feeds.feed import Feed
+from mwm.tui.feeds.feed import Feed, OnRefusal
+from mwm.tui.feeds.frame import State
+from mwm.tui.feeds.timing import FrameSchedule, RateMeter
 
 if TYPE_CHECKING:
     from mwm.core.driver.sessions import Session
     from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+    from mwm.tui.feeds.frame_maker import FrameMaker
 
-# If the next generation is more seconds away than this, a change is scored at once.
-SOON = 0.3
-# Making frames takes at most one part in this many of the engine's time.
-FRAMING_SHARE = 6
+# After a change the population is scored again at once, so that the user sees the effect. That is
+# not worth doing if the next generation, which shows it anyway, is at most this many seconds away.
+SOON_SECONDS = 0.3
+
+# Such a function gets an arm's present settings, and returns new values for some of them.
+Changes = Callable[[ArmSettings], dict[str, Any]]
 
 
 class LiveFeed(Feed, Receiver):
-    session: Session
+    """`open_session` starts or resumes the experiment. It is slow, so `serve` calls it."""
 
-    def __init__(
-        self, notify: Callable[[str, bool], None], open_session: Callable[[Controls], Session]
-    ) -> None:
-        super().__init__(notify)
-        self.open_session, self._next_frame = open_session, 0.0
-        # Whether there are commands since the newest generation, and how it looks after them.
-        self._steered = True
-        self._rescored: Snapshot | None = None
-        self._recent: list[tuple[float, int]] = []  # times and generations, for the rate
+    # These exist once `serve` has opened the session, which is before any request is answered.
+    _session: Session
+    _frame_maker: FrameMaker
 
-    def apply(self, command: Command) -> None:
-        self.session.driver.apply(command)
+    def __init__(self, on_refusal: OnRefusal, open_session: Callable[[Controls], Session]) -> None:
+        super().__init__(on_refusal)
+        self._open_session = open_session
+        self._schedule = FrameSchedule()
+        self._rate_meter = RateMeter()
+        # This says whether commands may have come since the newest generation. A resumed record
+        # may end with some.
+        self._is_steered = True
+        self._rescored: Snapshot | None = None  # that generation, scored again after them
 
-    def seed(self, command: Seed) -> None:
-        """A model is fitted in the next generation, so a fit that rests gets one."""
-        driver = self.session.driver
-        self.apply(command)
-        if driver.snapshot and driver.snapshot.arm(command.arm).has(Trait.FRONT):
-            if driver.ending:
-                driver.go_on()
-            if self.controls.paused:
-                self.controls.step_once()
+    @property
+    def _driver(self) -> Driver:
+        return self._session.driver
 
-    def command(self, event: Event) -> None:
-        self.cursor, self._steered, self._rescored = None, True, None
+    def serve(self) -> None:
+        from mwm.core.machine.jit import when_compiling
 
-    def generation(self, snapshot: Snapshot) -> None:
-        self._steered, self._rescored = False, None
+        with when_compiling(self._announce_compiling):
+            self._session = self._open_session(self.controls)
+        with self._driver as driver:
+            from mwm.tui.feeds.frame_maker import FrameMaker
 
-    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
-        self._recalled = self._rescored = None
+            self.path = self._session.record.path
+            self._frame_maker = FrameMaker(self._session.record)
+            self.controls.set_pace(driver.experiment.setup.settings.monitor.pace)
+            driver.receivers.append(self)
+            driver.run(stay=True)
 
-    def change(self, index: int, changes: Callable[[ArmSettings], dict[str, object]]) -> None:
-        """The changes are worked out here, since keys may come faster than frames."""
-        self.session.driver.refuse_while_forking()
-        settings = self.session.driver.experiment.arms[index].state.settings
-        wanted = {k: v for k, v in changes(settings).items() if getattr(settings, k, None) != v}
-        if wanted:
-            self.apply(Change(settings.name, wanted))
-
-    def go_on(self) -> None:
-        if not self.session.driver.ending:
-            raise UserError("It has not reached its end yet. Space pauses and resumes.")
-        self.session.driver.go_on()
-        self.controls.pause(False)
+    def _announce_compiling(self) -> None:
+        self.stage = "compiling kernels"
+        self.on_frame()
 
     def flush(self) -> None:
         committed: Future[None] = Future()
 
         def commit() -> None:
             try:
-                self.session.recorder.flush()
+                self._session.recorder.flush()
             finally:
                 committed.set_result(None)
 
         self.ask(commit)
+        # A feed that has ended answers no request, but has saved its record.
         wait([committed, self.done], return_when=FIRST_COMPLETED)
 
-    def serve(self) -> None:
-        from mwm.core.machine.jit import when_compiling
+    # The screen passes the next four methods to `ask`.
 
-        def compiling() -> None:
-            self.stage = "compiling kernels"
-            self.on_frame()
+    def apply(self, command: Command) -> None:
+        self._driver.apply(command)
 
-        with when_compiling(compiling):
-            self.session = self.open_session(self.controls)
-        with self.session.driver as driver:
-            self.path = self.session.record.path
-            self.controls.set_pace(driver.experiment.setup.settings.monitor.pace)
-            driver.receivers.append(self)
-            driver.run(stay=True)
+    def change(self, index: int, changes: Changes) -> None:
+        """Change an arm's settings.
+
+        Keys may come faster than frames, so the screen's copy of the settings can be out of date.
+        That is why the new values are worked out here.
+        """
+        self._driver.refuse_while_forking()
+        settings = self._driver.experiment.arms[index].state.settings
+        new_values = {
+            key: value
+            for key, value in changes(settings).items()
+            if getattr(settings, key, None) != value
+        }
+        if new_values:
+            self.apply(Change(settings.name, new_values))
+
+    def seed(self, command: Seed) -> None:
+        """Give an arm a program that the user has typed."""
+        driver = self._driver
+        self.apply(command)
+        if driver.snapshot and driver.snapshot.arm(command.arm).has(Trait.MODELS):
+            # A model is fitted in the next generation, so an experiment that rests needs one.
+            if driver.ending:
+                driver.go_on()
+            if self.controls.paused:
+                self.controls.step_once()
+
+    def go_on(self) -> None:
+        """Continue past the planned end."""
+        if not self._driver.ending:
+            raise UserError("It has not reached its end yet. Space pauses and resumes.")
+        self._driver.go_on()
+        self.controls.pause(False)
+
+    # The driver calls the next four methods, as it does those of every receiver.
+
+    def command(self, event: Event) -> None:
+        self._cursor.follow_newest()
+        self._is_steered = True
+        self._rescored = None
+
+    def generation(self, snapshot: Snapshot) -> None:
+        self._is_steered = False
+        self._rescored = None
+
+    def catching_up(self, arm: ArmSnapshot, done: bool) -> None:
+        self._frame_maker.forget_snapshot()
+        self._rescored = None
 
     def between(self, wait: float) -> None:
-        """A frame is made now if it would be due before the next generation is."""
-        driver, frame, now = self.session.driver, self.frame, time.monotonic()
-        ending, newest = driver.ending, driver.snapshot
-        state = "finished" if ending else "paused" if self.controls.paused else "running"
-        fork, self._horizon, self._note = driver.fork, math.inf, ""
-        if fork:
-            self._horizon = max(fork.generation, fork.at)
-            doing = "catches up" if fork.generation > fork.at else "repeats its past"
-            self._note = f"{fork.name} {doing}: gen {fork.generation}"
-        now_shown = state, driver.generation, self._note
-        changed = frame is None or (frame.state, frame.newest, frame.note) != now_shown
-        if newest is None or not (self._asked or (changed and now + wait >= self._next_frame)):
+        """Make a frame if one is owed, or if there is news and one is due within `wait` seconds."""
+        now = monotonic()
+        fork = self._driver.fork
+        self._cursor.horizon = max(fork.generation, fork.at) if fork else None
+        newest = self._driver.snapshot
+        if newest is None:
             return
-        since, first = self._recent[0] if self._recent else (now, 0)
-        rate = (newest.generation - first) / (now - since) if now > since else 0.0
-        self._recent = [] if wait == math.inf else [*self._recent[-8:], (now, newest.generation)]
-        if self._steered and wait > SOON:
-            newest = self._rescored = self._rescored or driver.experiment.rescored(newest)
-        joining = fork.driver.experiment.arms if fork and fork.generation > fork.at else []
-        arms = tuple(arm.state.settings for arm in (*driver.experiment.arms, *joining))
-        self._publish(self.session.record, state, ending, newest, arms, rate)
-        pause = max(self.frame_seconds, FRAMING_SHARE * (time.monotonic() - now))
-        self._next_frame = max(now, min(self._next_frame, now + pause)) + pause
+        state = self._state()
+        is_due = self._has_news(state) and self._schedule.is_due_by(now + wait)
+        if not (self._frame_is_owed or is_due):
+            return
+
+        from mwm.tui.feeds.frame_maker import Progress
+
+        if self._is_steered and wait > SOON_SECONDS:
+            self._rescored = self._rescored or self._driver.experiment.rescored(newest)
+            newest = self._rescored
+        progress = Progress(
+            state=state,
+            ending=self._driver.ending,
+            newest=newest,
+            arms=self._arm_settings(),
+            rate=self._rate_meter.measure(now, newest.generation, wait),
+            note=self._fork_note(),
+        )
+        self._publish(self._frame_maker.make(progress, self._cursor, self._selected_arm))
+        self._schedule.plan_next(now, monotonic() - now, self.frame_seconds)
+
+    def _state(self) -> State:
+        if self._driver.ending:
+            return "finished"
+        return "paused" if self.controls.paused else "running"
+
+    def _has_news(self, state: State) -> bool:
+        """Tell whether the experiment has moved on since the last frame."""
+        frame = self.frame
+        return (
+            frame is None
+            or frame.state != state
+            or frame.newest != self._driver.generation
+            or frame.note != self._fork_note()
+        )
+
+    def _fork_note(self) -> str:
+        """Say how far a fork from the past has come, if there is one."""
+        fork = self._driver.fork
+        if not fork:
+            return ""
+        activity = "catches up" if fork.generation > fork.at else "repeats its past"
+        return f"{fork.name} {activity}: gen {fork.generation}"
+
+    def _arm_settings(self) -> tuple[ArmSettings, ...]:
+        """Return all arms' settings. A fork from the past counts once it has left its source."""
+        arms = list(self._driver.experiment.arms)
+        fork = self._driver.fork
+        if fork and fork.generation > fork.at:
+            arms += fork.driver.experiment.arms
+        return tuple(arm.state.settings for arm in arms)

@@ -13,6 +13,7 @@ KEYS = [
     *"n<>c+-=gu()sftaA[],.zZ0123456789vyxmdlbe?p",
     *("space", "left", "right", "up", "down", "home", "end", "tab", "pageup", "backspace"),
     *["enter", "escape"] * 5,
+    "r",
 ]
 PASTES = [
     "0.4",
@@ -30,31 +31,28 @@ SIZES = [(80, 24), (140, 45), (30, 10), (8, 3), (200, 12)]
 @pytest.mark.timeout(0 if "KEYS" in os.environ else 300)
 @pytest.mark.parametrize("preset", ["degree13", "clegg-sextic", "keijzer-4"])
 async def test_random_keys(preset, monkeypatch):
-    from textual.keys import _character_to_key
+    random = np.random.default_rng([int(os.environ.get("KEY_SEED", 0)), *preset.encode()])
+    small = {"runs": 2, "generations": 30, "population": 4, "pace": 20}
+
+    def launch_small(launcher, *_preset, **_table):
+        return launcher.new_experiment(preset, lambda: api.Setup.prepare(api.load(preset, small)))
 
     # Other presets would be picked at their full size.
-    monkeypatch.setattr("mwm.tui.launch.Launcher.preset", lambda self, *_, **__: first)
-    random = np.random.default_rng([int(os.environ.get("KEY_SEED", 0)), *preset.encode()])
-
-    def launch(launcher):
-        nonlocal first
-        small = {"runs": 2, "generations": 30, "population": 4, "pace": 20}
-        first = launcher._live(preset, lambda: api.Setup.prepare(api.load(preset, small)))
-        return first
-
-    first, left = None, int(os.environ.get("KEYS", 500))
-    async with monitor(launch=launch) as screen:
-        while left > 0:
-            left -= (count := int(random.integers(1, 9)))
-            for key in random.choice([*KEYS, "r"], count).tolist():
-                name = _character_to_key(key) if len(key) == 1 else key
-                screen.app.post_message(events.Key(name, key if len(key) == 1 else None))
-            if (chance := random.random()) < 0.1:
-                screen.app.post_message(events.Paste(str(random.choice(PASTES))))
+    monkeypatch.setattr("mwm.tui.launch.Launcher.preset", launch_small)
+    keys_left = int(os.environ.get("KEYS", 500))
+    async with monitor(launch=launch_small) as screen:
+        app = screen.app
+        while keys_left > 0:
+            count = int(random.integers(1, 9))
+            keys_left -= count
+            screen.send(*random.choice(KEYS, count).tolist())
+            chance = random.random()
+            if chance < 0.1:
+                app.post_message(events.Paste(str(random.choice(PASTES))))
             elif chance < 0.13:
                 await screen.pilot.resize_terminal(*SIZES[random.integers(len(SIZES))])
             await screen.pilot.pause(0.002)
-            assert screen.app.is_running and not screen.app.failure and not screen.app._exception
+            assert app.is_running and not app.experiments.failure and not app._exception
         await screen.pilot.resize_terminal(80, 24)
         await screen.press("escape", "escape", "escape")
         await screen.shows(r"gen \d+")

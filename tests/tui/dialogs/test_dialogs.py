@@ -4,7 +4,6 @@ import asyncio
 from pathlib import Path
 
 import pytest
-from textual import events
 
 from mwm.core.record.reader import Record
 from tests.support.monitor import monitor
@@ -18,7 +17,7 @@ async def test_the_picker_and_restart():
         await screen.press("r")
         await screen.shows("Start again")
         await screen.press("escape")
-        assert len(screen.app.feeds) == 1
+        assert len(screen.app.experiments.feeds) == 1
         await screen.press("r", "y")
         while len(list(Path("mwm-runs").glob("*.mwm"))) < 2:
             await asyncio.sleep(0.02)
@@ -28,19 +27,15 @@ async def test_the_picker_and_restart():
             assert record.last == 2
 
 
-def send(screen, *keys):
-    """All at once, as over a slow link, where a pilot would wait for each to be dealt with."""
-    for key in keys:
-        screen.app.post_message(events.Key(key, key if len(key) == 1 else None))
-
-
-@pytest.mark.parametrize("keys", ["g", "s", "f", "t", "e", "v", "?", "r"])
+@pytest.mark.parametrize("key", ["g", "s", "f", "t", "e", "v", "?", "r"])
 @pytest.mark.parametrize("second", ["enter", "escape"])
-async def test_a_second_key_to_a_closing_dialog_does_nothing(keys, second):
+async def test_a_second_key_to_a_closing_dialog_does_nothing(key, second):
     async with monitor("degree13", generations=2, runs=1) as screen:
         await screen.shows("finished")
-        await screen.press(keys, *("x" if keys == "t" else ""))
-        send(screen, "escape" if keys == "?" else "enter", second)
+        await screen.press(key)
+        if key == "t":
+            await screen.press("x")
+        screen.send("escape" if key == "?" else "enter", second)
         await screen.settle()
         await screen.shows("finished")
         assert len(screen.app.screen_stack) == 1
@@ -50,7 +45,7 @@ async def test_odd_names_for_an_export_get_a_message():
     async with monitor("degree13", generations=2, runs=1) as screen:
         await screen.shows("finished")
         told = []
-        screen.app._tell = lambda text, refusal: told.append(text)
+        screen.app.notify = lambda text, **_options: told.append(text)
         for name in ("~log.csv", "x" * 300 + ".csv"):
             await screen.press("e")
             screen.app.screen.inputs["File"].value = name

@@ -70,7 +70,7 @@ async def test_every_page_draws_at_any_size(preset):
             await screen.press("a", "y", "b")
             for _ in range(6):
                 await screen.press("w", "up")
-                await screen.app.board.settled.wait()
+                await screen.painted()
         await screen.pilot.resize_terminal(80, 24)
         await screen.press("0", "w")
         assert re.search(

@@ -62,7 +62,7 @@ async def test_every_pane_draws_at_any_size(preset):
             await screen.pilot.resize_terminal(width, height)
             for keys in ("1", "2x", "3a", "4d", "5b", "6", "7m", "8y", "9c", "0"):
                 await screen.press(*keys)
-                await screen.app.board.settled.wait()
+                await screen.painted()
         await screen.pilot.resize_terminal(60, 20)
         await screen.shows("(?s)╭─ [19] .*╭─ [35] ")
 
