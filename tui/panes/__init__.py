@@ -1,1 +1,1 @@
-"""The monitor's panes, a file each."""
+"""A pane is one box on the monitor's screen. `pane.py` defines it, and `catalogue.py` lists all."""

@@ -1,100 +1,104 @@
-import itertools
-import math
+"""The Ancestry pane lists the ancestors of one program, from the first population on.
 
-from mwm.tui.panes.pane import Picture, bar, fitted, line, place_of, window
-from mwm.tui.panes.population import ObservingPane, operator_colours
+A step is one ancestor, made from the one before it by a genetic operator. The user moves a cursor
+over the steps, and the Changes pane shows what happened in the step under it.
+"""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING
+
+from textual.strip import Strip
+
+from mwm.tui.panes.bars import BAR_TINT, ErrorScale
+from mwm.tui.panes.charts.axes import ROUNDING_SHARE
+from mwm.tui.panes.pane import Picture, Span, line, place_by_row, place_of, visible_places
+from mwm.tui.panes.rerun_pane import RerunPane, operator_colours, red, selected_population
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
+from mwm.tui.theme import Palette
 
-# Unchanged lines are folded, but for so many beside a change.
-CONTEXT = 2
+if TYPE_CHECKING:
+    from mwm.core.population.individuals import Individual
+
+# The text before a step's bar takes so many columns.
+_TEXT_WIDTH = 32
+_SHORTEST_BAR = 0.06
+# Rounding errors are told by their ratio to the first error, which counts as no more than this.
+_GREATEST_REFERENCE_ERROR = 1e9
+# A full bar is at most so many times the ninth decile, so that a few wild errors do not shrink the
+# other bars.
+_MOST_OVER_NINTH_DECILE = 10
+# An error that differs from the parent's by less than this share gets no arrow.
+_SAME_ERROR = 1e-9
 
 
-class AncestryPane(ObservingPane):
-    key, heading = "ancestry", "Ancestry"
-    scrolls, cursor = False, "ancestor"
+class AncestryPane(RerunPane):
+    """It has a line for each step, with its generation, its operator and a bar for its error."""
+
+    key = "ancestry"
+    heading = "Ancestry"
     explanation = (
         "Each step from the first population to the run's best program, or to the individual that "
         "is picked: its generation, operator and error. Of two parents it follows the one that "
         "gave a linear program its end, or that a Cartesian one is nearer to. ↑ and ↓ choose a "
         "step."
     )
+    scrolls = False
+    cursor = "ancestor"
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        found, palette, colours = (
-            scene.population(scene.arm),
-            scene.palette,
-            operator_colours(scene),
-        )
-        assert found
-        steps = found.line_of(scene.rank)
-        errors = [step[4] for step in steps]
-        usual = sorted(
-            error for error in errors if 1e-10 * min(errors[0], 1e9) < error < math.inf
-        ) or [1.0]
-        low, high = math.log(usual[0]), math.log(min(usual[-1], 10 * usual[len(usual) * 9 // 10]))
-        place, lines = place_of(scene.view.ancestor, len(steps)), []
-        for index in (shown := window(len(steps), place, height - 1)):
-            _, _, generation, operator, error, _, before = steps[index]
-            style = "bold" if index == place else ""
-            moved = not math.isclose(error, before, rel_tol=1e-9) and before == before
-            sign, ink = ("↓", palette.good) if error < before else ("↑", palette.arms[6])
-            size = (math.log(min(max(error, 1e-300), 1e300)) - low) / max(high - low, 1e-9)
-            lines.append(
-                line(
-                    (f"{'▶' if index == place else ' '}{generation:>5} ", style),
-                    (f"{operator:15}", f"{style} {colours[operator]}"),
-                    (f"{number(error):>8}", style),
-                    (sign if moved else " ", ink),
-                    (
-                        " " + bar(0.06 + 0.94 * size, max(width - 32, 0)),
-                        palette.tint(scene.colour(scene.arm), 0.6),
-                    ),
-                )
+        palette = scene.palette
+        population = selected_population(scene)
+        steps = population.line_of(scene.rank)
+        cursor = place_of(scene.view.ancestor, len(steps))
+        head = [line((f"{'gen':>6} {'operator':15}{'error':>8}", palette.faint))]
+        visible = visible_places(len(steps), cursor, height - len(head))
+
+        colours = operator_colours(scene)
+        scale = _error_scale([step.error for step in steps])
+        bar_width = max(width - _TEXT_WIDTH, 0)
+        bar_colour = palette.tint(scene.colour(scene.arm), BAR_TINT)
+
+        def step_line(place: int) -> Strip:
+            step = steps[place]
+            pointer = "▶" if place == cursor else " "
+            emphasis = "bold" if place == cursor else ""
+            return line(
+                (f"{pointer}{step.born:>5} ", emphasis),
+                (f"{step.operator:15}", f"{emphasis} {colours[step.operator]}"),
+                (f"{number(step.error):>8}", emphasis),
+                _arrow(step, palette),
+                (" " + scale.bar(step.error, bar_width), bar_colour),
             )
+
         whose = f"rank {scene.rank}" if scene.rank else "best"
         return Picture(
-            f"{self.heading} · {found.arm.name} · run {found.run} · {whose}",
-            lines,
-            [line((f"{'gen':>6} {'operator':15}{'error':>8}", palette.faint))],
-            f"step {place + 1} of {len(steps)}",
-            len(steps),
-            lambda x, y: shown[min(max(y - 1, 0), len(shown) - 1)],
+            title=f"{self.heading} · {population.arm.name} · run {population.run} · {whose}",
+            lines=[step_line(place) for place in visible],
+            head=head,
+            subtitle=f"step {cursor + 1} of {len(steps)}",
+            places=len(steps),
+            place_at=place_by_row(visible, len(head)),
         )
 
 
-class ChangesPane(ObservingPane):
-    key, heading = "changes", "Changes"
-    explanation = (
-        "The chosen ancestor's listing against its parent's: + for a new line, and − for one that "
-        "is gone. Lines that are dead in the new program are pale. Tab, ↑ and ↓ scroll."
-    )
+def _error_scale(errors: list[float]) -> ErrorScale:
+    """Return a scale for the steps' errors that ignores the exact and the wild ones."""
+    first_error = errors[0]
+    rounding_error = ROUNDING_SHARE * min(first_error, _GREATEST_REFERENCE_ERROR)
+    ordinary = sorted(error for error in errors if rounding_error < error < math.inf) or [1.0]
+    ninth_decile = ordinary[len(ordinary) * 9 // 10]
+    greatest = min(max(ordinary), _MOST_OVER_NINTH_DECILE * ninth_decile)
+    return ErrorScale(min(ordinary), greatest, _SHORTEST_BAR)
 
-    def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.inspect.listing import live_lines
 
-        found, palette = scene.population(scene.arm), scene.palette
-        assert found
-        steps = found.line_of(scene.rank)
-        place = place_of(scene.view.ancestor, len(steps))
-        parent = found.ancestor(steps[place - 1], None) if place else None
-        step = found.ancestor(steps[place], parent)
-        changes, live, lines = step.changes, live_lines(step.model.program), []
-        inks = {"+": palette.good, "-": palette.arms[6], " ": palette.text}
-        for sign, group in itertools.groupby(changes, lambda each: each.sign):
-            some, keep = list(group), CONTEXT if sign == " " else 1 + max(height // 8, CONTEXT)
-            folded = len(changes) >= height and sign != "+" and len(some) > 2 * keep + 1
-            for each in (*some[:keep], None, *some[-keep:]) if folded else some:
-                if each is None:
-                    what = "unchanged" if sign == " " else "more are gone"
-                    lines.append(line((f"    … {len(some) - 2 * keep} {what}", palette.faint)))
-                    continue
-                dead = sign != "-" and not live[each.number - 1]
-                ink = palette.tint(inks[sign], 0.55) if dead else inks[sign]
-                text = fitted(f"{sign.replace('-', '−')} {each.line}", width - 4)
-                lines.append(line((f"{each.number:>3} ", palette.faint), (text, ink)))
-        new = [each.number - 1 for each in changes if each.sign == "+"]
-        gone = sum(each.sign == "-" for each in changes)
-        said = f"{len(new)} new ({live[new].sum()} live), {gone} gone"
-        title = f"{self.heading} · gen {step.generation}"
-        return Picture(title, lines, [line((said, "bold"))], step.operator)
+def _arrow(step: Individual, palette: Palette) -> Span:
+    """Show whether a step's error is below or above its parent's, if it has a parent."""
+    has_parent = not math.isnan(step.parent_error)
+    if not has_parent or math.isclose(step.error, step.parent_error, rel_tol=_SAME_ERROR):
+        return " ", ""
+    if step.error < step.parent_error:
+        return "↓", palette.good
+    return "↑", red(palette)

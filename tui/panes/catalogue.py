@@ -1,6 +1,7 @@
-"""Every pane. `v` lists them, and the first nine have a digit too."""
+"""The catalogue lists every pane, in the order in which the `v` key offers them."""
 
-from mwm.tui.panes.ancestry import AncestryPane, ChangesPane
+from mwm.tui.panes.ancestry import AncestryPane
+from mwm.tui.panes.changes import ChangesPane
 from mwm.tui.panes.comparison import ComparisonPane
 from mwm.tui.panes.curve import CurvePane, ResidualPane
 from mwm.tui.panes.events import EventsPane
@@ -9,11 +10,13 @@ from mwm.tui.panes.formula import FormulaPane
 from mwm.tui.panes.front import FrontPane
 from mwm.tui.panes.graph import GraphPane
 from mwm.tui.panes.improving import ImprovingPane
+from mwm.tui.panes.individual import IndividualPane
 from mwm.tui.panes.operators import OperatorsPane
 from mwm.tui.panes.pane import Pane
-from mwm.tui.panes.population import IndividualPane, PopulationPane
+from mwm.tui.panes.population import PopulationPane
 from mwm.tui.panes.programs import ProgramsPane
-from mwm.tui.panes.stepper import RegisterPane, StepperPane
+from mwm.tui.panes.register import RegisterPane
+from mwm.tui.panes.stepper import StepperPane
 from mwm.tui.panes.trends import DiversityPane, SizePane
 from mwm.tui.panes.umda import UmdaPane
 
@@ -39,4 +42,5 @@ PANES: list[type[Pane]] = [
     RegisterPane,
     GraphPane,
 ]
-DIGITS = {kind: digit for digit, kind in enumerate(PANES[:9], 1)}
+# The keys 1 to 9 maximise the first nine panes.
+DIGITS = dict(zip(PANES, range(1, 10), strict=False))

@@ -1,18 +1,31 @@
+"""The Events pane lists what has been done to the experiment while it ran."""
+
 from mwm.tui.panes.pane import Pane, Picture, wrapped
 from mwm.tui.scene import Scene
 
+# Only the last so many events are listed, since all lines are made again for every frame.
+_MOST_EVENTS = 1000
+
 
 class EventsPane(Pane):
-    key, heading, follows_end = "events", "Events", True
+    """It is a log with a line for each event. Events after the generation shown are faint."""
+
+    key = "events"
+    heading = "Events"
     explanation = (
         "Every change, with the generation after which it was made. The record keeps them."
     )
+    follows_end = True
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        frame, faint = scene.frame, scene.palette.faint
-        path, setup, *_ = scene.origin(scene.arm)
-        lines = wrapped(f"Seed {setup.settings.seed}, recorded in {path}", width, faint)
-        for generation, command, scheduled in frame.events[-1000:]:
-            text = f"{generation:>5}  {command}{' (scheduled)' if scheduled else ''}"
-            lines += wrapped(text, width, faint if generation > frame.snapshot.generation else "")
+        faint = scene.palette.faint
+        origin = scene.origin(scene.arm)
+        seed = origin.setup.settings.seed
+        lines = wrapped(f"Seed {seed}, recorded in {origin.path}", width, faint)
+        for event in scene.frame.events[-_MOST_EVENTS:]:
+            text = f"{event.generation:>5}  {event.command}"
+            if event.scheduled:
+                text += " (scheduled)"
+            is_later = event.generation > scene.frame.snapshot.generation
+            lines += wrapped(text, width, faint if is_later else "")
         return Picture(self.heading, lines)

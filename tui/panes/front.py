@@ -1,74 +1,131 @@
+"""The Error against size pane lists an arm's front, which is its best formula of each size.
+
+A formula's description length is the cost, in nats, of writing down both it and what it leaves of
+the rows. The recommended formula has the shortest. Another formula's excess is how much longer its
+own is.
+"""
+
 from __future__ import annotations
 
 import math
 from typing import TYPE_CHECKING
 
+from textual.strip import Strip
+
 from mwm.core.fitting.likelihood import RIVALRY
 from mwm.core.search.settings import Trait
-from mwm.tui.panes.pane import Pane, Picture, bar, fitted, line
+from mwm.tui.panes.bars import BAR_TINT, ErrorScale
+from mwm.tui.panes.pane import Pane, Picture, fitted, line
 from mwm.tui.scene import Scene
 from mwm.tui.text import compact, number
 
 if TYPE_CHECKING:
-    from mwm.core.model.model import Model
+    from mwm.core.search.results import Candidate
 
-
-def _text(model: Model, wanted: bool) -> str:
-    """The digits that constants deserve take too long to work out for a whole front."""
-    from mwm.core.formula.printer import Notation
-
-    return (model.rounded if wanted or model.has_names else model.written(Notation(3))).text("; ")
+# The marks and figures at the start of a line take so many columns.
+_FIGURES_WIDTH = 22
+# The bar gets one in so many of the other columns, up to a limit. The formula gets the rest.
+_COLUMNS_PER_BAR_CELL = 4
+_WIDEST_BAR = 10
+_SHORTEST_BAR = 0.05
+# With fewer columns than this, the formulas are left out.
+_LEAST_FORMULA_WIDTH = 9
+# Finding the digits that constants deserve takes too long for a whole front, so most get so many.
+_QUICK_DIGITS = 3
+# An excess from this size on is written without a decimal, so that it fits its column.
+_LARGE_EXCESS = 100
 
 
 class FrontPane(Pane):
-    key, heading, weight = "front", "Error against size", 3
-    needs, otherwise = Trait.FRONT, "Only a fit keeps a front: mwm-tui --data TABLE"
+    """It has a line for each formula, from the smallest on, and follows the one that is shown."""
+
+    key = "front"
+    heading = "Error against size"
     explanation = (
         "For a fit: the best formula of each size. ★ is the recommended one, which describes the "
         "rows most briefly, and the third column says by how many nats the others are longer. ≈ "
         "marks those that the rows cannot tell from it, and ◆ your own models. [ and ] pick "
         "another to show and export."
     )
+    needs = Trait.FRONT
+    otherwise = "Only a fit keeps a front: mwm-tui --data TABLE"
+    weight = 3
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        arm, faint = scene.arm, scene.palette.faint
-        shown, colour = scene.candidate(arm), scene.colour(arm)
+        arm = scene.arm
         front = arm.pareto
-        logs = [math.log(min(max(each.error, 1e-300), 1e300)) for each in front]
-        low, high = min(logs), max(logs[0], min(logs) + 1e-9)
-        place = scene.place_on_front(arm)
-        first = max(min(place - height // 2 + 1, len(front) - height + 1), 0)
-        bars, lines = min(max((width - 22) // 4, 0), 10), []
-        for each, log in list(zip(front, logs, strict=True))[first : first + max(height - 1, 1)]:
-            style = f"bold {colour}" if each == shown else ""
-            longer = math.nan if each.length is None else each.length - (arm.best.length or 0)
-            mark = "★" if each == arm.best else "≈" if longer < RIVALRY else " "
-            text = f"{'▶' if each == shown else ' '}{mark}{each.size:>3}"
-            nats = (
-                ""
-                if each == arm.best
-                else f"{longer:+.1f}"
-                if abs(longer) < 100
-                else compact(longer)
-            )
-            text += f"{number(each.error):>9} {nats.replace('nan', ''):>6} "
-            room = width - 23 - bars
-            formula = _text(scene.model(arm, each), each in (shown, arm.best)) if room > 8 else ""
-            formula = "◆ " * bool(each.stated) + formula
-            lines.append(
-                line(
-                    (text, style),
-                    (
-                        bar(0.05 + 0.95 * (log - low) / (high - low), bars),
-                        scene.palette.tint(colour, 0.6),
-                    ),
-                    (" " + fitted(formula, room), style or faint * (not each.stated)),
-                )
-            )
-        head = line((f"{'ops':>5}{'error':>9} {'nats':>6}", faint))
-        return Picture(
-            self.heading,
-            lines,
-            [head],
-            f"{scene.model(arm, arm.best).problem.measure.title} · [ ] pick",
-        )
+        errors = [candidate.error for candidate in front]
+        error_of_smallest = errors[0]
+        scale = ErrorScale(min(errors), error_of_smallest, _SHORTEST_BAR)
+
+        head = [line((f"{'ops':>5}{'error':>9} {'nats':>6}", scene.palette.faint))]
+        rows = height - len(head)
+        rows_above_shown = height // 2 - len(head)
+        first = min(scene.place_on_front(arm) - rows_above_shown, len(front) - rows)
+        first = max(first, 0)
+        visible = front[first : first + max(rows, 1)]
+
+        shown = scene.candidate(arm)
+        lines = [_formula_line(scene, candidate, shown, scale, width) for candidate in visible]
+        error_name = scene.model(arm, arm.best).problem.measure.title
+        return Picture(self.heading, lines, head, subtitle=f"{error_name} · [ ] pick")
+
+
+def _formula_line(
+    scene: Scene, candidate: Candidate, shown: Candidate, scale: ErrorScale, width: int
+) -> Strip:
+    """Return one formula's figures, a bar for its error, and as much of its text as fits."""
+    colour = scene.colour(scene.arm)
+    recommended = scene.arm.best
+    spare_width = width - _FIGURES_WIDTH
+    bar_width = min(max(spare_width // _COLUMNS_PER_BAR_CELL, 0), _WIDEST_BAR)
+    formula_width = spare_width - bar_width - 1
+
+    formula = ""
+    if formula_width >= _LEAST_FORMULA_WIDTH:
+        formula = _formula_text(scene, candidate, carefully=candidate in (shown, recommended))
+    if candidate.stated:
+        formula = f"◆ {formula}"
+
+    if candidate == shown:
+        pointer = "▶"
+        figures_style = formula_style = f"bold {colour}"
+    else:
+        pointer = " "
+        figures_style = ""
+        formula_style = "" if candidate.stated else scene.palette.faint
+    return line(
+        (pointer + _figures(candidate, recommended), figures_style),
+        (scale.bar(candidate.error, bar_width), scene.palette.tint(colour, BAR_TINT)),
+        (" " + fitted(formula, formula_width), formula_style),
+    )
+
+
+def _figures(candidate: Candidate, recommended: Candidate) -> str:
+    """Write a formula's mark, size, error and excess."""
+    mark = " "
+    excess_text = ""
+    if candidate == recommended:
+        mark = "★"
+    elif candidate.length is not None:
+        excess = candidate.length - (recommended.length or 0)
+        excess_text = _excess_text(excess)
+        if excess < RIVALRY:
+            mark = "≈"
+    return f"{mark}{candidate.size:>3}{number(candidate.error):>9} {excess_text:>6} "
+
+
+def _excess_text(excess: float) -> str:
+    if math.isnan(excess):
+        return ""
+    return f"{excess:+.1f}" if abs(excess) < _LARGE_EXCESS else compact(excess)
+
+
+def _formula_text(scene: Scene, candidate: Candidate, carefully: bool) -> str:
+    """Write a formula on one line. With `carefully`, each constant gets the digits it deserves."""
+    from mwm.core.formula.printer import Notation
+
+    model = scene.model(scene.arm, candidate)
+    if carefully or model.has_names:
+        return model.rounded.text("; ")
+    return model.written(Notation(_QUICK_DIGITS)).text("; ")

@@ -1,7 +1,14 @@
-"""What every pane shares: it paints a scene into lines, off the event loop."""
+"""A pane paints a scene into a picture, and shows that picture in a box on the screen.
+
+A scene is one moment of the experiment as the user has chosen to see it. A picture is plain data:
+a title and some lines of styled text. Painting runs on a thread, so that keys never wait for it,
+and the board then hands the finished picture to the pane on the event loop.
+
+The functions here make a picture's lines, each of which is one of Textual's `Strip`s.
+"""
 
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
@@ -18,166 +25,201 @@ from textual.strip import Strip
 from mwm.core.search.settings import Trait
 from mwm.tui.scene import Scene
 
-# A piece of text and its style. Users' text is never read as markup.
-Run = tuple[str, str]
-_EIGHTHS = " ▏▎▍▌▋▊▉"
+# A span is a piece of text and its Rich style, such as ("soft", "bold #4cc9f0"). The two are kept
+# apart so that a user's text is never read as markup.
+Span = tuple[str, str]
+
+# A line may break after a space, and within a formula after *, / or an opening bracket.
+_WORD = re.compile(r"[^ */(]*[ */(]*")
+# A word that is longer than a line is chopped, but never into pieces narrower than this.
+_NARROWEST_PIECE = 4
 
 
 class Picture(NamedTuple):
+    """A picture is all that a pane shows at one moment."""
+
     title: str
     lines: Sequence[Strip]
-    head: Sequence[Strip] = ()  # stays in place when the lines scroll
+    head: Sequence[Strip] = ()  # These lines stay at the top while the others scroll.
     subtitle: str = ""
-    # For a pane with a cursor: how many places it has, and the place at a cell that is clicked.
+    # A pane with a cursor says how many places the cursor can take, and which of them is picked by
+    # a click on a given column and row.
     places: int = 0
     place_at: Callable[[int, int], int] | None = None
 
 
-def line(*runs: Run) -> Strip:
-    return Strip([Segment(text, Style.parse(style or "none")) for text, style in runs if text])
+def line(*spans: Span) -> Strip:
+    """Join spans into a line. Without any, the line is blank."""
+    return Strip([Segment(text, Style.parse(style or "none")) for text, style in spans if text])
 
 
 def fitted(text: str, width: int) -> str:
-    """Padded or cut to a width."""
+    """Return the text padded to a width, or cut to it with an ellipsis."""
     if cell_len(text) <= width:
         return set_cell_size(text, width)
-    return set_cell_size(text, width - 1) + "…" if width > 0 else ""
+    if width <= 0:
+        return ""
+    return set_cell_size(text, width - 1) + "…"
 
 
 def wrapped(text: str, width: int, style: str = "") -> list[Strip]:
-    """Broken after spaces, and in a formula after a sign or a bracket."""
+    """Break prose or a formula into lines that fit a width."""
     rows = []
     for paragraph in text.split("\n"):
-        rows.append("")
-        for word in re.findall(r"[^ */(]*[ */(]*", paragraph):
-            for piece in chop_cells(word, max(width, 4)):
-                if cell_len(rows[-1] + piece.rstrip()) > width:
-                    rows.append("")
-                rows[-1] += piece
+        row = ""
+        for word in _WORD.findall(paragraph):
+            for piece in chop_cells(word, max(width, _NARROWEST_PIECE)):
+                if cell_len(row + piece.rstrip()) > width:
+                    rows.append(row)
+                    row = ""
+                row += piece
+        rows.append(row)
     return [line((row, style)) for row in rows]
 
 
-def window(count: int, place: int, height: int) -> range:
-    """The lines of a list that are shown, with the cursor's in the middle if it can be."""
-    first = max(min(place - height // 2, count - height), 0)
+def place_of(chosen: int | None, count: int) -> int:
+    """Return where a cursor is among `count` places. It is on the last until one is chosen."""
+    last = count - 1
+    return last if chosen is None else min(chosen, last)
+
+
+def visible_places(count: int, cursor: int, height: int) -> range:
+    """Return the places of a list that fit a height, with the cursor as central as it can be."""
+    first = min(cursor - height // 2, count - height)
+    first = max(first, 0)
     return range(first, min(first + max(height, 1), count))
 
 
-def place_of(chosen: int | None, count: int) -> int:
-    """Where a cursor is that starts at the end."""
-    return count - 1 if chosen is None else min(chosen, count - 1)
+def place_by_row(visible: range, head_height: int) -> Callable[[int, int], int]:
+    """Return a picture's `place_at` for a list that has a line for each visible place."""
 
+    def place_at(column: int, row: int) -> int:
+        index = min(max(row - head_height, 0), len(visible) - 1)
+        return visible[index]
 
-def bar(share: float, width: int) -> str:
-    whole, part = divmod(round(min(max(share, 0.0), 1.0) * width * 8), 8)
-    return ("█" * whole + _EIGHTHS[part]).ljust(width)[:width]
-
-
-def beside(columns: Iterable[Strip], width: int, style: str) -> Strip:
-    """Strips side by side, each `width` wide, with rules between them."""
-    segments: list[Segment] = []
-    for column in columns:
-        segments += [Segment("│", Style.parse(style))] * bool(segments)
-        segments += column.adjust_cell_length(width)
-    return Strip(segments)
+    return place_at
 
 
 class Pane(ScrollView, inherit_bindings=False):
-    """A new pane sets these three and `paint`, and joins the list in `catalogue.py`."""
+    """A pane is one box on the screen.
 
+    A new one sets `key`, `heading` and `explanation`, defines `paint`, and joins the list in
+    `catalogue.py`.
+    """
+
+    # Presets and pages name the pane by its key.
     key: ClassVar[str]
     heading: ClassVar[str]
+    # The help screen shows this.
     explanation: ClassVar[str]
-    # What an arm's search must have for the pane to apply, and what it says of one without.
+
+    # The pane applies to arms that have these traits. For any other arm it says `otherwise`.
     needs: ClassVar[Trait] = Trait.NONE
     otherwise: ClassVar[str] = "This pane does not apply to the selected arm."
-    # Whether the last lines matter most, and how its height compares with other panes'.
-    follows_end: ClassVar[bool] = False
+
+    # Panes that share a column divide its height in proportion to their weights.
     weight: ClassVar[float] = 2
     # A pane that may scroll leaves a column for the bar, so that nothing moves when it appears.
     scrolls: ClassVar[bool] = True
-    # While an experiment runs, a costly pane is painted only every so many seconds.
+    # If the last lines matter most, the pane keeps them in sight until the user scrolls away.
+    follows_end: ClassVar[bool] = False
+    # While an experiment runs, a costly pane is painted only once in so many seconds.
     period: ClassVar[float] = 0.0
 
-    # Whether it looks inside the selected run, and whose runs it needs worked out again.
+    # An inner pane looks inside one run. While it is open, the shown run does not follow the lead.
     inner: ClassVar[bool] = False
+    # This says whose run must be worked out again for the pane: no arm's, the selected arm's or
+    # every arm's. `RerunPane` is the base of the panes that need any.
     observes: ClassVar[Literal["", "selected", "every"]] = ""
-    # The field of View that ↑ and ↓ move, in place of scrolling.
+    # If this names a field of `View`, then ↑ and ↓ change that field, and do not scroll.
     cursor: ClassVar[str] = ""
+
     can_focus = True
 
     @dataclass
     class Moved(Message):
+        """The mouse asks to move the pane's cursor, by some steps or to a place."""
+
         pane: "Pane"
         steps: int = 0
         place: int | None = None
 
     class Resized(Message):
-        pass
+        """The pane has a new size, and so needs a new picture."""
 
     def __init__(self, digit: int | None) -> None:
         super().__init__(id=self.key)
-        self.digit, self._prefix = digit, f"{digit} " if digit else ""
-        self.picture, self._end = Picture(self.heading, []), 0
-        self.border_title = self._prefix + self.heading
+        self.digit = digit  # the key that maximises it, if it has one
+        self.picture = Picture(self.heading, [])
+        self._title_prefix = f"{digit} " if digit else ""
+        self.border_title = self._title_prefix + self.heading
+        # A pane that follows its end counts as being there once it is scrolled this far.
+        self._end_scroll_y = 0
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        """Runs on a thread, so it must not touch the widget's state on screen."""
+        """Return the scene's picture. This runs on a thread, so it must not touch the widget."""
         raise NotImplementedError
 
     def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
+        """Paint the scene, or say why the pane does not apply to the selected arm."""
         if not scene.arm.has(self.needs):
-            return Picture(self.heading, wrapped(self.otherwise, width, scene.palette.faint))
-        reruns, population = scene.reruns, scene.population(scene.arm)
-        refused = reruns.complete and reruns.status
-        if self.observes and (population is None or refused):
-            text = reruns.status or "Working the run out again…"
-            return Picture(self.heading, wrapped(text, width, scene.palette.faint))
-        picture = self.paint(scene, width, height)
-        waiting = self.observes and reruns.status and scene.frame.state != "running"
-        if waiting:
-            return picture._replace(subtitle=reruns.status)
-        changed = any(
-            event.since == scene.frame.newest for event in scene.origin(scene.arm).script[-9:]
-        )
-        stale = self.observes and changed and not scene.is_past
-        return picture._replace(subtitle="as before the last change") if stale else picture
+            return self.notice(self.otherwise, scene, width)
+        return self.paint(scene, width, height)
 
-    def on_click(self, event: events.Click) -> None:
-        cell = event.get_content_offset(self)
-        if cell is not None and self.picture.place_at:
-            self.post_message(self.Moved(self, place=self.picture.place_at(*cell)))
-
-    def on_mouse_scroll_down(self) -> None:
-        self.post_message(self.Moved(self, 1))
-
-    def on_mouse_scroll_up(self) -> None:
-        self.post_message(self.Moved(self, -1))
+    def notice(self, text: str, scene: Scene, width: int) -> Picture:
+        """Return a picture that only says why there is nothing to show."""
+        return Picture(self.heading, wrapped(text, width, scene.palette.faint))
 
     def present(self, picture: Picture) -> None:
+        """Put a picture on the screen. Only the parts that have changed are touched."""
         # The pane may have shrunk since it last went to its end.
-        at_end, before = self.scroll_y >= min(self._end, self.max_scroll_y), self.picture
+        was_at_end = self.scroll_y >= min(self._end_scroll_y, self.max_scroll_y)
+        previous = self.picture
         self.picture = picture
-        if picture.title != before.title:
-            self.border_title = Content(self._prefix + picture.title)
-        if picture.subtitle != before.subtitle:
+        if picture.title != previous.title:
+            self.border_title = Content(self._title_prefix + picture.title)
+        if picture.subtitle != previous.subtitle:
             self.border_subtitle = Content(picture.subtitle)
         height = len(picture.head) + len(picture.lines)
         if height != self.virtual_size.height:
             self.virtual_size = Size(0, height)
-        if self.follows_end and not at_end:
-            self._end = height
-        elif self.follows_end:
-            self._end = max(height - self.size.height, 0)
-            self.scroll_to(y=self._end, animate=False, immediate=True, force=True)
-        if picture is not before:
+        if self.follows_end:
+            self._follow_end(height, was_at_end)
+        if picture is not previous:
             self.refresh()
+
+    def _follow_end(self, picture_height: int, was_at_end: bool) -> None:
+        if was_at_end:
+            self._end_scroll_y = max(picture_height - self.size.height, 0)
+            self.scroll_to(y=self._end_scroll_y, animate=False, immediate=True, force=True)
+        else:
+            # The user has scrolled away, and only scrolling as far as it goes resumes following.
+            self._end_scroll_y = picture_height
+
+    def render_line(self, y: int) -> Strip:
+        """Give Textual the line for one row of the pane."""
+        strip = self._line_at(y).adjust_cell_length(self.size.width, Style())
+        return strip.apply_style(self.rich_style)
+
+    def _line_at(self, row: int) -> Strip:
+        head = self.picture.head
+        lines = self.picture.lines
+        if row < len(head):
+            return head[row]
+        scrolled = min(self.scroll_offset.y, self.max_scroll_y)
+        index = row - len(head) + scrolled
+        return lines[index] if index < len(lines) else line()
+
+    def on_click(self, event: events.Click) -> None:
+        cell = event.get_content_offset(self)
+        if cell is not None and self.picture.place_at:
+            self.post_message(self.Moved(self, place=self.picture.place_at(cell.x, cell.y)))
+
+    def on_mouse_scroll_down(self) -> None:
+        self.post_message(self.Moved(self, steps=1))
+
+    def on_mouse_scroll_up(self) -> None:
+        self.post_message(self.Moved(self, steps=-1))
 
     def on_resize(self, event: events.Resize) -> None:
         self.post_message(self.Resized())
-
-    def render_line(self, y: int) -> Strip:
-        head, lines = self.picture.head, self.picture.lines
-        index = y - len(head) + min(self.scroll_offset.y, self.max_scroll_y)
-        strip = head[y] if y < len(head) else lines[index] if index < len(lines) else Strip([])
-        return strip.adjust_cell_length(self.size.width, Style()).apply_style(self.rich_style)

@@ -1,117 +1,176 @@
+"""The Population pane is a scatter plot of one run's individuals, by their length and error.
+
+The individuals are taken in the order of their ranks, from the best on. The pane's cursor picks one
+of them for the Individual pane and for the later pages.
+"""
+
 from collections import Counter
-from typing import ClassVar, Literal
+from typing import NamedTuple
 
 import numpy as np
+from textual.strip import Strip
 
-from mwm.core.search.algorithms import search_of
-from mwm.core.search.settings import Trait
-from mwm.tui.panes.chart import Plot, Trace, cells_of, draw, extent
-from mwm.tui.panes.pane import Pane, Picture, Run, line
-from mwm.tui.panes.programs import formula_lines, listing
+from mwm.core.arrays import Floats
+from mwm.tui.panes.charts.axes import HUGE, ROUNDING_SHARE, Interval, extent
+from mwm.tui.panes.charts.drawing import cells_of, draw
+from mwm.tui.panes.charts.plot import Plot, Trace
+from mwm.tui.panes.pane import Picture, Span, line
+from mwm.tui.panes.rerun_pane import RerunPane, operator_colours, selected_population
 from mwm.tui.scene import Scene
-from mwm.tui.text import number
 
-_SIGNS = "ox+*.s"
-
-
-def operator_colours(scene: Scene) -> dict[str, str]:
-    """Apart from the first arms' colours, which mean something else."""
-    names, colours = search_of(scene.arm.settings).operators, scene.palette.arms
-    found = {name: colours[(5, 2, 3, 4)[place % 4]] for place, name in enumerate(names)}
-    return found | {"initial": scene.palette.faint, "seed": colours[6]}
-
-
-class ObservingPane(Pane):
-    """It shows the selected run, worked out again."""
-
-    needs, otherwise = Trait.POPULATION, "This algorithm has no population to look into."
-    inner = True
-    observes: ClassVar[Literal["", "selected", "every"]] = "selected"
+# Where there are no colours, these signs tell the operators apart.
+_PLAIN_SIGNS = "ox+*.s"
+# With fewer cells than this for each individual, they are drawn as dots and not as signs.
+_CELLS_PER_SIGN = 2
+# A logarithmic axis ends at no more than so many times the upper quartile of the errors.
+_MOST_OVER_UPPER_QUARTILE = 100
+# A character cell is about so many times as high as it is wide.
+_CELL_ASPECT = 2
+_LEGEND_GAP = "  "
 
 
-class PopulationPane(ObservingPane):
-    key, heading = "population", "Population"
-    scrolls, cursor = False, "member"
+class _Brood(NamedTuple):
+    """A brood is all the individuals that one operator made, which are drawn alike."""
+
+    operator: str
+    size: int
+    colour: str
+    sign: str
+
+
+class PopulationPane(RerunPane):
+    """It draws the scatter plot under a count of behaviours and a legend of operators."""
+
+    key = "population"
+    heading = "Population"
     explanation = (
         "Every individual of the run by its length and error, in the colour of the operator that "
         "made it. The worst lie on the top edge. Two have the same behaviour if they give the same "
         "outputs on the training points: few behaviours mean a run that is stuck. ↑ and ↓ or a "
         "click pick one, marked ◉, for this page and the next ones."
     )
+    scrolls = False
+    cursor = "member"
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        found, palette, colours = (
-            scene.population(scene.arm),
-            scene.palette,
-            operator_colours(scene),
-        )
-        assert found
-        lengths, log = found.lengths[found.ranking].astype(float), scene.view.log_axis
-        errors = np.minimum(found.errors[found.ranking], 1e300)
-        operators = np.array([found.individuals[i][3] for i in found.ranking.tolist()])
-        # Exact programs have only rounding errors, and get the floor to themselves.
-        exact = errors < 1e-10 * scene.problem(scene.arm).unit
-        others = errors[~exact] if not exact.all() else np.ones(1)
-        usual = others[others <= 100 * others[len(others) * 3 // 4]]
-        low, high = extent([usual if log else others[: len(others) * 9 // 10 + 1]], log)
-        low /= 2 if exact.any() else 1
-        plot = Plot((0, max(lengths.max(), 2)), (low if log else 0, high), log_y=log, whole_x=True)
-        errors, legend = errors.clip(*plot.y_range), list[list[Run]]([[]])
-        crowded = len(errors) > width * height / 2
-        for name, count in Counter(operators.tolist()).most_common():
-            own, sign = operators == name, _SIGNS[list(colours).index(name) % len(_SIGNS)]
-            kind = "points" if palette.coloured and scene.view.braille and crowded else "crosses"
-            sign = "●" if palette.coloured else sign
-            trace = Trace(lengths[own], errors[own], colours[name], kind, sign=sign)  # type: ignore[arg-type]
-            plot.traces.insert(0, trace)  # so a crowded cell has the commonest one's colour
-            entry = f"{sign} {name} {count}  "
-            if sum(len(text) for text, _ in legend[-1]) + len(entry) > width + 2:
-                legend.append([])
-            legend[-1].append((entry, colours[name]))
-        picked = slice((scene.rank or 1) - 1, scene.rank or 1)
-        plot.traces.append(
-            Trace(
-                lengths[picked], errors[picked], f"bold reverse {palette.text}", "crosses", sign="◉"
-            )
-        )
-        said = f"{found.behaviours:,} behaviours among {len(errors):,} individuals"
-        lost = " · best lost" * bool(found.errors.min() > found.figures[0])
-        head = [line((said, "bold"), (lost, palette.warning)), *(line(*runs) for runs in legend)]
-        room = height - len(head)
+        population = selected_population(scene)
+        ranking = population.ranking
+        lengths = population.lengths[ranking].astype(float)
+        errors = np.minimum(population.errors[ranking], HUGE)
+        operators = [population.individuals[index].operator for index in ranking.tolist()]
+        broods = _broods_of(scene, operators)
 
-        def nearest(x: int, y: int) -> int:
-            columns, rows = cells_of(plot, lengths, errors, width, room)
-            return int(np.hypot(columns - x, 2 * (rows + len(head) - y)).argmin())
+        is_exact = errors < ROUNDING_SHARE * scene.problem(scene.arm).unit
+        log = scene.view.log_axis
+        y_range = _error_range(errors[~is_exact], log, leaves_floor=bool(is_exact.any()))
+        plot = Plot(Interval(0, max(lengths.max(), 2)), y_range, log_y=log, whole_x=True)
+        heights = errors.clip(*y_range)
+        is_crowded = _CELLS_PER_SIGN * len(errors) > width * height
+        plot.traces = _scatter(scene, lengths, heights, operators, broods, is_crowded)
+        plot.traces.append(_cursor_trace(scene, lengths, heights))
 
+        head = [_summary(scene), *_legend(broods, width)]
+        chart_height = height - len(head)
+
+        def nearest_individual(column: int, row: int) -> int:
+            columns, rows = cells_of(plot, lengths, heights, width, chart_height)
+            distances = np.hypot(columns - column, _CELL_ASPECT * (rows + len(head) - row))
+            return int(distances.argmin())
+
+        subtitle = "error against length"
+        if is_exact.any():
+            subtitle = f"{is_exact.sum():,} exact, on the floor · {subtitle}"
+        which = f"{population.arm.name} · run {population.run} · gen {population.generation}"
         return Picture(
-            f"{self.heading} · {found.arm.name} · run {found.run} · gen {found.generation}",
-            draw(plot, width, room, palette, scene.view.braille),
-            head,
-            f"{exact.sum():,} exact, on the floor · " * bool(exact.any()) + "error against length",
-            len(errors),
-            nearest,
+            title=f"{self.heading} · {which}",
+            lines=draw(plot, width, chart_height, scene.palette, scene.view.braille),
+            head=head,
+            subtitle=subtitle,
+            places=len(errors),
+            place_at=nearest_individual,
         )
 
 
-class IndividualPane(ObservingPane):
-    key, heading, follows_end = "individual", "Individual", True
-    explanation = "The individual that is picked in the population: its origin and its listing."
+def _broods_of(scene: Scene, operators: list[str]) -> list[_Brood]:
+    """Return the broods, from the largest on, given the operator of each individual."""
+    colours = operator_colours(scene)
+    broods = []
+    for operator, size in Counter(operators).most_common():
+        if scene.palette.coloured:
+            sign = "●"
+        else:
+            sign = _PLAIN_SIGNS[list(colours).index(operator) % len(_PLAIN_SIGNS)]
+        broods.append(_Brood(operator, size, colours[operator], sign))
+    return broods
 
-    def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        found, rank = scene.population(scene.arm), scene.rank or 1
-        assert found
-        member, model = found.ranking[rank - 1], scene.model(scene.arm, found.candidate(rank))
-        _, _, born, operator, _, _, before = found.individuals[member]
-        parent = f"its parent's {number(before)}" if before == before else "no parent"
-        size = f"{found.effective_lengths[member]} of {len(model.program.listing)} lines live"
-        if scene.arm.has(Trait.GRAPH):
-            size = f"{found.effective_lengths[member]} active nodes"
-        head = [
-            line((f"error {number(found.errors[member])}", "bold")),
-            line((parent, scene.palette.faint)),
-            line((operator, operator_colours(scene)[operator]), (f" · gen {born}", "")),
-            line((size, scene.palette.faint)),
-        ]
-        below = min(len(formula_lines(scene, scene.arm, model, width)), height // 4)
-        lines = listing(scene, scene.arm, model, width, below)
-        return Picture(f"{self.heading} · rank {rank}", lines, head)
+
+def _error_range(sorted_errors: Floats, log: bool, leaves_floor: bool) -> Interval:
+    """Return a range for the errors that are not exact, which leaves the worst of them out.
+
+    With `leaves_floor` it reaches lower, so that exact programs have the bottom row to themselves.
+    """
+    if not len(sorted_errors):
+        sorted_errors = np.ones(1)
+    count = len(sorted_errors)
+    if not log:
+        best_nine_tenths = sorted_errors[: count * 9 // 10 + 1]
+        return Interval(0, extent([best_nine_tenths]).high)
+    upper_quartile = sorted_errors[count * 3 // 4]
+    ordinary = sorted_errors[sorted_errors <= _MOST_OVER_UPPER_QUARTILE * upper_quartile]
+    low, high = extent([ordinary], log=True)
+    return Interval(low / 2 if leaves_floor else low, high)
+
+
+def _scatter(
+    scene: Scene,
+    x: Floats,
+    y: Floats,
+    operators: list[str],
+    broods: list[_Brood],
+    is_crowded: bool,
+) -> list[Trace]:
+    """Return a trace for each brood. The largest is on top, so a shared cell gets its colour."""
+    uses_dots = is_crowded and scene.palette.coloured and scene.view.braille
+    operator_array = np.array(operators)
+    traces = []
+    for brood in reversed(broods):
+        members = operator_array == brood.operator
+        if uses_dots:
+            traces.append(Trace(x[members], y[members], brood.colour, "points"))
+        else:
+            traces.append(Trace(x[members], y[members], brood.colour, "signs", sign=brood.sign))
+    return traces
+
+
+def _cursor_trace(scene: Scene, x: Floats, y: Floats) -> Trace:
+    """Mark the individual that is picked, or else the best one."""
+    rank = scene.rank or 1
+    picked = slice(rank - 1, rank)
+    return Trace(x[picked], y[picked], f"bold reverse {scene.palette.text}", "signs", sign="◉")
+
+
+def _summary(scene: Scene) -> Strip:
+    """Count the behaviours, and warn if the run's best program is no longer in the population."""
+    population = selected_population(scene)
+    count = len(population.errors)
+    spans = [(f"{population.behaviours:,} behaviours among {count:,} individuals", "bold")]
+    if population.errors.min() > population.figures.best:
+        spans.append((" · best lost", scene.palette.warning))
+    return line(*spans)
+
+
+def _legend(broods: list[_Brood], width: int) -> list[Strip]:
+    """Return each brood's sign, operator and size, on as many lines as they need."""
+    lines = []
+    spans: list[Span] = []
+    used_width = 0
+    for brood in broods:
+        entry = f"{brood.sign} {brood.operator} {brood.size}"
+        if used_width + len(entry) > width:
+            lines.append(line(*spans))
+            spans = []
+            used_width = 0
+        spans.append((entry + _LEGEND_GAP, brood.colour))
+        used_width += len(entry + _LEGEND_GAP)
+    lines.append(line(*spans))
+    return lines

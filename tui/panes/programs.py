@@ -1,145 +1,112 @@
+"""The Programs pane shows the listings of the arms' programs in columns, side by side."""
+
 from __future__ import annotations
 
-import math
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
 
+from rich.segment import Segment
+from rich.style import Style
 from textual.strip import Strip
 
 from mwm.core.search.settings import Trait
-from mwm.tui.model_cache import annotated_listing
-from mwm.tui.panes.pane import Pane, Picture, beside, fitted, line, wrapped
+from mwm.tui.panes.listing import LEAST_WIDTH_FOR_WORDS, LazyLines, Listing, formula_rows_allowed
+from mwm.tui.panes.pane import Pane, Picture, fitted, line
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
 
 if TYPE_CHECKING:
     from mwm.core.experiment.snapshot import ArmSnapshot
-    from mwm.core.model.model import Model
 
-_LEVELS, _SHADES = " ▁▂▃▄▅▆▇█", "░░▒▒▓▓█"
-_SIGNS = {"soft": "~", "hard": "!", "dead": "·"}
-# A program of at most this many lines has its formula written under it.
-_SHORT = 40
-
-
-class _Lazy(Sequence[Strip]):
-    """Lines that are made when they scroll into view."""
-
-    def __init__(self, length: int, make: Callable[[int], Strip]) -> None:
-        self.length, self.make = length, make
-
-    def __len__(self) -> int:
-        return self.length
-
-    def __getitem__(self, index: Any) -> Any:
-        if index >= self.length:
-            raise IndexError(index)
-        return self.make(index)
-
-
-def _level(effect: float, typical: float) -> str:
-    """A step for each factor of 3 below the program's large effects."""
-    if not effect > 0:
-        return "?" if math.isnan(effect) else " "
-    return _LEVELS[max(7 + round(math.log(min(max(effect / typical, 1e-9), 1), 3)), 1)]
-
-
-def formula_lines(scene: Scene, arm: ArmSnapshot, model: Model, width: int) -> list[Strip]:
-    short = len(model.program.lines) <= _SHORT
-    return wrapped(model.readable, width, scene.colour(arm)) if short else []
-
-
-def listing(scene: Scene, arm: ArmSnapshot, model: Model, width: int, below: int) -> _Lazy:
-    """A listing, and under it `below` lines of its formula."""
-    palette, colour = scene.palette, scene.colour(arm)
-    lines = annotated_listing(model)
-    effects = sorted(each.effect for each in lines if 0 < each.effect < math.inf) or [1.0]
-    digits, roomy = len(str(len(lines))), width >= 27
-    kinds = arm.settings.line_kinds
-    words = (kind.ljust(max(map(len, kinds))) for kind in kinds)
-    tags = dict(zip(_SIGNS, words, strict=True)) if roomy else _SIGNS
-    room = width - digits - len(tags["dead"]) - 3 - roomy
-    texts = [each.text.partition(" (γ")[0] for each in lines]
-    tight = max(map(len, texts), default=0) > room
-    tail = formula_lines(scene, arm, model, width)
-    if len(tail) > below > 0:
-        tail[below - 1] = line((fitted(tail[below - 1].text + tail[below].text, width), colour))
-    tail = [*tail, *[line()] * below][:below]
-    dim = palette.tint(palette.faint, 0.8)
-    styles = {
-        "soft": (colour, palette.text),
-        "hard": (f"bold {palette.warning}", f"bold {palette.text}"),
-        "dead": (dim, dim),
-    }
-
-    def make(index: int) -> Strip:
-        if index >= len(lines):
-            return tail[index - len(lines)]
-        _, kind, gamma, effect = lines[index]
-        tag, text = tags[kind], texts[index]
-        if kind == "soft" and gamma != model.gamma:  # the line has a γ of its own
-            tag = _SHADES[int(gamma * 6)] + (f"{gamma:.2f}"[1:] if roomy else "")
-        return line(
-            (f"{index + 1:>{digits}}{' ' * roomy}", palette.faint),
-            (f"{tag} ", styles[kind][0]),
-            (
-                fitted(text.replace(" ", "") if tight and ":=" in text else text, room),
-                styles[kind][1],
-            ),
-            (" " + _level(effect, effects[len(effects) * 9 // 10]), colour),
-        )
-
-    return _Lazy(len(lines) + len(tail), make)
+# A column takes at least this width, with its rule. A pane that is narrower than `_WIDE_PANE`
+# accepts narrow columns, so that it can still show two arms.
+_COLUMN_WIDTH = 29
+_NARROW_COLUMN_WIDTH = 18
+_WIDE_PANE = 56
 
 
 class ProgramsPane(Pane):
-    key, heading, follows_end, weight = "programs", "Programs", True, 3
+    """It has a column for each arm that fits. The listings all end on the same row."""
+
+    key = "programs"
+    heading = "Programs"
     explanation = (
         "The best program of each arm's leading run, or of the run chosen with [ and ]. A soft "
         "line (~) blends into its register, a HARD one (!) overwrites it, and a dead one (·) never "
         "reaches the result; so too an inactive Cartesian node. The bar is how much the error "
         "changes without the line: ▇ for the program's largest changes, and a step less for each "
-        "factor of 3. The "
-        "programs are aligned at their ends, where the result is made."
+        "factor of 3. The programs are aligned at their ends, where the result is made."
     )
+    weight = 3
+    follows_end = True
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        arms = scene.arms_that_fit((width + 1) // (18 if width < 56 else 29))
-        each, faint = (width + 1) // len(arms) - 1, scene.palette.faint
-        # The listings end on one line, and no long formula pushes them out of sight.
-        room = max(
-            height // 4, height - 1 - max(len(annotated_listing(scene.model(arm))) for arm in arms)
-        )
-        below = min(
-            max(len(formula_lines(scene, arm, scene.model(arm), each)) for arm in arms), room
-        )
-        columns, titles = [listing(scene, arm, scene.model(arm), each, below) for arm in arms], []
-        for arm in arms:
-            run, error = scene.candidate(arm).run + 1, scene.model(arm).error
-            tail = number(error)
-            if arm.has(Trait.INDEPENDENT_RUNS):
-                tail = f"run {run} · {tail}"
-            tails = [
-                f" · {tail}",
-                " " + tail.replace("run ", "#").replace(" ·", ""),
-                f" {number(error, 2)}",
-                "",
-            ]
-            tail = next((t for t in tails if len(arm.settings.name + t) <= each), "")
-            name = fitted(arm.settings.name, each - len(tail)).rstrip()
-            titles.append(line((name, f"bold {scene.colour(arm)}"), (tail, scene.colour(arm))))
-        length = max(map(len, columns))
+        # Each column is counted with a rule after it, although the last one needs none.
+        width_with_last_rule = width + 1
+        least_width = _COLUMN_WIDTH if width >= _WIDE_PANE else _NARROW_COLUMN_WIDTH
+        arms = scene.arms_that_fit(width_with_last_rule // least_width)
+        column_width = width_with_last_rule // len(arms) - 1
 
-        def make(index: int) -> Strip:
-            places = [(column, index - length + len(column)) for column in columns]
-            return beside(
-                (c[place] if place >= 0 else Strip([]) for c, place in places), each, faint
-            )
+        titles = [_column_title(scene, arm, column_width) for arm in arms]
+        head = [_side_by_side(titles, column_width, scene.palette.faint)]
+        listings = [Listing(scene, arm, scene.model(arm), column_width) for arm in arms]
+        # A formula may take the rows that are spare, but must not push the listings out of sight.
+        spare_rows = height - len(head) - max(listing.program_rows for listing in listings)
+        wanted_rows = max(len(listing.formula) for listing in listings)
+        formula_rows = min(wanted_rows, max(spare_rows, formula_rows_allowed(height)))
+        columns = [listing.lines(formula_rows) for listing in listings]
 
-        which = " · leading runs" if scene.view.run is None else f" · run {scene.view.run + 1}"
-        if not scene.arm.has(Trait.INDEPENDENT_RUNS):
-            which = ""
-        legend = "~ soft  ! hard  · dead" if each < 27 else ""
+        uses_signs = column_width < LEAST_WIDTH_FOR_WORDS
         return Picture(
-            self.heading + which, _Lazy(length, make), [beside(titles, each, faint)], legend
+            title=self._title(scene),
+            lines=_align_at_ends(columns, column_width, scene.palette.faint),
+            head=head,
+            subtitle="~ soft  ! hard  · dead" if uses_signs else "",
         )
+
+    def _title(self, scene: Scene) -> str:
+        if not scene.arm.has(Trait.INDEPENDENT_RUNS):
+            return self.heading
+        if scene.view.run is None:
+            return f"{self.heading} · leading runs"
+        return f"{self.heading} · run {scene.view.run + 1}"
+
+
+def _column_title(scene: Scene, arm: ArmSnapshot, width: int) -> Strip:
+    """Return the arm's name, with its run and its error in the fullest form that fits."""
+    name = arm.settings.name
+    error = scene.model(arm).error
+    if arm.has(Trait.INDEPENDENT_RUNS):
+        run = scene.candidate(arm).run + 1
+        forms = [f" · run {run} · {number(error)}", f" #{run} {number(error)}"]
+    else:
+        forms = [f" · {number(error)}", f" {number(error)}"]
+    forms.append(f" {number(error, digits=2)}")
+    details = next((form for form in forms if len(name + form) <= width), "")
+    name = fitted(name, width - len(details)).rstrip()
+    colour = scene.colour(arm)
+    return line((name, f"bold {colour}"), (details, colour))
+
+
+def _align_at_ends(columns: Sequence[LazyLines], column_width: int, rule_style: str) -> LazyLines:
+    """Put columns side by side, with blank rows above the shorter ones."""
+    rows = max(map(len, columns))
+
+    def make_line(row: int) -> Strip:
+        cells = []
+        for column in columns:
+            blank_rows = rows - len(column)
+            cells.append(line() if row < blank_rows else column[row - blank_rows])
+        return _side_by_side(cells, column_width, rule_style)
+
+    return LazyLines(rows, make_line)
+
+
+def _side_by_side(cells: Iterable[Strip], cell_width: int, rule_style: str) -> Strip:
+    """Join one line of each column, with rules between them."""
+    segments: list[Segment] = []
+    for cell in cells:
+        if segments:
+            segments.append(Segment("│", Style.parse(rule_style)))
+        segments += cell.adjust_cell_length(cell_width)
+    return Strip(segments)

@@ -1,192 +1,209 @@
+"""The Stepper pane goes through a program a line at a time, at one training point.
+
+Its head gives the point, the arithmetic of the line under the cursor, and the registers after that
+line. Under the head is the listing, with the value that each line leaves.
+
+A line makes one assignment, or two if it is a swap. An assignment works out a new value, and blends
+it with the register's old one: result = γ·new + (1−γ)·old. It is hard if γ is 1.
+"""
+
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-import numpy as np
+from textual.strip import Strip
 
-from mwm.core.problems.problem import SHOWN_ROWS
 from mwm.core.search.settings import Trait
-from mwm.tui.model_cache import steps_at
-from mwm.tui.panes.chart import Mark, Plot, Trace, draw, extent
-from mwm.tui.panes.curve import exits
-from mwm.tui.panes.pane import Pane, Picture, Run, fitted, line, place_of, window, wrapped
+from mwm.tui.panes.listing import kind_words
+from mwm.tui.panes.pane import Pane, Picture, Span, fitted, line, place_by_row, visible_places
+from mwm.tui.panes.stepping import Stepping, stepping_of
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
 
 if TYPE_CHECKING:
     from mwm.core.inspect.stepper import Assignment, Step
-    from mwm.core.model.model import Model
-    from mwm.core.problems.problem import Problem
 
-
-class Stepping(NamedTuple):
-    model: Model
-    rows: Problem  # in the order of the first input
-    point: int
-    steps: list[Step]
-    line: int
-
-
-def stepping(scene: Scene) -> Stepping:
-    model = scene.picked_model
-    rows = model.rows.thinned(SHOWN_ROWS)
-    rows = rows.rows(np.argsort(rows.inputs[0], kind="stable"))
-    point = (len(rows.targets) * 3 // 4 + (scene.view.point or 0)) % len(rows.targets)
-    steps = steps_at(model, tuple(rows.inputs[:, point].tolist()))
-    return Stepping(model, rows, point, steps, place_of(scene.view.line, len(steps)))
-
-
-def _value(value: float) -> str:
-    return number(value + 0.0, 4)
-
-
-def _term(value: float) -> str:
-    return f"({_value(value)})" if value < 0 else _value(value)
-
-
-def _new(each: Assignment) -> str:
-    if each.operator in ("copy", "constant") or not each.operands:
-        return _value(each.new)
-    if each.operator.isidentifier():
-        return f"{each.operator}({', '.join(map(_value, each.operands))}) = {_value(each.new)}"
-    return (
-        f"{_value(each.operands[0])} {each.operator} {_term(each.operands[1])} = {_value(each.new)}"
-    )
-
-
-def _arithmetic(scene: Scene, step: Step) -> list[list[Run]]:
-    """Two rows: how the new value comes about and how it is assigned, or both halves of a swap."""
-    palette, colour, rows = scene.palette, scene.colour(scene.arm), list[list[Run]]()
-    if len(step.assignments) == 1:
-        rows.append([("new = ", palette.faint), (_new(step.assignments[0]), palette.good)])
-    for each in step.assignments:
-        name, result = (
-            (f"{each.register:3} = ", f"bold {colour}"),
-            (_value(each.result), f"bold {colour}"),
-        )
-        if each.operator == "soft_assign":
-            given = (
-                (_value(each.new), palette.good),
-                (", ", ""),
-                (_value(each.old), palette.warning),
-            )
-            rows.append([name, ("blend(", ""), *given, (") = ", ""), result])
-            continue
-        if each.gamma == 1:
-            rows.append(
-                [
-                    name,
-                    result,
-                    ("  hard: it overwrites" * scene.arm.has(Trait.GAMMA), palette.faint),
-                ]
-            )
-            continue
-        new = (f"{each.gamma:.3g}·", ""), (_term(each.new), palette.good)
-        old = (f" + {1 - each.gamma:.3g}·", ""), (_term(each.old), palette.warning)
-        rows.append([name, *new, *old, (" = ", ""), result])
-    return rows
+# An assignment has this operator if the user has defined a blend in place of the usual one.
+_DEFINED_BLEND = "soft_assign"
+_DIGITS = 4
+# A lower pane leaves these parts out, to keep its rows for the listing.
+_LEAST_HEIGHT_FOR_REGISTERS = 11
+_LEAST_HEIGHT_FOR_RULE = 9
+# The rule under the head has this share of the faint colour.
+_RULE_TINT = 0.5
+# Each register takes so many columns with its value, and they all take at most so many rows.
+_REGISTER_WIDTH = 13
+_MOST_REGISTER_ROWS = 4
+# A long line of the listing is cut to leave so many columns for its value.
+_VALUE_WIDTH = 11
 
 
 class StepperPane(Pane):
-    key, heading = "stepper", "Stepper"
-    scrolls, inner, cursor = False, True, "line"
+    """It shows the head and the part of the listing that is around the cursor."""
+
+    key = "stepper"
+    heading = "Stepper"
     explanation = (
         "The program a line at a time, at one training point: the line's new value, the blend "
         "γ·new + (1−γ)·old, and the registers afterwards. Beside each line is the value that it "
         "leaves. ↑ and ↓ move, and past the end go round. J and K skip dead lines, and j and k "
         "choose the point."
     )
+    scrolls = False
+    inner = True
+    cursor = "line"
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.inspect.listing import live_lines
+        palette = scene.palette
+        stepping = stepping_of(scene)
+        head = [_point_line(scene, stepping, width), *_arithmetic_lines(scene, stepping.step)]
+        if height >= _LEAST_HEIGHT_FOR_REGISTERS and not scene.arm.has(Trait.GRAPH):
+            head.append(line())
+            head += _register_lines(scene, stepping.step, width)
+        if height >= _LEAST_HEIGHT_FOR_RULE:
+            head.append(line(("─" * width, palette.tint(palette.faint, _RULE_TINT))))
 
-        (model, rows, point, steps, place), palette = stepping(scene), scene.palette
-        used, colour = model.program.used or [0], scene.colour(scene.arm)
-        inputs = {i: _value(rows.inputs[i, point]) for i in used}
-        inputs |= {i: rows.groups.labels[rows.groups.of_row[point]] for i in used if i == rows.by}
-        where = ", ".join(f"{rows.variables[i]} = {text}" for i, text in inputs.items())
-        target = f" · target {_value(rows.targets[point])}"
-        head = [
-            line((fitted(where, width - len(target)).rstrip(), "bold"), (target, palette.faint))
-        ]
-        head += [line(*runs) for runs in _arithmetic(scene, steps[place])]
-        if not scene.arm.has(Trait.GRAPH) and height > 10:
-            written = {each.register for each in steps[place].assignments}
-            cells = [
-                (f"{name} {_value(value):10}", f"bold {colour}" if name in written else "")
-                for name, value in steps[place].registers.items()
-            ]
-            across = max(width // 13, 1)
-            head += [line(), *(line(*cells[i : i + across]) for i in range(0, len(cells), across))][
-                :5
-            ]
-        head += wrapped("─" * width, width, palette.tint(palette.faint, 0.5)) * (height > 8)
-        live, lines, digits = live_lines(model.program), [], len(str(len(steps)))
-        room = min(max(len(step.line) for step in steps) + 2, width - digits - 13)
-        for index in (shown := window(len(steps), place, height - len(head))):
-            step, chosen = steps[index], index == place
-            ink = ("bold " if chosen else "") + (palette.text if live[index] else palette.faint)
-            values = ", ".join(_value(each.result) for each in step.assignments)
-            lines.append(
-                line(
-                    (
-                        f"{'▶' if chosen else ' '}{index + 1:>{digits}} ",
-                        colour if chosen else palette.faint,
-                    ),
-                    (fitted(step.line, room), ink),
-                    (
-                        values + ("" if live[index] else f"  {scene.arm.settings.line_kinds[2]}"),
-                        ink,
-                    ),
-                )
-            )
-        whose = f" · rank {scene.rank}" if scene.rank else ""
-        run = f" · run {scene.run(scene.arm) + 1}" * scene.arm.has(Trait.INDEPENDENT_RUNS)
-        soft = any(
-            each.gamma < 1 and each.operator != "soft_assign" for each in steps[place].assignments
-        )
+        count = len(stepping.steps)
+        visible = visible_places(count, stepping.cursor, height - len(head))
+        subtitle = f"line {stepping.cursor + 1} of {count}"
+        if any(map(_is_usual_blend, stepping.step.assignments)):
+            subtitle = f"γ·new + (1−γ)·old · {subtitle}"
         return Picture(
-            f"{self.heading} · {scene.arm.settings.name}{run}{whose}",
-            lines,
-            head,
-            "γ·new + (1−γ)·old · " * soft + f"line {place + 1} of {len(steps)}",
-            len(steps),
-            lambda x, y: shown[min(max(y - len(head), 0), len(shown) - 1)],
+            title=self._title(scene),
+            lines=_listing_lines(scene, stepping, visible, width),
+            head=head,
+            subtitle=subtitle,
+            places=count,
+            place_at=place_by_row(visible, len(head)),
         )
 
+    def _title(self, scene: Scene) -> str:
+        parts = [self.heading, scene.arm.settings.name]
+        if scene.arm.has(Trait.INDEPENDENT_RUNS):
+            parts.append(f"run {scene.run(scene.arm) + 1}")
+        if scene.rank:
+            parts.append(f"rank {scene.rank}")
+        return " · ".join(parts)
 
-class RegisterPane(Pane):
-    key, heading = "register", "So far"
-    scrolls, inner = False, True
-    explanation = (
-        "What the result's register holds after the stepper's line, as a curve over the target's "
-        "points, or with several inputs against the target. For a graph it is the line's own node. "
-        "The upright rule is the stepper's point."
-    )
 
-    def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.inspect.stepper import up_to
+def _is_usual_blend(assignment: Assignment) -> bool:
+    return assignment.gamma < 1 and assignment.operator != _DEFINED_BLEND
 
-        (model, rows, point, steps, place), palette = stepping(scene), scene.palette
-        program, name = model.program, model.program.name(model.program.output)
-        if scene.arm.has(Trait.GRAPH):
-            name = steps[place].assignments[-1].register
-        part = up_to(program, place, program.names.index(name))
-        values, (low, high) = part.predict(rows.inputs), extent([rows.targets])
-        bottom, top = extent([rows.targets, values.clip(2 * low - high, 2 * high - low)])
-        single = len(rows.variables) == 1
-        known = rows.inputs[0] if single else rows.targets
-        plot = Plot(extent([known]), (bottom - 0.05 * (top - bottom), top + 0.05 * (top - bottom)))
-        x = np.linspace(*plot.x_range, 4 * width) if single else known
-        y = part.predict(x[None]) if single else values
-        plot.uprights = [Mark(float(known[point]), "", palette.tint(palette.faint, 0.6))]
-        plot.traces = [
-            Trace(x, y, scene.colour(scene.arm), "line" if single else "dots"),
-            Trace(known, rows.targets, palette.text, "points"),
-            exits(x, y, plot, width, palette.warning),
-        ]
-        return Picture(
-            f"{name} after line {place + 1}",
-            draw(plot, width, height, palette, scene.view.braille),
-            subtitle="against the target · " * (not single) + f"error {number(rows.error(values))}",
-        )
+
+def _value_text(value: float) -> str:
+    # Adding 0 turns −0 into 0.
+    return number(value + 0.0, _DIGITS)
+
+
+def _term_text(value: float) -> str:
+    """Write a value that follows an operator's sign, in brackets if it is negative."""
+    return f"({_value_text(value)})" if value < 0 else _value_text(value)
+
+
+def _point_line(scene: Scene, stepping: Stepping, width: int) -> Strip:
+    """Give the point's target, and the inputs that the program uses or else the first input."""
+    rows = stepping.rows
+    point = stepping.point
+    inputs = []
+    for index in stepping.model.program.used or [0]:
+        if index in rows.groups.inputs:
+            value = rows.groups.labels[rows.groups.of_row[point]]
+        else:
+            value = _value_text(rows.inputs[index, point])
+        inputs.append(f"{rows.variables[index]} = {value}")
+    target = f" · target {_value_text(rows.targets[point])}"
+    inputs_text = fitted(", ".join(inputs), width - len(target)).rstrip()
+    return line((inputs_text, "bold"), (target, scene.palette.faint))
+
+
+def _arithmetic_lines(scene: Scene, step: Step) -> list[Strip]:
+    """Show how the new value comes about and how it is assigned, or both halves of a swap."""
+    lines = []
+    if len(step.assignments) == 1:
+        (assignment,) = step.assignments
+        operation = _operation_text(assignment)
+        lines.append(line(("new = ", scene.palette.faint), (operation, scene.palette.good)))
+    for assignment in step.assignments:
+        lines.append(line(*_assignment_spans(scene, assignment)))
+    return lines
+
+
+def _operation_text(assignment: Assignment) -> str:
+    """Write how the new value comes about, as in "2 * (-3) = -6" or "sin(0) = 0"."""
+    operator = assignment.operator
+    new = _value_text(assignment.new)
+    if operator in ("copy", "constant") or not assignment.operands:
+        return new
+    if operator.isidentifier():
+        arguments = ", ".join(map(_value_text, assignment.operands))
+        return f"{operator}({arguments}) = {new}"
+    left, right = assignment.operands
+    return f"{_value_text(left)} {operator} {_term_text(right)} = {new}"
+
+
+def _assignment_spans(scene: Scene, assignment: Assignment) -> list[Span]:
+    """Write how the register gets its result from the new value and the old one."""
+    new_colour = scene.palette.good
+    old_colour = scene.palette.warning
+    emphasis = f"bold {scene.colour(scene.arm)}"
+    register = (f"{assignment.register:3} = ", emphasis)
+    result = (_value_text(assignment.result), emphasis)
+
+    if assignment.operator == _DEFINED_BLEND:
+        new = (_value_text(assignment.new), new_colour)
+        old = (_value_text(assignment.old), old_colour)
+        return [register, ("blend(", ""), new, (", ", ""), old, (") = ", ""), result]
+    if assignment.gamma == 1:
+        remark = "  hard: it overwrites" if scene.arm.has(Trait.GAMMA) else ""
+        return [register, result, (remark, scene.palette.faint)]
+    return [
+        register,
+        (f"{assignment.gamma:.3g}·", ""),
+        (_term_text(assignment.new), new_colour),
+        (f" + {1 - assignment.gamma:.3g}·", ""),
+        (_term_text(assignment.old), old_colour),
+        (" = ", ""),
+        result,
+    ]
+
+
+def _register_lines(scene: Scene, step: Step, width: int) -> list[Strip]:
+    """Give the registers' values after a step, with emphasis on those that it wrote."""
+    written = {assignment.register for assignment in step.assignments}
+    emphasis = f"bold {scene.colour(scene.arm)}"
+    spans = []
+    for register, value in step.registers.items():
+        style = emphasis if register in written else ""
+        spans.append((f"{register} {_value_text(value):10}", style))
+    per_line = max(width // _REGISTER_WIDTH, 1)
+    lines = [line(*spans[first : first + per_line]) for first in range(0, len(spans), per_line)]
+    return lines[:_MOST_REGISTER_ROWS]
+
+
+def _listing_lines(scene: Scene, stepping: Stepping, visible: range, width: int) -> list[Strip]:
+    """Return the visible lines of the listing, each with the values that it leaves."""
+    from mwm.core.inspect.listing import live_lines
+
+    palette = scene.palette
+    is_live = live_lines(stepping.model.program)
+    dead_word = kind_words(scene.arm)["dead"]
+    digits = len(str(len(stepping.steps)))
+    number_width = digits + len("▶ ")
+    longest_text = max(len(step.line) for step in stepping.steps)
+    text_width = min(longest_text + 2, width - number_width - _VALUE_WIDTH)
+
+    lines = []
+    for index in visible:
+        step = stepping.steps[index]
+        values = ", ".join(_value_text(assignment.result) for assignment in step.assignments)
+        style = palette.text
+        if not is_live[index]:
+            values += f"  {dead_word}"
+            style = palette.faint
+        if index == stepping.cursor:
+            number_span = (f"▶{index + 1:>{digits}} ", scene.colour(scene.arm))
+            style = f"bold {style}"
+        else:
+            number_span = (f" {index + 1:>{digits}} ", palette.faint)
+        lines.append(line(number_span, (fitted(step.line, text_width), style), (values, style)))
+    return lines

@@ -1,15 +1,27 @@
+"""The UMDA pane shows which choices the fitter programs of an arm favour.
+
+A UMDA (univariate marginal distribution algorithm) learns a probability for each choice of each
+gene. A linear program has one gene, whose choices are the instructions. A Cartesian program has a
+gene for each function and each input of a node. A choice's lead is how far its probability is above
+uniform, which is 1 over the number of its gene's choices.
+
+The pane is a table of bars, with a row for each choice and a column for each arm.
+"""
+
 from __future__ import annotations
 
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from textual.strip import Strip
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.settings import Trait
-from mwm.tui.panes.pane import Pane, Picture, Run, bar, fitted, line
+from mwm.tui.panes.bars import bar, signed_bar
+from mwm.tui.panes.charts.axes import TINY
+from mwm.tui.panes.pane import Pane, Picture, Span, fitted, line
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
 
@@ -19,102 +31,209 @@ if TYPE_CHECKING:
     from mwm.core.search.interface import Gene
     from mwm.core.search.settings import ArmSettings
 
-MOST_ROWS = 200
-_MODES = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
-
-
-@lru_cache(16)
-def _genes(settings: ArmSettings, problem: Problem, numbers: int) -> list[Gene]:
-    return search_of(settings).genes(settings, problem, numbers)
-
-
-def _read(scene: Scene, arm: ArmSnapshot) -> tuple[list[Gene], Floats]:
-    """The genes, and `[gene, choice]` with 0 for a choice that a gene lacks."""
-    genes = _genes(arm.settings, scene.problem(arm), 0 if arm.umda is None else arm.umda.size)
-    return genes, np.reshape(arm.umda, (len(genes), -1)).astype(float)  # type: ignore[arg-type]
-
-
-def _signed_bar(share: float, width: int) -> str:
-    """Left of a centre rule for a share below 0, and right of it for one above."""
-    half = (width - 1) // 2
-    whole, part = divmod(round(max(-share, 0) * half * 2), 2)
-    return (("▐" * part + "█" * whole).rjust(half) + "│" + bar(share, half)).ljust(width)
-
-
-def _label(gene: Gene, choice: int) -> str:
-    name = gene.name.replace("function", "op").replace("input ", "in")
-    return f"{name} ← {gene.choices[choice]}" if name else gene.choices[choice]
-
-
-def _bars(scene: Scene, width: int) -> tuple[list[Strip], list[Strip], str]:
-    """A row for each choice, the most favoured first, and a column for each arm that has them."""
-    arm, faint = scene.arm, scene.palette.faint
-    (genes, rows), shown = _read(scene, arm), scene.candidate(arm)
-    used = search_of(arm.settings).choices(
-        arm.settings, scene.problem(arm), shown.genome, shown.gamma
-    )
-    sizes = np.array([len(gene.choices) for gene in genes])[:, None]
-    leads = np.where(
-        (np.arange(rows.shape[1]) < sizes) & (sizes > 1), rows - 1 / sizes, -np.inf
-    ).ravel()
-    best = np.flatnonzero(
-        leads >= np.partition(leads, -(count := min(MOST_ROWS, len(leads))))[-count]
-    )
-    best = best[np.argsort(-leads[best], kind="stable")][:count]
-    places = np.unravel_index(best[np.isfinite(leads[best])], rows.shape)
-    labels = [
-        (("● " if used.get(gene) == choice else "  ") if used else "") + _label(genes[gene], choice)
-        for gene, choice in zip(*(each.tolist() for each in places), strict=True)
-    ]
-    label, evens = min(max(map(len, labels)) + 1, width // 2), 1 / sizes[places[0], 0]
-    others = [
-        each
-        for each in scene.arms_that_fit((width - label) // (11 + 5 * (len(genes) > 1)))
-        if each.has(Trait.UMDA)
-    ]
-    columns = [
-        (each, own[places]) for each in others if (own := _read(scene, each)[1]).shape == rows.shape
-    ]
-    room = max((width - label) // len(columns) - 6, 1)
-    top = min(max(2 * evens.max(), *(own.max() for _, own in columns)), 1)
-    reach = max(1e-9, *(np.abs(own - evens).max() for _, own in columns))
-    deviation, lines = scene.view.umda_view == "deviation", []
-    for row, (text, even) in enumerate(zip(labels, evens.tolist(), strict=True)):
-        runs: list[Run] = [(fitted(text, label), "")]
-        for each, own in columns:
-            colour, level = scene.colour(each), min(int(even / top * room), room - 1)
-            if deviation:
-                runs += [(_signed_bar((own[row] - even) / reach, room), colour)]
-            else:
-                drawn = bar(own[row] / top, room)
-                rules = {" ": ("┊", faint), "█": ("┊", f"reverse {colour}")}
-                rule = rules.get(drawn[level], (drawn[level], colour))
-                runs += [(drawn[:level], colour), rule, (drawn[level + 1 :], colour)]
-            runs += [(f"{own[row] * 100:4.1f}% "[:6], faint)]
-        lines.append(line(*runs))
-    names = [
-        (fitted(each.settings.name, room + 6), f"bold {scene.colour(each)}") for each, _ in columns
-    ]
-    scale = f"│ uniform, bars to ±{number(reach * 100, 2)}%" if deviation else "┊ uniform"
-    scale += f" {evens[0]:.1%}" * (len(genes) == 1 and not deviation)
-    bits = -float(np.sum(rows * np.log2(np.maximum(rows, 1e-300))))
-    scale += f" · entropy {bits:.2f} of {np.log2(sizes).sum():.2f} bits" * (width > 60)
-    key = fitted("● in use" if used else "", label), faint
-    return [line(key, *names)], lines, scale
+# These are the words for the values of the setting `umda`.
+_MODE_WORDS = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
+# Only so many choices get a row.
+_MOST_ROWS = 200
+# An arm's column is at least this wide, and ends in a percentage.
+_COLUMN_WIDTH_FOR_ONE_GENE = 11
+_COLUMN_WIDTH_FOR_SEVERAL_GENES = 16
+_PERCENTAGE_WIDTH = 6
+_LEAST_WIDTH_FOR_ENTROPY = 61
+# A full bar stands for at least this lead, so that a uniform UMDA causes no division by 0.
+_LEAST_FULL_LEAD = 1e-9
 
 
 class UmdaPane(Pane):
-    key, heading = "umda", "UMDA"
-    needs, otherwise = Trait.UMDA, "This algorithm has no UMDA."
+    """It lists the selected arm's favourite choices, and gives the other arms' bars beside them."""
+
+    key = "umda"
+    heading = "UMDA"
     explanation = (
         "How often the fitter programs use each instruction, or each choice of each Cartesian "
         "gene, as a mean over the runs. While it observes it changes nothing; u lets it guide new "
         "programs. The choices furthest above uniform come first, and ● marks those that the "
         "shown program makes. d shows the deviation from uniform, and ( ) change the learning rate."
     )
+    needs = Trait.UMDA
+    otherwise = "This algorithm has no UMDA."
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        now = scene.arm.settings if scene.is_past else scene.frame.arms[scene.arm.index]
-        head, lines, scale = _bars(scene, width)
-        mode, rate = _MODES[getattr(now, "umda", "observe")], getattr(now, "umda_rate", 0.0)
-        return Picture(f"{self.heading} · {mode} · rate {number(rate)}", lines, head, scale)
+        # In the present, the title shows a change of settings before that has taken effect.
+        settings = scene.arm.settings if scene.is_past else scene.frame.arms[scene.arm.index]
+        mode = _MODE_WORDS[getattr(settings, "umda", "observe")]
+        rate = getattr(settings, "umda_rate", 0.0)
+
+        umda = _umda_of(scene, scene.arm)
+        table = _Table(scene, umda, width)
+        subtitle = table.describe_scale()
+        if width >= _LEAST_WIDTH_FOR_ENTROPY:
+            subtitle += f" · {_describe_entropy(umda)}"
+        return Picture(
+            title=f"{self.heading} · {mode} · rate {number(rate)}",
+            lines=table.lines(),
+            head=[table.titles()],
+            subtitle=subtitle,
+        )
+
+
+class _Umda(NamedTuple):
+    """This is what one arm's UMDA has learnt."""
+
+    genes: list[Gene]
+    probabilities: Floats  # by gene and choice, with 0 for a choice that a gene lacks
+
+    def choice_counts(self) -> Array:
+        return np.array([len(gene.choices) for gene in self.genes])
+
+
+class _Choices(NamedTuple):
+    """These indices name some choices, and so can index a UMDA's probabilities."""
+
+    genes: Array
+    choices: Array
+
+
+class _Column(NamedTuple):
+    arm: ArmSnapshot
+    probabilities: Floats  # one for each row of the table
+
+
+@lru_cache(16)
+def _genes(settings: ArmSettings, problem: Problem, probability_count: int) -> list[Gene]:
+    return search_of(settings).genes(settings, problem, probability_count)
+
+
+def _umda_of(scene: Scene, arm: ArmSnapshot) -> _Umda:
+    probabilities = np.array([] if arm.umda is None else arm.umda, float)
+    genes = _genes(arm.settings, scene.problem(arm), probabilities.size)
+    return _Umda(genes, probabilities.reshape(len(genes), -1))
+
+
+def _favourite_choices(umda: _Umda) -> _Choices:
+    """Return the choices with the greatest leads, in order. A gene's only choice is left out."""
+    counts = umda.choice_counts()[:, np.newaxis]
+    _, most_choices = umda.probabilities.shape
+    is_choice = (np.arange(most_choices) < counts) & (counts > 1)
+    leads = np.where(is_choice, umda.probabilities - 1 / counts, -np.inf).ravel()
+
+    # There can be very many choices, so only those that may get a row are sorted.
+    rows = min(_MOST_ROWS, len(leads))
+    least_lead = np.partition(leads, -rows)[-rows]
+    contenders = np.flatnonzero(leads >= least_lead)
+    favourites = contenders[np.argsort(-leads[contenders], kind="stable")][:rows]
+    favourites = favourites[np.isfinite(leads[favourites])]
+    genes, choices = np.unravel_index(favourites, umda.probabilities.shape)
+    return _Choices(genes, choices)
+
+
+def _choices_in_use(scene: Scene) -> dict[int, int]:
+    """Return the choice that the shown program makes for each gene, if its search can tell."""
+    arm = scene.arm
+    shown = scene.candidate(arm)
+    search = search_of(arm.settings)
+    return search.choices(arm.settings, scene.problem(arm), shown.genome, shown.gamma)
+
+
+def _row_labels(umda: _Umda, rows: _Choices, in_use: dict[int, int]) -> list[str]:
+    labels = []
+    for gene_index, choice in zip(rows.genes.tolist(), rows.choices.tolist(), strict=True):
+        gene = umda.genes[gene_index]
+        label = gene.choices[choice]
+        if gene.name:
+            short_name = gene.name.replace("function", "op").replace("input ", "in")
+            label = f"{short_name} ← {label}"
+        if in_use:
+            mark = "●" if in_use.get(gene_index) == choice else " "
+            label = f"{mark} {label}"
+        labels.append(label)
+    return labels
+
+
+def _columns(scene: Scene, umda: _Umda, rows: _Choices, width: int) -> list[_Column]:
+    """Return a column for each arm that fits, if its UMDA is shaped like the selected arm's."""
+    has_one_gene = len(umda.genes) == 1
+    least_width = _COLUMN_WIDTH_FOR_ONE_GENE if has_one_gene else _COLUMN_WIDTH_FOR_SEVERAL_GENES
+    columns = []
+    for arm in scene.arms_that_fit(width // least_width):
+        if arm.has(Trait.UMDA):
+            probabilities = _umda_of(scene, arm).probabilities
+            if probabilities.shape == umda.probabilities.shape:
+                columns.append(_Column(arm, probabilities[rows.genes, rows.choices]))
+    return columns
+
+
+def _describe_entropy(umda: _Umda) -> str:
+    """Give the UMDA's entropy, and the greatest that it can have, which is when it is uniform."""
+    probabilities = umda.probabilities
+    bits = -float(np.sum(probabilities * np.log2(np.maximum(probabilities, TINY))))
+    most_bits = np.log2(umda.choice_counts()).sum()
+    return f"entropy {bits:.2f} of {most_bits:.2f} bits"
+
+
+class _Table:
+    """The table's bars share one scale. The view says whether they show probabilities or leads."""
+
+    def __init__(self, scene: Scene, umda: _Umda, width: int) -> None:
+        self.scene = scene
+        self.shows_leads = scene.view.umda_view == "deviation"
+        self.has_one_gene = len(umda.genes) == 1
+        rows = _favourite_choices(umda)
+        self.uniform = 1 / umda.choice_counts()[rows.genes]  # one probability for each row
+        self.in_use = _choices_in_use(scene)
+        self.labels = _row_labels(umda, rows, self.in_use)
+
+        self.label_width = min(max(map(len, self.labels)) + 1, width // 2)
+        columns_width = width - self.label_width
+        self.columns = _columns(scene, umda, rows, columns_width)
+        self.bar_width = max(columns_width // len(self.columns) - _PERCENTAGE_WIDTH, 1)
+
+        # A full bar stands for these. Uniform lies no further than halfway along, if it can.
+        probabilities = np.array([column.probabilities for column in self.columns])
+        self.full_probability = min(max(2 * self.uniform.max(), probabilities.max()), 1)
+        self.full_lead = max(_LEAST_FULL_LEAD, np.abs(probabilities - self.uniform).max())
+
+    def titles(self) -> Strip:
+        legend = "● in use" if self.in_use else ""
+        spans = [(fitted(legend, self.label_width), self.scene.palette.faint)]
+        for column in self.columns:
+            name = fitted(column.arm.settings.name, self.bar_width + _PERCENTAGE_WIDTH)
+            spans.append((name, f"bold {self.scene.colour(column.arm)}"))
+        return line(*spans)
+
+    def lines(self) -> list[Strip]:
+        faint = self.scene.palette.faint
+        lines = []
+        for row, uniform in enumerate(self.uniform.tolist()):
+            spans = [(fitted(self.labels[row], self.label_width), "")]
+            for column in self.columns:
+                probability = column.probabilities[row]
+                colour = self.scene.colour(column.arm)
+                if self.shows_leads:
+                    share = (probability - uniform) / self.full_lead
+                    spans.append((signed_bar(share, self.bar_width), colour))
+                else:
+                    spans += self._probability_bar(probability, uniform, colour)
+                percentage = f"{probability * 100:4.1f}% "
+                spans.append((percentage[:_PERCENTAGE_WIDTH], faint))
+            lines.append(line(*spans))
+        return lines
+
+    def _probability_bar(self, probability: float, uniform: float, colour: str) -> list[Span]:
+        """Return a bar with a rule at the uniform probability, unless the bar ends in that cell."""
+        cells = bar(probability / self.full_probability, self.bar_width)
+        rule_at = min(int(uniform / self.full_probability * self.bar_width), self.bar_width - 1)
+        if cells[rule_at] == " ":
+            rule = ("┊", self.scene.palette.faint)
+        elif cells[rule_at] == "█":
+            rule = ("┊", f"reverse {colour}")
+        else:
+            rule = (cells[rule_at], colour)
+        return [(cells[:rule_at], colour), rule, (cells[rule_at + 1 :], colour)]
+
+    def describe_scale(self) -> str:
+        if self.shows_leads:
+            return f"│ uniform, bars to ±{number(self.full_lead * 100, digits=2)}%"
+        if self.has_one_gene:
+            return f"┊ uniform {self.uniform[0]:.1%}"
+        return "┊ uniform"

@@ -1,7 +1,6 @@
 """The monitor's pages look inside a run. UPDATE_SCREENS=1 rewrites the stored screens."""
 
 import os
-import re
 from pathlib import Path
 
 import pytest
@@ -32,21 +31,25 @@ async def test_the_pages_show_the_run_and_the_generation_that_are_chosen(mwm):
         await screen.press("]", "]", "w", "left", "left", "down", "down")
         await screen.shows("Population · soft · run 2 · gen 18")
         await screen.press("0", "w", "pageup", "down", "down")
-        found = api.Result("a.mwm").population("soft", 2, 18)
-        await screen.shows(f"{found.behaviours} behaviours among 200")
-        await screen.shows(f"(?s)rank 3 .*error {found.table()['error'][2]:.3g} ")
+        population = api.Result("a.mwm").population("soft", 2, 18)
+        await screen.shows(f"{population.behaviours} behaviours among 200")
+        third_error = population.table()["error"][2]
+        await screen.shows(f"(?s)rank 3 .*error {third_error:.3g} ")
         await screen.press("w", "w")
-        await screen.shows(f"step {len(found.ancestry(3))} of")
+        await screen.shows(f"step {len(population.ancestry(3))} of")
         await screen.press("w", "k")
-        await screen.shows(rf"(?s)x = 0.6 .*R1 {found.model(3).predict([0.6])[0]:.4g} ")
+        (prediction,) = population.model(3).predict([0.6])
+        await screen.shows(rf"(?s)x = 0.6 .*R1 {prediction:.4g} ")
         await screen.press("down")
         await screen.shows("R1 after line 1 ")
         await screen.press("?")
-        assert "UMDA" not in (await screen.shows("(?s)Stepper.*So far.*Run")).group()
+        help_on_panes = await screen.shows("(?s)Stepper.*So far.*Run")
+        assert "UMDA" not in help_on_panes.group()
         await screen.press("escape", "0", "w")
         await screen.settle()
         await screen.pilot.click("#population", offset=(80, 4))
-        assert int((await screen.shows(r"Individual · rank (\d{3})"))[1]) > 100
+        title = await screen.shows(r"Individual · rank (?P<rank>\d{3})")
+        assert int(title["rank"]) > 100
 
 
 async def test_looking_inside_changes_no_history(mwm):
@@ -58,7 +61,8 @@ async def test_looking_inside_changes_no_history(mwm):
             await screen.press("w", "down", "]", "a")
         await screen.shows("finished")
     options = ["--runs=8", "--seed=5", "--generations=40", "--set=population=200"]
-    assert mwm.log("a.mwm") == mwm.log(mwm.json("run", "--preset=degree13", *options)["record"])
+    unwatched = mwm.json("run", "--preset=degree13", *options)["record"]
+    assert mwm.log("a.mwm") == mwm.log(unwatched)
 
 
 @pytest.mark.parametrize("preset", ["linear-vs-cartesian", "nguyen-9", "moving-target"])
@@ -73,7 +77,7 @@ async def test_every_page_draws_at_any_size(preset):
                 await screen.painted()
         await screen.pilot.resize_terminal(80, 24)
         await screen.press("0", "w")
-        assert re.search(
-            "Population" if preset != "nguyen-9" else "Stepper",
-            (await screen.shows("(?s)╭─ [PS].*")).group(),
-        )
+        page = await screen.shows("(?s)╭─ [PS].*")
+        # The preset nguyen-9 is a fit, which has no population.
+        first_pane = "Stepper" if preset == "nguyen-9" else "Population"
+        assert first_pane in page.group()

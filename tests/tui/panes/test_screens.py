@@ -18,7 +18,8 @@ async def test_screens(preset, size):
     async with monitor(preset, size, generations=45) as screen:
         await screen.shows("finished")
         await screen.settle()
-        path = SCREENS / f"{preset}-{size[0]}x{size[1]}.txt"
+        width, height = size
+        path = SCREENS / f"{preset}-{width}x{height}.txt"
         if os.environ.get("UPDATE_SCREENS"):
             path.write_text(screen.text, "utf-8")
         assert screen.text == path.read_text("utf-8")
@@ -43,9 +44,9 @@ async def test_a_table_in_the_monitor(random):
     ) as screen:
         await screen.shows("finished")
         await screen.shows(r"y = b_x\*\(b_x\*\*2 \+ z\)")
-        assert (
-            "('[b]x')" in screen.text and "note (constant)" in screen.text and "▶★" in screen.text
-        )
+        assert "('[b]x')" in screen.text
+        assert "note (constant)" in screen.text
+        assert "▶★" in screen.text
         await screen.press(*"[" * 9)
         await screen.shows("(?s)picked.*0 operations")
         await screen.enter("e", "")

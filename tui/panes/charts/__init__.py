@@ -1,0 +1,1 @@
+"""Charts are drawn in characters. A pane describes one as a `Plot`, and `draw` makes its lines."""
