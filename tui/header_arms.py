@@ -19,8 +19,9 @@ from mwm.tui.panes.pane import fitted
 from mwm.tui.scene import Scene
 from mwm.tui.text import number, operations
 
-# An entry gets at least this many columns, except that two share a line from the second width on.
+# A line holds one entry for every so many columns.
 ENTRY_WIDTH = 39
+# A terminal this wide gets two entries in a line, even if each is then narrower than that.
 TWO_ENTRIES_WIDTH = 56
 # An entry needs this many columns for its mark and its spaces.
 ENTRY_PADDING = 4

@@ -27,7 +27,7 @@ from mwm.tui.panes.catalogue import PANES
 if TYPE_CHECKING:
     from mwm.core.driver.sessions import Session
 
-# A seed that is drawn for a restart is below this, so that it is short enough to type again.
+# A seed that is drawn for a restart is below this.
 SEED_LIMIT = 10**9
 
 

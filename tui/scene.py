@@ -70,8 +70,8 @@ class Scene:
     def arms(self) -> tuple[ArmSnapshot, ...]:
         """Return the arms that are shown together with the selected one, which is among them."""
         indices = arms_shown_with(self.arm.index)
-        # A study can have thousands of arms, so only the nearby ones are looked at. Forks that do
-        # not exist yet are missing from a snapshot, which moves later arms forward.
+        # A study can have thousands of arms, so only the nearby ones are looked at. A snapshot may
+        # lack some arms, such as later forks, so an arm's place in it can be before its index.
         nearby = self.frame.snapshot.arms[: indices.stop][-2 * len(indices) :]
         return tuple(arm for arm in nearby if arm.index in indices)
 

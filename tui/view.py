@@ -27,12 +27,13 @@ class View:
     size: int | None = None  # the most accurate formula of at most so many operations
     stated_model: int | None = None  # one of the user's own models, counted from 1
 
-    # These say how charts are drawn. A preset's `[monitor]` table sets the first four.
+    # These say how charts are drawn. A preset's `[monitor]` table gives their first values.
     log_axis: bool = True
     x_axis: str = "generations"
     statistic: str = "median"
     umda_view: str = "probability"
-    braille: bool = True
+
+    braille: bool = True  # whether charts use braille dots, or else blocks
     beyond_data: bool = False  # whether a curve goes on past the ends of the data
 
     # These are the cursors of the panes that look inside a run.

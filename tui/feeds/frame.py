@@ -66,9 +66,11 @@ class Frame:
     events: list[Event]
     note: str  # on a fork that is catching up, or on a study that is not complete
 
-    # These follow the user's cursor and zoom. All but the first two cover only the shown arms.
+    # These follow the user's cursor and zoom.
     snapshot: Snapshot  # the generation under the cursor
     window: Window
+
+    # These cover only the selected arm and those that are shown with it.
     series: dict[int, Array]  # SUMMARY rows across the window
     recommended_errors: dict[int, float]  # of each front's recommended formula
     test_errors: HeldOutErrors
