@@ -163,7 +163,7 @@ def degree13(_):
         api.fit(problem.inputs.T, problem.targets, seconds=1, seed=seed, threads=1)
         for seed in range(100, 120)
     ]
-    errors = [problem.error(model.fitted) for model in models]
+    errors = [problem.error(model.program.predict(model.rows.inputs)) for model in models]
     heading("Degree 13 in 1 s", "Median error", "Worst")
     row(
         f"{sum(error < 0.01 for error in errors)} of 20 under 0.01",

@@ -12,7 +12,7 @@ from common import heading, row, scratch
 from mwm.core import api
 from mwm.core.compare import statistics
 from mwm.core.compare.comparison import p_text
-from mwm.core.model.model import Model
+from mwm.core.model.lookup import model_of
 from mwm.core.record.reader import Record
 
 VARIANTS = [("F2", "absolute"), ("F1", "absolute"), ("F2", "smooth")]
@@ -30,7 +30,7 @@ def models_by_arm(runs, **settings):
         )
         with Record(result.path) as record:
             return [
-                [Model.of(record.setup, arm, arm.champion(run)) for run in range(runs)]
+                [model_of(record.setup, arm, arm.champion(run)) for run in range(runs)]
                 for arm in record.snapshot().arms
             ]
 

@@ -20,6 +20,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.logger import Logger, problem
 from mwm.core.model.leaders import best_arm
+from mwm.core.model.lookup import front_models
 from mwm.core.model.model import Model
 from mwm.core.population.population import Population
 from mwm.core.problems.build import with_rules
@@ -31,7 +32,7 @@ from mwm.core.record.reader import Image, Record
 from mwm.core.record.writer import save_copy
 from mwm.core.report.exports import log
 from mwm.core.report.exports.population import populations
-from mwm.core.report.findings import rivals
+from mwm.core.report.fit_report import FitReport
 from mwm.core.report.formats import Selection, export
 from mwm.core.report.summary import summary
 from mwm.core.settings.load import load
@@ -94,7 +95,7 @@ class Result:
     def front(self, arm: str | None = None) -> list[Model]:
         """Return the best formula of each size, smallest first."""
         with Record(self._source) as record:
-            return Model.front_of(record.setup, _chosen_arm(record, arm))
+            return front_models(record.setup, _chosen_arm(record, arm))
 
     def models(self, arm: str | None = None) -> list[Model]:
         """Return the user's own models, fitted, in the order in which they were given."""
@@ -106,7 +107,7 @@ class Result:
     def rivals(self, arm: str | None = None) -> list[Model]:
         """Return the formulas that the rows cannot tell from the best."""
         with Record(self._source) as record:
-            return rivals(record.setup, _chosen_arm(record, arm))
+            return FitReport(record.setup, record.snapshot(), _chosen_arm(record, arm)).rivals
 
     def population(
         self, arm: str | None = None, run: int | None = None, generation: int | None = None

@@ -90,6 +90,8 @@ def _position(scene: Scene) -> str:
         return f"{frame.note}/{frame.newest}"
     if scene.is_past:
         return f"looking at gen {snapshot.generation}/{frame.newest}"
+    if plan.seconds == 0:
+        return "no search"
     if plan.seconds:
         limit = round(plan.seconds, 1) if plan.seconds > 1 else plan.seconds
         return f"{snapshot.seconds:.1f}/{limit:.4g} s  gen {snapshot.generation}"

@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from mwm.core.inspect.stepper import Step
     from mwm.core.model.model import Model
     from mwm.core.report.curves import Curve, Curves
+    from mwm.core.report.fit_report import FormulaReport
     from mwm.core.search.results import Candidate
     from mwm.core.search.settings import ArmSettings
 
@@ -47,9 +48,9 @@ def forget_models() -> None:
 
 @lru_cache(KEPT_MODELS)
 def _model(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Model:
-    from mwm.core.model.model import Model
+    from mwm.core.model.lookup import model_at
 
-    return Model.found_by(setup, arm, candidate, generation)
+    return model_at(setup, arm, candidate, generation)
 
 
 @lru_cache(KEPT_LISTINGS)
@@ -84,8 +85,8 @@ def sampled_curves(model: Model, points: int, beyond_data: bool) -> list[Curve]:
 
 
 @lru_cache(KEPT_RESULTS)
-def remarks_on(setup: Setup, model: Model) -> list[str]:
-    """Return the sentences that a report has on this model."""
-    from mwm.core.report.findings import remarks
+def report_on(model: Model) -> FormulaReport:
+    """Return what a report says of this model."""
+    from mwm.core.report.fit_report import FormulaReport
 
-    return remarks(setup, model)
+    return FormulaReport(model)

@@ -17,7 +17,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, summarise
 from mwm.core.inspect.spikes import scan
 from mwm.core.machine import evaluator
-from mwm.core.model.model import Model
+from mwm.core.model.lookup import best_model, model_of
 from mwm.core.problems.problem import Problem
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.settings import Trait
@@ -92,9 +92,9 @@ class Tester:
 
     def _score_shared_result(self, arm: ArmSnapshot, figures: Array) -> None:
         """Write the score of the arm's one recommended program into the `figures` of every run."""
-        model = Model.best_of(self.setup, arm)
+        model = best_model(self.setup, arm)
         figures["best"] = np.nan if model.test_error is None else model.test_error
-        figures["solved"] = model.solved_on_test
+        figures["solved"] = model.tested.is_solved
 
     def _score_champions(
         self, arm: ArmSnapshot, test: Problem, runs: Array, figures: Array
@@ -153,7 +153,7 @@ def _has_spike(setup: Setup, arm: ArmSnapshot, run: int) -> bool:
     problem = setup.problem(arm.settings, arm.generation)
     champion = arm.champion(run)
     if len(problem.inputs) > 1:  # the scan has to know which inputs are used, and a Model does
-        return bool(Model.of(setup, arm, champion).spikes)
+        return bool(model_of(setup, arm, champion).spikes)
 
     # With one input it is enough to run the code, which is quicker than to build a Model.
     search = search_of(arm.settings)

@@ -27,6 +27,7 @@ from mwm.core.experiment.snapshot import Snapshot
 from mwm.core.files import refuse_existing
 from mwm.core.limits import default_threads, free_memory
 from mwm.core.model.leaders import best_arm
+from mwm.core.model.lookup import best_model
 from mwm.core.model.model import Model
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Image, Record
@@ -57,7 +58,7 @@ class Progress:
         """Return the best program so far, of the named arm or else of all arms."""
         if self.snapshot is None:
             return None
-        return Model.best_of(self.setup, best_arm(self.setup, self.snapshot, arm))
+        return best_model(self.setup, best_arm(self.setup, self.snapshot, arm))
 
 
 def measure_progress(plan: Extend, setup: Setup, snapshot: Snapshot) -> Progress:

@@ -93,6 +93,11 @@ class Experiment:
         for arm in self.arms:
             arm.search.warm_up()
 
+    def get_ready(self, generation: int) -> None:
+        """Do what a generation needs, and what does not count as search time either."""
+        for arm in self.arms:
+            arm.search.get_ready(generation)
+
     @property
     def solved(self) -> bool:
         """Tell whether every arm has stopped because its runs are solved."""
@@ -106,8 +111,7 @@ class Experiment:
     def step(self) -> Snapshot:
         """Take every arm through the next generation, and return the results."""
         progress = self.progress
-        for arm in self.arms:  # This may compile kernels, so it comes before the clock starts.
-            arm.search.get_ready(progress.generation + 1)
+        self.get_ready(progress.generation + 1)
         started = time.perf_counter()
         self._apply_schedule()
         progress.generation += 1

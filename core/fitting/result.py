@@ -6,6 +6,9 @@ from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
+from mwm.core.arrays import Array, Floats
 from mwm.core.fitting.constants import LEVEL, Constant
 from mwm.core.formula.form import Form
 from mwm.core.machine.program import Program
@@ -45,6 +48,17 @@ class FitResult:
     @cached_property
     def program(self) -> Program:
         return self.form.program(self.names)
+
+    @property
+    def goes_by_names(self) -> bool:
+        """Tell whether its parameters have names of the user's, or values that differ by group."""
+        return self.form.is_stated or bool(self.form.varying.any())
+
+    def determines(self, inputs: Floats) -> Array:
+        """Mark the points whose prediction needs no named parameter that the rows leave open."""
+        if not self.goes_by_names:
+            return np.ones(inputs.shape[1], bool)
+        return self.uncertainty.fixes(inputs)
 
     @property
     def chose_noise(self) -> bool:

@@ -17,7 +17,6 @@ from mwm.core.errors import UserError
 from mwm.core.fitting import slips
 from mwm.core.fitting.guesses import Guesses
 from mwm.core.fitting.hints import hinted_parameters, is_hint
-from mwm.core.fitting.result import plain_names as plain_names
 from mwm.core.fitting.starts import SAMPLED_ROWS
 from mwm.core.formula.derivatives import Slopes
 from mwm.core.formula.expression import Node, in_order, inputs_in

@@ -1,1 +1,1 @@
-"""What an experiment found. The screen, the JSON, the API and the exports all read it here."""
+"""A `Model` is one program together with its problem. Screens, reports and exports all read it."""

@@ -5,7 +5,9 @@ other. A miss on that scale is a *residual*. Fitting under a kind of noise is le
 residuals.
 
 The formulas here are plain NumPy, and the kernels are compiled from the same lines (see
-`machine/numpy_lanes.py`). To add a kind of noise, write a class and name it in `NOISES`.
+`machine/numpy_lanes.py`). So `residual` and `spread` may use arithmetic, comparisons, `np.where`
+and the functions that the machine has. To add a kind of noise, write a class and name it in
+`NOISES`.
 """
 
 import math
@@ -198,7 +200,9 @@ class Counting(Noise):
     def residual(self, target: Floats, prediction: Floats) -> Floats:
         """Give about (target − prediction)/√target. A negative prediction has a negative root."""
         root = self.spread(prediction)
-        return 2 * (np.sqrt(target) - np.where(prediction < 0, -root, root))
+        signed_root = np.where(prediction < 0, -root, root)
+        difference: Floats = np.sqrt(target) - signed_root
+        return 2 * difference
 
     def spread(self, value: Floats) -> Floats:
         return np.sqrt(np.abs(value))

@@ -16,6 +16,7 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.machine import evaluator
+from mwm.core.model.lookup import model_at
 from mwm.core.model.model import Model
 from mwm.core.population.individuals import Ancestor, Individual
 from mwm.core.population.offspring import Outcomes, outcomes_by_operator
@@ -164,7 +165,7 @@ class Population:
 
     def model(self, rank: int | None = None) -> Model:
         """Return a member's program, or the run's best."""
-        return Model.found_by(self.setup, self.arm, self.candidate(rank), self.generation)
+        return model_at(self.setup, self.arm, self.candidate(rank), self.generation)
 
     def line_of(self, rank: int | None = None) -> list[Individual]:
         """Return a member's line of descent, oldest first, without decoding any genome."""
@@ -175,7 +176,7 @@ class Population:
         candidate = Candidate(
             individual.genome, individual.gamma, individual.error, run=self.run - 1, size=0
         )
-        model = Model.found_by(self.setup, self.arm, candidate, individual.born)
+        model = model_at(self.setup, self.arm, candidate, individual.born)
         return Ancestor(individual.born, individual.operator, individual.error, model, parent)
 
     def ancestry(self, rank: int | None = None) -> list[Ancestor]:

@@ -114,10 +114,6 @@ class Problem:
                 return Groups(of_row, coding.labels, self.titles[index], inputs=(index,))
         return Groups.one(len(self.targets))
 
-    @property
-    def by(self) -> int | None:
-        return self.groups.inputs[0] if self.groups.inputs else None
-
     @cached_property
     def ranges(self) -> Floats:
         """Give the least value of each input, and below those the greatest."""

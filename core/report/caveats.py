@@ -1,70 +1,185 @@
-"""What to know before quoting a fit's constants, in sentences."""
+"""What to know before quoting a fit's constants. Each check here yields a sentence or two."""
 
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Array
+from mwm.core.fitting.likelihood import EXACT_ERROR
+from mwm.core.fitting.result import FitResult
 from mwm.core.fitting.twins import twins_of
 from mwm.core.model.model import Model
+from mwm.core.problems.assembly import rows_text
 from mwm.core.report.curves import Curves
-from mwm.core.tables.table import lines_text
 
-# Neighbouring residuals are alike past this correlation, if it is so many deviations from 0.
-_STREAKS, _DEVIATIONS = 0.3, 3.0
-
-
-def _listed(words: Sequence[str], most: int = 8) -> str:
-    words = words if len(words) <= most else [*words[: most - 1], f"{len(words) - most + 1} more"]
-    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
-
-
-def lines_of(model: Model) -> str:
-    """Its outliers."""
-    where = lines_text(model.outliers, 20)
-    return where if model.problem.notes else where.replace("line", "row", 1)
+# A sentence lists at most so many names, or so many ranges of lines.
+_MOST_NAMES = 8
+_MOST_LINE_RANGES = 20
+# A smaller p is not spelt out. Above the second, the rows scatter suspiciously little.
+_SMALLEST_P = 1e-6
+_SUSPICIOUS_P = 0.999
+# Rows that are far from the curve are named only if they are at most this share of all.
+_MOST_FAR_ROWS = 0.05
+# Neighbouring residuals run in streaks past this correlation, if it is so many deviations from 0.
+_STREAK_CORRELATION = 0.3
+_STREAK_DEVIATIONS = 3.0
 
 
-def _marked(model: Model, marks: Array) -> Iterator[tuple[list[str], str]]:
-    """Each set of constants that is marked together, and in which groups."""
-    assert model.equation
+def is_exact(model: Model) -> bool:
+    return model.error <= EXACT_ERROR * model.problem.measure.unit(model.problem.unit)
+
+
+def outlier_lines(model: Model) -> str:
+    """Say where a model's outliers are: at lines of a file, or at rows of an array."""
+    return rows_text(model.problem, model.outliers, _MOST_LINE_RANGES)
+
+
+def _listed(words: Sequence[str]) -> str:
+    """Join words as in "a, b and c"."""
+    if len(words) > _MOST_NAMES:
+        shown = words[: _MOST_NAMES - 1]
+        words = [*shown, f"{len(words) - len(shown)} more"]
+    *leading, last = words
+    return f"{', '.join(leading)} and {last}" if leading else last
+
+
+class _Marked(NamedTuple):
+    names: list[str]
+    where: str  # such as " in group A", or empty for all groups
+
+
+def _marked(fit: FitResult, marks: Array) -> Iterator[_Marked]:
+    """Turn marks, as [group, parameter], into the sets of constants that are marked together."""
     for pattern in np.unique(marks[marks.any(axis=1)], axis=0):
+        names = [fit.form.names[index] for index in np.flatnonzero(pattern)]
         groups = np.flatnonzero((marks == pattern).all(axis=1))
-        where = _listed([model.problem.groups.labels[g] for g in groups])
+        labels = [fit.problem.groups.labels[group] for group in groups]
+        yield _Marked(names, "" if len(groups) == len(marks) else f" in group {_listed(labels)}")
+
+
+def _on_sharing(fit: FitResult) -> Iterator[str]:
+    form = fit.form
+    if not (fit.problem.groups.are_named and form.names):
+        return
+    differing = [name for name, varies in zip(form.names, form.varying, strict=True) if varies]
+    shared = [name for name in form.names if name not in differing]
+    subject = f"The groups by {fit.problem.groups.title}"
+    if not differing:
+        yield f"{subject} share every constant."
+    elif not shared:
+        yield f"{subject} differ in {_listed(differing)}."
+    else:
+        yield f"{subject} differ in {_listed(differing)}, and share {_listed(shared)}."
+
+
+def _on_chi_squared(fit: FitResult) -> Iterator[str]:
+    uncertainty = fit.uncertainty
+    if not uncertainty.chi_squared or uncertainty.freedom <= 0:
+        return
+    value, freedom, p = uncertainty.chi_squared
+    reduced = value / freedom
+    chance = f"p = {p:.2g}" if p > _SMALLEST_P else "p < 1e-6"
+    yield f"χ² is {value:.4g} for {freedom:,} degrees of freedom ({reduced:.3g} each, {chance})."
+    if not uncertainty.trusts_sigmas:
         yield (
-            [model.equation.names[i] for i in np.flatnonzero(pattern)],
-            "" if len(groups) == len(marks) else f" in group {where}",
+            "So the form is wrong or the stated errors are too small, and standard errors are "
+            f"widened by a factor of {math.sqrt(reduced):.3g}."
+        )
+    elif p > _SUSPICIOUS_P:
+        yield "The rows scatter much less than their stated errors say."
+
+
+def _on_loose_constants(fit: FitResult) -> Iterator[str]:
+    uncertainty = fit.uncertainty
+    if uncertainty.freedom <= 0 and not uncertainty.trusts_sigmas:
+        yield "It has as many constants as rows, so nothing is left to judge it by."
+    for names, where in _marked(fit, uncertainty.inseparable()):
+        if len(names) > 1:
+            yield f"The rows cannot separate {_listed(names)}{where}: they fix only a combination."
+        else:
+            yield f"The rows do not determine {_listed(names)}{where}."
+
+
+def _on_bounds(fit: FitResult) -> Iterator[str]:
+    form = fit.form
+    is_at_bound = (form.values == form.bounds.low) | (form.values == form.bounds.high)
+    for names, where in _marked(fit, is_at_bound):
+        yield f"At a bound{where}: {_listed(names)}. The rows would have it go further."
+
+
+def _on_exchanges(fit: FitResult) -> Iterator[str]:
+    """Warn of constants that can swap their values, as two rates can. The first group shows it."""
+    uncertainty = fit.uncertainty
+    values = fit.form.values[0]
+    rows = uncertainty.rows.in_group(0)
+    if uncertainty.undetermined.any() or len(rows.targets) <= len(values):
+        return
+    is_linear = uncertainty.slopes.linear
+    for twin in twins_of(uncertainty.slopes, rows, values):
+        if (np.sign(twin) != np.sign(values)).any():
+            continue
+        # That two whole terms of one shape can change places is no news.
+        has_same_factors = np.allclose(
+            np.sort(twin[is_linear]), np.sort(values[is_linear]), 1e-5, 0
+        )
+        if is_linear.sum() > 1 and has_same_factors:
+            continue
+        moved = np.flatnonzero(~np.isclose(twin, values, 1e-6, 0) & ~is_linear)
+        swapped = [i for i in moved if np.isclose(twin[i], values[moved], 1e-5, 0).any()]
+        if len(swapped) > 1:
+            names = _listed([fit.form.names[index] for index in swapped])
+            yield f"{names} can change places with the same curve. A start or bounds choose."
+            return
+
+
+def _on_far_rows(model: Model, fit: FitResult) -> Iterator[str]:
+    """Name rows that a robust loss would leave out, where the user may not have thought of them."""
+    uncertainty = fit.uncertainty
+    is_plain_default = model.stated and fit.is_least_squares_by_default and not uncertainty.growing
+    doubts_sigmas = uncertainty.chi_squared and not uncertainty.trusts_sigmas
+    if model.outliers or not (is_plain_default or doubts_sigmas):
+        return
+    robust = replace(model, problem=model.problem.under("robust"))
+    if 0 < len(robust.outliers) <= max(_MOST_FAR_ROWS * len(uncertainty.rows.targets), 1):
+        yield (
+            f"Far from the curve, but in the fit: {outlier_lines(robust)}. "
+            "--set loss=robust leaves out such rows."
         )
 
 
-def _chi_squared(model: Model) -> Iterator[str]:
-    sure = model.uncertainty
-    if sure and sure.chi_squared and sure.freedom > 0:
-        value, freedom, p = sure.chi_squared
-        chance = f"p = {p:.2g}" if p > 1e-6 else "p < 1e-6"
-        each = f"{value / freedom:.3g} each"
-        yield f"χ² is {value:.4g} for {freedom:,} degrees of freedom ({each}, {chance})."
-        if not sure.trusts_sigmas:
-            yield (
-                "So the form is wrong or the stated errors are too small, and standard errors are "
-                f"widened by a factor of {math.sqrt(value / freedom):.3g}."
-            )
-        elif p > 0.999:
-            yield "The rows scatter much less than their stated errors say."
+def _on_growing_noise(fit: FitResult) -> Iterator[str]:
+    noise = fit.uncertainty.growing
+    if not (noise and fit.form.names):
+        return
+    if not noise.is_likely:
+        yield "The noise may grow with the value, so the intervals are wide enough for that too."
+        return
+    sentences = (
+        f"The noise seems to grow with {noise.kind.grows_with}. Trust the intervals, which allow "
+        "for that. The constants and their standard errors are those of ordinary least squares."
+    )
+    if fit.uncertainty.rows.targets.min() > 0:
+        sentences += f" --set loss={noise.kind.name} fits for such noise."
+    yield sentences
 
 
-def _streaks(model: Model) -> Iterator[str]:
+def _on_streaks(model: Model) -> Iterator[str]:
+    """Warn if a residual tends to be like the one before it along the curve."""
     curves = Curves(model)
-    misses, kept = curves.residuals[0], ~curves.outliers
-    runs = [
-        misses[rows[np.argsort(curves.x[rows], kind="stable")]]
-        for rows in (each.rows[kept[each.rows]] for each in curves.series)
-    ]
-    total, count = sum(each @ each for each in runs), sum(map(len, runs))
-    likeness = sum(each[1:] @ each[:-1] for each in runs) / total if total > 0 else 0.0
-    if likeness > max(_STREAKS, _DEVIATIONS / math.sqrt(count + 1)):
+    squares = 0.0
+    products_of_neighbours = 0.0
+    count = 0
+    for series in curves.series:
+        rows = series.rows[~curves.outliers[series.rows]]
+        residuals = curves.residuals.values[rows[np.argsort(curves.x[rows], kind="stable")]]
+        squares += float(residuals @ residuals)
+        products_of_neighbours += float(residuals[1:] @ residuals[:-1])
+        count += len(residuals)
+    correlation = products_of_neighbours / squares if squares > 0 else 0.0
+    if correlation > max(_STREAK_CORRELATION, _STREAK_DEVIATIONS / math.sqrt(count + 1)):
         yield (
             f"The residuals run in streaks along {curves.x_label}. If the form misses something, "
             "or the rows depend on each other, the intervals are too narrow."
@@ -72,66 +187,21 @@ def _streaks(model: Model) -> Iterator[str]:
 
 
 @np.errstate(all="ignore")
-def _sentences(model: Model) -> Iterator[str]:
-    sure, equation = model.uncertainty, model.equation
-    if not (sure and equation):
-        return
-    if not model.error < math.inf:
-        yield "No constants were found that give it a value at every row. Give starts, as in K ~ 1."
-        return
-    if model.problem.groups.are_named:
-        own = [equation.names[i] for i in np.flatnonzero(equation.varying)]
-        shared = [name for name in equation.names if name not in own]
-        groups = f"The groups by {model.problem.groups.title}"
-        parts = [f"differ in {_listed(own)}"] if own else []
-        parts += [f"share {_listed(shared) if own else 'every constant'}"] if shared else []
-        yield from [f"{groups} {', and '.join(parts)}."] * bool(parts)
-    yield from _chi_squared(model)
-    if sure.freedom <= 0 and not sure.trusts_sigmas:
-        yield "It has as many constants as rows, so nothing is left to judge it by."
-    for names, where in _marked(model, sure.inseparable()):
-        if names[1:]:
-            yield f"The rows cannot separate {_listed(names)}{where}: they fix only a combination."
-        else:
-            yield f"The rows do not determine {names[0]}{where}."
-    for names, where in _marked(
-        model, (equation.values == np.array(equation.bounds)[:, None]).any(axis=0)
-    ):
-        yield f"At a bound{where}: {_listed(names)}. The rows would have it go further."
-    if model.stated and not sure.undetermined.any():
-        values, rows = equation.values[0], sure.rows.rows(sure.rows.groups.of_row == 0)
-        twins = twins_of(sure.slopes, rows, values) if len(rows.targets) > len(values) else ()
-        for twin in (each for each in twins if (np.sign(each) == np.sign(values)).all()):
-            moved = np.flatnonzero(~np.isclose(twin, values, 1e-6, 0) & ~sure.slopes.linear)
-            # That two terms of one shape can change places is no news.
-            factors = np.sort([twin[sure.slopes.linear], values[sure.slopes.linear]])
-            terms = len(factors[0]) > 1 and np.allclose(factors[0], factors[1], 1e-5, 0)
-            swapped = [i for i in moved if np.isclose(twin[i], values[moved], 1e-5, 0).any()]
-            if len(swapped) > 1 and not terms:
-                which = _listed([equation.names[i] for i in swapped])
-                yield f"{which} can change places with the same curve. A start or bounds choose."
-                break
-    noise, plain = (
-        sure.growing,
-        model.stated and model.fit and model.fit.is_least_squares_by_default,
-    )
-    if (plain and not noise) or (sure.chi_squared and not sure.trusts_sigmas):
-        far = replace(model, problem=model.problem.under("robust"))
-        if not model.outliers and 0 < len(far.outliers) <= max(0.05 * len(sure.rows.targets), 1):
-            advice = "--set loss=robust leaves out such rows."
-            yield f"Far from the curve, but in the fit: {lines_of(far)}. {advice}"
-    if noise and noise.is_likely and equation.names:
-        kind, loss = noise.kind.grows_with, noise.kind.name
-        advice = f" --set loss={loss} fits for such noise." * bool(sure.rows.targets.min() > 0)
-        yield (
-            f"The noise seems to grow with {kind}. Trust the intervals, which allow for that. The "
-            f"constants and their standard errors are those of ordinary least squares.{advice}"
-        )
-    elif noise and equation.names:
-        yield "The noise may grow with the value, so the intervals are wide enough for that too."
-    if model.stated and not model.is_exact:
-        yield from _streaks(model)
-
-
 def caveats(model: Model) -> list[str]:
-    return list(_sentences(model))
+    """List the sentences of all checks. A model whose constants were not fitted has none."""
+    fit = model.fit
+    if fit is None:
+        return []
+    if not model.error < math.inf:
+        return [
+            "No constants were found that give it a value at every row. Give starts, as in K ~ 1."
+        ]
+    sentences = [*_on_sharing(fit), *_on_chi_squared(fit), *_on_loose_constants(fit)]
+    sentences += _on_bounds(fit)
+    if model.stated:
+        sentences += _on_exchanges(fit)
+    sentences += _on_far_rows(model, fit)
+    sentences += _on_growing_noise(fit)
+    if model.stated and not is_exact(model):
+        sentences += _on_streaks(model)
+    return sentences

@@ -1,6 +1,10 @@
-"""What a picture of a fit shows, on the screen and in a figure: rows, curves, bands, residuals."""
+"""What a picture of a model shows, on the screen and in a figure: rows, curves, bands, residuals.
 
-from collections.abc import Iterator
+The picture is drawn *along* one input, if the others only sort the rows into a few *series*, as
+groups and labels do. Each series then has a curve of its own. Otherwise there are no curves, and
+the targets are drawn against the predictions.
+"""
+
 from functools import cached_property
 from typing import NamedTuple
 
@@ -9,130 +13,195 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.fitting.constants import LEVEL
 from mwm.core.model.model import Model
+from mwm.core.noise.kinds import PlottedResiduals
 from mwm.core.problems.problem import SHOWN_ROWS, Problem, evenly
 
-# The most curves that inputs other than the groups may make, and the fewest rows for each.
-_MOST_SERIES, _FEWEST_ROWS = 12, 3
-# A view past the ends adds this share of the range on each side.
-BEYOND = 0.5
+# Inputs other than the groups may make at most so many series, of so many rows on average.
+_MOST_SERIES = 12
+_FEWEST_ROWS_A_SERIES = 3
+# A large table is thinned, and up to so many of its outliers are shown besides.
+_MOST_EXTRA_OUTLIERS = SHOWN_ROWS // 10
+# Values call for a logarithmic axis if they span this factor, or the second under relative noise,
+# and half of them lie within the lowest share of a plain axis.
+_LOG_SPAN = 100
+_LOG_SPAN_IF_RELATIVE = 30
+_CROWDED_SHARE = 0.15
+# A logarithmic axis shows a value of 0 this factor before the least of the others.
+_ZERO_GAP = 10
+# A view past the ends adds this share of the range on each side, but at most this factor.
+_BEYOND = 0.5
+_MOST_FACTOR_BEYOND = 100
+# Rows that no indicator marks are named by their labels, if those are at most so many.
+_MOST_JOINED_LABELS = 2
 
 
 class Series(NamedTuple):
     label: str
-    rows: Array  # places among the rows that are shown
+    rows: Array  # indices among the rows that are shown
 
 
 class Curve(NamedTuple):
     x: Floats
     y: Floats
-    band: Floats | None  # low and high
+    band: Floats | None  # its low ends, and below those its high ends
 
 
-def calls_for_log(values: Floats, ratio: float = 100) -> bool:
-    """Whether they span decades, and crowd at the small end of a plain axis."""
-    low, middle, high = np.quantile(values, [0, 0.5, 1]).tolist() if len(values) else (0, 0, 0)
-    return 0 < ratio * low <= high and middle - low < 0.15 * (high - low)
+class _Arrangement(NamedTuple):
+    along: int | None  # the input on the horizontal axis
+    sorting_inputs: list[int]  # the inputs that tell the series apart
+    series_of_row: Array
 
 
-def _shown(model: Model) -> tuple[Problem, Array]:
-    """Some rows of every group, with the outliers, and which those are."""
-    rows, count = model.rows, len(model.rows.targets)
-    out = rows.outliers(model.fitted) if rows.measure.trimmed else np.zeros(count, bool)
+def calls_for_log(values: Floats, span: float = _LOG_SPAN) -> bool:
+    """Tell whether the values span decades, and crowd at the small end of a plain axis."""
+    if not len(values):
+        return False
+    low, median, high = np.quantile(values, [0, 0.5, 1]).tolist()
+    return bool(0 < span * low <= high and median - low < _CROWDED_SHARE * (high - low))
+
+
+def _shown_rows(model: Model) -> tuple[Problem, Array]:
+    """Pick some rows of every group, and the outliers. Also mark which rows are outliers."""
+    rows = model.rows
+    count = len(rows.targets)
+    is_out = np.zeros(count, bool)
+    if rows.measure.trimmed:
+        is_out = rows.outliers(model.program.predict(rows.inputs))
     if count <= SHOWN_ROWS:
-        return rows, out
-    chosen = evenly(count, SHOWN_ROWS) if not rows.groups.are_named else rows.order[:SHOWN_ROWS]
-    chosen = np.union1d(chosen, np.flatnonzero(out)[: SHOWN_ROWS // 10])
-    return rows.rows(chosen), out[chosen]
+        return rows, is_out
+    chosen = rows.order[:SHOWN_ROWS] if rows.groups.are_named else evenly(count, SHOWN_ROWS)
+    chosen = np.union1d(chosen, np.flatnonzero(is_out)[:_MOST_EXTRA_OUTLIERS])
+    return rows.rows(chosen), is_out[chosen]
+
+
+def _is_quantity(rows: Problem, index: int) -> bool:
+    coding = rows.coding(index)
+    return coding is None or coding.kind == "time"
+
+
+def _axis_input(rows: Problem, used: list[int]) -> int | None:
+    """Choose the quantity with the most different values. A constant is drawn along any."""
+    quantities = [index for index in range(len(rows.inputs)) if _is_quantity(rows, index)]
+    options = [index for index in used if index in quantities]
+    if not options:
+        options = [index for index in quantities if index not in rows.gaps][:1]
+    return max(options, key=lambda index: len(np.unique(rows.inputs[index])), default=None)
+
+
+def _arrange(rows: Problem, used: list[int]) -> _Arrangement:
+    along = _axis_input(rows, used)
+    by_group = _Arrangement(along, list(rows.groups.inputs), rows.groups.of_row)
+    others = sorted({*used, *rows.groups.inputs} - {along})
+    if not others:
+        return by_group
+    _, series_of_row = np.unique(rows.inputs[others], axis=1, return_inverse=True)
+    count = int(series_of_row.max(initial=0)) + 1
+    if rows.groups.are_named and count == np.count_nonzero(rows.groups.sizes):
+        return by_group  # the other inputs are the same within each group
+    if count > min(_MOST_SERIES, len(rows.targets) / _FEWEST_ROWS_A_SERIES):
+        return by_group._replace(along=None)
+    return _Arrangement(along, others, series_of_row.ravel())
+
+
+def _value_in_words(rows: Problem, inputs: list[int], point: Floats) -> str:
+    """Say what a point has in one column of the table, from which these inputs come."""
+    marked = max(inputs, key=lambda index: point[index])  # of several indicators, the one that is 1
+    coding = rows.coding(marked)
+    if coding is None or coding.kind == "time":
+        return f"{point[marked]:g}"
+    if coding.kind == "group" or point[marked]:
+        return coding.text(point[marked])
+    with_indicator = {other.label for other in map(rows.coding, inputs) if other}
+    rest = [label for label in coding.labels if label not in with_indicator]
+    return " or ".join(rest) if len(rest) <= _MOST_JOINED_LABELS else "other"
 
 
 class Curves:
-    """Over one input if the others only tell series apart. Otherwise `along` is None."""
+    """This is a model's rows and predictions, arranged for plotting."""
 
     def __init__(self, model: Model) -> None:
-        self.model, (self.rows, self.outliers) = model, _shown(model)
-        rows, used = self.rows, model.program.used
-        self.fitted = model.program.predict(rows.inputs)
-        kinds = {i: (c.kind if (c := rows.coding(i)) else "time") for i in range(len(rows.inputs))}
-        scales = [i for i, kind in kinds.items() if kind == "time"]
-        options = [i for i in used if i in scales] or [i for i in scales if i not in rows.gaps][:1]
-        self.along = max(options, key=lambda i: len(np.unique(rows.inputs[i])), default=None)
-        others = sorted({*used, *rows.groups.inputs} - {self.along})
-        places = (
-            np.unique(rows.inputs[others], axis=1, return_inverse=True)[1].ravel()
-            if others
-            else np.zeros(len(self.fitted), int)
-        )
-        count = int(places.max(initial=0)) + 1
-        by_group = rows.groups.are_named and count == len(np.unique(rows.groups.of_row))
-        if others and not by_group and count > min(_MOST_SERIES, len(places) / _FEWEST_ROWS):
-            self.along, by_group = None, True
-        if by_group:
-            others, places = list(rows.groups.inputs), rows.groups.of_row
-        self.series = list(self._series(places, others))
-        self.x = self.fitted if self.along is None else rows.inputs[self.along]
-        self.log_y = calls_for_log(rows.targets, 30 if rows.measure.noise.is_relative else 100)
-        self.log_x = self.log_y if self.along is None else calls_for_log(self.x[self.x != 0])
-        # A logarithmic axis has a dose of 0 a decade before the least of the others.
-        zeros = self.log_x and self.along is not None and not self.x.all()
-        self.zero = float(self.x[self.x > 0].min()) / 10 if zeros else 0.0
-        self.x = np.maximum(self.x, self.zero) if zeros else self.x
-        self.x_label = f"predicted {rows.title}" if self.along is None else rows.axis(self.along)
-        self.titles = list(dict.fromkeys(rows.titles[i] for i in others))
-
-    def _series(self, places: Array, others: list[int]) -> Iterator[Series]:
+        self.model = model
+        self.rows, self.outliers = _shown_rows(model)
         rows = self.rows
-        for place in np.unique(places).tolist():
-            own = np.flatnonzero(places == place)
-            point, titles = rows.inputs[:, own[0]], dict.fromkeys(rows.titles[i] for i in others)
-            columns = ([i for i in others if rows.titles[i] == title] for title in titles)
-            yield Series(", ".join(self._word(each, point) for each in columns), own)
+        self.fitted = model.program.predict(rows.inputs)
+        self.along, sorting_inputs, series_of_row = _arrange(rows, model.program.used)
 
-    def _word(self, inputs: list[int], point: Floats) -> str:
-        """What the inputs of one column say of a row."""
-        coding = self.rows.coding(first := max(inputs, key=lambda i: point[i]))
-        if coding is None or coding.kind == "time":
-            return f"{point[first]:g}"
-        if coding.kind == "group" or point[first]:
-            return coding.text(point[first])
-        named = {each.label for i in inputs if (each := self.rows.coding(i))}
-        rest = [label for label in coding.labels if label not in named]
-        return " or ".join(rest) if len(rest) < 3 else "other"
+        inputs_of_title: dict[str, list[int]] = {}
+        for index in sorting_inputs:
+            inputs_of_title.setdefault(rows.titles[index], []).append(index)
+        self.titles = list(inputs_of_title)  # of the columns that tell the series apart
+        self.series = []
+        for number in np.unique(series_of_row).tolist():
+            members = np.flatnonzero(series_of_row == number)
+            point = rows.inputs[:, members[0]]
+            words = [_value_in_words(rows, inputs, point) for inputs in inputs_of_title.values()]
+            self.series.append(Series(", ".join(words), members))
+
+        is_relative = rows.measure.noise.is_relative
+        self.log_y = calls_for_log(
+            rows.targets, _LOG_SPAN_IF_RELATIVE if is_relative else _LOG_SPAN
+        )
+        self.zero = 0.0  # where a logarithmic axis shows an x of 0, if it has to
+        if self.along is None:
+            self.x = self.fitted
+            self.x_label = f"predicted {rows.title}"
+            self.log_x = self.log_y
+            return
+        self.x = rows.inputs[self.along]
+        self.x_label = rows.axis(self.along)
+        self.log_x = calls_for_log(self.x[self.x != 0])
+        if self.log_x and not self.x.all():
+            self.zero = float(self.x[self.x > 0].min()) / _ZERO_GAP
+            self.x = np.maximum(self.x, self.zero)
 
     def span(self, x: Floats, beyond: bool = False) -> tuple[float, float]:
-        """Past the ends, what is never negative stays so."""
-        low, high = float(x.min()), float(x.max())
-        if beyond and self.log_x:
-            factor = min((high / low) ** BEYOND, 100)
+        """Give the ends of the axis for these values. What is never negative stays so `beyond`."""
+        low = float(x.min())
+        high = float(x.max())
+        if not beyond:
+            return low, high
+        if self.log_x:
+            factor = min((high / low) ** _BEYOND, _MOST_FACTOR_BEYOND)
             return max(low / factor, self.zero), high * factor
-        more = BEYOND * beyond * (high - low)
-        return max(low - more, 0.0) if low >= 0 else low - more, high + more
+        margin = _BEYOND * (high - low)
+        least = 0.0 if low >= 0 else -np.inf
+        return max(low - margin, least), high + margin
+
+    def _values_at(self, x: Floats) -> Floats:
+        """Turn places on the axis into values. They run evenly from 0 up to the least other one."""
+        if not self.zero:
+            return x
+        stretched = (x - self.zero) / (1 - 1 / _ZERO_GAP)
+        return np.where(x < _ZERO_GAP * self.zero, stretched, x)
 
     def curve(self, series: Series, points: int, beyond: bool = False) -> Curve:
+        """Give a series' curve at so many points, over its own rows or `beyond` all rows."""
         assert self.along is not None
-        model, own = self.model, self.x if beyond or len(self.series) == 1 else self.x[series.rows]
-        x = (np.geomspace if self.log_x else np.linspace)(*self.span(own, beyond), points)
-        if len(self.series) == 1 and model.spikes:  # which no grid would hit
+        model = self.model
+        spaced = np.geomspace if self.log_x else np.linspace
+        x = spaced(*self.span(self.x if beyond else self.x[series.rows], beyond), points)
+        if len(self.series) == 1 and model.spikes:  # no even grid would hit them
             x = np.union1d(x, model.scan.x)
         inputs = np.repeat(self.rows.inputs[:, series.rows[:1]], len(x), axis=1)
-        # From there to the least dose the values run evenly up from 0.
-        inputs[self.along] = (
-            np.where(x < 10 * self.zero, (x - self.zero) / 0.9, x) if self.zero else x
-        )
-        sure = model.uncertainty
-        return Curve(
-            x,
-            model.program.predict(inputs),
-            np.array(sure.bands(inputs, LEVEL)[:2]) if sure else None,
-        )
+        inputs[self.along] = self._values_at(x)
+        band = None
+        if model.fit:
+            bands = model.fit.uncertainty.bands(inputs, LEVEL)
+            band = np.array([bands.low, bands.high])
+        return Curve(x, model.program.predict(inputs), band)
 
     @cached_property
     @np.errstate(all="ignore")
-    def residuals(self) -> tuple[Floats, str]:
-        """On the scale on which they should be even, and what they are called there."""
-        rows, y, fitted = self.rows, self.rows.targets, self.fitted
+    def residuals(self) -> PlottedResiduals:
+        """Give the residuals on the scale on which they should be even, and that scale's name."""
+        rows = self.rows
         if rows.sigmas is not None:
-            return (y - fitted) / rows.sigmas, "residual / σ"
+            return PlottedResiduals((rows.targets - self.fitted) / rows.sigmas, "residual / σ")
         noise = rows.measure.noise
-        misses, name = noise.for_plotting(noise.residual(y, fitted), self.model.error)
-        weighted = bool(np.ptp(rows.weights))
-        return misses * np.sqrt(rows.shares * len(y)), "weighted " * weighted + name
+        residuals = noise.residual(rows.targets, self.fitted)
+        values, label = noise.for_plotting(residuals, self.model.error)
+        if np.ptp(rows.weights):
+            return PlottedResiduals(
+                values * np.sqrt(rows.shares * len(values)), f"weighted {label}"
+            )
+        return PlottedResiduals(values, label)

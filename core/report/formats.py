@@ -1,4 +1,7 @@
-"""The one table of export formats. The command, its help, the dialog and the API read it."""
+"""The one table of export formats. The command, its help, the dialog and the API read it.
+
+A format turns a `Selection`, which is a record and a choice within it, into the bytes of a file.
+"""
 
 from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby
@@ -8,44 +11,50 @@ from typing import NamedTuple
 from mwm.core.errors import UserError, unknown
 from mwm.core.files import drafted
 from mwm.core.model.leaders import best_arm, by_target
+from mwm.core.model.lookup import best_model, model_of, validated_model
 from mwm.core.model.model import Model
 from mwm.core.record.reader import Record
 from mwm.core.report.exports import code, latex, log, population
-from mwm.core.report.findings import recommended
-from mwm.core.search.settings import Trait
+
+# A format holds one of these.
+_LOG = "the log"
+_PROGRAM = "the program"
+_PICTURE = "the fit, or else the fitness chart"
+_REPORT = "the report"
 
 
 class Selection(NamedTuple):
-    """A record, and for the formats that hold one program, which one."""
+    """This is a record, and which of its programs is wanted. None stands for the best or last."""
 
     record: Record
     arm: str | None = None
-    size: int | None = None
+    size: int | None = None  # the most operations of a formula from the front
     generation: int | None = None
     run: int | None = None  # from 1
-    population: bool = False  # that run's, in place of the log
+    population: bool = False  # whether that run's population takes the place of the log
     stated: int | None = None  # one of the user's models, from 1
 
     def model(self) -> Model:
-        setup, snapshot = self.record.setup, self.record.snapshot(self.generation)
+        setup = self.record.setup
+        snapshot = self.record.snapshot(self.generation)
         arm = best_arm(setup, snapshot, self.arm)
         run = None if self.run is None else arm.run_number(self.run)
         if self.size is not None:
-            return Model.best_of(setup, arm, self.size, self.stated)
-        if run is not None and self.stated is None and not arm.has(Trait.FRONT):
-            return Model.of(setup, arm, arm.champion(run))
-        return recommended(setup, snapshot, arm, self.stated)
+            return best_model(setup, arm, self.size, self.stated)
+        if run is not None and self.stated is None and not arm.front:  # a front is all runs' own
+            return model_of(setup, arm, arm.champion(run))
+        return validated_model(setup, snapshot, arm, self.stated)
 
     @property
     def is_fit(self) -> bool:
+        """Tell whether the chosen arms all have a front of formulas, and for one target."""
         snapshot = self.record.snapshot(self.generation)
         arms = snapshot.arms if self.arm is None else [snapshot.arm(self.arm)]
-        return len(by_target(self.record.setup, arms)) <= 1 and all(
-            a.has(Trait.FRONT) for a in arms
-        )
+        has_one_target = len(by_target(self.record.setup, arms)) <= 1
+        return has_one_target and all(arm.front for arm in arms)
 
     def surprise(self) -> str:
-        """If nothing was chosen, and the formula is then none of the user's own."""
+        """Give a notice if the user has stated models, chose none, and gets a found formula."""
         if self.size is not None or self.stated is not None or not self.is_fit:
             return ""
         arm = best_arm(self.record.setup, self.record.snapshot(self.generation), self.arm)
@@ -54,6 +63,7 @@ class Selection(NamedTuple):
         return "This is the formula that the search found. For your own model, add --model 1."
 
 
+# This gives a file's content in pieces, so that a long log is never in memory at once.
 Content = Callable[[Selection], Iterable[bytes]]
 
 
@@ -64,7 +74,7 @@ class Format(NamedTuple):
 
     @property
     def has_one_program(self) -> bool:
-        return self.holds not in ("the log", "the report")
+        return self.holds not in (_LOG, _REPORT)
 
 
 def _program(write: Callable[[Model], str]) -> Content:
@@ -72,22 +82,25 @@ def _program(write: Callable[[Model], str]) -> Content:
 
 
 def _rows(
-    of_log: Callable[[Record], Iterable[bytes]],
-    of_populations: Callable[[Iterable[population.Columns]], Iterable[bytes]],
+    write_log: Callable[[Record], Iterable[bytes]],
+    write_populations: Callable[[Iterable[population.Columns]], Iterable[bytes]],
 ) -> Content:
-    def content(chosen: Selection) -> Iterable[bytes]:
-        if not chosen.population:
-            return of_log(chosen.record)
-        return of_populations(population.tables(chosen.record, chosen.arm, chosen.run))
+    def content(selection: Selection) -> Iterable[bytes]:
+        if not selection.population:
+            return write_log(selection.record)
+        return write_populations(population.tables(selection.record, selection.arm, selection.run))
 
     return content
 
 
+# The next three import what they need when they are called, since those libraries are slow to load.
+
+
 def _chart(kind: str) -> Content:
     def content(selection: Selection) -> Iterator[bytes]:
-        from mwm.core.report.pages.fit_figure import fit_chart  # Matplotlib is slow to load
-
         if selection.is_fit:
+            from mwm.core.report.pages.fit_figure import fit_chart
+
             yield fit_chart(selection.model()).render(kind)
         else:
             from mwm.core.report.pages.history import main_chart
@@ -110,43 +123,48 @@ def _report(selection: Selection) -> Iterator[bytes]:
 
 
 FORMATS = (
-    Format(".csv", "the log", _rows(log.as_csv, population.as_csv)),
-    Format(".jsonl", "the log", _rows(log.as_jsonl, population.as_jsonl)),
-    Format(".py", "the program", _program(code.python)),
-    Format(".c", "the program", _program(code.c)),
-    Format(".tex", "the program", _program(latex.latex)),
-    Format(".txt", "the program", _program(code.listing)),
-    Format(".dot", "the program", _program(code.dot)),
-    Format(".xlsx", "the program", _workbook),
-    Format(".svg", "the fit, or else the fitness chart", _chart("svg")),
-    Format(".pdf", "the fit, or else the fitness chart", _chart("pdf")),
-    Format(".png", "the fit, or else the fitness chart", _chart("png")),
-    Format(".html", "the report", _report),
+    Format(".csv", _LOG, _rows(log.as_csv, population.as_csv)),
+    Format(".jsonl", _LOG, _rows(log.as_jsonl, population.as_jsonl)),
+    Format(".py", _PROGRAM, _program(code.python)),
+    Format(".c", _PROGRAM, _program(code.c)),
+    Format(".tex", _PROGRAM, _program(latex.latex)),
+    Format(".txt", _PROGRAM, _program(code.listing)),
+    Format(".dot", _PROGRAM, _program(code.dot)),
+    Format(".xlsx", _PROGRAM, _workbook),
+    Format(".svg", _PICTURE, _chart("svg")),
+    Format(".pdf", _PICTURE, _chart("pdf")),
+    Format(".png", _PICTURE, _chart("png")),
+    Format(".html", _REPORT, _report),
 )
 
 
 def overview() -> str:
-    """The extensions, and what they hold, as lines for a help text."""
-    groups = groupby(FORMATS, lambda each: each.holds)
-    rows = [(" ".join(each.extension for each in group), holds) for holds, group in groups]
-    width = max(len(extensions) for extensions, _ in rows)
-    return "\n".join(f"{extensions:{width}}  {holds}" for extensions, holds in rows)
+    """List the extensions and what they hold, as lines for a help text."""
+    extensions_of = {
+        holds: " ".join(kind.extension for kind in kinds)
+        for holds, kinds in groupby(FORMATS, lambda kind: kind.holds)
+    }
+    width = max(map(len, extensions_of.values()))
+    return "\n".join(f"{names:{width}}  {holds}" for holds, names in extensions_of.items())
 
 
 def format_of(path: Path) -> Format:
-    known = {each.extension: each for each in FORMATS}
-    if path.suffix.lower() not in known:
-        raise unknown("export format", path.suffix.lower() or path.name, known)
-    return known[path.suffix.lower()]
+    known = {kind.extension: kind for kind in FORMATS}
+    extension = path.suffix.lower()
+    if extension not in known:
+        raise unknown("export format", extension or path.name, known)
+    return known[extension]
 
 
 def export(selection: Selection, path: Path, overwrite: bool = False) -> None:
-    kind, source = format_of(path), selection.record.path
-    if selection.population and kind.holds != "the log":
+    """Write the selection in the format that the path's extension names."""
+    kind = format_of(path)
+    record_path = selection.record.path
+    if selection.population and kind.holds != _LOG:
         raise UserError("Populations are written as .csv or .jsonl.")
     if selection.stated is not None and not kind.has_one_program:
         raise UserError(f"--model chooses a formula, and {kind.extension} holds {kind.holds}.")
-    if path.exists() and source.exists() and path.samefile(source):
+    if path.exists() and record_path.exists() and path.samefile(record_path):
         raise UserError("An export cannot take the place of its record.")
     with drafted(path, overwrite) as draft, draft.open("wb") as file:
         file.writelines(kind.content(selection))

@@ -1,4 +1,4 @@
-"""An experiment's outcome as plain values: what `--json` prints."""
+"""An experiment's outcome as plain values: what `--json` prints. docs/records.md lists the keys."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -8,20 +8,26 @@ import numpy as np
 from mwm.core.compare.held_out_errors import Tester
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot
-from mwm.core.model.leaders import leaders
+from mwm.core.model.lookup import best_model
 from mwm.core.model.model import Model
 from mwm.core.record.format import MEMORY
 from mwm.core.record.reader import Record
-from mwm.core.report.findings import recommended, remarks, rivals, verdict
+from mwm.core.report.fit_report import FitReport, FormulaReport, leading_report
 from mwm.core.search.settings import Trait
 
+Entry = dict[str, Any]
 
-def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, Any]:
-    """One or several arms as one entry."""
+
+def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> Entry:
+    """Sum up the runs of one arm, or of several together, under this name."""
     figures = np.concatenate([arm.figures for arm in arms])
     leader = min(arms, key=lambda arm: arm.best.error)
-    model = Model.best_of(setup, leader)
-    tests = [each for arm in arms if (each := Tester(setup)(arm).test) is not None]
+    model = best_model(setup, leader)
+    median_best = model.error  # runs that are not independent have one result between them
+    if leader.has(Trait.INDEPENDENT_RUNS):
+        median_best = float(np.median(figures["best"]))
+    tested_arms = [Tester(setup)(arm) for arm in arms]
+    tests = [arm.test for arm in tested_arms if arm.test is not None]
     test = np.concatenate(tests) if tests else None
     return {
         "name": name,
@@ -33,10 +39,7 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
         "solved_on_test": None if test is None else int(test["solved"].sum()),
         "median_test": None if test is None else float(np.median(test["best"])),
         "solved": int(figures["solved"].sum()),
-        # Runs that share a front have one result between them.
-        "median_best": model.error
-        if leader.has(Trait.FRONT)
-        else float(np.median(figures["best"])),
+        "median_best": median_best,
         "best": {
             "error": model.error,
             "test_error": model.test_error,
@@ -50,26 +53,30 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> dict[str, An
     }
 
 
-def _entry(model: Model) -> dict[str, Any]:
+def _brief_entry(model: Model) -> Entry:
+    """Describe a formula of the front."""
+    assert model.candidate
     return {
         "operations": model.operations,
-        "training_error": model.training_error,
+        "training_error": model.candidate.error,
         "held_out_error": model.held_out_error,
-        "description_length": model.found and model.found.length,
+        "description_length": model.candidate.length,
         "formula": model.formula,
         "readable": model.readable,
         "model": model.stated or None,
     }
 
 
-def _fit(setup: Setup, model: Model) -> dict[str, Any]:
-    chi_squared = model.uncertainty and model.uncertainty.chi_squared
+def _full_entry(report: FormulaReport) -> Entry:
+    """Describe the recommended formula, or a stated model."""
+    model = report.model
+    chi_squared = model.fit.uncertainty.chi_squared if model.fit else None
     return {
         "formula": model.formula,
         "readable": model.readable,
         "named": model.named,
         "model": model.stated or None,
-        "constants": [each._asdict() for each in model.constants],
+        "constants": [constant._asdict() for constant in model.constants],
         "operations": model.operations,
         "rows": len(model.rows.targets),
         "loss": model.loss,
@@ -77,44 +84,43 @@ def _fit(setup: Setup, model: Model) -> dict[str, Any]:
         "held_out_error": model.held_out_error,
         "test_error": model.test_error,
         "r2": model.r_squared,
-        "chi_squared": chi_squared and chi_squared._asdict(),
-        "remarks": remarks(setup, model),
+        "chi_squared": chi_squared._asdict() if chi_squared else None,
+        "remarks": report.remarks,
         "outliers": model.outliers,
     }
 
 
-def summary(record: Record, arms: list[dict[str, Any]] | None = None) -> dict[str, Any]:
-    setup, snapshot = record.setup, record.snapshot()
-    result: dict[str, Any] = {
+def _fit_entry(report: FitReport) -> Entry:
+    problem = report.recommended.model.problem
+    models = [_full_entry(stated) | {"formula": stated.model.named} for stated in report.stated]
+    return _full_entry(report.recommended) | {
+        "variables": dict(zip(problem.variables, problem.titles, strict=True)),
+        "by": problem.groups.title or None,
+        "notes": list(problem.notes),
+        "models": models,
+        "verdict": report.verdict,
+        "rivals": [_brief_entry(model) for model in report.rivals],
+        "front": [_brief_entry(model) for model in report.front],
+    }
+
+
+def arm_entries(setup: Setup, arms: Sequence[ArmSnapshot]) -> list[Entry]:
+    """Sum up each arm, but for those that are only folds of another."""
+    return [pooled(setup, arm.settings.name, [arm]) for arm in arms if not arm.settings.fold]
+
+
+def summary(record: Record, arms: list[Entry] | None = None) -> Entry:
+    """Sum up a record's last generation. A study may give `arms` that it has pooled itself."""
+    setup = record.setup
+    snapshot = record.snapshot()
+    entry = {
         "record": None if record.path is MEMORY else str(record.path),
         "name": setup.settings.name,
         "seed": setup.settings.seed,
         "generation": snapshot.generation,
         "evaluations": snapshot.evaluations,
         "seconds": snapshot.seconds,
-        "arms": arms
-        or [
-            pooled(setup, arm.settings.name, [arm])
-            for arm in snapshot.arms
-            if not arm.settings.fold
-        ],
+        "arms": arms or arm_entries(setup, snapshot.arms),
     }
-    leader, *other_targets = leaders(setup, snapshot)
-    if (leader.has(Trait.FRONT) or setup.settings.problem.data) and not other_targets:
-        model = recommended(setup, snapshot, leader)
-        problem = model.problem
-        best = _fit(setup, model)
-        models = [
-            best if n == model.stated else _fit(setup, recommended(setup, snapshot, leader, n))
-            for n in range(1, len(leader.models) + 1)
-        ]
-        result |= best | {
-            "variables": dict(zip(problem.variables, problem.titles, strict=True)),
-            "by": problem.groups.title or None,
-            "notes": list(problem.notes),
-            "models": [each | {"formula": each["named"]} for each in models],
-            "verdict": verdict(setup, leader),
-            "rivals": list(map(_entry, rivals(setup, leader))),
-            "front": list(map(_entry, Model.front_of(setup, leader))),
-        }
-    return result
+    report = leading_report(setup, snapshot)
+    return entry | _fit_entry(report) if report else entry

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from mwm.core import api
+from mwm.core.model.lookup import typed_model
 from mwm.core.problems.problem import Problem
 from tests.support.tables import write_table
 
@@ -15,7 +16,7 @@ def typed(formula, *columns):
     inputs = np.array(columns)
     names = ("x", "z")[: len(inputs)]
     problem = Problem("", names, "y", inputs, inputs[0] ** 2, np.ones(inputs.shape[1]), "squared")
-    return api.Model.typed(formula, None, problem)
+    return typed_model(formula, None, problem)
 
 
 def test_the_scan_finds_a_pole_that_no_grid_would(random):
@@ -64,5 +65,5 @@ def test_soft_programs_spike_and_smooth_division_has_no_pole(mwm):
     soft, hard = csv.DictReader(Path("out/results.csv").read_text().splitlines())
     assert int(soft["spiked"]) > 20 and int(hard["spiked"]) < 8
     smooth = api.run("degree13", runs=1, generations=1, division="smooth")
-    line = api.Model.typed("R2 := X; R1 := R1 % R2", smooth.settings.arms[1], smooth.best().problem)
+    line = typed_model("R2 := X; R1 := R1 % R2", smooth.settings.arms[1], smooth.best().problem)
     assert line.predict([0.5, 3]) == pytest.approx([0.5 / 1.25**0.5, 3 / 10**0.5])

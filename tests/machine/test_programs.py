@@ -10,10 +10,11 @@ from mwm.core.formula.expression import to_program
 from mwm.core.formula.parser import parse
 from mwm.core.inspect.listing import annotate
 from mwm.core.machine.operators import OPCODES, OPERATORS, ORDINARY
-from mwm.core.model.model import Model
+from mwm.core.model.lookup import typed_model
 from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
 from mwm.core.settings.load import load
 from tests.support import reference
+from tests.support.models import own_predictions
 
 KNOWN = (
     "R2 := X; R1 := R1 * R2; Swap R1 R3; R2 := 1 (H); R1 := R1 + R2; R2 := X; R1 := R1 % R2; "
@@ -26,7 +27,7 @@ gammas = st.sampled_from([0.0, 0.3, 0.7, 1.0])
 def linear(listing, gamma, **settings):
     setup = Setup.prepare(load("degree13-mixed", settings, gamma))
     arm = setup.settings.arms[0]
-    return Model.typed(listing, arm, setup.problem(arm))
+    return typed_model(listing, arm, setup.problem(arm))
 
 
 def values(formula, *columns):
@@ -70,13 +71,15 @@ def test_the_sets_have_the_papers_sizes_and_no_repeats():
 )
 def test_programs_compute_what_the_reference_does(listing, gamma, variant):
     expected = [reference.run_linear(listing, x, gamma, **variant) for x in reference.POINTS]
-    np.testing.assert_array_equal(linear(";".join(listing), gamma, **variant).fitted, expected)
+    np.testing.assert_array_equal(
+        own_predictions(linear(";".join(listing), gamma, **variant)), expected
+    )
 
 
 @given(listings, gammas)
 def test_a_formula_read_back_computes_the_same(listing, gamma):
     model = linear(";".join(listing), gamma)
-    np.testing.assert_array_equal(values(model.formula, reference.POINTS), model.fitted)
+    np.testing.assert_array_equal(values(model.formula, reference.POINTS), own_predictions(model))
 
 
 @given(listings, st.sampled_from([0.7, 1.0]))

@@ -1,6 +1,7 @@
 """The constants of a formula are rounded only where that does no harm."""
 
 from mwm.core import api
+from mwm.core.model.lookup import typed_model
 from tests.support.models import X, run_fit
 
 
@@ -9,7 +10,7 @@ def test_constants_are_rounded_only_where_it_does_no_harm(mwm, random):
     z = x + random.uniform(0, 1e-4, 60)
     result = mwm.fit({"x": x, "z": z, "y": 1000.004 * x - 1000 * z})
     for formula in (result["formula"], result["readable"]):
-        found = api.Model.typed(formula, None, api.Result(result["record"]).best().problem)
+        found = typed_model(formula, None, api.Result(result["record"]).best().problem)
         assert found.error < 1e-10
 
 

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 
 from mwm.core import api
+from mwm.core.model.lookup import typed_model
+from tests.support.models import own_predictions
 from tests.support.tables import write_table
 
 
@@ -21,9 +23,9 @@ def test_linear_scaling_is_least_squares_with_the_rows_weights(mwm, random):
         generations=1,
         linear_scaling=True,
     )
-    model = api.Model.typed(
-        "R2 := X; R1 := R1 * R2", result.settings.arms[1], result.best().problem
+    model = typed_model("R2 := X; R1 := R1 * R2", result.settings.arms[1], result.best().problem)
+    assert own_predictions(model) == pytest.approx(
+        np.polyval(np.polyfit(x**2, y, 1, w=weights**0.5), x**2)
     )
-    assert model.fitted == pytest.approx(np.polyval(np.polyfit(x**2, y, 1, w=weights**0.5), x**2))
-    level = api.Model.typed("R1 := 1", result.settings.arms[1], model.problem)
-    assert level.fitted == pytest.approx(np.average(y, weights=weights))
+    level = typed_model("R1 := 1", result.settings.arms[1], model.problem)
+    assert own_predictions(level) == pytest.approx(np.average(y, weights=weights))

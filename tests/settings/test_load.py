@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from mwm.core import api
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
+from mwm.core.model.lookup import typed_model
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import SETTINGS
 from mwm.core.settings.load import load
@@ -129,7 +129,7 @@ def degree13():
 )
 def test_any_typed_program_scores_or_is_refused(degree13, text):
     try:
-        model = api.Model.typed(text, *degree13)
+        model = typed_model(text, *degree13)
     except UserError as error:
         assert str(error)
     else:

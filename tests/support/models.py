@@ -22,3 +22,8 @@ def column(model, field):
 
 def run_fit(mwm, y, *more, x=X, generations=3):
     return mwm.fit({"x": x, "y": y}, *more, generations=generations)
+
+
+def own_predictions(model):
+    """Give a model's predictions for the rows of its own problem."""
+    return model.program.predict(model.rows.inputs)

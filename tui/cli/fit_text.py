@@ -1,70 +1,65 @@
-"""Write the summary of a fit as lines for the terminal.
+"""Lay a `FitReport` out as lines for the terminal."""
 
-`result` is the JSON summary of a record, whose keys docs/records.md describes.
-"""
+from mwm.core.fitting.constants import TextTable, aligned
+from mwm.core.report.fit_report import RIVALS_LEAD, FitReport, FormulaReport
 
-from typing import Any
-
-from mwm.core.fitting.constants import ASSUMPTION, Constant, aligned, short_tables
-from mwm.core.noise.losses import LOSS_CODES, LOSSES
-from mwm.tui.text import operations, r_squared
-
-MOST_TABLE_ROWS = 40
-WIDEST_FORMULA = 75
+_MOST_TABLE_ROWS = 40
+_WIDEST_FORMULA = 75
+_INDENT = "  "
 
 
-def front_table(result: dict[str, Any]) -> list[str]:
+def front_table(report: FitReport) -> list[str]:
     """Return a row for each formula of the front, with a star on the recommended one."""
-    lines = ["", "  operations  error      formula"]
-    for each in result["front"]:
-        mark = "*" if all(each[key] == result[key] for key in ("formula", "model")) else " "
-        text = each["readable"].rpartition(" = ")[2]
-        text = f"model {each['model']}: {text}" if each["model"] else text
-        text = text if len(text) <= WIDEST_FORMULA else text[: WIDEST_FORMULA - 3] + "..."
-        lines.append(f"{mark} {each['operations']:>10}  {each['training_error']:<10.4g} {text}")
-    return [*lines, ""] if result["front"] else []
+    rows = []
+    for model in report.front:
+        assert model.candidate
+        mark = "*" if model.candidate == report.arm.best else " "
+        text = model.text.readable.result
+        if model.stated:
+            text = f"model {model.stated}: {text}"
+        if len(text) > _WIDEST_FORMULA:
+            text = text[: _WIDEST_FORMULA - len("...")] + "..."
+        rows.append(f"{mark} {model.operations:>10}  {model.candidate.error:<10.4g} {text}")
+    return ["", "  operations  error      formula", *rows, ""] if rows else []
 
 
-def _fit_lines(fit: dict[str, Any], by: str) -> list[str]:
+def _table_lines(table: TextTable) -> list[str]:
+    header, *rows = table
+    lines = aligned([header, *rows[:_MOST_TABLE_ROWS]])
+    if len(rows) > _MOST_TABLE_ROWS:
+        lines.append(f"... and {len(rows) - _MOST_TABLE_ROWS} more, which `mwm-tui report` lists.")
+    return [_INDENT + line for line in lines]
+
+
+def _formula_lines(report: FormulaReport) -> list[str]:
     """Return one formula with its error, the remarks on it and its constants."""
-    r2, held_out = fit["r2"], fit["held_out_error"]
-    loss = LOSSES[LOSS_CODES[fit["loss"]]].title
-    lines = [
-        fit["readable"],
-        f"{operations(fit['operations'])}; {loss} {fit['error']:.4g}"
-        + (f" ({held_out:.4g} on rows that the search never saw)" if held_out is not None else "")
-        + f"; R2 {r_squared(r2)}",
-        *fit["remarks"],
-    ]
-    tables = short_tables([Constant(**each) for each in fit["constants"]], by)
-    if tables and not (fit["model"] or fit["readable"].endswith(fit["named"])):
-        lines += ["", f"  In {fit['named']}:"]
-    for table in tables:
-        rows = aligned(table[: MOST_TABLE_ROWS + 1])
-        if more := len(table) - len(rows):
-            rows.append(f"... and {more} more, which `mwm-tui report` lists.")
-        lines += [""] * (not lines[-1].endswith(":")) + [f"  {row}" for row in rows]
-    return lines + [""] * bool(tables)
-
-
-def stated_model_lines(result: dict[str, Any]) -> list[str]:
-    """Return each model that the user stated, with its constants."""
-    lines = []
-    models = result["models"]
-    for model in models:
-        lines.append(f"Your model {model['model']}:" if len(models) > 1 else "Your model:")
-        lines += _fit_lines(model, result["by"])
+    lines = [report.model.readable, report.score, *report.sentences]
+    if report.constants_tables:
+        lines.append("")
+    if report.constants_lead:
+        lines.append(_INDENT + report.constants_lead)
+    for table in report.constants_tables:
+        lines += [*_table_lines(table), ""]
     return lines
 
 
-def summary_lines(result: dict[str, Any]) -> list[str]:
+def stated_model_lines(report: FitReport) -> list[str]:
+    """Return each model that the user stated, with its constants."""
+    lines = []
+    for stated in report.stated:
+        lines += [f"{report.title_of(stated)}:", *_formula_lines(stated)]
+    return lines
+
+
+def summary_lines(report: FitReport) -> list[str]:
     """Return the stated models, the verdict on them, the recommended formula and its rivals."""
-    models = result["models"]
-    lines = [*stated_model_lines(result), *result["verdict"]]
-    if not result["model"]:
-        lines += [""] * bool(models) + _fit_lines(result, result["by"])
-    lines += [ASSUMPTION] * any(each["constants"] for each in (result, *models))
-    if result["rivals"]:
-        lines += ["The rows cannot tell it from:"]
-        lines += [f"  {each['readable']}" for each in result["rivals"]]
+    lines = [*stated_model_lines(report), *report.verdict]
+    if not report.recommended.model.stated:
+        if lines:
+            lines.append("")
+        lines += _formula_lines(report.recommended)
+    assumptions = {formula.assumption for formula in (report.recommended, *report.stated)}
+    lines += filter(None, assumptions)
+    if report.rivals:
+        lines += [RIVALS_LEAD, *(_INDENT + rival.readable for rival in report.rivals)]
     return lines

@@ -8,7 +8,6 @@ import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
-from typing import Any
 
 import click
 
@@ -16,7 +15,8 @@ from mwm.core.driver.plans import INTERRUPTED, ONLY_FITTED, USUAL_SEARCH_SECONDS
 from mwm.core.driver.runner import Outcome, Progress, Runner
 from mwm.core.machine.jit import when_compiling
 from mwm.core.record.reader import Record
-from mwm.core.report.summary import summary
+from mwm.core.report.fit_report import leading_report
+from mwm.core.report.summary import arm_entries, summary
 from mwm.tui.cli.arms_text import arms_table
 from mwm.tui.cli.fit_text import front_table, stated_model_lines, summary_lines
 from mwm.tui.cli.progress_line import ProgressLine
@@ -63,9 +63,8 @@ class _Reporter:
 
     def show_models(self, record: Record) -> None:
         """Print the stated models, which have just been fitted, before the search begins."""
-        result = summary(record)
-        if "models" in result:
-            say(*stated_model_lines(result))
+        if report := leading_report(record.setup, record.snapshot()):
+            say(*stated_model_lines(report))
         self.is_compiling = False
         self.announce_compiling(COMPILING_FOR_SEARCH)
 
@@ -129,12 +128,12 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
     """Print an experiment's result on standard output, as text or as JSON."""
     with Record(outcome.record) as record:
         path = record.path
-        result = summary(record) if record.last else None
-    if as_json:
-        print_json((result or {"record": str(path)}) | {"ending": outcome.ending})
-        return
-    if result:
-        click.echo("\n".join(_result_lines(result, outcome.ending)))
+        if as_json:
+            result = summary(record) if record.last else {"record": str(path)}
+            print_json(result | {"ending": outcome.ending})
+            return
+        if record.last:
+            click.echo("\n".join(_result_lines(record, outcome.ending)))
     click.echo(f"Record: {path}")
     if outcome.ending == INTERRUPTED:
         say(f"To go on: mwm-tui resume {path} --headless")
@@ -142,25 +141,19 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
         say(f"To search too: mwm-tui resume {path} --seconds {USUAL_SEARCH_SECONDS:g} --headless")
 
 
-def _result_lines(result: dict[str, Any], ending: str) -> list[str]:
+def _result_lines(record: Record, ending: str) -> list[str]:
     """Return the table of arms, the formula if there is one, and why the experiment stopped."""
-    has_formula = "formula" in result
+    snapshot = record.snapshot()
+    report = leading_report(record.setup, snapshot)
+    arms = [arm for arm in snapshot.arms if not arm.settings.fold]
     lines = []
-    if len(result["arms"]) > 1 or not has_formula:
-        lines += arms_table(result["arms"])
-    if has_formula:
-        lines += formula_lines(result)
+    if len(arms) > 1 or not report:
+        lines += arms_table(arm_entries(record.setup, arms))
+    if report:
+        lines += [*summary_lines(report), *front_table(report)]
     lines.append(
-        f"Stopped at generation {result['generation']:,}: {ending}. "
-        f"{compact(result['evaluations'])} evaluations in {result['seconds']:.1f} s, "
-        f"seed {result['seed']}."
+        f"Stopped at generation {snapshot.generation:,}: {ending}. "
+        f"{compact(snapshot.evaluations)} evaluations in {snapshot.seconds:.1f} s, "
+        f"seed {record.settings.seed}."
     )
-    return lines
-
-
-def formula_lines(result: dict[str, Any], front: bool = True) -> list[str]:
-    """Return the summary of a fit, and with `front` the table of its formulas by size."""
-    lines = summary_lines(result)
-    if front:
-        lines += front_table(result)
     return lines

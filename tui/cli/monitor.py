@@ -125,13 +125,14 @@ def _print_outcome(feed: Feed) -> None:
 
 def _print_formula(path: Path) -> None:
     from mwm.core.record.reader import Record
-    from mwm.core.report.summary import summary
-    from mwm.tui.cli.headless import formula_lines
+    from mwm.core.report.fit_report import leading_report
+    from mwm.tui.cli.fit_text import summary_lines
 
     with Record(path) as record:
-        result = summary(record)
-    if "formula" in result:
-        click.echo("\n".join([*result["notes"], *formula_lines(result, front=False)]))
+        report = leading_report(record.setup, record.snapshot())
+    if report:
+        notes = report.recommended.model.problem.notes
+        click.echo("\n".join([*notes, *summary_lines(report)]))
 
 
 def _raise_any_failure(app: Monitor) -> None:

@@ -13,7 +13,7 @@ from textual.widgets import Input
 
 from mwm.core.errors import UserError
 from mwm.core.fitting.statement import stated
-from mwm.core.model.model import Model
+from mwm.core.model.lookup import typed_model
 from mwm.core.problems.problem import Problem
 from mwm.core.search.algorithms import search_of
 from mwm.core.search.settings import ArmSettings, Trait
@@ -65,7 +65,7 @@ class FormulaDialog(Form):
         if self._fits_models:
             stated(text, self._problem)
         else:
-            Model.typed(text, self._arm, self._sample)
+            typed_model(text, self._arm, self._sample)
         if self._is_seed(text):
             self._seed(text)
 
@@ -84,7 +84,7 @@ class FormulaDialog(Form):
     def _score(self, text: str) -> str:
         """Return a message that says how good the text is, or what is wrong with it."""
         try:
-            model = Model.typed(text, self._arm, self._sample)
+            model = typed_model(text, self._arm, self._sample)
         except UserError as error:
             return str(error) if text.strip() else ""
         loss = f"{self._sample.measure.title} {number(model.error, ERROR_DIGITS)}"

@@ -59,6 +59,10 @@ class LiveFeed(Feed, Receiver):
 
         with when_compiling(self._announce_compiling):
             self._session = self._open_session(self.controls)
+            # After stated models, a search is compiled only for generation 2. That is done now,
+            # while the screen can still say what it is waiting for.
+            if self._driver.plan.seconds != 0:
+                self._driver.experiment.get_ready(generation=2)
         with self._driver as driver:
             from mwm.tui.feeds.frame_maker import FrameMaker
 

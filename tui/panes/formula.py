@@ -1,74 +1,112 @@
+"""The Formula pane: the selected arm's program as a formula, and for a fit its report."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
+
 from textual.strip import Strip
 
-from mwm.core.fitting.constants import ASSUMPTION, aligned, short_tables
-from mwm.core.search.settings import Trait
-from mwm.tui.model_cache import remarks_on
+from mwm.core.fitting.constants import aligned
+from mwm.tui.model_cache import model_of, report_on
 from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
 from mwm.tui.scene import Scene
 from mwm.tui.text import number, operations
 
+if TYPE_CHECKING:
+    from mwm.core.report.fit_report import FormulaReport
 
-def _constants(scene: Scene, width: int) -> list[Strip]:
-    model, faint = scene.model(scene.arm), scene.palette.faint
-    form = wrapped(model.named, width, faint) * (bool(model.constants) and not model.has_names)
-    lines = list(form)
-    for table in short_tables(model.constants, model.problem.groups.title):
-        if max(map(len, rows := aligned(table))) > width:
-            break
-        lines += [line((rows[0], faint)), *(line((row, "")) for row in rows[1:])]
-    else:
-        return lines
-    brief = [[c.name, fitted(c.group or "", 10).rstrip(), c.short] for c in model.constants]
-    return form + [each for row in aligned(brief) for each in wrapped(row, width)]
+# A lower pane has no room for blank lines between its paragraphs.
+_LEAST_AIRY_HEIGHT = 9
+# Where the constants' table is too wide, a group's label is cut to this width.
+_BRIEF_LABEL_WIDTH = 10
+
+
+def _paragraph(sentences: Iterable[str], width: int, style: str = "") -> list[Strip]:
+    """Wrap each sentence that is not empty, starting on a line of its own."""
+    return [row for sentence in sentences if sentence for row in wrapped(sentence, width, style)]
+
+
+def _constants(report: FormulaReport, width: int, faint: str) -> list[Strip]:
+    """Show the constants as tables, or if those are too wide, only as value ± error."""
+    lines = _paragraph([report.constants_lead], width, faint)
+    tables = [aligned(table) for table in report.constants_tables]
+    if any(len(row) > width for table in tables for row in table):
+        brief = []
+        for constant in report.model.constants:
+            label = fitted(constant.group or "", _BRIEF_LABEL_WIDTH).rstrip()
+            brief.append([constant.name, label, constant.short])
+        return lines + _paragraph(aligned(brief), width)
+    for header, *rows in tables:
+        lines.append(line((header, faint)))
+        lines += [line((row, "")) for row in rows]
+    return lines
+
+
+def _sentences_on_fit(scene: Scene, shown: FormulaReport) -> list[str]:
+    """Say what the fit's report does. Only the recommended formula has rivals."""
+    from mwm.core.report.fit_report import RIVALS_LEAD, FitReport  # It needs Numba, which is slow.
+
+    arm = scene.arm
+    setup = scene.origin(arm).setup
+    fit = FitReport(setup, scene.frame.snapshot, arm, make_model=model_of)
+    is_recommended = scene.candidate(arm) == arm.best
+    # Cross-validation takes too long to repeat for every frame of a running search.
+    if is_recommended and setup.settings.folds and scene.frame.state != "running":
+        shown = fit.recommended
+    sentences = [*fit.verdict, *shown.sentences, shown.assumption]
+    if is_recommended and fit.rivals:
+        sentences += [RIVALS_LEAD, *(rival.readable for rival in fit.rivals)]
+    return sentences
 
 
 class FormulaPane(Pane):
-    key, heading, weight = "formula", "Formula", 4
+    key = "formula"
+    heading = "Formula"
+    weight = 4
     explanation = (
         "The selected arm's program as a formula, a fit's constants with their standard errors and "
         "95% intervals, and what was read from the table. Numbers are rounded here only as far as "
         "does no harm; exports keep every digit. t fits or scores a formula of your own."
     )
 
-    def paint(self, scene: Scene, width: int, height: int) -> Picture:
-        from mwm.core.report.findings import recommended, rivals, verdict
+    def _title(self, scene: Scene) -> str:
+        """On a front, also say which of its formulas this is."""
+        parts = [self.heading]
+        if scene.arm.front:
+            shown = scene.candidate(scene.arm)
+            if shown.stated:
+                parts.append("yours")
+            parts.append("recommended" if shown == scene.arm.best else "picked")
+        return " · ".join(parts)
 
-        arm, shown = scene.arm, scene.candidate(scene.arm)
-        model = scene.model(arm)
-        lines = wrapped(model.readable, width, f"bold {scene.colour(arm)}")
-        palette, setup, said = scene.palette, scene.origin(arm).setup, list[str]()
-        lines += _constants(scene, width)
-        if not arm.has(Trait.FRONT):  # a long program would hide them
-            lines[:0] = [
-                row for text in model.warnings for row in wrapped(text, width, palette.warning)
-            ]
-        else:
-            said = [*verdict(setup, arm), *remarks_on(setup, model)]
-            said += [ASSUMPTION] * bool(model.constants)
-        if arm.has(Trait.FRONT) and shown == arm.best:
-            if setup.settings.folds and scene.frame.state != "running":
-                model = recommended(setup, scene.frame.snapshot, arm)
-            if model.held_out_error is not None:
-                said.append(
-                    f"Error on rows that the search never saw: {number(model.held_out_error)}."
-                )
-            others = [scene.model(arm, each.found).readable for each in rivals(setup, arm)]
-            said += ["The rows cannot tell it from:", *others] if others else []
-        for paragraph, style in ((said, ""), (model.problem.notes[:1], palette.faint)):
-            lines += [line()] * (bool(paragraph) and height > 8)
-            lines += [row for text in paragraph for row in wrapped(text, width, style)]
-        for note in model.problem.notes[1:]:
-            lines += wrapped(note, width, palette.warning)
-        # A spike and what was left out of the table stay in sight, however long the formula.
-        urgent = [*model.warnings * arm.has(Trait.FRONT), *model.problem.notes[1:]]
-        left_out = " ".join(urgent) if len(lines) > height else ""
-        head = [line((fitted(left_out, width), scene.palette.warning))] if left_out else []
-        which = " · yours" * bool(shown.stated) + (
-            " · recommended" if shown == arm.best else " · picked"
-        )
-        return Picture(
-            self.heading + which * arm.has(Trait.FRONT),
-            lines,
-            head,
-            subtitle=f"{operations(model.operations)} · error {number(model.error)}",
-        )
+    def paint(self, scene: Scene, width: int, height: int) -> Picture:
+        palette = scene.palette
+        model = scene.model(scene.arm)
+        report = report_on(model)
+        # The first note says what was read from the table, and the others what was left out.
+        what_was_read = model.problem.notes[:1]
+        left_out = list(model.problem.notes[1:])
+
+        lines = []
+        sentences = []
+        urgent = left_out
+        if scene.arm.front:
+            sentences = _sentences_on_fit(scene, report)
+            urgent = [*model.warnings, *left_out]
+        else:  # An evolved program is often so long that it would hide a warning below it.
+            lines += _paragraph(model.warnings, width, palette.warning)
+        lines += wrapped(model.readable, width, f"bold {scene.colour(scene.arm)}")
+        lines += _constants(report, width, palette.faint)
+        paragraphs = (_paragraph(sentences, width), _paragraph(what_was_read, width, palette.faint))
+        for paragraph in filter(None, paragraphs):
+            if height >= _LEAST_AIRY_HEIGHT:
+                lines.append(line())
+            lines += paragraph
+        lines += _paragraph(left_out, width, palette.warning)
+
+        head = []
+        if urgent and len(lines) > height:  # It stays in sight while the rest scrolls.
+            head.append(line((fitted(" ".join(urgent), width), palette.warning)))
+        subtitle = f"{operations(model.operations)} · error {number(model.error)}"
+        return Picture(self._title(scene), lines, head, subtitle=subtitle)

@@ -126,6 +126,6 @@ def _formula_text(scene: Scene, candidate: Candidate, carefully: bool) -> str:
     from mwm.core.formula.printer import Notation
 
     model = scene.model(scene.arm, candidate)
-    if carefully or model.has_names:
-        return model.rounded.text("; ")
-    return model.written(Notation(_QUICK_DIGITS)).text("; ")
+    if carefully or model.text.shows_names:
+        return model.text.readable.text("; ")
+    return model.text.exact(Notation(_QUICK_DIGITS)).text("; ")

@@ -79,7 +79,7 @@ class _NumPyNotation(Notation):
 
 def python(model: Model) -> str:
     """Write a Python module whose function `predict` takes numbers or arrays."""
-    formula = model.written(_NumPyNotation())
+    formula = model.text.exact(_NumPyNotation())
     operators = with_dependencies(formula.operators)
 
     lines = [*_as_comments("#", remarks_on(model)), ""]
@@ -156,7 +156,7 @@ class _CNotation(Notation):
 
 def c(model: Model) -> str:
     """Write a C file whose function `predict` takes a double for each input."""
-    formula = model.written(_CNotation())
+    formula = model.text.exact(_CNotation())
     remarks = [*remarks_on(model), "With -ffp-contract=off it rounds as mwm-tui does."]
 
     lines = [*_as_comments("//", remarks), "", "#include <math.h>", ""]

@@ -218,7 +218,7 @@ def _write_equations(model: Model, widest: int) -> list[tuple[str, str]]:
     target = model.problem.target
     room_for_target = min(len(target), _MOST_ROOM_FOR_TARGET)
     notation = _LaTeXNotation(names=(*model.variables, target), widest=widest - room_for_target)
-    formula = model.shown(notation)
+    formula = model.text.for_reading(notation)
     return [*formula.steps, (notation.name(target), formula.result)]
 
 
@@ -237,7 +237,7 @@ def latex(model: Model) -> str:
     lines = [f"% {remark}" for remark in _collect_remarks(model)]
     lines += _align(_write_equations(model, _PAGE_WIDTH))
     text = "\n".join(lines) + "\n"
-    if model.has_names:
+    if model.text.shows_names:
         for table in short_tables(model.constants, model.problem.groups.title):
             text += "\n" + tabular(table)
     return text
@@ -245,7 +245,7 @@ def latex(model: Model) -> str:
 
 def _collect_remarks(model: Model) -> list[str]:
     remarks = [*remarks_on(model), *definitions_in(model), "It needs the package amsmath."]
-    for operator in model.written().operators:
+    for operator in model.text.exact().operators:
         # An operator that neither NumPy nor C has, such as pdiv, may be new to a reader too.
         if operator.python and operator.c:
             remarks.append(f"{signature_of(operator)} is {operator.c}")

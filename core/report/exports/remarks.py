@@ -8,7 +8,6 @@ comment nor become code.
 import json
 from textwrap import wrap
 
-from mwm.core.fitting.statement import plain_names
 from mwm.core.formula.definitions import OPERAND_NAMES, body_of, with_dependencies
 from mwm.core.formula.printer import Notation, write_graph
 from mwm.core.machine.operators import Operator
@@ -44,7 +43,7 @@ def remarks_on(model: Model) -> list[str]:
 def definitions_in(model: Model) -> list[str]:
     """Return a remark with the formula of each defined operator, for formats that are not code."""
     remarks = []
-    for operator in with_dependencies(model.written().operators):
+    for operator in with_dependencies(model.text.exact().operators):
         if body := body_of(operator):
             formula = write_graph(body, OPERAND_NAMES, Notation())
             remarks.append(f"{signature_of(operator)} is {formula.result}")
@@ -112,15 +111,15 @@ def _describe_variables(model: Model) -> list[str]:
 
 def _describe_constants(model: Model) -> list[str]:
     """Give a fitted formula with names for its constants, and each one's value and error."""
-    equation = model.equation
-    if not (model.constants and equation):
+    fit = model.fit
+    if not (fit and fit.constants):
         return []
     # These are the names of the inputs and then of the constants, in a spelling that code allows.
-    names = plain_names(equation, model.problem)
+    names = fit.names
     constant_names = names[len(model.variables) :]
-    plain_name_of = dict(zip(equation.names, constant_names, strict=True))
+    plain_name_of = dict(zip(fit.form.names, constant_names, strict=True))
 
-    form = write_graph(equation.graph, names, Notation()).text("; ")
+    form = write_graph(fit.form.graph, names, Notation()).text("; ")
     remarks = wrap(f"The form is {form}. If it is right, the standard errors are these:", _WIDTH)
     for constant in model.constants[:_MOST_CONSTANTS]:
         estimate = constant.short.replace("±", "+/-")

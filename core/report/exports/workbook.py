@@ -144,7 +144,7 @@ class _RowsLayout:
                 lookup = _write_lookup(rows, label_cell=cells[group_input])
                 self.lookups.append(_FormulaColumn(name, lookup))
 
-        graph = model.equation.graph if model.equation else from_program(model.program)
+        graph = model.fit.form.graph if model.fit else from_program(model.program)
         notation = _SpreadsheetNotation(first_step_column=first_lookup_column + len(self.lookups))
         formula = write_graph(graph, cells, notation)
         self.steps = [

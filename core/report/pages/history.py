@@ -15,7 +15,7 @@ from mwm.core.compare.budgets import last_active
 from mwm.core.compare.contest import Contest, Entry, contests, methods_of
 from mwm.core.compare.held_out_errors import series_of_tests
 from mwm.core.experiment.snapshot import SUMMARY, summarise
-from mwm.core.model.model import Model
+from mwm.core.model.lookup import best_model
 from mwm.core.problems.problem import Problem
 from mwm.core.record.reader import Record, spaced
 from mwm.core.report.pages import figures
@@ -191,7 +191,7 @@ def _counts_evaluations(record: Record) -> bool:
 def _problem_as_measured(contest: Contest, kind: _Kind) -> Problem:
     """Return the problem under the loss that a chart's errors are in. A fit may have chosen it."""
     first = contest.entries[0]
-    problem = Model.best_of(first.record.setup, first.arm).problem
+    problem = best_model(first.record.setup, first.arm).problem
     if kind.quantity == "test error":  # no test point is left out as an outlier
         return problem.under(problem.measure.untrimmed or problem.loss)
     return problem

@@ -15,12 +15,13 @@ from mwm.core.compare.contest import contests
 from mwm.core.experiment.commands import Event, Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.model.leaders import error_of, leaders
-from mwm.core.model.model import Model
+from mwm.core.model.lookup import best_model
 from mwm.core.record.reader import Record
 from mwm.core.record.views import record_names
+from mwm.core.report.fit_report import FitReport
 from mwm.core.report.pages.comparison_sections import comparison_sections
 from mwm.core.report.pages.fit_figure import fit_chart
-from mwm.core.report.pages.fit_report import fit_sections
+from mwm.core.report.pages.fit_sections import fit_sections
 from mwm.core.report.pages.history import history_charts
 from mwm.core.report.pages.page import Page, Section
 
@@ -136,7 +137,8 @@ def _formula_sections(record: Record) -> list[Section]:
     sections = []
     for leader in _leaders(record, snapshot):
         if leader.arm.front:
-            sections += fit_sections(record.setup, snapshot, leader.arm, leader.file_suffix)
+            fit_report = FitReport(record.setup, snapshot, leader.arm)
+            sections += fit_sections(fit_report, leader.file_suffix)
     return sections
 
 
@@ -174,7 +176,7 @@ def _programs_section(record: Record) -> Section:
     section = Section("Best programs")
     best_first = sorted(snapshot.arms, key=lambda arm: error_of(setup, arm))
     for arm in best_first[:_MOST_LISTED_PROGRAMS]:
-        model = Model.best_of(setup, arm)
+        model = best_model(setup, arm)
         name = _arm_name(arm)
         caption = f"{name}: error {model.error:.6g} at γ {model.gamma:g}, run {arm.best.run + 1}"
         section.code[caption] = "\n".join(model.program.listing)
@@ -182,7 +184,7 @@ def _programs_section(record: Record) -> Section:
 
     for leader in _leaders(record, snapshot)[:_MOST_DRAWN_PROGRAMS]:
         if not leader.arm.front:  # the formulas of a front are drawn among the findings
-            model = Model.best_of(setup, leader.arm)
+            model = best_model(setup, leader.arm)
             caption = f"The best program, from {_arm_name(leader.arm)}. "
             section.charts.append(fit_chart(model, f"fit{leader.file_suffix}", caption))
     return section

@@ -14,9 +14,11 @@ import openpyxl
 import pytest
 
 from mwm.core import api
+from mwm.core.model.lookup import typed_model
 from mwm.core.report.exports import code, latex
 from tests.support.exports import EXPERIMENTS, calculated
 from tests.support.groups import MODEL
+from tests.support.models import own_predictions
 from tests.support.paths import RELEASED_RECORDS
 from tests.support.records import edited
 from tests.support.tables import write_table
@@ -65,12 +67,12 @@ def test_exported_code_predicts_what_the_engine_does(mwm, name):
 
 def test_a_long_soft_program_that_divides_by_zero(mwm):
     model = api.run("degree13", runs=1, generations=1, population=2).best("soft")
-    long = api.Model.typed(
+    long = typed_model(
         LONG, api.Result(next(Path("mwm-runs").iterdir())).settings.arms[0], model.problem
     )
     Path("long.py").write_text(code.python(long))
     np.testing.assert_array_equal(
-        runpy.run_path("long.py")["predict"](long.problem.inputs[0]), long.fitted
+        runpy.run_path("long.py")["predict"](long.problem.inputs[0]), own_predictions(long)
     )
     assert 0.0 in long.problem.inputs and long.operations < 2500 and "pdiv" in latex.latex(long)
 
@@ -93,7 +95,7 @@ def test_a_listing_reads_back_with_its_error(mwm, name):
     result = api.Result(mwm.json("run", *EXPERIMENTS[name])["record"])
     result.export("model.txt", name)
     model = result.best(name)
-    again = api.Model.typed(Path("model.txt").read_text(), result.settings.arms[0], model.problem)
+    again = typed_model(Path("model.txt").read_text(), result.settings.arms[0], model.problem)
     assert again.error == model.error
 
 

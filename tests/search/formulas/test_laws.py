@@ -8,6 +8,8 @@ import pytest
 from scipy import optimize
 
 from mwm.core import api
+from mwm.core.model.lookup import typed_model
+from tests.support.models import own_predictions
 
 
 def test_an_exact_law_is_found_written_plainly_and_ends_the_search(mwm, random):
@@ -50,7 +52,7 @@ def test_noisy_laws_are_written_as_scientists_do_with_the_constants_of_curve_fit
         text = model.formula
         for number, value in zip(numbers, values.tolist(), strict=True):
             text = text.replace(number, repr(value))
-        found = api.Model.typed(text, None, model.problem).fitted
+        found = own_predictions(typed_model(text, None, model.problem))
         return np.log(found / y) if loss == "relative" else found - y
 
     start = np.array(numbers, float)
@@ -70,7 +72,7 @@ def test_formulas_that_few_rows_cannot_tell_apart_are_shown(mwm, random):
     result = mwm.fit({"x": x, "y": 4 * x**1.3 + random.normal(0, 0.4, 15)}, generations=30)
     said = mwm("resume", result["record"], "--headless")
     assert result["rivals"] and all(each["readable"] in said for each in result["rivals"])
-    assert "cannot tell it from" in said and re.search(r"\n\* +\d+ ", said)
+    assert "cannot tell the recommended formula from" in said and re.search(r"\n\* +\d+ ", said)
 
 
 def test_a_small_wide_table_gets_a_shrunken_plane(random):
@@ -78,7 +80,7 @@ def test_a_small_wide_table_gets_a_shrunken_plane(random):
     y = x @ weights + random.normal(0, 2, 1030)
     model = api.fit(x[:30], y[:30], generations=20, seed=1)
     plain = np.linalg.lstsq(np.c_[x[:30], np.ones(30)], y[:30])[0]
-    assert model.found.shrunk
+    assert model.candidate.shrunk
     assert np.std(model.predict(x[30:]) - y[30:]) < np.std(x[30:] @ plain[:-1] - y[30:])
 
 

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from mwm.core import api
+from mwm.core.model.lookup import typed_model
 from tests.support import reference
+from tests.support.models import own_predictions
 from tests.support.populations import assert_agrees_with_the_log
 from tests.support.presets import CARTESIAN, LINEAR
 
@@ -70,13 +72,11 @@ def test_a_general_program_computes_what_its_listing_says(mwm, options, blend):
     assert record.settings.arms[0].instructions == "general"
     points = [dict(zip("xy", each, strict=True)) for each in model.problem.inputs.T.tolist()]
     values = [run_general(model.program.listing, point, model.gamma, blend) for point in points]
-    assert model.fitted == pytest.approx(values, rel=1e-9)
+    assert own_predictions(model) == pytest.approx(values, rel=1e-9)
     assert model.error == min(
         float(row["best"]) for row in mwm.rows(result["record"]) if row["arm"] == "soft"
     )
-    typed = api.Model.typed(
-        "\n".join(model.program.listing), record.settings.arms[0], model.problem
-    )
+    typed = typed_model("\n".join(model.program.listing), record.settings.arms[0], model.problem)
     assert typed.error == model.error
 
 
@@ -121,5 +121,9 @@ def test_the_search_its_exports_its_populations_and_a_resume_agree(mwm, options)
     )
     (compiled := ctypes.CDLL(str(Path("a.so").absolute())).predict).restype = ctypes.c_double
     inputs = model.problem.inputs
-    assert runpy.run_path("a.py")["predict"](*inputs) == pytest.approx(model.fitted, rel=1e-6)
-    assert compiled(*map(ctypes.c_double, inputs[:, 3])) == pytest.approx(model.fitted[3], rel=1e-6)
+    assert runpy.run_path("a.py")["predict"](*inputs) == pytest.approx(
+        own_predictions(model), rel=1e-6
+    )
+    assert compiled(*map(ctypes.c_double, inputs[:, 3])) == pytest.approx(
+        own_predictions(model)[3], rel=1e-6
+    )
