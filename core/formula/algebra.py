@@ -1,30 +1,44 @@
-"""Formulas in a normal form, in which equal parts merge and spare constants disappear.
+"""Simplify a formula: put it in a normal form, in which equal parts merge and spare numbers vanish.
 
-The normal form is a sum of products of powers:
-
-- A `Sum` is a number, called its shift, plus some terms. Every formula is one, even a mere number.
-- A `Term` is a coefficient times some factors.
-- A `Factor` is a base to a power.
-- A base is an `Input`, a `Call` of a function on sums, or a `Sum` in brackets.
-
-So 3·x²/(z + 1) + 5 has the shift 5 and one term, whose factors are x to the power 2 and the sum
-z + 1 to the power −1. Terms and factors are kept sorted, so equal forms are equal tuples. Brackets
-are not multiplied out; `rewrites.py` tries that and other forms.
+`sums.py` defines that form and its words: sum, shift, term, factor and base. Brackets are not
+multiplied out; `rewrites.py` tries that and other forms.
 
 `normal_form` converts an expression, and `writing.py` converts back. The other functions are the
-arithmetic of normal forms. They raise ArithmeticError or ValueError for a formula without a value.
-A result may differ in its last digits, and where an input has another sign than in the rows.
+arithmetic of normal forms. They raise one of `NO_VALUE` for a formula without a value. A result may
+differ in its last digits, and where an input has another sign than in the rows.
 """
 
 from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any, NamedTuple
 
 import numpy as np
 
 from mwm.core.formula.expression import Node, constant, to_program
+from mwm.core.formula.sums import (
+    ROUNDING,
+    Base,
+    Call,
+    Factor,
+    Factors,
+    Input,
+    Product,
+    Sum,
+    Term,
+    add,
+    divided_by,
+    is_positive,
+    number,
+    of_base,
+    of_input,
+    parts,
+    plain_call,
+    scale,
+    sum_of_terms,
+    with_powers_times,
+    without_base,
+)
 from mwm.core.machine.operators import (
     ABS,
     ADD,
@@ -47,11 +61,9 @@ from mwm.core.machine.operators import (
     TANH,
 )
 
-# Each base starts with the number of its kind, so that any two bases can be put in order.
-_INPUT, _CALL, _SUM = range(3)
+# These are raised for a formula that overflows or has no value.
+NO_VALUE = (ArithmeticError, ValueError)
 
-# A sum of coefficients under this share of its first part, or a power this small, is a rounded 0.
-_ROUNDING = 1e-12
 # A wave's phase is a rounded 0 if it is this small.
 _PHASE_ROUNDING = 1e-13
 # A larger shift stays inside an exponential, since as a factor it would risk overflow.
@@ -61,165 +73,11 @@ _LARGEST_SHIFT_TAKEN_OUT = 200
 _ODD_FUNCTIONS = (SIN, TANH, ERF, ASIN, ATAN)
 _EVEN_FUNCTIONS = (COS, ABS)
 
-
-class Input(NamedTuple):
-    """An input is a column of the problem."""
-
-    kind: int
-    number: int
-    positive: bool  # whether it is never negative in the rows
-
-
-class Call(NamedTuple):
-    """A call is a function of sums. A power is one only if its exponent is not a number."""
-
-    kind: int
-    op: int
-    arguments: tuple[Sum, ...]
-
-
-class Sum(NamedTuple):
-    """A sum is its terms plus its shift. One without terms is a number."""
-
-    kind: int
-    terms: tuple[Term, ...]
-    shift: float
-
-    @property
-    def part_count(self) -> int:
-        """Return how many terms it has, where a shift other than 0 counts as one."""
-        return len(self.terms) + 1 if self.shift else len(self.terms)
-
-
-Base = Input | Call | Sum
-
-
-class Factor(NamedTuple):
-    """A factor is a base to a power. No two factors of a term have the same base."""
-
-    base: Base
-    power: float
-
-
-# Each item is a Factor, or a plain pair of a base and a power where a caller has made it.
-Factors = tuple[Any, ...]
-
-
-class Term(NamedTuple):
-    """A term is a coefficient times a product of factors."""
-
-    factors: tuple[Factor, ...]
-    coefficient: float
-
-
-class Product(NamedTuple):
-    """A product is a whole sum seen as one coefficient times factors."""
-
-    coefficient: float
-    factors: tuple[Factor, ...]
-
-
-def number(value: float) -> Sum:
-    """Return the sum that is just this number."""
-    return Sum(_SUM, (), float(value))
-
-
 _ZERO = number(0)
 _ONE = number(1)
 
 
-def of_base(base: Base) -> Sum:
-    """Return the sum that is just this base."""
-    if isinstance(base, Sum):
-        return base
-    term = Term((Factor(base, 1.0),), 1.0)
-    return Sum(_SUM, (term,), 0.0)
-
-
-def plain_call(op: int, *arguments: Sum) -> Sum:
-    """Return a function of sums as it stands. `call` simplifies it too."""
-    return of_base(Call(_CALL, op, arguments))
-
-
-def parts(a: Sum) -> tuple[Term, ...]:
-    """Return a sum's terms, and then its shift as a term without factors, unless that is 0."""
-    return (*a.terms, Term((), a.shift)) if a.shift else a.terms
-
-
-def without_base(factors: Factors, base: Base) -> list[Factor]:
-    """Return all the factors but one. `base` must be the very object that this one holds."""
-    return [factor for factor in factors if factor.base is not base]
-
-
-def with_powers_times(factors: Iterable[Factor], multiplier: float) -> Factors:
-    """Return the factors with each power multiplied by a number."""
-    return tuple([Factor(base, power * multiplier) for base, power in factors])
-
-
-def inputs_of(base: Base) -> set[int]:
-    """Return the numbers of the inputs that occur anywhere in a base."""
-    if isinstance(base, Input):
-        return {base.number}
-    if isinstance(base, Call):
-        return set().union(*map(inputs_of, base.arguments))
-    return set().union(*(inputs_of(factor.base) for term in base.terms for factor in term.factors))
-
-
-def is_positive(base: Base) -> bool:
-    """Return whether a base is plainly never negative in the rows."""
-    if isinstance(base, Input):
-        return base.positive
-    if isinstance(base, Call):
-        if base.op == MAX:
-            return any(map(is_positive, base.arguments))
-        return base.op in (EXP, ABS, POW)
-    return base.shift >= 0 and all(map(_is_positive_term, base.terms))
-
-
-def _is_positive_term(term: Term) -> bool:
-    # Only an odd power can be negative.
-    return term.coefficient > 0 and all(
-        is_positive(base) for base, power in term.factors if power % 2 == 1
-    )
-
-
-def total(terms: Iterable[tuple[Factors, float]]) -> Sum:
-    """Return the sum of some terms, given as pairs of factors and a coefficient.
-
-    Terms with the same factors are merged, and those that cancel are dropped.
-    """
-    coefficients: dict[Factors, float] = {}
-    for factors, coefficient in terms:
-        earlier = coefficients.get(factors, 0.0)
-        merged = earlier + coefficient
-        coefficients[factors] = merged if abs(merged) > _ROUNDING * abs(earlier) else 0.0
-    shift = coefficients.pop((), 0.0)
-    kept = [Term(factors, merged) for factors, merged in coefficients.items() if merged]
-    kept.sort()
-    return Sum(_SUM, tuple(kept), shift)
-
-
-def add(*sums: Sum) -> Sum:
-    """Return the sum of several sums."""
-    terms: list[Term] = []
-    for a in sums:
-        terms += parts(a)
-    return total(terms)
-
-
-def scale(a: Sum, multiplier: float) -> Sum:
-    """Return a sum times a number."""
-    if multiplier == 1:
-        return a
-    return total([(factors, coefficient * multiplier) for factors, coefficient in parts(a)])
-
-
-def over(a: Sum, divisor: float) -> Sum:
-    """Return a sum divided by a number. Unlike `scale`, it makes an equal coefficient exactly 1."""
-    return total([(factors, coefficient / divisor) for factors, coefficient in parts(a)])
-
-
-def split(a: Sum) -> Product:
+def as_product(a: Sum) -> Product:
     """Return a sum as one product. A sum of several parts becomes a coefficient times a bracket."""
     if not a.terms:
         return Product(a.shift, ())
@@ -227,7 +85,7 @@ def split(a: Sum) -> Product:
         (term,) = a.terms
         return Product(term.coefficient, term.factors)
     coefficient = _coefficient_to_take_out(a)
-    return Product(coefficient, (Factor(over(a, coefficient), 1.0),))
+    return Product(coefficient, (Factor(divided_by(a, coefficient), 1.0),))
 
 
 def _coefficient_to_take_out(a: Sum) -> float:
@@ -272,7 +130,7 @@ def product(coefficient: float, factors: Iterable[tuple[Base, float]]) -> Sum:
         exponents = [scale(base.arguments[0], powers.pop(base)) for base in exponentials]
         return multiply(product(coefficient, powers.items()), call(EXP, add(*exponents)))
 
-    kept = [Factor(base, power) for base, power in powers.items() if abs(power) > _ROUNDING]
+    kept = [Factor(base, power) for base, power in powers.items() if abs(power) > ROUNDING]
     kept.sort()
     merged = tuple(kept)
     for base, power in merged:
@@ -283,7 +141,7 @@ def product(coefficient: float, factors: Iterable[tuple[Base, float]]) -> Sum:
             return multiply(product(coefficient, without_base(merged, base)), raised(base, power))
         if power == 1 and len(merged) == 1:
             return scale(base, coefficient)
-    return total([(merged, coefficient)])
+    return sum_of_terms([(merged, coefficient)])
 
 
 def multiply(a: Sum, b: Sum) -> Sum:
@@ -292,8 +150,8 @@ def multiply(a: Sum, b: Sum) -> Sum:
         return scale(b, a.shift)
     if not b.terms:
         return scale(a, b.shift)
-    left = split(a)
-    right = split(b)
+    left = as_product(a)
+    right = as_product(b)
     return product(left.coefficient * right.coefficient, left.factors + right.factors)
 
 
@@ -303,7 +161,7 @@ def raised(a: Sum, exponent: float) -> Sum:
         return _ONE
     if exponent == 1:
         return a
-    coefficient, factors = split(a)
+    coefficient, factors = as_product(a)
     if exponent % 1 == 0:
         return product(coefficient**exponent, with_powers_times(factors, exponent))
     return _root(coefficient, factors, exponent)
@@ -343,7 +201,7 @@ def _root(coefficient: float, factors: Factors, exponent: float) -> Sum:
 
 def _lone_input_or_call(a: Sum) -> Input | Call | None:
     """Return the input or call that a sum is a multiple of, if there is one."""
-    factors = split(a).factors
+    factors = as_product(a).factors
     if len(factors) != 1:
         return None
     (factor,) = factors
@@ -352,7 +210,7 @@ def _lone_input_or_call(a: Sum) -> Input | Call | None:
     return factor.base
 
 
-def with_centres(a: Sum) -> Sum:
+def complete_squares(a: Sum) -> Sum:
     """Return a sum with its squares completed: p·u² + q·u becomes p·(u + c)² − p·c²."""
     coefficients = dict(a.terms)
     for squared, leading in a.terms:
@@ -362,11 +220,11 @@ def with_centres(a: Sum) -> Sum:
         if linear not in coefficients:
             continue
         offset = coefficients[linear] / leading / 2
-        bracket = total([Term(linear, 1.0), Term((), offset)])
+        bracket = sum_of_terms([Term(linear, 1.0), Term((), offset)])
         square = scale(raised(bracket, 2), leading)
         others = [part for part in parts(a) if part.factors not in (squared, linear)]
         correction = Term((), -leading * offset**2)
-        return with_centres(total([*others, *parts(square), correction]))
+        return complete_squares(sum_of_terms([*others, *parts(square), correction]))
     return a
 
 
@@ -402,7 +260,7 @@ def _evaluated(op: int, numbers: tuple[Sum, ...]) -> Sum:
 
 def _exp(a: Sum) -> Sum:
     """Return exp(a). A term v·log(u) comes out as a power of u, and the shift as a coefficient."""
-    a = with_centres(a)  # A peak keeps its centre.
+    a = complete_squares(a)  # A peak keeps its centre.
     powers = _ONE
     remaining = []
     for term in a.terms:
@@ -420,7 +278,7 @@ def _exp(a: Sum) -> Sum:
     if not remaining:
         return scale(powers, math.exp(a.shift))
     taken_out = a.shift if abs(a.shift) < _LARGEST_SHIFT_TAKEN_OUT else 0.0
-    argument = total([*remaining, Term((), a.shift - taken_out)])
+    argument = sum_of_terms([*remaining, Term((), a.shift - taken_out)])
     return scale(multiply(powers, plain_call(EXP, argument)), math.exp(taken_out))
 
 
@@ -435,7 +293,7 @@ def _power(base: Sum, exponent: Sum) -> Sum:
 
 def _log(a: Sum) -> Sum:
     """Return log(a), with its coefficient, an exponential or a lone factor's power taken out."""
-    coefficient, factors = split(a)
+    coefficient, factors = as_product(a)
     shift = number(math.log(abs(coefficient)))
     for base, _ in factors:
         if isinstance(base, Call) and base.op == EXP:
@@ -453,7 +311,7 @@ def _wave(op: int, a: Sum) -> Sum:
     """Return sin(a) or cos(a) as whichever of ±sin and ±cos has the phase that is nearest to 0."""
     quarter_turns = round(a.shift / (math.pi / 2))
     phase = a.shift - quarter_turns * math.pi / 2
-    argument = Sum(_SUM, a.terms, phase if abs(phase) > _PHASE_ROUNDING else 0.0)
+    argument = Sum(a.kind, a.terms, phase if abs(phase) > _PHASE_ROUNDING else 0.0)
     if op == COS:
         quarter_turns += 1
     # Each quarter turn leads from one of these to the next.
@@ -476,7 +334,7 @@ def _kink(op: int, a: Sum, *other_arguments: Sum) -> Sum:
     if is_positive(a):
         return a
     magnitude = abs(a.terms[0].coefficient)
-    return scale(plain_call(op, over(a, magnitude), *other_arguments), magnitude)
+    return scale(plain_call(op, divided_by(a, magnitude), *other_arguments), magnitude)
 
 
 def normal_form(node: Node, positive: list[bool]) -> Sum:
@@ -486,7 +344,7 @@ def normal_form(node: Node, positive: list[bool]) -> Sum:
         return number(node.value)
     if op == COPY:
         column = int(node.value)
-        return of_base(Input(_INPUT, column, positive[column]))
+        return of_input(column, positive[column])
     operands = [normal_form(operand, positive) for operand in node.operands]
     a = operands[0]
     b = operands[-1]

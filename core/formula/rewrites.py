@@ -1,7 +1,7 @@
 """Other ways to write a formula that is in normal form, such as multiplied out or factored.
 
 The ways have the same values, but differ in their operations and constants. The judge keeps the one
-that is cheapest to describe. `algebra.py` defines sums, terms, factors and bases. A *bracket* is a
+that is cheapest to describe. `sums.py` defines sums, terms, factors and bases. A *bracket* is a
 factor whose base is a sum.
 """
 
@@ -13,6 +13,15 @@ from functools import partial
 from typing import NamedTuple
 
 from mwm.core.formula.algebra import (
+    NO_VALUE,
+    as_product,
+    call,
+    complete_squares,
+    multiply,
+    product,
+    raised,
+)
+from mwm.core.formula.sums import (
     Base,
     Call,
     Factor,
@@ -21,18 +30,12 @@ from mwm.core.formula.algebra import (
     Sum,
     Term,
     add,
-    call,
-    multiply,
+    divided_by,
     number,
-    over,
     parts,
     plain_call,
-    product,
-    raised,
     scale,
-    split,
-    total,
-    with_centres,
+    sum_of_terms,
     with_powers_times,
     without_base,
 )
@@ -166,12 +169,12 @@ def _factorise_in_groups(a: Sum) -> Sum:
     ((commonest, count),) = counts.most_common(1)
     if count < 2:
         return a
-    group = total(term for term in a.terms if commonest in term.factors)
+    group = sum_of_terms(term for term in a.terms if commonest in term.factors)
     # Two terms that share nothing but one input read better as they are.
     is_pair_with_input = count == 2 and isinstance(commonest.base, Input)
     if is_pair_with_input and _common_factors(group) == (Factor(commonest.base, 1.0),):
         return a
-    rest = total(part for part in parts(a) if commonest not in part.factors)
+    rest = sum_of_terms(part for part in parts(a) if commonest not in part.factors)
     if rest.part_count == 0:
         return a
     return add(_factorise(group), _factorise(rest))
@@ -201,7 +204,7 @@ def _gather_squares(a: Sum) -> Sum:
     for p_squared, q_squared in itertools.combinations(squares, 2):
         p = with_powers_times(p_squared, 0.5)
         q = with_powers_times(q_squared, 0.5)
-        cross = split(product(1, p + q)).factors
+        cross = as_product(product(1, p + q)).factors
         # The first two terms are those of leading·(p + ratio·q)², which implies the third.
         leading = coefficients[p_squared]
         ratio = coefficients.get(cross, 0.0) / leading / 2
@@ -209,10 +212,12 @@ def _gather_squares(a: Sum) -> Sum:
             continue
         implied = ratio**2 * leading
         if math.isclose(implied, coefficients[q_squared], rel_tol=_SQUARE_TOLERANCE):
-            bracket = total([Term(p, 1.0), Term(q, ratio)])
+            bracket = sum_of_terms([Term(p, 1.0), Term(q, ratio)])
             square = scale(raised(bracket, 2), leading)
             others = [part for part in parts(a) if part.factors not in (p_squared, cross)]
-            return _gather_squares(total([*others, *parts(square), Term(q_squared, -implied)]))
+            return _gather_squares(
+                sum_of_terms([*others, *parts(square), Term(q_squared, -implied)])
+            )
     return a
 
 
@@ -247,7 +252,7 @@ def _take_out_part(a: Sum, place: int, whole: bool) -> _Extraction:
         factors = tuple(factor for factor in part.factors if _may_divide_by(factor.base))
     outside, inside = _take_out(a, factors)
     magnitude = abs(part.coefficient)
-    return _Extraction(scale(outside, magnitude), over(inside, magnitude))
+    return _Extraction(scale(outside, magnitude), divided_by(inside, magnitude))
 
 
 _FIRST = 0
@@ -257,7 +262,7 @@ _REWRITES = (
     _Rewrite(change=_factorise),
     _Rewrite(change=_over_common_denominator),
     _Rewrite(change=_gather_squares),
-    _Rewrite(change=with_centres),
+    _Rewrite(change=complete_squares),
     _Rewrite(change=_absorb_inputs),
     _Rewrite(extract=partial(_take_out_part, place=_FIRST, whole=False)),
     _Rewrite(extract=partial(_take_out_part, place=_FIRST, whole=True)),
@@ -271,5 +276,5 @@ def rewritten(a: Sum) -> Iterator[Sum]:
     for rewrite in _REWRITES:
         try:
             yield _apply_to_sum(rewrite, a)
-        except (ArithmeticError, ValueError):  # This form overflows or has no value.
+        except NO_VALUE:
             continue

@@ -1,17 +1,50 @@
-"""A normal form as the expression that a scientist would write."""
+"""Write a normal form as the expression that a scientist would write.
+
+`sums.py` defines the normal form. `written` chooses the order of its terms, what goes below the
+fraction bar, and which numbers are shared. It also marks each number as *free*, which a fit may
+move, or as fixed, which is part of the form like the 1 and the 2 in 1 + x².
+
+`with_saturations` and `with_free_offsets` put the last touches to a formula that is to be shown.
+"""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from typing import NamedTuple
 
-from mwm.core.formula.algebra import Call, Factors, Input, Sum, over, parts, total
 from mwm.core.formula.expression import Node, apply, constant, free_number, replaced, variable
+from mwm.core.formula.sums import (
+    Base,
+    Call,
+    Factor,
+    Factors,
+    Input,
+    Sum,
+    Term,
+    divided_by,
+    parts,
+    sum_of_terms,
+)
 from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, EXP, MUL, POW, SQRT, SQUARE, SUB
 
-# exp(k·x) with a factor beyond e to this power is written with its centre: exp(k·(x − c)).
-_EXTREME = 25
+# If the logarithm of a's magnitude is beyond this, a·exp(k·x) is written as exp(k·(x − c)).
+_LARGEST_LOG_COEFFICIENT = 25
 # Whole and half exponents up to this size are part of a formula's form.
 _LARGEST_FIXED_EXPONENT = 20
+
+
+class _Growth(NamedTuple):
+    """A growth is exp(rate·x), where x is the input in this column."""
+
+    column: int
+    rate: float
+
+
+class _Addend(NamedTuple):
+    """An addend is one written part of a sum."""
+
+    node: Node
+    is_negative: bool
 
 
 def as_number(value: float) -> Node:
@@ -25,110 +58,192 @@ def as_exponent(value: float) -> Node:
     return constant(value) if is_fixed else free_number(value)
 
 
-def _base(base: Input | Call | Sum, divisor: bool = False) -> Node:
+def _product(nodes: Iterable[Node]) -> Node:
+    return reduce(lambda left, right: Node(MUL, (left, right)), nodes)
+
+
+def _written_base(base: Base, is_divisor: bool) -> Node:
     if isinstance(base, Input):
         return variable(base.number)
     if isinstance(base, Sum):
-        return written(base, divisor)
+        return written(base, is_divisor)
     return Node(base.op, tuple(map(written, base.arguments)))
 
 
-def _powers(factors: Factors, divisor: bool) -> list[Node]:
-    """Factors with the same exponent share it, unless that is a square of two inputs."""
-    groups: dict[object, tuple[float, list[Node]]] = {}
-    for base, power in factors:
-        groups.setdefault(base if power == 1 else power, (power, []))[1].append(
-            _base(base, divisor)
-        )
+def _written_power(base: Node, power: float) -> Node:
+    if power == 2:
+        return Node(SQUARE, (base,))
+    if power == 0.5:
+        return Node(SQRT, (base,))
+    return Node(POW, (base, as_exponent(power)))
+
+
+def _written_factors(factors: list[Factor], is_divisor: bool) -> list[Node]:
+    """Write some factors. Those with the same power share it, so x²·z² becomes (x·z)²."""
     nodes = []
-    for power, bases in groups.values():
-        inside = reduce(lambda a, b: Node(MUL, (a, b)), bases)
-        if power in (2, 0.5):
-            nodes.append(Node(SQUARE if power == 2 else SQRT, (inside,)))
-        else:
-            nodes.append(inside if power == 1 else Node(POW, (inside, as_exponent(power))))
+    written_powers = set()
+    for base, power in factors:
+        if power == 1:
+            nodes.append(_written_base(base, is_divisor))
+        elif power not in written_powers:
+            written_powers.add(power)
+            sharing = [factor.base for factor in factors if factor.power == power]
+            bases = [_written_base(shared, is_divisor) for shared in sharing]
+            nodes.append(_written_power(_product(bases), power))
     return nodes
 
 
-def _term(factors: Factors, coefficient: float, logistic: bool = False) -> Node:
-    match factors:
-        case ((Call(_, op, (Sum(_, ((((Input() as x, 1),), rate),), 0),)), 1),) if op == EXP:
-            size = math.log(abs(coefficient))
-            if abs(size) > _EXTREME or (logistic and coefficient > 0 and size):
-                inside = apply(ADD, variable(x.number), as_number(size / rate))
-                growth = Node(EXP, (apply(MUL, as_number(rate), inside),))
-                return apply(MUL, constant(math.copysign(1, coefficient)), growth)
-    above = tuple(each for each in factors if each[1] > 0)
-    below = tuple((base, -power) for base, power in factors if power < 0)
-    result = reduce(lambda a, b: apply(MUL, a, b), _powers(above, False), as_number(coefficient))
+def _lone_base(factors: Factors) -> Base | None:
+    """Return the base of a product that is nothing but one base to the power 1."""
+    if len(factors) != 1:
+        return None
+    (factor,) = factors
+    return factor.base if factor.power == 1 else None
+
+
+def _as_growth(factors: Factors) -> _Growth | None:
+    """Return the input and the rate of a product that is exp(rate·x), and None for any other."""
+    function = _lone_base(factors)
+    if not (isinstance(function, Call) and function.op == EXP):
+        return None
+    (argument,) = function.arguments
+    if argument.shift or len(argument.terms) != 1:
+        return None
+    (term,) = argument.terms
+    x = _lone_base(term.factors)
+    return _Growth(x.number, term.coefficient) if isinstance(x, Input) else None
+
+
+def _centred_growth(term: Term, is_in_logistic: bool) -> Node | None:
+    """Write a·exp(k·x) as ±exp(k·(x − c)), if a is extreme or c is a logistic curve's midpoint."""
+    growth = _as_growth(term.factors)
+    if growth is None:
+        return None
+    log_coefficient = math.log(abs(term.coefficient))
+    is_extreme = abs(log_coefficient) > _LARGEST_LOG_COEFFICIENT
+    has_midpoint = is_in_logistic and term.coefficient > 0 and log_coefficient != 0
+    if not (is_extreme or has_midpoint):
+        return None
+    centred = apply(ADD, variable(growth.column), as_number(log_coefficient / growth.rate))
+    exponential = Node(EXP, (apply(MUL, as_number(growth.rate), centred),))
+    return apply(MUL, constant(math.copysign(1, term.coefficient)), exponential)
+
+
+def _written_term(term: Term, is_in_logistic: bool) -> Node:
+    """Write a term, with its factors of negative power below one fraction bar."""
+    if centred := _centred_growth(term, is_in_logistic):
+        return centred
+    above = [factor for factor in term.factors if factor.power > 0]
+    below = [Factor(base, -power) for base, power in term.factors if power < 0]
+    numerator = as_number(term.coefficient)
+    for node in _written_factors(above, is_divisor=False):
+        numerator = apply(MUL, numerator, node)
     if not below:
-        return result
-    return Node(DIV, (result, reduce(lambda a, b: Node(MUL, (a, b)), _powers(below, True))))
+        return numerator
+    return Node(DIV, (numerator, _product(_written_factors(below, is_divisor=True))))
 
 
-def _unsigned(part: tuple[Factors, float]) -> tuple[Factors, float]:
-    """With a minus sign moved into a difference, where there is one."""
-    factors, coefficient = part
-    for place, (base, power) in enumerate(factors if coefficient < 0 else ()):
-        if isinstance(base, Sum) and power % 2 == 1 and any(c < 0 for _, c in parts(base)):
-            return (*factors[:place], (over(base, -1), power), *factors[place + 1 :]), -coefficient
-    return part
+def _with_minus_moved_in(term: Term) -> Term:
+    """Move a term's minus sign into a difference, if it has one: −2·(x − 1) becomes 2·(1 − x)."""
+    if term.coefficient >= 0:
+        return term
+    for place, (base, power) in enumerate(term.factors):
+        if not isinstance(base, Sum) or power % 2 != 1:
+            continue
+        if any(part.coefficient < 0 for part in parts(base)):
+            factors = list(term.factors)
+            factors[place] = Factor(divided_by(base, -1), power)
+            return Term(tuple(factors), -term.coefficient)
+    return term
 
 
-def _order(part: tuple[Factors, float]) -> tuple[bool, bool, float]:
-    """Powers of inputs first, the highest leading, then functions, and the number last."""
-    degree = sum(power for base, power in part[0] if isinstance(base, Input))
-    return not part[0], any(not isinstance(base, Input) for base, _ in part[0]), -degree
+def _reading_order(term: Term) -> tuple[bool, bool, float]:
+    """Sort powers of inputs first, the highest leading, then functions, and the number last."""
+    powers_of_inputs = [power for base, power in term.factors if isinstance(base, Input)]
+    is_number = not term.factors
+    has_function = len(powers_of_inputs) < len(term.factors)
+    return is_number, has_function, -sum(powers_of_inputs)
 
 
-def written(a: Sum, divisor: bool = False) -> Node:
-    """Terms whose coefficients are of one size share it."""
-    every = sorted(map(_unsigned, parts(a)), key=_order)
-    if (
-        a.shift == 1
-        and len(every) == 2
-        and (len(every[0][0]) > 1 or _order(every[0])[1:] != (False, -1) or every[0][1] != 1)
-    ):
-        every.reverse()  # 1 + u, but x + 1
-    sizes = [abs(coefficient) for _, coefficient in every]
-    nodes: list[tuple[bool, Node]] = []
-    for place, (factors, coefficient) in enumerate(every):
-        size = sizes[place]
-        if size == 1 or sizes.count(size) == 1:
-            logistic = divisor and a.shift == 1 and len(every) == 2
-            nodes.append((coefficient < 0, _term(factors, coefficient, logistic)))
-        elif sizes.index(size) == place:
-            group = [each for each in every if abs(each[1]) == size]
-            shared = size if any(each > 0 for _, each in group) else -size
-            nodes.append(
-                (shared < 0, Node(MUL, (as_number(shared), written(over(total(group), shared)))))
-            )
-    first = next((node for negative, node in nodes if not negative), None)
-    ordered = sorted((node for _, node in nodes), key=lambda node: node is not first)
-    return reduce(lambda left, right: apply(ADD, left, right), ordered, constant(0))
+def _is_bare_input(term: Term) -> bool:
+    return term.coefficient == 1 and isinstance(_lone_base(term.factors), Input)
+
+
+def _with_shared_coefficient(terms: list[Term], magnitude: float) -> _Addend:
+    """Write terms whose coefficients have one magnitude as that number times a bracket."""
+    has_positive_term = any(term.coefficient > 0 for term in terms)
+    coefficient = magnitude if has_positive_term else -magnitude
+    bracket = written(divided_by(sum_of_terms(terms), coefficient))
+    return _Addend(Node(MUL, (as_number(coefficient), bracket)), coefficient < 0)
+
+
+def _addends(terms: list[Term], is_logistic: bool) -> list[_Addend]:
+    """Write each term. Those that share a coefficient go together, in the place of the first."""
+    magnitudes = [abs(term.coefficient) for term in terms]
+    addends = []
+    for place, term in enumerate(terms):
+        magnitude = magnitudes[place]
+        if magnitude == 1 or magnitudes.count(magnitude) == 1:
+            addends.append(_Addend(_written_term(term, is_logistic), term.coefficient < 0))
+        elif magnitudes.index(magnitude) == place:
+            sharing = [other for other in terms if abs(other.coefficient) == magnitude]
+            addends.append(_with_shared_coefficient(sharing, magnitude))
+    return addends
+
+
+def written(a: Sum, is_divisor: bool = False) -> Node:
+    """Write a normal form as an expression. `is_divisor` says that it is below a fraction bar."""
+    terms = sorted(map(_with_minus_moved_in, parts(a)), key=_reading_order)
+    is_one_plus_term = a.shift == 1 and len(terms) == 2
+    if is_one_plus_term and not _is_bare_input(terms[0]):
+        terms.reverse()  # People write 1 + u, but x + 1.
+    addends = _addends(terms, is_logistic=is_divisor and is_one_plus_term)
+
+    # The first positive addend leads, so that the sum needs no minus sign in front.
+    for place, addend in enumerate(addends):
+        if not addend.is_negative:
+            addends.insert(0, addends.pop(place))
+            break
+    expression = constant(0)
+    for addend in addends:
+        expression = apply(ADD, expression, addend.node)
+    return expression
+
+
+def _as_saturation(numerator: Node, denominator: Node) -> Node | None:
+    """Return a·x/(x + k) if the fraction is a/(1 + k/x), and otherwise None."""
+    if denominator.op != ADD:
+        return None
+    one, ratio = denominator.operands
+    if not one.equals(1) or ratio.op != DIV:
+        return None
+    k, x = ratio.operands
+    if k.op != CONSTANT or x.op != COPY:
+        return None
+    return Node(DIV, (apply(MUL, numerator, x), Node(ADD, (x, k))))
 
 
 def with_saturations(node: Node) -> Node:
-    """a/(1 + k/x) as a·x/(x + k), which has a value at 0 and is how everyone writes it."""
+    """Write each a/(1 + k/x) as a·x/(x + k), which has a value at 0 and is the usual way."""
+    if not node.operands:
+        return node
     operands = tuple(map(with_saturations, node.operands))
-    match node.op, operands:
-        case op, (above, Node(op=plus, operands=(one, Node(op=per, operands=(k, x))))) if (
-            op,
-            plus,
-            per,
-            k.op,
-            x.op,
-        ) == (DIV, ADD, DIV, CONSTANT, COPY) and one.equals(1):
-            return Node(DIV, (apply(MUL, above, x), Node(ADD, (x, k))))
-    return Node(node.op, operands) if operands else node
+    if node.op == DIV and (saturation := _as_saturation(*operands)):
+        return saturation
+    return Node(node.op, operands)
+
+
+def _is_power_of_input(node: Node) -> bool:
+    """Tell whether a node is an input, or a square, a root or another power of one."""
+    base = node.operands[0] if node.op in (SQUARE, SQRT, POW) else node
+    return base.op == COPY
 
 
 def _offsets(node: Node, is_outermost: bool = True) -> Iterator[Node]:
     """Yield the numbers that are added to the result, or to a plain power of an input."""
     is_sum = node.op in (ADD, SUB)
     for operand, other in zip(node.operands, reversed(node.operands), strict=True):
-        base = other.operands[0] if other.op in (SQUARE, SQRT, POW) else other
-        if is_sum and operand.op == CONSTANT and (is_outermost or base.op == COPY):
+        if is_sum and operand.op == CONSTANT and (is_outermost or _is_power_of_input(other)):
             yield operand
         yield from _offsets(operand, is_outermost and is_sum)
 

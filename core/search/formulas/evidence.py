@@ -22,16 +22,21 @@ from mwm.core.machine.evaluator import pad
 from mwm.core.noise.kinds import NOISES
 from mwm.core.noise.losses import loss_named
 from mwm.core.problems.problem import Problem
-from mwm.core.search.formulas import tuning
+from mwm.core.search.formulas.costs import tree_cost
 from mwm.core.search.formulas.kernels.refit import refit
-from mwm.core.search.formulas.tree import Tree, scratch_file
-from mwm.core.search.formulas.wildness import probes, ranges, wildness
+from mwm.core.search.formulas.tree import Tree, TreeNode, new_scratch
+from mwm.core.search.formulas.wildness import Probes
 
 # A fit to a finer tolerance than this is meant to be final, and is reweighted thoroughly.
 _FINAL_TOLERANCE = 1e-8
 # Under a loss that is reweighted, each turn takes one in so many of the rounds.
 _ROUNDS_DIVISOR = 3
-# No number pays for more digits than these nats.
+# A formula without an input costs this more, since whoever looks for one expects some dependence.
+_NO_DEPENDENCE_COST = 4.0
+# An exact formula pays so many times as much for wildness.
+_EXACT_WILD_FACTOR = 5
+# A number pays this share of the further digits that it needs, which count up to these nats.
+_PRECISION_SHARE = 0.5
 _MOST_DIGIT_NATS = 40
 # The wildness of a form with groups is the mean over at most so many of them.
 _MOST_PROBED_GROUPS = 12
@@ -69,7 +74,7 @@ class Assessed:
 def digit_costs(normal: Floats, variance: float, rows: int) -> Floats:
     """Give the further nats of each number that needs many digits, as in a small difference."""
     digit_nats = 0.5 * np.log(np.fmax(normal.diagonal() / variance / 3 / rows, 1))
-    return np.asarray(tuning.PRECISION_SHARE * np.minimum(digit_nats, _MOST_DIGIT_NATS))
+    return np.asarray(_PRECISION_SHARE * np.minimum(digit_nats, _MOST_DIGIT_NATS))
 
 
 class Evidence(Likelihood):
@@ -80,15 +85,26 @@ class Evidence(Likelihood):
         self.inputs = pad(self.filled_inputs)
         self.targets = pad(problem.targets)
         self.positive: list[bool] = (self.filled_inputs.min(axis=1) >= 0).tolist()
-        self.ranges = ranges(self.filled_inputs)
-        self.probes = pad(probes(self.filled_inputs, self.ranges))
-        self.file = scratch_file()
+        self.scratch = new_scratch()
+        self.probes = Probes(self, self.inputs, self.scratch)
         # A formula that is shorter than this matters, and is looked at more closely.
-        self.bar = -math.inf
+        self.close_look_below = -math.inf
         self._without_gaps_in = lru_cache(16)(problem.having)
 
+    def values(self, tree: Tree, part: TreeNode | None = None) -> Floats:
+        """Evaluate a tree, or a part of it, at every row. The result is padded."""
+        return tree.values(self.inputs, self.scratch, part)
+
     def _predictions(self, tree: Tree) -> Floats:
-        return tree.values(self.inputs, self.file)[: self.count]
+        return self.values(tree)[: self.count]
+
+    def cost(self, tree: Tree, exact: bool = False) -> float:
+        """Give the nats of a formula's operations, inputs and numbers."""
+        return tree_cost(tree, self.count, len(self.levels), exact)
+
+    def wildness(self, tree: Tree, misfit: float, outliers: Array | tuple[()] = ()) -> float:
+        """Give the nats that a formula with this misfit pays for behaving wildly near the rows."""
+        return self.probes.wildness(tree, self.unexplained(misfit), outliers)
 
     def _problem_of(self, tree: Tree, loss: str) -> Problem:
         """Give the rows that the tree has a value for, as a problem under this loss."""
@@ -131,9 +147,9 @@ class Evidence(Likelihood):
         loss = loss_named(loss_name)
         rows = self.rows_with(tree.used)
         rounds_a_turn = rounds if loss.is_least_squares else math.ceil(rounds / _ROUNDS_DIVISOR)
-        work_a_round = self.count * (3 * len(tree.ops) + count * (8 + count / 2)) / 3000
+        work_a_round = self.count * (3 * len(tree.nodes) + count * (8 + count / 2)) / 3000
         normal = np.zeros((count, count + 1))  # the last column is the right-hand side
-        scratch = np.zeros((2, count, count + 1))
+        solver_memory = np.zeros((2, count, count + 1))
         turns = reweightings(
             self._problem_of(tree, loss_name),
             predict=lambda: self._predictions(tree)[rows],
@@ -150,9 +166,9 @@ class Evidence(Likelihood):
                 not loss.noise.is_additive,
                 rounds_a_turn,
                 tolerance,
-                self.file,
+                self.scratch,
                 normal,
-                scratch,
+                solver_memory,
             )
             self.work += rounds_taken * work_a_round
         return normal[:, :count]
@@ -172,7 +188,7 @@ class Evidence(Likelihood):
     def assess(self, tree: Tree, loss: str, rounds: int = 12, tolerance: float = 1e-5) -> Assessed:
         """Fit the tree's free numbers in place, in at most so many rounds, and describe it."""
         normal = self._refit(tree, loss, rounds, tolerance)
-        self.work += 250 + 15 * len(tree.ops) + self.count / 15  # from timings
+        self.work += 250 + 15 * len(tree.nodes) + self.count / 15  # from timings
         if not np.isfinite(tree.constants).all():  # a number that no longer matters may run off
             return Assessed(tree, loss, math.inf, math.inf, math.inf, exact=False)
         predictions = self._predictions(tree)
@@ -181,23 +197,23 @@ class Evidence(Likelihood):
         error, misfit, exact = rating
         variance = self._variance(error, loss)
 
-        cost = tree.cost(self.count, len(self.levels), exact)
+        cost = self.cost(tree, exact)
         if not exact:
             cost += float(digit_costs(normal, variance, self.count).sum())
             if not tree.used:
-                cost += tuning.NO_DEPENDENCE_COST
+                cost += _NO_DEPENDENCE_COST
         length = self.length(rating, cost, rows, len(tree.free))
         if misfit < math.inf:
-            wild = wildness(self, tree, misfit, self._outliers(tree, loss, predictions))
+            wild = self.wildness(tree, misfit, self._outliers(tree, loss, predictions))
             # Of two exact forms, one with a removable pole is the worse, even if it is shorter.
-            length += tuning.EXACT_WILD_FACTOR * wild if exact else wild
+            length += _EXACT_WILD_FACTOR * wild if exact else wild
 
         assessed = Assessed(tree, loss, error, misfit, float(length), exact)
         assessed.predictions = predictions
         assessed.normal = normal
         assessed.variance = variance
         can_have_spikes = not exact and 2 <= len(tree.free) <= self.count // 3
-        if length < self.bar and can_have_spikes:
+        if length < self.close_look_below and can_have_spikes:
             assessed.length += self._cost_of_lone_rows(assessed, predictions)
         return assessed
 
@@ -231,20 +247,20 @@ class Evidence(Likelihood):
         misfit = self.misfit(flattened, assessed.loss, self.rows_with(assessed.tree.used))
         return max(misfit.nats - assessed.misfit, 0.0)
 
-    def formula_cost(self, tree: Tree) -> float:
+    def cost_in_groups(self, tree: Tree) -> float:
         """Give the nats of a formula for groups. It cannot choose the input that numbers them."""
-        return tree.cost(self.count, len(self.levels) - len(self.problem.groups.inputs))
+        return tree_cost(tree, self.count, len(self.levels) - len(self.problem.groups.inputs))
 
     def _mean_wildness(self, form: Form, misfit: float) -> float:
         groups = len(form.values)
         probed = range(0, groups, math.ceil(groups / _MOST_PROBED_GROUPS))
         self.work += 150 * len(probed)  # from timings
-        return float(np.mean([wildness(self, Tree(form.in_group(g)), misfit) for g in probed]))
+        return float(np.mean([self.wildness(Tree(form.in_group(g)), misfit) for g in probed]))
 
     def assess_form(self, form: Form, loss: str) -> Assessed:
         """Describe a form at the values that it has. A stated model pays only for those."""
         tree = Tree(form.in_group(form.usual_group))
-        formula_cost = None if form.is_stated else self.formula_cost(tree)
+        formula_cost = None if form.is_stated else self.cost_in_groups(tree)
         _, (error, misfit, exact), length = describe(self, form, loss, formula_cost)
         if not form.is_stated and misfit < math.inf:
             length += self._mean_wildness(form, misfit)

@@ -1,265 +1,262 @@
-"""Runs that anneal in one view of a problem after another, and hand their finds to a judge."""
+"""An explorer is the runs that search one problem, and the judge that they hand their finds to.
+
+A generation has two halves. `prepare` gives each run a view, and returns the job that anneals in
+them. `judge_finds` then passes the most promising new models to the judge.
+
+Judging is rationed. Each generation adds an *allowance* of work to the explorer's *credit*, and the
+judge's counted work is taken from that. A find that there is no credit for waits in its archive.
+"""
 
 import math
-import zlib
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from contextlib import suppress
 
 import numpy as np
-from msgspec import Struct
 
 from mwm.core.arrays import Array, aligned
-from mwm.core.formula.expression import Node, encode
-from mwm.core.formula.form import Form
-from mwm.core.machine.operators import DIV, MAX, MUL, OPERATORS
+from mwm.core.formula.algebra import NO_VALUE
+from mwm.core.formula.expression import Node
+from mwm.core.machine.operators import DIV, MUL, OPERATORS
 from mwm.core.problems.problem import Problem
-from mwm.core.search.formulas import planning, tuning
-from mwm.core.search.formulas.evidence import Assessed
+from mwm.core.search.formulas.checkpoint import Notes, StoredFormula
+from mwm.core.search.formulas.finds import Find, checksum, finds_of
 from mwm.core.search.formulas.judge import Judge, allowed_operators
 from mwm.core.search.formulas.kernels.annealing import anneal
 from mwm.core.search.formulas.kernels.layout import CHAIN, MODEL, RULES
-from mwm.core.search.formulas.pruning import NO_VALUE
+from mwm.core.search.formulas.palettes import PALETTES
+from mwm.core.search.formulas.planning import STEP_OVERHEAD_ROWS, Memory, Planner
+from mwm.core.search.formulas.proposals import formula_of_model
 from mwm.core.search.formulas.settings import FitSettings
 from mwm.core.search.formulas.tree import Tree
-from mwm.core.search.formulas.views import Plan, View
+from mwm.core.search.formulas.views import Plan, Variety, View
+from mwm.core.search.formulas.wildness import POINTS_A_PERIOD
 
-# The merit of a view's best model, if it is about as good as the best formula so far.
-_LIKELY = 1000
+# A plan's transform may not suit the target, so a run tries so many before it skips a generation.
+_MOST_PLANS_TRIED = 8
+# This is the work of a chain in a generation, in steps times rows.
+_CHAIN_WORK = 20_000
+_FEWEST_STEPS = 2
+# An operation costs a chain at least this much energy, divided by the view's rows.
+_LEAST_PARSIMONY = 3
+# Chains live longer as the search goes on. Their patience grows with the root of the generation.
+_FIRST_PATIENCE = 4.0
+_PATIENCE_GROWTH = 0.5
 
-
-class Stored(Struct, array_like=True):
-    """This is an assessed formula, as a checkpoint keeps it."""
-
-    form: bytes
-    loss: str
-    error: float
-    misfit: float
-    length: float
-    exact: bool
-    shrunk: bool
-
-    @classmethod
-    def of(cls, found: Assessed, variables: tuple[str, ...]) -> "Stored":
-        form = found.form or Form.of_formula(found.tree.formula(), variables)
-        figures = (found.error, found.misfit, found.length)
-        return cls(form.encode(), found.loss, *figures, found.exact, found.shrunk)
-
-    def assessed(self) -> Assessed:
-        form = Form.decode(self.form)
-        tree = Tree(form.in_group(form.usual_group))
-        figures = (self.error, self.misfit, self.length)
-        found = Assessed(tree, self.loss, *figures, self.exact, self.shrunk)
-        if form.is_stated or form.group_input is not None:
-            found.form = form
-        return found
-
-
-class Notes(Struct):
-    """What a checkpoint keeps besides the chains."""
-
-    memory: planning.Memory
-    plans: list[Plan | None]
-    pool: list[Stored] = []
-    judged: set[int] = set()
-    credit: float = 0.0  # the work that judging may still do
-    refined: bool = False
-    since: int = 0  # the generation of the best formula
+# Each run adds this to the allowance, in about microseconds.
+JUDGING_WORK = 2000
+# Turning a model into a tree takes this work, which the judge does not count.
+_PROPOSING_WORK = 300
+# Credit is saved up to so many allowances. The first generations get so many more.
+_MOST_SAVED_ALLOWANCES = 3
+_GENEROUS_GENERATIONS = 2
+_EXTRA_ALLOWANCES = 3
+# A find that cannot wait is judged on a debt of up to so many allowances.
+_MOST_OWED_ALLOWANCES = 8
+# The best formula is refined once it has lasted a generation for every so many of its operations.
+# If judging is in debt, it must last so many generations more.
+_OPERATIONS_A_WAIT = 4
+_WAIT_IN_DEBT = 6
+# With more checksums than this, all are forgotten.
+_MOST_CHECKSUMS = 20_000
 
 
 class Explorer:
+    """An explorer has chains, an archive and rules for each run (see `kernels/layout.py`)."""
+
     def __init__(self, settings: FitSettings, problem: Problem, runs: Array) -> None:
-        self.settings, self.runs = settings, runs
+        self.settings = settings
+        self.runs = runs
         self.chains = aligned((len(runs), settings.population), CHAIN)
         self.archives = aligned((len(runs), settings.max_operations + 1), MODEL)
         self.rules = aligned((len(runs),), RULES)
-        self.notes = Notes(planning.Memory(), [None] * len(runs))
-        self.views: dict[int, View] = {}
+        self.notes = Notes(Memory(), plans=[None] * len(runs))
+        self.views: dict[int, View] = {}  # by run
         self.generation = 0
         self.judge = Judge(problem, allowed_operators(settings.functions), settings.max_operations)
 
     def dump(self) -> Notes:
-        self.notes.pool = [
-            Stored.of(found, self.judge.evidence.problem.variables) for found in self.judge.pool
-        ]
+        variables = self.judge.evidence.problem.variables
+        self.notes.pool = [StoredFormula.of(formula, variables) for formula in self.judge.pool]
         return self.notes
 
     def restore(self, notes: Notes) -> None:
-        self.notes, self.judge.pool = notes, [each.assessed() for each in notes.pool]
+        self.notes = notes
+        self.judge.pool = [stored.assessed() for stored in notes.pool]
 
     def seed(self, formula: Node) -> None:
-        """One that lacks a value at some row is passed over."""
-        tree, evidence = Tree(formula), self.judge.evidence
-        values = tree.values(evidence.inputs, evidence.file)[: evidence.count]
+        """Judge the user's formula and start a run from it, unless it lacks a value at some row."""
+        evidence = self.judge.evidence
+        tree = Tree(formula)
+        values = evidence.values(tree)[: evidence.count]
         if not np.isfinite(values[evidence.rows_with(tree.used)]).all():
             return
-        self.judge.consider(formula, self.judge.best.loss, own=True)
-        self.notes.memory.seeds.append(encode(formula))
-        self.notes.refined = False
-
-    def _set_up(self, run: int, plan: Plan) -> None:
-        view, rules, judge = View(plan, self.judge.evidence), self.rules[run], self.judge
-        rows = len(view.rows)
-        rules["inputs"], rules["fixed"], rules["logs"] = len(plan.columns), view.fixed, view.logs
-        rules["guarded"], rules["cap"], rules["seeded"] = (
-            plan.variety == "guarded",
-            plan.cap,
-            plan.seeded,
-        )
-        rules["steps"] = max(2, tuning.CHAIN_WORK // (rows + 100))
-        rules["max_parameters"] = max(1, 2 * min(rows, judge.evidence.distinct) // 3 - view.fixed)
-        rules["least_parsimony"] = 3 / rows
-        rules["max_phase"] = (
-            math.tau
-            * min(max(judge.evidence.levels), judge.evidence.count)
-            / tuning.POINTS_A_PERIOD
-        )
-        rules["allowed"] = [op in judge.allowed for op in range(len(OPERATORS))]
-        odds = [
-            tuning.FUNCTION_ODDS.get(op, tuning.OTHER_FUNCTION_ODDS * (op > MAX))
-            for op in range(len(OPERATORS))
-        ]
-        palette = tuning.PALETTES[plan.palette]
-        rules["leafy"], rules["max_constants"] = palette.leafy, palette.max_constants
-        odds = [each * (op in (palette.functions or [op])) for op, each in enumerate(odds)]
-        rules["ladder"] = np.cumsum(odds * rules["allowed"]) / (odds @ rules["allowed"])
-        view.fill_donor(rules["donor"])
-        self.views[run] = view
-
-    def _next_view(self, run: int, generation: int) -> None:
-        notes = self.notes
-        random = np.random.default_rng([self.runs["stream"][run], generation])
-        notes.plans[run] = None
-        self.views.pop(run, None)
-        for _ in range(8):  # the transform may not suit the target
-            with suppress(*NO_VALUE):
-                plan = planning.plan(self.judge, self.settings, notes.memory, generation, random)
-                self._set_up(run, plan)
-                notes.plans[run], self.chains[run]["life"] = plan, 0
-                self.archives[run]["loss"], self.archives[run]["fresh"] = math.inf, 0
-                return
+        self.judge.consider_users_formula(formula, self.judge.best.loss)
+        self.notes.memory.seeds.append(formula)
+        self.notes.is_best_refined = False
 
     def prepare(self, generation: int, settings: FitSettings) -> Callable[[Array], None]:
-        self.generation, self.settings, runs = generation, settings, self.runs
-        active = range(0 if runs["solved"].all() else len(runs))
+        """Give each run a view, and return the job that anneals. Several threads may call that."""
+        self.generation = generation
+        self.settings = settings
+        runs = self.runs
+        active_runs = [] if runs["solved"].all() else list(range(len(runs)))
         with np.errstate(all="ignore"):
-            for run in active:
-                plan = self.notes.plans[run]
-                if plan is None or plan.until < generation or runs["stale"][run]:
-                    self._next_view(run, generation)
-                elif run not in self.views:
-                    self._set_up(run, plan)
-        self.rules["gamma"], self.rules["brood"] = runs["gamma"], settings.brood
-        self.rules["monomials"] = (runs["gamma"] == 1) & ({MUL, DIV} <= self.judge.allowed)
-        self.rules["patience"] = 4.0 + 0.5 * math.sqrt(generation)
-        runs["stale"], waiting = False, iter([run for run in active if run in self.views])
+            for run in active_runs:
+                self._ensure_view(run)
+        runs["stale"] = False
+
+        rules = self.rules
+        rules["gamma"] = runs["gamma"]
+        rules["brood"] = settings.brood
+        rules["monomials"] = (runs["gamma"] == 1) & self.judge.allowed.issuperset({MUL, DIV})
+        rules["patience"] = _FIRST_PATIENCE + _PATIENCE_GROWTH * math.sqrt(generation)
+        # The threads share this iterator, so each run is taken by one of them.
+        waiting_runs = iter([run for run in active_runs if run in self.views])
 
         def job(_: Array) -> None:
-            for run in waiting:
-                view, own = self.views[run], slice(run, run + 1)
-                anneal(
-                    runs[own],
-                    self.chains[run],
-                    self.archives[run],
-                    view.file,
-                    view.ranges,
-                    self.rules[own],
-                )
+            for run in waiting_runs:
+                self._anneal(run)
 
         return job
 
-    def _finds(self, run: int) -> Iterator[tuple[float, int, int]]:
-        """A run's new models that are worth judging: how much, the run, and the size."""
-        view, archive, judge = self.views[run], self.archives[run], self.judge
-        losses, rows = archive["loss"], len(view.rows)
-        fresh = (
-            (archive["fresh"] > 0) & (losses < math.inf) & (losses <= np.minimum.accumulate(losses))
+    def _anneal(self, run: int) -> None:
+        view = self.views[run]
+        this_run = slice(run, run + 1)
+        anneal(
+            self.runs[this_run],
+            self.chains[run],
+            self.archives[run],
+            view.file,
+            view.ranges,
+            self.rules[this_run],
         )
-        if not fresh.any():
-            return
-        sizes = np.arange(len(archive))
-        parameters = np.minimum(archive["parameters"] + view.fixed + sizes / 3, 0.9 * rows)
-        lengths = (
-            rows / 2 * np.log(losses) + 2.0 * sizes + 0.5 * math.log(rows) * archive["parameters"]
-        )
-        # On a sample, a model's loss is better than it will be on the other rows.
-        expected = losses * (
-            1 + 2 * parameters / (rows - parameters) * (1 - rows / judge.evidence.count)
-        )
-        own = [(each.size, view.loss_of(each.tree)) for each in judge.pool]
-        extra = len(view.powered) + Tree(view.factor).size - 2 * (len(view.powered) > 0)
-        for size in np.flatnonzero(fresh).tolist():
-            rival = min(
-                (loss for other, loss in own if other <= size + max(extra, 0)), default=math.inf
-            )
-            gain = math.log(rival + 1e-300) - math.log(expected[size])
-            saving = rows / 2 * (math.log(own[0][1] + 1e-300) - math.log(expected[size])) + 2.5 * (
-                own[0][0] - size - extra
-            )
-            if size == lengths.argmin() and saving > -10:
-                yield _LIKELY + min(saving, 500), run, size
-            elif saving > -3:
-                yield 100 + min(saving, 500) / 10 - size, run, size
-            elif gain > 0.02:
-                yield min(gain, 10), run, size
+
+    def _ensure_view(self, run: int) -> None:
+        plan = self.notes.plans[run]
+        if plan is None or plan.last_generation < self.generation or self.runs["stale"][run]:
+            self._start_new_view(run)
+        elif run not in self.views:  # The plan has come from a checkpoint.
+            self._set_up_view(run, plan)
+
+    def _start_new_view(self, run: int) -> None:
+        """Plan and set up a view, in which the run's chains and its archive start afresh."""
+        self.notes.plans[run] = None
+        self.views.pop(run, None)
+        random = np.random.default_rng([self.runs["stream"][run], self.generation])
+        for _ in range(_MOST_PLANS_TRIED):
+            with suppress(*NO_VALUE):
+                planner = Planner(self.judge, self.settings, self.notes.memory, random)
+                plan = planner.plan(self.generation)
+                self._set_up_view(run, plan)
+                self.notes.plans[run] = plan
+                self.chains[run]["life"] = 0
+                self.archives[run]["loss"] = math.inf
+                self.archives[run]["fresh"] = False
+                return
+
+    def _set_up_view(self, run: int, plan: Plan) -> None:
+        """Make a plan's view, and write the rules that the run's chains follow in it."""
+        evidence = self.judge.evidence
+        allowed = self.judge.allowed
+        view = View(plan, evidence)
+        rows = len(view.rows)
+        rules = self.rules[run]
+        rules["inputs"] = len(plan.columns)
+        rules["fixed"] = view.fixed_count
+        rules["logs"] = view.is_logarithmic
+        rules["guarded"] = plan.kind.variety is Variety.GUARDED
+        rules["cap"] = plan.size_cap
+        rules["seeded"] = plan.seeded_share
+        rules["steps"] = max(_FEWEST_STEPS, _CHAIN_WORK // (rows + STEP_OVERHEAD_ROWS))
+        rules["least_parsimony"] = _LEAST_PARSIMONY / rows
+        two_thirds_of_rows = 2 * min(rows, evidence.distinct) // 3
+        rules["max_parameters"] = max(1, two_thirds_of_rows - view.fixed_count)
+        distinct_points = min(max(evidence.levels), evidence.count)
+        rules["max_phase"] = math.tau * distinct_points / POINTS_A_PERIOD
+
+        palette = PALETTES[plan.palette]
+        rules["allowed"] = [op in allowed for op in range(len(OPERATORS))]
+        rules["cumulative_odds"] = palette.cumulative_odds(allowed)
+        rules["leaf_share"] = palette.leaf_share
+        rules["max_constants"] = palette.max_constants
+        view.fill_donor(rules["donor"])
+        self.views[run] = view
+
+    @property
+    def _allowance(self) -> int:
+        return JUDGING_WORK * len(self.runs)
 
     def judge_finds(self) -> None:
-        notes, judge = self.notes, self.judge
-        allowance = tuning.JUDGING_WORK * len(self.runs)
-        notes.credit = min(notes.credit + allowance, 3 * allowance) + 3 * allowance * (
-            self.generation < 3
-        )
-        finds = sorted(
-            (find for run in sorted(self.views) for find in self._finds(run)), reverse=True
-        )
-        for merit, run, size in finds:
-            view, found = self.views[run], self.archives[run, size : size + 1]
-            last_chance = merit > _LIKELY - 10 and view.plan.until <= self.generation
-            if notes.credit < (-8 * allowance if last_chance or merit > _LIKELY + 10 else 0):
-                continue
-            found["fresh"], key = 0, _key(view.plan, found[0], judge.best.loss)
-            if key in notes.judged:
-                continue
-            notes.judged.add(key)
-            before = judge.work
-            with suppress(*NO_VALUE):
-                formula = view.formula(found, self.rules[run : run + 1])
-                products = notes.memory.products
-                if view.logs and (merit > _LIKELY or not products):
-                    products[min(len(products), 1) :] = [encode(formula)]
-                if judge.consider(formula, view.plan.loss):
-                    notes.memory.lucky, notes.since, notes.refined = (
-                        view.plan,
-                        self.generation,
-                        False,
-                    )
-            notes.credit -= judge.work - before + 300
-        if self.generation.bit_count() == 1:  # a best formula that keeps changing is never refined
-            judge.try_outliers()
-        age = self.generation - notes.since - judge.best.size // 4
-        settled = judge.best.exact or age > (0 if notes.credit > -allowance else 6)
-        if settled and not notes.refined:
-            before, notes.refined = judge.work, True
-            judge.refine()
-            notes.credit -= judge.work - before
-        if len(notes.judged) > 20_000:
+        """Judge the runs' new models, the most promising first, as far as the credit goes."""
+        notes = self.notes
+        notes.credit = min(notes.credit + self._allowance, _MOST_SAVED_ALLOWANCES * self._allowance)
+        if self.generation <= _GENEROUS_GENERATIONS:
+            notes.credit += _EXTRA_ALLOWANCES * self._allowance
+
+        finds: list[Find] = []
+        for run, view in sorted(self.views.items()):
+            finds += finds_of(run, self.archives[run], view, self.judge.pool)
+        for find in sorted(finds, reverse=True):
+            if self._can_afford(find):
+                self._judge_if_new(find)
+
+        # A best formula that keeps changing is never refined, so outliers get a turn of their own.
+        is_power_of_two = self.generation.bit_count() == 1
+        if is_power_of_two:
+            self.judge.try_outliers()
+        if not notes.is_best_refined and self._has_best_lasted():
+            self._refine_best()
+        if len(notes.judged) > _MOST_CHECKSUMS:
             notes.judged.clear()
 
+    def _can_afford(self, find: Find) -> bool:
+        is_view_ending = self.views[find.run].plan.last_generation <= self.generation
+        cannot_wait = find.is_urgent or (find.leads_its_view and is_view_ending)
+        most_debt = _MOST_OWED_ALLOWANCES * self._allowance if cannot_wait else 0
+        return self.notes.credit >= -most_debt
 
-def _key(plan: Plan, model: Array, loss: str) -> int:
-    """The same for a model that is found again, with its constants within about a third."""
-    terms = []
-    for term in model["terms"][: model["count"]]:
-        nodes = term["nodes"][: term["length"]].tolist()
-        shape = [
-            (
-                op,
-                round(3 * math.log(abs(value) + 1e-300)) if math.isfinite(value) else 0,
-                value < 0,
-                sorted(zip(inputs[:count].tolist(), powers[:count].tolist(), strict=True)),
-            )
-            for value, op, _, count, inputs, powers in nodes
-        ]
-        terms.append(repr((int(term["logged"]), shape)))
-    return zlib.crc32(
-        repr((plan.transform, plan.factor, plan.columns, plan.loss, loss, sorted(terms))).encode()
-    )
+    def _judge_if_new(self, find: Find) -> None:
+        notes = self.notes
+        view = self.views[find.run]
+        model = self.archives[find.run, find.size]
+        model["fresh"] = False
+        model_checksum = checksum(model, view, self.judge.best.loss)
+        if model_checksum in notes.judged:
+            return
+        notes.judged.add(model_checksum)
+        work_before = self.judge.work
+        with suppress(*NO_VALUE):
+            is_new_best = self.judge.consider(self._propose(find), view.plan.loss)
+            if is_new_best:
+                notes.memory.best_kind = view.plan.kind
+                notes.best_since = self.generation
+                notes.is_best_refined = False
+        notes.credit -= self.judge.work - work_before + _PROPOSING_WORK
+
+    def _propose(self, find: Find) -> Tree:
+        """Turn a find into a simplified tree. This is the one way from the runs to the judge.
+
+        A product is also remembered as the run found it, so that plans can take factors from it.
+        """
+        view = self.views[find.run]
+        models = self.archives[find.run, find.size : find.size + 1]
+        rules = self.rules[find.run : find.run + 1]
+        formula = formula_of_model(view, models, rules)
+        memory = self.notes.memory
+        if view.is_logarithmic and (find.promises_new_best or not memory.products):
+            memory.remember_product(formula)
+        return self.judge.simplified(formula)
+
+    def _has_best_lasted(self) -> bool:
+        """Tell whether the best formula has stood long enough to be worth a thorough pruning."""
+        best = self.judge.best
+        wait = best.size // _OPERATIONS_A_WAIT
+        if self.notes.credit <= -self._allowance:
+            wait += _WAIT_IN_DEBT
+        return best.exact or self.generation - self.notes.best_since > wait
+
+    def _refine_best(self) -> None:
+        self.notes.is_best_refined = True
+        work_before = self.judge.work
+        self.judge.refine()
+        self.notes.credit -= self.judge.work - work_before

@@ -18,14 +18,14 @@ from mwm.core.fitting.fit import fit
 from mwm.core.fitting.fitter import Fitter
 from mwm.core.fitting.groups import fit_apart
 from mwm.core.fitting.likelihood import RIVALRY
+from mwm.core.formula.algebra import NO_VALUE
 from mwm.core.formula.expression import Node, apply, constant, free_number
 from mwm.core.formula.form import Form
 from mwm.core.formula.writing import with_free_offsets, with_saturations
 from mwm.core.machine.operators import ADD, CONSTANT, DIV, MUL, SUB
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.search.formulas.evidence import Assessed
-from mwm.core.search.formulas.judge import Judge
-from mwm.core.search.formulas.pruning import NO_VALUE
+from mwm.core.search.formulas.judge import REFIT_ROUNDS, REFIT_TOLERANCE, Judge
 
 # So many of the largest groups are searched alone, if they have so many rows.
 _LONE_GROUPS = 2
@@ -134,12 +134,16 @@ class GroupJudge(Judge):
         self._take(free_number(self.evidence.problem.targets.mean()))
 
     def refitted(
-        self, found: Assessed, loss: str, rounds: int = 6, tolerance: float = 1e-5
+        self,
+        formula: Assessed,
+        loss: str,
+        rounds: int = REFIT_ROUNDS,
+        tolerance: float = REFIT_TOLERANCE,
     ) -> Assessed:
-        assert found.form
-        fitter = Fitter(found.form)
-        rows = self.evidence.problem.having(found.form.used).under(loss)
-        refined = fitter.refine(found.form, rows, rounds, tolerance)
+        assert formula.form
+        fitter = Fitter(formula.form)
+        rows = self.evidence.problem.having(formula.form.used).under(loss)
+        refined = fitter.refine(formula.form, rows, rounds, tolerance)
         self.evidence.work += fitter.work
         return self.evidence.assess_form(refined.form, loss)
 
@@ -163,7 +167,7 @@ class GroupJudge(Judge):
         closest = self._at_its_closest(form)
         count = self.evidence.count
         misfit = closest.misfit * count / self.working.count
-        least_cost = self.evidence.formula_cost(closest.tree)
+        least_cost = self.evidence.cost_in_groups(closest.tree)
         least_cost += self.evidence.problem.groups.count / 2
         doubt_of_sample = 2 * (count / self.working.count**0.5 - count**0.5)
         if misfit + least_cost < self.best.length + RIVALRY + doubt_of_sample:
@@ -180,20 +184,18 @@ class GroupJudge(Judge):
         result = fit(form, working.problem, likelihood=working)
         self.admit(self._on_all_rows(working.assess_form(result.form, result.loss)))
 
-    def consider(self, formula: Node, loss: str, own: bool = False) -> bool:
-        best_before = self.best
+    def _take_variants(self, formula: Node) -> None:
         for variant in _variants(with_saturations(formula)):
             with suppress(*NO_VALUE):
                 self._take(variant)
-        return self.best is not best_before
 
     def look_through(self, pool: list[Assessed], allowance: float) -> None:
         """Consider the formulas of an explorer's pool that are new, as far as the work allows."""
         self.credit = min(self.credit + allowance, _MOST_SAVED_ALLOWANCES * allowance)
-        for found in pool:
-            checksum = zlib.crc32(repr(found.tree.shape).encode())
+        for formula in pool:
+            checksum = zlib.crc32(repr(formula.tree.shape).encode())
             if self.credit > 0 and checksum not in self.tried:
                 self.tried.add(checksum)
                 work_before = self.work
-                self.consider(found.tree.formula(), found.loss)
+                self._take_variants(formula.tree.formula())
                 self.credit -= self.work - work_before

@@ -1,6 +1,10 @@
-"""The judge takes what the chains find, refits and prunes it, and keeps the front."""
+"""The judge refits and prunes the formulas that are proposed to it, and keeps the best in a pool.
 
-from __future__ import annotations
+It ranks formulas by their description length, which `evidence.py` works out. That length is the
+*misfit*, which the residuals take, plus the cost of the formula itself. `pool.py` says which are
+kept. On a large table, fitting and pruning are done on a sample, the *working* rows, and only the
+outcome is refitted on all rows.
+"""
 
 import math
 from collections.abc import Iterable
@@ -9,6 +13,7 @@ from contextlib import suppress
 import numpy as np
 
 from mwm.core.fitting.likelihood import RIVALRY
+from mwm.core.formula.algebra import NO_VALUE
 from mwm.core.formula.expression import Node, free_number
 from mwm.core.machine.operators import (
     ADD,
@@ -25,198 +30,273 @@ from mwm.core.machine.operators import (
 )
 from mwm.core.noise.losses import loss_named
 from mwm.core.problems.problem import FITTED_ROWS, Problem
-from mwm.core.search.formulas import tuning
 from mwm.core.search.formulas.evidence import Assessed, Evidence
 from mwm.core.search.formulas.planes import planes
-from mwm.core.search.formulas.pruning import NO_VALUE, cruder, pruned, simplified
-from mwm.core.search.formulas.tree import Tree
+from mwm.core.search.formulas.pool import front_of, pool_of
+from mwm.core.search.formulas.pruning import cruder_versions, pruned
+from mwm.core.search.formulas.tree import Tree, TreeNode
+
+# A table with more rows than this is sampled for fitting and pruning.
+WORKING_ROWS = 2048
+# The first formula, a constant, starts at the median, or if that is 0 at this share of the mean.
+_SHARE_OF_MEAN = 1e-9
+
+# A formula that is fitted already is refitted in so many rounds, to this tolerance.
+REFIT_ROUNDS = 6
+REFIT_TOLERANCE = 1e-5
+# A new best formula is polished to the last digit that matters.
+_POLISH_ROUNDS = 60
+_POLISH_TOLERANCE = 1e-12
+# Descriptions that differ by fewer nats are taken to be equally long.
+_SAME_LENGTH = 1e-3
+
+# Pruning is hoped to leave this share of a formula's cost, and to take away so many operations.
+_HOPED_COST_SHARE = 0.4
+_HOPED_FEWER_OPERATIONS = 3
+# A cruder version is pruned too if its error is under this share of the original's, or if its
+# description is longer by less than these nats.
+_PROMISING_ERROR_SHARE = 0.3
+_PROMISING_EXCESS = 10
+# Formulas with fewer operations than this are tried again with outliers left out.
+_SMALL_SIZE = 8
+
+# An exact formula is a law, and no mere series, if it has at most `_ALWAYS_FEW` constants. With
+# enough distinct rows for each it may have `_FEW`, or any number if its error is only rounding.
+_ALWAYS_FEW = 3
+_FEW = 5
+_ROWS_A_CONSTANT = 4
+_ROUNDING_ERROR = 5e-15
 
 
 def allowed_operators(functions: Iterable[str]) -> set[int]:
-    """With those that the named ones can stand for. The sum of weighted terms is always there."""
-    ops = {OPCODES[name] for name in functions}
-    ops |= {SQUARE} if MUL in ops else set()
-    return ops | {ADD, SUB, CONSTANT, COPY} | ({POW} if {EXP, LOG} <= ops else set())
+    """Return the named operators, those that they can stand for, and those that any sum needs."""
+    allowed = {OPCODES[name] for name in functions}
+    if MUL in allowed:
+        allowed.add(SQUARE)
+    if EXP in allowed and LOG in allowed:
+        allowed.add(POW)
+    return allowed | {ADD, SUB, CONSTANT, COPY}
 
 
 class Judge:
+    """A judge keeps the pool of one problem. `begin` must be called first, to start that pool."""
+
     def __init__(self, problem: Problem, allowed: set[int], most_operations: int) -> None:
-        self.allowed, self.most_operations = allowed, most_operations
+        self.allowed = allowed
+        self.most_operations = most_operations
         self.evidence = Evidence(problem.sample(FITTED_ROWS))
-        large = len(problem.targets) > tuning.WORKING_ROWS
-        self.working = Evidence(problem.sample(tuning.WORKING_ROWS)) if large else self.evidence
-        # The formula of each size with the shortest description, and the rivals of the shortest.
+        self.working = self.evidence
+        if len(problem.targets) > WORKING_ROWS:
+            self.working = Evidence(problem.sample(WORKING_ROWS))
         self.pool: list[Assessed] = []
 
     @property
     def best(self) -> Assessed:
+        """Return the formula with the shortest description."""
         return self.pool[0]
 
     @property
+    def _works_on_sample(self) -> bool:
+        return self.working is not self.evidence
+
+    @property
     def work(self) -> float:
-        return self.evidence.work + (self.working.work if self.working is not self.evidence else 0)
-
-    def begin(self) -> None:
-        y, evidence = self.evidence.problem.targets, self.evidence
-        for loss in evidence.losses:
-            self.admit(
-                evidence.assess(
-                    Tree(free_number(float(np.median(y)) or 1e-9 * float(y.mean()))), loss
-                )
-            )
-        self.admit(pruned(self.best, evidence))
-        for logs in (False, True) if LOG in self.allowed else (False,):
-            for plane in planes(evidence, self.most_operations, logs):
-                self.admit(plane)
-
-    def _permits(self, tree: Tree) -> bool:
-        for op, a, b, *_ in tree.rows:
-            if (
-                op == POW
-                and tree.ops[int(b)] == CONSTANT
-                and (power := tree.rows[int(b)][4]) % 0.5 == 0
-            ):
-                op = SQUARE if power % 1 == 0 else SQRT if POW not in self.allowed else POW
-            if op not in self.allowed and not (
-                op == MUL and CONSTANT in (tree.ops[int(a)], tree.ops[int(b)])
-            ):
-                return False
-        return True
-
-    def _rival(self, size: int) -> float:
-        """The error that a formula of this size has to beat to be on the front."""
-        return min((each.error for each in self.pool if each.size <= size), default=math.inf)
-
-    def refitted(
-        self, found: Assessed, loss: str, rounds: int = 6, tolerance: float = 1e-5
-    ) -> Assessed:
-        return self.evidence.assess(Tree(found.tree.formula()), loss, rounds, tolerance)
-
-    def _on_all_rows(self, found: Assessed) -> Assessed:
-        return found if self.working is self.evidence else self.refitted(found, found.loss)
-
-    def consider(self, formula: Node, loss: str, own: bool = False) -> bool:
-        """Whether it became the best. The user's `own` may have any function."""
-        before, working = self.best, self.working
-        self.evidence.bar = before.length + RIVALRY
-        with suppress(*NO_VALUE):
-            found = working.assess(simplified(formula, working), loss)
-            if (other := working.best_loss(found)) != found.loss:
-                trial = working.assess(Tree(found.tree.formula()), other)
-                found = min(found, trial, key=lambda each: each.length)
-            whole = self._on_all_rows(found)
-            # Pruning can shorten only the formula, and not its residuals.
-            hopeful = (
-                whole.misfit + 0.4 * min(whole.length - whole.misfit, before.length - before.misfit)
-                < before.length + RIVALRY
-            )
-            useful = found.loss == before.loss and whole.error < self._rival(found.size - 3)
-            versions = [whole]
-            if hopeful or useful:
-                short = pruned(found, working)
-                if short is not found:
-                    sampled = (
-                        working is not self.evidence
-                    )  # so the pruning may not hold on all rows
-                    versions = [self._on_all_rows(short), *([whole] if sampled else [])]
-            for crude in cruder(short, working) if hopeful else ():
-                if crude.error < 0.3 * short.error or crude.length < short.length + 10:
-                    crude = pruned(crude, working)
-                versions.append(self._on_all_rows(crude))
-            for each in versions:
-                if own or self._permits(each.tree):
-                    self.admit(each)
-        return self.best is not before
-
-    def try_outliers(self) -> None:
-        """What the best formula has beyond a small one may only be there to reach an outlier."""
-        best, working = self.best, self.working
-        small = [each for each in self.pool if 0 < each.size < min(best.size, tuning.SMALL)]
-        for loss in (n for n in working.losses if loss_named(n).trimmed and n != best.loss):
-            for each in () if best.exact else small:
-                with suppress(*NO_VALUE):
-                    found = working.assess(Tree(each.tree.formula()), loss)
-                    if self._on_all_rows(found).length < best.length + RIVALRY:
-                        self.consider(found.tree.formula(), loss)
-
-    def refine(self) -> None:
-        """Prune the best formula thoroughly."""
-        self.evidence.bar = self.best.length + RIVALRY
-        self.try_outliers()
-        best = self.best
-        if not best.shrunk:
-            with suppress(*NO_VALUE):
-                start = self.working.assess(Tree(best.tree.formula()), best.loss)
-                short = pruned(start, self.working, thorough=True)
-                if short is not start and self._permits(short.tree):
-                    self.admit(self._on_all_rows(short))
-
-    def admit(self, found: Assessed) -> None:
-        if found.size > self.most_operations or not found.length < math.inf:
-            return
-        evidence, pool = self.evidence, self.pool
-        if not pool or found.length < self.best.length - 1e-3:
-            if found.exact and found.loss != evidence.losses[0]:
-                found = self.refitted(found, evidence.losses[0], 0)
-            elif not (found.shrunk or found.exact):  # to the last digit that matters
-                found = min(
-                    self.refitted(found, found.loss, 60, 1e-12),
-                    found,
-                    key=lambda each: each.length - 1e-3 * (each is not found),
-                )
-            if pool and found.loss != self.best.loss:  # a front has one measure of error
-                pool = [self.refitted(each, found.loss) for each in pool]
-        elif found.loss != self.best.loss:
-            if not found.shrunk:
-                self.admit(self.refitted(found, self.best.loss))
-            return
-        elif found.length < self.best.length:
-            return  # the same again
-        self.pool = _kept([*pool, found])
-
-    def is_final(self, found: Assessed) -> bool:
-        """Exact, and no mere series: with enough constants, one matches any smooth function."""
-        constants, evidence = len(found.tree.free), self.evidence
-        scale = loss_named(found.loss).unit(evidence.unit)
-        most = evidence.distinct // 4 if found.error < tuning.ROUNDING * scale else 0
-        few = max(3, most, min(evidence.distinct // 4, tuning.FEW_CONSTANTS))
-        return found.exact and constants <= few
+        """Return the work done so far, in about microseconds. It is counted, and never timed."""
+        if self._works_on_sample:
+            return self.evidence.work + self.working.work
+        return self.evidence.work
 
     def front(self) -> list[Assessed]:
-        """The recommended formula first. None of the others is both smaller and more accurate."""
-        chosen = self.best
-        for each in self.pool:
-            if each.length < self.best.length + RIVALRY and _dominates(each, chosen):
-                chosen = each
-        limit = (
-            chosen.length + tuning.SHOWN_EXCESS + tuning.SHOWN_EXCESS_A_ROW * self.evidence.count
-        )
-        others = [each for each in self.pool if each.size <= chosen.size or each.length < limit]
-        return [chosen, *(o for o in others if o is not chosen and not _dominates(o, chosen))]
+        """Return the formulas to show, with the recommended one first."""
+        return front_of(self.pool, self.evidence.count)
 
+    def begin(self) -> None:
+        """Start the pool with the formulas that need no search: a constant, and some planes."""
+        evidence = self.evidence
+        targets = evidence.problem.targets
+        level = float(np.median(targets)) or _SHARE_OF_MEAN * float(targets.mean())
+        for loss in evidence.losses:
+            self.admit(evidence.assess(Tree(free_number(level)), loss))
+        self.admit(pruned(self.best, evidence))
+        for plane in planes(evidence, self.most_operations, with_logs=False):
+            self.admit(plane)
+        if LOG in self.allowed:
+            for plane in planes(evidence, self.most_operations, with_logs=True):
+                self.admit(plane)
 
-def _dominates(a: Assessed, b: Assessed) -> bool:
-    return a.size < b.size and a.error < b.error * (1 - 1e-7) and not b.exact
+    def simplified(self, formula: Node) -> Tree:
+        """Return a formula as the tree that `consider` takes. This may raise one of NO_VALUE."""
+        return Tree.simplified(formula, self.working.positive)
 
+    def consider(self, tree: Tree, loss: str, any_function: bool = False) -> bool:
+        """Fit and prune a simplified tree, and tell whether that gave a new best formula."""
+        best_before = self.best
+        self._look_closely_at_rivals()
+        with suppress(*NO_VALUE):
+            for version in self._versions(self._fitted(tree, loss)):
+                if any_function or self._permits(version.tree):
+                    self.admit(version)
+        return self.best is not best_before
 
-def _kept(formulas: list[Assessed]) -> list[Assessed]:
-    ordered = sorted(
-        (each for each in formulas if each.length < math.inf), key=lambda each: each.length
-    )
-    kept: list[Assessed] = []
-    for each in ordered:
-        # The same function may come in several forms.
-        if any(
-            o.size <= each.size + 2
-            and (math.isclose(o.error, each.error, rel_tol=1e-5) or (o.exact and each.exact))
-            for o in kept
-        ):
-            continue
-        rival = len(kept) <= tuning.MOST_RIVALS and each.length < ordered[0].length + RIVALRY
-        beaten = any(
-            o.size == each.size or (o.size < each.size and (o.error <= each.error or o.exact))
-            for o in kept
-        )
-        if rival or not beaten:
-            kept.append(each)
-    return kept
+    def consider_users_formula(self, formula: Node, loss: str) -> None:
+        """Consider a formula that the user gave. It may have functions that the search may not."""
+        with suppress(*NO_VALUE):
+            self.consider(self.simplified(formula), loss, any_function=True)
+
+    def _look_closely_at_rivals(self) -> None:
+        self.evidence.close_look_below = self.best.length + RIVALRY
+
+    def _fitted(self, tree: Tree, loss: str) -> Assessed:
+        """Fit a tree on the working rows, under this loss or one that suits its residuals more."""
+        formula = self.working.assess(tree, loss)
+        suited_loss = self.working.best_loss(formula)
+        if suited_loss == loss:
+            return formula
+        trial = self.working.assess(tree.copy(), suited_loss)
+        return trial if trial.length < formula.length else formula
+
+    def _could_rival_best(self, formula: Assessed) -> bool:
+        """Tell whether pruning might make a formula a rival. It cuts the cost, but no misfit."""
+        best = self.best
+        cost = min(formula.length - formula.misfit, best.length - best.misfit)
+        return formula.misfit + _HOPED_COST_SHARE * cost < best.length + RIVALRY
+
+    def _could_join_front(self, formula: Assessed) -> bool:
+        """Tell whether pruning might make a formula the most accurate of its size."""
+        if formula.loss != self.best.loss:
+            return False
+        hoped_size = formula.size - _HOPED_FEWER_OPERATIONS
+        errors = [other.error for other in self.pool if other.size <= hoped_size]
+        return formula.error < min(errors, default=math.inf)
+
+    def _versions(self, formula: Assessed) -> list[Assessed]:
+        """Return what to offer the pool for a formula that is fitted on the working rows.
+
+        Pruning takes much work, so it is spent only on a formula with prospects.
+        """
+        unpruned = self._on_all_rows(formula)
+        could_rival_best = self._could_rival_best(unpruned)
+        if not (could_rival_best or self._could_join_front(unpruned)):
+            return [unpruned]
+        shorter = pruned(formula, self.working)
+        versions = []
+        if shorter is not formula:
+            versions.append(self._on_all_rows(shorter))
+        if shorter is formula or self._works_on_sample:  # The pruning may not hold on all rows.
+            versions.append(unpruned)
+        if could_rival_best:
+            versions += self._cruder_versions(shorter)
+        return versions
+
+    def _cruder_versions(self, formula: Assessed) -> list[Assessed]:
+        versions = []
+        for cruder in cruder_versions(formula, self.working):
+            is_more_accurate = cruder.error < _PROMISING_ERROR_SHARE * formula.error
+            is_nearly_as_short = cruder.length < formula.length + _PROMISING_EXCESS
+            if is_more_accurate or is_nearly_as_short:
+                versions.append(self._on_all_rows(pruned(cruder, self.working)))
+            else:
+                versions.append(self._on_all_rows(cruder))
+        return versions
+
+    def _permits(self, tree: Tree) -> bool:
+        """Tell whether a tree can be written with the functions that the user allows."""
+        return all(self._permits_node(tree, node) for node in tree.nodes)
+
+    def _permits_node(self, tree: Tree, node: TreeNode) -> bool:
+        if node.op == MUL and any(operand.op == CONSTANT for operand in node.operands):
+            return True  # Every term may have a coefficient.
+        if node.op == POW:
+            _, exponent = node.operands
+            if exponent.op == CONSTANT:
+                fraction = tree.start_value(exponent) % 1
+                if fraction == 0:
+                    return SQUARE in self.allowed
+                if fraction == 0.5 and SQRT in self.allowed:
+                    return True
+        return node.op in self.allowed
+
+    def refitted(
+        self,
+        formula: Assessed,
+        loss: str,
+        rounds: int = REFIT_ROUNDS,
+        tolerance: float = REFIT_TOLERANCE,
+    ) -> Assessed:
+        """Return a copy of a formula that is fitted on all rows, under this loss."""
+        return self.evidence.assess(formula.tree.copy(), loss, rounds, tolerance)
+
+    def _on_all_rows(self, formula: Assessed) -> Assessed:
+        return self.refitted(formula, formula.loss) if self._works_on_sample else formula
+
+    def try_outliers(self) -> None:
+        """Try the small formulas again under each loss that leaves outliers out.
+
+        What the best formula has beyond a small one may only be there to reach an outlier.
+        """
+        best = self.best
+        if best.exact:
+            return
+        size_limit = min(best.size, _SMALL_SIZE)
+        small_formulas = [formula for formula in self.pool if 0 < formula.size < size_limit]
+        for loss in self.working.losses:
+            if loss == best.loss or not loss_named(loss).trimmed:
+                continue
+            for formula in small_formulas:
+                with suppress(*NO_VALUE):
+                    trial = self.working.assess(formula.tree.copy(), loss)
+                    if self._on_all_rows(trial).length < best.length + RIVALRY:
+                        self.consider(self.simplified(trial.tree.formula()), loss)
+
+    def refine(self) -> None:
+        """Look for outliers, and then prune the best formula thoroughly."""
+        self._look_closely_at_rivals()
+        self.try_outliers()
+        if self.best.shrunk:
+            return
+        with suppress(*NO_VALUE):
+            formula = self.working.assess(self.best.tree.copy(), self.best.loss)
+            shorter = pruned(formula, self.working, thorough=True)
+            if shorter is not formula and self._permits(shorter.tree):
+                self.admit(self._on_all_rows(shorter))
+
+    def admit(self, formula: Assessed) -> None:
+        """Offer the pool a formula that is fitted on all rows."""
+        if formula.size > self.most_operations or not formula.length < math.inf:
+            return
+        if not self.pool or formula.length < self.best.length - _SAME_LENGTH:
+            self._admit_as_best(self._polished(formula))
+        elif formula.loss != self.best.loss:
+            if not formula.shrunk:  # A refit would undo the shrinking.
+                self.admit(self.refitted(formula, self.best.loss))
+        elif formula.length >= self.best.length:  # Otherwise it is only the best one again.
+            self.pool = pool_of([*self.pool, formula])
+
+    def _admit_as_best(self, formula: Assessed) -> None:
+        """A pool has one measure of error, so the others take on the loss of a new best formula."""
+        others = self.pool
+        if others and formula.loss != self.best.loss:
+            others = [self.refitted(other, formula.loss) for other in others]
+        self.pool = pool_of([*others, formula])
+
+    def _polished(self, formula: Assessed) -> Assessed:
+        """Fit a formula to its last digits. An exact one has no noise, and gets the usual loss."""
+        usual_loss = self.evidence.losses[0]
+        if formula.exact and formula.loss != usual_loss:
+            return self.refitted(formula, usual_loss, rounds=0)
+        if formula.exact or formula.shrunk:
+            return formula
+        polished = self.refitted(formula, formula.loss, _POLISH_ROUNDS, _POLISH_TOLERANCE)
+        return formula if formula.length < polished.length - _SAME_LENGTH else polished
+
+    def is_final(self, formula: Assessed) -> bool:
+        """Tell whether a formula is exact and no mere series, which can match any smooth curve."""
+        if not formula.exact:
+            return False
+        constants = len(formula.tree.free)
+        if constants <= _ALWAYS_FEW:
+            return True
+        if constants > self.evidence.distinct // _ROWS_A_CONSTANT:
+            return False
+        unit = loss_named(formula.loss).unit(self.evidence.unit)
+        return constants <= _FEW or formula.error < _ROUNDING_ERROR * unit

@@ -2,18 +2,18 @@
 
 A term is postfix code whose leaves are monomials, as `kernels/layout.py` describes. On the way out,
 a term that a chain found becomes an expression. On the way in, the products of a formula in normal
-form (see `formula/algebra.py`) become the terms of a model that chains can start from.
+form (see `formula/sums.py`) become the terms of a model that chains can start from.
 
 A term numbers an input by its *place* among the view's inputs, and a formula by its *column* in the
 problem. `columns` lists the column of each place.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mwm.core.arrays import Array, Struct
-from mwm.core.formula.algebra import Base, Call, Factors, Input, parts
 from mwm.core.formula.expression import Node, apply, blend, constant, variable
+from mwm.core.formula.sums import Base, Call, Factors, Input, parts
 from mwm.core.machine.operators import ADD, DIV, MUL, POW, SQRT, SQUARE
 from mwm.core.search.formulas.kernels.layout import (
     ARITY,
@@ -31,7 +31,7 @@ _FIXED_COEFFICIENTS = (0, 1, -1)
 _UNUSED_FACTORS = (0,) * MAX_FACTORS
 
 
-class _TermNode(NamedTuple):
+class TermNode(NamedTuple):
     """A term's node has the fields of the kernels' NODE, in the same order."""
 
     value: float
@@ -42,10 +42,21 @@ class _TermNode(NamedTuple):
     powers: Sequence[int] = _UNUSED_FACTORS
 
 
+class DonorTerm(NamedTuple):
+    """A donor term is a product that is to become a term of a model."""
+
+    factors: Factors
+    logged: bool  # whether the term is the logarithm of the product's magnitude
+
+
+def nodes_of_term(term: Struct) -> Iterator[TermNode]:
+    return map(TermNode._make, term["nodes"][: term["length"]].tolist())
+
+
 def formula_of_term(term: Struct, columns: Sequence[int], gamma: float) -> Node:
     """Return a term as an expression, without its coefficient or its logarithm."""
     stack: list[Node] = []
-    for node in map(_TermNode._make, term["nodes"][: term["length"]].tolist()):
+    for node in nodes_of_term(term):
         if node.op == LEAF:
             stack.append(_formula_of_leaf(node, columns))
         else:
@@ -56,7 +67,7 @@ def formula_of_term(term: Struct, columns: Sequence[int], gamma: float) -> Node:
     return stack.pop()
 
 
-def _formula_of_leaf(leaf: _TermNode, columns: Sequence[int]) -> Node:
+def _formula_of_leaf(leaf: TermNode, columns: Sequence[int]) -> Node:
     formula = constant(leaf.value)
     for j in range(leaf.factor_count):
         factor = variable(columns[leaf.inputs[j]])
@@ -66,8 +77,8 @@ def _formula_of_leaf(leaf: _TermNode, columns: Sequence[int]) -> Node:
     return formula
 
 
-def fill_model(model: Array, terms: Iterable[tuple[Factors, bool]], columns: Sequence[int]) -> None:
-    """Write terms to a model. Each is given as its factors and whether it is logged.
+def fill_model(model: Array, terms: Iterable[DonorTerm], columns: Sequence[int]) -> None:
+    """Write terms to a model.
 
     A term is left out if there is no room for it, or if it has an input that the view lacks.
     """
@@ -88,14 +99,14 @@ def fill_model(model: Array, terms: Iterable[tuple[Factors, bool]], columns: Seq
     model["count"] = count
 
 
-def _operation(op: int) -> _TermNode:
-    return _TermNode(0.0, op)
+def _operation(op: int) -> TermNode:
+    return TermNode(0.0, op)
 
 
-def _monomial(coefficient: float, powers: Mapping[int, int]) -> _TermNode:
+def _monomial(coefficient: float, powers: Mapping[int, int]) -> TermNode:
     """Return the leaf for a coefficient times inputs. `powers` is keyed by their places."""
     padding = _UNUSED_FACTORS[len(powers) :]
-    return _TermNode(
+    return TermNode(
         coefficient,
         LEAF,
         free=coefficient not in _FIXED_COEFFICIENTS,
@@ -107,7 +118,7 @@ def _monomial(coefficient: float, powers: Mapping[int, int]) -> _TermNode:
 
 def _nodes_of_product(
     factors: Factors, coefficient: float, places: Mapping[int, int]
-) -> list[_TermNode]:
+) -> list[TermNode]:
     """Return the nodes of a product. It starts with a leaf that holds all that a leaf can."""
     leaf_powers: dict[int, int] = {}
     multipliers = []
@@ -129,7 +140,7 @@ def _nodes_of_product(
             factor += map(_operation, _OPERATORS_OF_POWER[abs(power)])
             joining_op = DIV if power < 0 else MUL
         else:
-            exponent = _TermNode(power, LEAF, free=power % 1 != 0)
+            exponent = TermNode(power, LEAF, free=power % 1 != 0)
             factor += [exponent, _operation(POW)]
             joining_op = MUL
         if is_just_one and joining_op == MUL:
@@ -140,7 +151,7 @@ def _nodes_of_product(
     return nodes
 
 
-def _nodes_of_base(base: Base, places: Mapping[int, int]) -> list[_TermNode]:
+def _nodes_of_base(base: Base, places: Mapping[int, int]) -> list[TermNode]:
     """Return the nodes of an input, a call or a sum."""
     if isinstance(base, Input):
         return [_monomial(1.0, {places[base.number]: 1})]

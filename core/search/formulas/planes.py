@@ -1,96 +1,190 @@
-"""Planes with shrunken coefficients, which do best on small, wide tables.
+"""Planes with shrunken coefficients, which do best on tables with few rows and many inputs.
 
-Their length comes from the marginal likelihood of ridge regression, with the inputs standardised.
+A *plane* is a constant plus a multiple of each input. The judge starts with a few, which come from
+ridge regression on standardised inputs. The ridge penalty is the one with the greatest marginal
+likelihood, and that likelihood also gives the plane's description length. Inputs are dropped by
+backward elimination, the least significant first.
 """
 
 import math
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
 
 from mwm.core.arrays import Floats
 from mwm.core.formula.expression import Node, apply, constant, variable
 from mwm.core.machine.operators import ADD, LOG, MUL
-from mwm.core.search.formulas import tuning
 from mwm.core.search.formulas.evidence import Assessed, Evidence
-from mwm.core.search.formulas.pruning import simplified
-from mwm.core.search.formulas.wildness import wildness
+from mwm.core.search.formulas.tree import Tree
 
-FEWEST_INPUTS, MOST_INPUTS = 3, 200
+_FEWEST_INPUTS = 3
+_MOST_INPUTS = 200
+# A target that deviates less, in its own unit, is constant but for rounding.
+_LEAST_DEVIATION = 1e-14
+# These ridge penalties are tried. They are a column, so that all are tried at once.
 _PENALTIES = np.logspace(-4, 4, 41)[:, None]
+# A plane counts as shrunk if on average it keeps less than this share of least squares.
+_SHRUNK_BELOW = 0.95
+# An input has a long tail if it reaches so many times further above its median than below it.
+_LONG_TAIL = 4
+# Each step of the elimination drops one input, and one more for every so many that remain.
+_INPUTS_A_FURTHER_DROP = 30
+_PLANES_OFFERED = 3
+# A plane is one choice, which costs these nats, and not one choice for each of its operations.
+_PLANE_COST = 5.0
 
 
-def _ridge(gram: Floats, moments: Floats, rows: int) -> tuple[float, Floats, Floats, bool]:
-    """For a target of variance 1: the length, coefficients, their t², and if they shrank."""
-    strengths, axes = np.linalg.eigh(gram)
-    strengths, along = np.maximum(strengths, 0), axes.T @ moments
-    squares = np.maximum(rows - (along**2 / (strengths + _PENALTIES)).sum(axis=1), 1e-12)
-    lengths = rows / 2 * np.log(squares / rows) + np.log1p(strengths / _PENALTIES).sum(axis=1) / 2
-    damped = strengths + _PENALTIES[lengths.argmin()]
-    coefficients = axes @ (along / damped)
-    shrunk = bool((strengths / damped).mean() < 0.95)
-    return (
-        float(lengths.min()),
-        coefficients,
-        coefficients**2 / (axes**2 / damped).sum(axis=1),
-        shrunk,
-    )
+class _Features(NamedTuple):
+    """The features are what a plane has a coefficient for: inputs, or their logarithms."""
+
+    formulas: list[Node]
+    values: Floats  # a row for each feature
 
 
-def planes(evidence: Evidence, most_operations: int, logs: bool) -> Iterator[Assessed]:
-    """From all inputs down to a few. With `logs`, an input with a long tail is taken as its log."""
-    count, problem, shares = evidence.count, evidence.problem, evidence.problem.shares
-    columns = [
-        i for i, levels in enumerate(evidence.levels) if levels > 1 and i not in problem.gaps
+class _Ridge(NamedTuple):
+    """This is a ridge regression of a standardised target on some standardised features."""
+
+    kept: list[int]  # which features it has
+    length: float
+    coefficients: Floats
+    significances: Floats  # the square of each coefficient's t statistic, up to a common factor
+    shrunk: bool
+
+
+def _usable_columns(evidence: Evidence) -> list[int]:
+    """Return the inputs that vary and have no gaps, less one label of each complete set."""
+    problem = evidence.problem
+    varying = [column for column, levels in enumerate(evidence.levels) if levels > 1]
+    columns = [column for column in varying if column not in problem.gaps]
+    coded_titles = {problem.titles[column] for column in columns if problem.coding(column)}
+    for title in coded_titles:
+        labels = [column for column in columns if problem.titles[column] == title]
+        if (problem.inputs[labels].sum(axis=0) == 1).all():
+            columns.remove(labels[0])  # The intercept stands for this label.
+    return columns
+
+
+def _has_long_tail(values: Floats) -> bool:
+    low, median, high = np.quantile(values, [0, 0.5, 1]).tolist()
+    return bool(low > 0 and high - median > _LONG_TAIL * (median - low))
+
+
+def _features(evidence: Evidence, columns: list[int], with_logs: bool) -> _Features:
+    formulas = [variable(column) for column in columns]
+    values = evidence.inputs[columns, : evidence.count]
+    for place, formula in enumerate(formulas):
+        if with_logs and _has_long_tail(values[place]):
+            formulas[place] = Node(LOG, (formula,))
+            values[place] = np.log(values[place])
+    return _Features(formulas, values)
+
+
+def _ridge(gram: Floats, moments: Floats, kept: list[int], rows: int) -> _Ridge:
+    """Regress on the kept features. `gram` is ZᵀZ and `moments` is Zᵀy, for all features Z."""
+    eigenvalues, axes = np.linalg.eigh(gram[np.ix_(kept, kept)])
+    eigenvalues = np.maximum(eigenvalues, 0)
+    projections = axes.T @ moments[kept]
+    explained = (projections**2 / (eigenvalues + _PENALTIES)).sum(axis=1)
+    squares = np.maximum(rows - explained, 1e-12)
+    misfits = rows / 2 * np.log(squares / rows)
+    coefficient_costs = np.log1p(eigenvalues / _PENALTIES).sum(axis=1) / 2
+    lengths = misfits + coefficient_costs
+
+    damped = eigenvalues + _PENALTIES[lengths.argmin()]
+    coefficients = axes @ (projections / damped)
+    variances = (axes**2 / damped).sum(axis=1)
+    shrunk = bool((eigenvalues / damped).mean() < _SHRUNK_BELOW)
+    return _Ridge(kept, float(lengths.min()), coefficients, coefficients**2 / variances, shrunk)
+
+
+def _cost_of_choosing(kept: int, features: int) -> float:
+    """Return the nats that say how many of the features a plane keeps, and which."""
+    if kept == features:
+        return 0.0
+    return math.log(math.comb(features, kept)) + math.log(features)
+
+
+def _eliminate(gram: Floats, moments: Floats, rows: int) -> Iterator[_Ridge]:
+    """Yield regressions on ever fewer features. Each length includes the choice of those."""
+    kept = list(range(len(gram)))
+    while len(kept) >= _FEWEST_INPUTS:
+        ridge = _ridge(gram, moments, kept, rows)
+        yield ridge._replace(length=ridge.length + _cost_of_choosing(len(kept), len(gram)))
+        drop_count = 1 + len(kept) // _INPUTS_A_FURTHER_DROP
+        weakest = np.argsort(ridge.significances)[:drop_count]
+        kept = np.delete(kept, weakest).tolist()
+
+
+class _Regression:
+    """This standardises a table for ridge regression, and turns a result back into a formula."""
+
+    def __init__(self, evidence: Evidence, features: _Features) -> None:
+        self._evidence = evidence
+        self._features = features
+        shares = evidence.problem.shares
+        targets = evidence.problem.targets / evidence.unit
+        self._target_mean = shares @ targets
+        self._centred_targets = targets - self._target_mean
+        self.deviation = math.sqrt(shares @ self._centred_targets**2)
+
+        self._means = features.values @ shares
+        self._centred = features.values - self._means[:, None]
+        sizes = np.abs(features.values).max(axis=1)  # Dividing by them keeps the squares in range.
+        self._spreads = np.sqrt((self._centred / sizes[:, None]) ** 2 @ shares) * sizes
+
+    def ridges(self) -> Iterator[_Ridge]:
+        roots = self._evidence.roots
+        features = self._centred / self._spreads[:, None] * roots
+        targets = self._centred_targets / self.deviation * roots
+        return _eliminate(features @ features.T, features @ targets, self._evidence.count)
+
+    def operations(self, ridge: _Ridge) -> int:
+        """Count a product and a sum for each feature, and its logarithm if it has one."""
+        ops = [self._features.formulas[feature].op for feature in ridge.kept]
+        return 2 * len(ops) + ops.count(LOG)
+
+    def _formula(self, ridge: _Ridge) -> Node:
+        unit = self._evidence.unit
+        coefficients = ridge.coefficients / self._spreads[ridge.kept] * self.deviation
+        intercept = self._target_mean - coefficients @ self._means[ridge.kept]
+        formula = constant(intercept * unit)
+        for feature, coefficient in zip(ridge.kept, coefficients.tolist(), strict=True):
+            term = apply(MUL, constant(coefficient * unit), self._features.formulas[feature])
+            formula = apply(ADD, formula, term)
+        return formula
+
+    def assess(self, ridge: _Ridge) -> Assessed:
+        """Describe a plane. One that hardly shrank is refitted, and may count as any formula."""
+        evidence = self._evidence
+        tree = Tree.simplified(self._formula(ridge), evidence.positive)
+        if ridge.shrunk:
+            plane = evidence.assess(tree, "squared", rounds=0)
+        else:
+            plane = evidence.assess(tree, "squared")
+        scale_cost = evidence.count * math.log(self.deviation)
+        intercept_cost = 0.5 * math.log(evidence.count)
+        length = ridge.length + (scale_cost + intercept_cost + _PLANE_COST)
+        length += evidence.wildness(tree, plane.misfit)
+        plane.length = float(length if ridge.shrunk else min(length, plane.length))
+        plane.shrunk = ridge.shrunk
+        return plane
+
+
+def planes(evidence: Evidence, most_operations: int, with_logs: bool) -> Iterator[Assessed]:
+    """Yield the best few planes. `with_logs` takes each input with a long tail as its logarithm."""
+    columns = _usable_columns(evidence)
+    if not _FEWEST_INPUTS <= len(columns) <= _MOST_INPUTS or "squared" not in evidence.losses:
+        return
+    features = _features(evidence, columns, with_logs)
+    if with_logs and all(formula.op != LOG for formula in features.formulas):
+        return
+    regression = _Regression(evidence, features)
+    if not regression.deviation > _LEAST_DEVIATION:
+        return
+    ridges = [
+        ridge for ridge in regression.ridges() if regression.operations(ridge) <= most_operations
     ]
-    for title in {problem.titles[i] for i in columns if problem.coding(i)}:
-        own = [i for i in columns if problem.titles[i] == title]
-        if (problem.inputs[own].sum(axis=0) == 1).all():  # the intercept stands for one label
-            columns.remove(own[0])
-    y = problem.targets / evidence.unit
-    deviation = math.sqrt(shares @ (y - shares @ y) ** 2)
-    if (
-        not FEWEST_INPUTS <= len(columns) <= MOST_INPUTS
-        or not deviation > 1e-14
-        or "squared" not in evidence.losses
-    ):
-        return
-    x, nodes = evidence.inputs[columns, :count], [variable(i) for i in columns]
-    for i, column in enumerate(x if logs else ()):
-        low, middle, high = np.quantile(column, [0, 0.5, 1]).tolist()
-        if low > 0 and high - middle > 4 * (middle - low):
-            x[i], nodes[i] = np.log(column), Node(LOG, (nodes[i],))
-    if logs and all(node.op != LOG for node in nodes):
-        return
-    means, sizes = x @ shares, np.abs(x).max(axis=1)
-    spreads = np.sqrt(((x - means[:, None]) / sizes[:, None]) ** 2 @ shares) * sizes
-    z = (x - means[:, None]) / spreads[:, None] * evidence.roots
-    gram, moments = z @ z.T, z @ ((y - shares @ y) / deviation * evidence.roots)
-    kept, found = list(range(len(columns))), []
-    while len(kept) >= FEWEST_INPUTS:
-        length, coefficients, merits, shrunk = _ridge(
-            gram[np.ix_(kept, kept)], moments[kept], count
-        )
-        if sum(2 + (nodes[i].op == LOG) for i in kept) <= most_operations:
-            length += math.log(math.comb(len(columns), len(kept))) + math.log(len(columns)) * (
-                len(kept) < len(columns)
-            )
-            found.append((length, list(kept), coefficients / spreads[kept] * deviation, shrunk))
-        for place in sorted(np.argsort(merits)[: 1 + len(kept) // 30].tolist(), reverse=True):
-            del kept[place]
-    for length, kept, coefficients, shrunk in sorted(found, key=lambda each: each[0])[:3]:
-        formula = constant((shares @ y - coefficients @ means[kept]) * evidence.unit)
-        for i, coefficient in zip(kept, coefficients.tolist(), strict=True):
-            formula = apply(
-                ADD, formula, apply(MUL, constant(coefficient * evidence.unit), nodes[i])
-            )
-        plane = evidence.assess(simplified(formula, evidence), "squared", 0 if shrunk else 12)
-        length += count * math.log(deviation) + 0.5 * math.log(count) + tuning.PLANE_COST
-        plane.length = float(
-            min(
-                length + wildness(evidence, plane.tree, plane.misfit),
-                math.inf if shrunk else plane.length,
-            )
-        )
-        plane.shrunk = shrunk
-        yield plane
+    ridges.sort(key=lambda ridge: ridge.length)
+    for ridge in ridges[:_PLANES_OFFERED]:
+        yield regression.assess(ridge)

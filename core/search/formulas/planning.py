@@ -1,176 +1,304 @@
-"""Which view a run takes up next."""
+"""Choose the view that a run takes up next.
 
-from __future__ import annotations
+The first plans are the *survey*: they go through the kinds of view in turn. After that, a plan may
+*explore*, with a kind that is drawn at random. Or it may *exploit*: it returns to the kind that
+gave the best formula, and more often starts its chains from that formula.
 
-import math
+`views.py` says what the parts of a plan mean. The order of the random draws here decides the
+history that a seed gives.
+"""
 
 import numpy as np
 from msgspec import Struct
 
-from mwm.core.formula.algebra import Input, inputs_of, normal_form, product, split
-from mwm.core.formula.expression import decode, encode
+from mwm.core.formula.algebra import as_product, normal_form, product
+from mwm.core.formula.expression import Node
+from mwm.core.formula.sums import Factor, Input, inputs_of
 from mwm.core.formula.writing import written
 from mwm.core.machine.operators import MUL
-from mwm.core.search.formulas import tuning
+from mwm.core.search.formulas.columns import choose_columns
 from mwm.core.search.formulas.judge import Judge
+from mwm.core.search.formulas.palettes import FULL_PALETTE, MONOMIALS, PALETTES
 from mwm.core.search.formulas.settings import FitSettings
-from mwm.core.search.formulas.views import TRANSFORMS, Plan
+from mwm.core.search.formulas.transforms import IDENTITY, LOGARITHM, TRANSFORMS
+from mwm.core.search.formulas.views import Plan, Variety, ViewKind
 
-Random = np.random.Generator
+_PLAIN = ViewKind(IDENTITY, Variety.PLAIN)
+_GUARDED = ViewKind(IDENTITY, Variety.GUARDED)
+# These are the odds of each kind of view, in the order of the survey.
+_KIND_ODDS = {
+    ViewKind(LOGARITHM, Variety.PLAIN): 30,
+    _GUARDED: 14,
+    _PLAIN: 12,
+    ViewKind(IDENTITY, Variety.FACTORED): 14,
+    ViewKind("reciprocal", Variety.PLAIN): 4,
+    ViewKind("reciprocal", Variety.FACTORED): 8,
+    ViewKind("square", Variety.PLAIN): 5,
+    ViewKind("square", Variety.FACTORED): 4,
+    ViewKind("reciprocal square", Variety.PLAIN): 1.5,
+    ViewKind("reciprocal square", Variety.FACTORED): 2,
+    ViewKind("root", Variety.FACTORED): 1,
+    ViewKind("sine", Variety.PLAIN): 4,
+    ViewKind("cosine", Variety.PLAIN): 4,
+}
+# Noise may carry an angle so far outside its range.
+_ANGLE_MARGIN = 0.05
+
+# A plan exploits with the first chance, plus the second times the share of the targets' deviation
+# that is unexplained, up to the third. A table without a law gains most from steady refinement.
+_EXPLOITING_CHANCE = 0.2
+_UNEXPLAINED_WEIGHT = 3
+_MOST_ADDED_EXPLOITING_CHANCE = 0.5
+# It then repeats the best kind with this chance, and otherwise takes the target as it is. That view
+# is guarded if more than this share is unexplained.
+_BEST_KIND_CHANCE = 0.75
+_GUARDED_ABOVE = 0.1
+_EXPLOITING_FULL_PALETTE_CHANCE = 0.7
+
+
+class _Approach(Struct, frozen=True, kw_only=True):
+    """An approach holds the numbers in which exploring and exploiting differ."""
+
+    other_loss_chance: float  # that the loss is drawn afresh, and is not the best formula's
+    best_donor_chance: float  # that the donor is the best formula, and is not drawn from the pool
+    seeded_share: float  # of the chains, which start from the donor
+    sample_skew: float  # the higher it is, the more often the sample of rows is small
+    longest_stay: int  # in further generations, for a small sample
+
+
+_EXPLORING = _Approach(
+    other_loss_chance=0.3, best_donor_chance=0.25, seeded_share=0.15, sample_skew=2, longest_stay=2
+)
+_EXPLOITING = _Approach(
+    other_loss_chance=0.1, best_donor_chance=0.7, seeded_share=0.5, sample_skew=0.5, longest_stay=3
+)
+
+# A sample has at least so many rows, and so many for each input.
+_FEWEST_ROWS = 96
+_ROWS_AN_INPUT = 12
+# It has at most so many at first. That doubles at this generation, and whenever that quadruples.
+_FIRST_MOST_ROWS = 1024
+_FIRST_DOUBLING = 64
+
+# A chain's step takes work for each row, and as much again as for so many rows.
+STEP_OVERHEAD_ROWS = 100
+# A run stays in a view one generation longer for every so many that have passed. That stay is
+# granted once more for every so many rows of work in a step.
+_GENERATIONS_A_LONGER_STAY = 16
+_ROWS_A_FURTHER_STAY = 300
+
+# After the first few plans, an exploring one caps its models at one of these sizes.
+_UNCAPPED_PLANS = 2
+_SIZE_CAPS = (12, 18, 28, 50)
+# A sum of monomials needs many operations, so its cap is at least this.
+_MONOMIALS_CAP = 40
+# Only a smaller formula can beat an exact one, so a model may have just so many more operations.
+_CAP_BEYOND_EXACT = 2
+# A transform or a factor has done the rest already, so monomials are then so many times likelier.
+_MONOMIALS_BOOST = 4
+
+# A power goes into a factor if it is within a tolerance, drawn from these, of a whole or half one.
+_POWER_TOLERANCES = (0.03, 0.1, 0.25)
+# A power is rounded to a whole one if it is this near, and otherwise to a half.
+_NEAR_WHOLE = 0.26
+# It then goes in with the first chance if its base is an input that occurs nowhere else.
+_LONE_INPUT_CHANCE = 0.95
+_OTHER_BASE_CHANCE = 0.45
 
 
 class Memory(Struct):
-    """What the planning has learnt."""
+    """This is what the planning has learnt so far."""
 
-    plans: int = 0
-    # The view that gave the best formula.
-    lucky: Plan | None = None
-    # The first power law and the best product since, as genomes, to take factors from.
-    products: list[bytes] = []
-    # Formulas that the user typed, which have yet to start a chain.
-    seeds: list[bytes] = []
+    plan_count: int = 0
+    best_kind: ViewKind | None = None  # of the view that gave the best formula
+    # These are the first power law and the best product since, to take factors from.
+    products: list[Node] = []
+    # These are formulas that the user typed, which have yet to be a view's donor.
+    seeds: list[Node] = []
 
-
-def _kinds(judge: Judge, settings: FitSettings) -> dict[tuple[str, str], float]:
-    y = judge.evidence.problem.targets
-    within = {"sine": (-math.pi / 2, math.pi / 2), "cosine": (0, math.pi)}
-    kinds = {}
-    for (name, variety), odds in tuning.VIEW_ODDS.items():
-        low, high = within.get(name, (y.min(), y.max()))
-        angle = low - 0.05 <= y.min() and y.max() <= high + 0.05
-        needs = {*TRANSFORMS[name].needs, *([MUL] if variety == "factor" else [])}
-        plain = name == "identity" and variety != "factor"
-        if angle and needs <= judge.allowed and (plain or settings.gamma == 1):
-            kinds[name, variety] = odds
-    return kinds
+    def remember_product(self, formula: Node) -> None:
+        del self.products[1:]
+        self.products.append(formula)
 
 
-def _factor(judge: Judge, memory: Memory, random: Random) -> bytes:
-    """Some factors of a good product, with their exponents rounded."""
-    sources = [
-        *memory.products,
-        encode(judge.pool[random.integers(len(judge.pool))].tree.formula()),
-    ]
-    source = decode(sources[random.integers(len(sources))])
-    factors = split(normal_form(source, judge.evidence.positive))[1]
-    inside = set().union(*(inputs_of(base) for base, _ in factors if not isinstance(base, Input)))
-    tolerance, kept = random.choice([0.03, 0.1, 0.25]), []
-    for base, power in factors:
-        whole = round(power) if abs(power - round(power)) < 0.26 else round(2 * power) / 2
-        alone = isinstance(base, Input) and base.number not in inside
-        if abs(power - whole) < tolerance and random.random() < (0.95 if alone else 0.45):
-            kept.append((base, whole))
-    form = product(1, kept)
-    return encode(written(form)) if form.terms else b""
+def _nearest_simple_power(power: float) -> float:
+    if abs(power - round(power)) < _NEAR_WHOLE:
+        return round(power)
+    return round(2 * power) / 2
 
 
-def _columns(judge: Judge, random: Random) -> tuple[int, ...]:
-    """All inputs, or of many the likeliest. Those with gaps cost rows, so they come and go."""
-    evidence, best = judge.evidence, judge.best
-    columns, gappy = (
-        [i for i, n in enumerate(evidence.levels) if n > 1] or [0],
-        list(evidence.problem.gaps),
-    )
-    if gappy:
-        some = {*best.tree.used, gappy[random.integers(len(gappy))]}
-        wanted = [set(), some, some, set(gappy)][random.integers(4)]
-        if np.count_nonzero(evidence.problem.present(wanted)) < 5:
-            wanted = set(best.tree.used)
-        columns = [i for i in columns if i not in gappy or i in wanted] or [
-            gappy[random.integers(len(gappy))]
-        ]
-    if len(columns) > tuning.MOST_INPUTS:
-        rows = slice(min(evidence.count, tuning.WORKING_ROWS))
-        x = evidence.inputs[columns, rows]
-        x = (x - x.mean(axis=1, keepdims=True)) / (np.ptp(x, axis=1, keepdims=True) + 1e-300)
-        residuals = (
-            np.nan_to_num(evidence.targets - best.tree.values(evidence.inputs, evidence.file))[rows]
-            / evidence.unit
+class Planner:
+    """A planner draws one plan, for one run in one generation."""
+
+    def __init__(
+        self, judge: Judge, settings: FitSettings, memory: Memory, random: np.random.Generator
+    ) -> None:
+        self._judge = judge
+        self._settings = settings
+        self._memory = memory
+        self._random = random
+        self._unexplained = judge.evidence.unexplained(judge.best.misfit)
+        self._kinds = [kind for kind in _KIND_ODDS if self._is_possible(kind)]
+        self._is_surveying = memory.plan_count < len(self._kinds)
+        self._is_exploiting = False
+
+    @property
+    def _approach(self) -> _Approach:
+        return _EXPLOITING if self._is_exploiting else _EXPLORING
+
+    def plan(self, generation: int) -> Plan:
+        """Draw a plan, and count it in the memory. This may raise one of NO_VALUE."""
+        memory = self._memory
+        kind = self._draw_kind()
+        self._is_exploiting = self._decides_to_exploit()
+        if self._is_exploiting:
+            kind = self._kind_to_exploit()
+        memory.plan_count += 1
+        loss = self._draw_loss(kind)
+        rows = self._draw_row_count(generation)
+        donor = self._draw_donor()
+        seeded_share = 0.0 if self._is_surveying else self._approach.seeded_share
+        has_users_seed = bool(memory.seeds)
+        if has_users_seed:
+            kind = _PLAIN
+            donor = memory.seeds.pop()
+            seeded_share = 1.0
+        size_cap = self._draw_size_cap(has_users_seed)
+        factor = self._draw_factor() if kind.variety is Variety.FACTORED else None
+        seed = int(self._random.integers(2**31))
+        palette = self._draw_palette(kind, has_users_seed)
+        if palette == MONOMIALS and not self._judge.best.exact:
+            size_cap = max(size_cap, min(_MONOMIALS_CAP, self._settings.max_operations))
+        return Plan(
+            kind=kind,
+            palette=palette,
+            loss=loss,
+            rows=rows,
+            seed=seed,
+            columns=choose_columns(self._judge.evidence, self._judge.best.tree, self._random),
+            factor=factor,
+            reference=self._judge.best.tree.formula(),
+            donor=donor,
+            seeded_share=seeded_share,
+            size_cap=size_cap,
+            last_generation=generation + self._stay(generation, rows),
         )
-        merits = (
-            np.abs(x @ residuals)
-            / (np.linalg.norm(x, axis=1) + 1e-9)
-            * random.random(len(columns)) ** 2
-        )
-        merits[np.isin(columns, best.tree.used)] = np.inf
-        columns = [columns[i] for i in np.argsort(-merits)[: tuning.MOST_INPUTS]]
-    return tuple(columns)
 
+    def _happens(self, chance: float) -> bool:
+        return self._random.random() < chance
 
-def plan(
-    judge: Judge, settings: FitSettings, memory: Memory, generation: int, random: Random
-) -> Plan:
-    """The first plans go through the kinds of view in turn, and briefly."""
-    kinds, best, count = _kinds(judge, settings), judge.best, judge.evidence.count
-    early, lucky = memory.plans < len(kinds), memory.lucky
-    odds = np.array(list(kinds.values())) / sum(kinds.values())
-    kind = list(kinds)[memory.plans if early else random.choice(len(kinds), p=odds)]
-    unexplained = judge.evidence.unexplained(best.misfit)
-    # A table that no formula explains has no law to find, and gains most from steady refinement.
-    exploiting = not early and random.random() < tuning.EXPLOIT + min(3 * unexplained, 0.5)
-    if exploiting:
-        kind = (
-            (lucky.transform, lucky.variety)
-            if lucky and (lucky.transform, lucky.variety) in kinds
-            else ("identity", "guarded")
-        )
-        kind = (
-            kind if random.random() < 0.75 else ("identity", "guarded" if unexplained > 0.1 else "")
-        )
-    memory.plans += 1
+    def _draw_from_pool(self) -> Node:
+        pool = self._judge.pool
+        return pool[self._random.integers(len(pool))].tree.formula()
 
-    losses, loss = judge.evidence.losses, best.loss
-    if early and "relative" in losses:
-        loss = "relative" if kind[0] == "log" or kind == ("identity", "") else losses[0]
-    elif random.random() < (0.1 if exploiting else 0.3):
-        plain = [each for each in losses if each in ("squared", "relative")] or losses
-        loss = plain[random.integers(len(plain))]
-    most = min(count, 1024 << (generation // 64 * 2).bit_length() // 2)
-    fewest = min(max(tuning.FEWEST_SAMPLED, 12 * len(judge.evidence.levels)), most)
-    # Noise hides a term from a few rows, and for an exact law more are a waste.
-    reach = min(random.random() ** (0.5 if exploiting else 2) + unexplained, 1)
-    rows = int(fewest * (most / fewest) ** reach)
+    def _is_possible(self, kind: ViewKind) -> bool:
+        """Tell whether a kind of view suits the settings and the targets."""
+        if self._settings.gamma != 1 and kind not in (_PLAIN, _GUARDED):
+            return False
+        transform = TRANSFORMS[kind.transform]
+        allowed = self._judge.allowed
+        if not allowed.issuperset(transform.needs):
+            return False
+        if kind.variety is Variety.FACTORED and MUL not in allowed:
+            return False
+        if transform.angles is None:
+            return True
+        low, high = transform.angles
+        targets = self._judge.evidence.problem.targets
+        return bool(low - _ANGLE_MARGIN <= targets.min() and targets.max() <= high + _ANGLE_MARGIN)
 
-    donor = (
-        best
-        if random.random() < (0.7 if exploiting else 0.25)
-        else judge.pool[random.integers(len(judge.pool))]
-    )
-    reference, genome = (encode(each.tree.formula()) for each in (best, donor))
-    seeded = 0.0 if early else tuning.SEEDED_EXPLOITING if exploiting else tuning.SEEDED_EXPLORING
-    if memory.seeds:
-        kind, genome, seeded = ("identity", ""), memory.seeds.pop(), 1.0
-    cap = (
-        settings.max_operations
-        if exploiting or memory.plans < 3 or seeded == 1
-        else min(settings.max_operations, random.choice([12, 18, 28, 50]))
-    )
-    cap = max(min(cap, best.size + 2), 2) if best.exact else cap  # only a smaller one can be better
-    cap = max(cap // 2, 2) if best.exact and not judge.is_final(best) else cap
-    span = min(generation // 16, 2 + exploiting) * (1 + (rows + 100) // 300)
-    factor = _factor(judge, memory, random) if kind[1] == "factor" else b""
-    seed = int(random.integers(2**31))
-    shares = np.array([each.odds for each in tuning.PALETTES.values()])
-    if kind[0] not in ("log", "identity") or kind[1] == "factor":  # it has done the rest already
-        shares[list(tuning.PALETTES).index("monomials")] *= 4
-    palette = list(tuning.PALETTES)[random.choice(len(shares), p=shares / shares.sum())]
-    palette = "all" if early or seeded == 1 or (exploiting and random.random() < 0.7) else palette
-    cap = (
-        max(cap, min(40, settings.max_operations))
-        if palette == "monomials" and not best.exact
-        else cap
-    )
-    return Plan(
-        *kind,
-        palette,
-        loss,
-        rows,
-        seed,
-        _columns(judge, random),
-        factor,
-        reference,
-        genome,
-        seeded,
-        int(cap),
-        generation + span,
-    )
+    def _draw_kind(self) -> ViewKind:
+        if self._is_surveying:
+            return self._kinds[self._memory.plan_count]
+        odds = np.array([_KIND_ODDS[kind] for kind in self._kinds])
+        return self._kinds[self._random.choice(len(odds), p=odds / odds.sum())]
+
+    def _decides_to_exploit(self) -> bool:
+        if self._is_surveying:
+            return False
+        added = _UNEXPLAINED_WEIGHT * self._unexplained
+        return self._happens(_EXPLOITING_CHANCE + min(added, _MOST_ADDED_EXPLOITING_CHANCE))
+
+    def _kind_to_exploit(self) -> ViewKind:
+        if not self._happens(_BEST_KIND_CHANCE):
+            return _GUARDED if self._unexplained > _GUARDED_ABOVE else _PLAIN
+        best_kind = self._memory.best_kind
+        return best_kind if best_kind and best_kind in self._kinds else _GUARDED
+
+    def _draw_loss(self, kind: ViewKind) -> str:
+        losses = self._judge.evidence.losses
+        if self._is_surveying and "relative" in losses:
+            surveys_relative = kind.transform == LOGARITHM or kind == _PLAIN
+            return "relative" if surveys_relative else losses[0]
+        if self._happens(self._approach.other_loss_chance):
+            choices = [loss for loss in losses if loss in ("squared", "relative")] or losses
+            return choices[self._random.integers(len(choices))]
+        return self._judge.best.loss
+
+    def _draw_row_count(self, generation: int) -> int:
+        """Draw the size of the sample, on a logarithmic scale between the fewest and the most."""
+        evidence = self._judge.evidence
+        most = _FIRST_MOST_ROWS
+        next_doubling = _FIRST_DOUBLING
+        while generation >= next_doubling:
+            most *= 2
+            next_doubling *= 4
+        most = min(most, evidence.count)
+        fewest = min(max(_FEWEST_ROWS, _ROWS_AN_INPUT * len(evidence.levels)), most)
+        # Noise hides a term from a few rows, and for an exact law more are a waste.
+        position = min(self._random.random() ** self._approach.sample_skew + self._unexplained, 1)
+        return int(fewest * (most / fewest) ** position)
+
+    def _draw_donor(self) -> Node:
+        if self._happens(self._approach.best_donor_chance):
+            return self._judge.best.tree.formula()
+        return self._draw_from_pool()
+
+    def _draw_size_cap(self, has_users_seed: bool) -> int:
+        cap = self._settings.max_operations
+        is_among_first = self._memory.plan_count <= _UNCAPPED_PLANS
+        if not (self._is_exploiting or is_among_first or has_users_seed):
+            cap = min(cap, int(self._random.choice(_SIZE_CAPS)))
+        best = self._judge.best
+        if best.exact:
+            cap = min(cap, best.size + _CAP_BEYOND_EXACT)
+            if not self._judge.is_final(best):  # The law behind a series is far smaller.
+                cap = max(cap // 2, 2)
+        return cap
+
+    def _draw_factor(self) -> Node | None:
+        """Draw some factors of a good product, with their powers rounded."""
+        sources = [*self._memory.products, self._draw_from_pool()]
+        source = sources[self._random.integers(len(sources))]
+        factors = as_product(normal_form(source, self._judge.evidence.positive)).factors
+        nested_inputs: set[int] = set()
+        for base, _ in factors:
+            if not isinstance(base, Input):
+                nested_inputs |= inputs_of(base)
+        tolerance = self._random.choice(_POWER_TOLERANCES)
+        kept = []
+        for base, power in factors:
+            simple_power = _nearest_simple_power(power)
+            is_lone_input = isinstance(base, Input) and base.number not in nested_inputs
+            chance = _LONE_INPUT_CHANCE if is_lone_input else _OTHER_BASE_CHANCE
+            if abs(power - simple_power) < tolerance and self._happens(chance):
+                kept.append(Factor(base, simple_power))
+        factor = product(1, kept)
+        return written(factor) if factor.terms else None
+
+    def _draw_palette(self, kind: ViewKind, has_users_seed: bool) -> str:
+        names = list(PALETTES)
+        odds = np.array([palette.odds for palette in PALETTES.values()])
+        if kind.transform not in (LOGARITHM, IDENTITY) or kind.variety is Variety.FACTORED:
+            odds[names.index(MONOMIALS)] *= _MONOMIALS_BOOST
+        drawn = names[self._random.choice(len(odds), p=odds / odds.sum())]
+        if self._is_surveying or has_users_seed:
+            return FULL_PALETTE
+        if self._is_exploiting and self._happens(_EXPLOITING_FULL_PALETTE_CHANCE):
+            return FULL_PALETTE
+        return drawn
+
+    def _stay(self, generation: int, rows: int) -> int:
+        """Return for how many further generations the run keeps the view."""
+        stay = min(generation // _GENERATIONS_A_LONGER_STAY, self._approach.longest_stay)
+        return stay * (1 + (rows + STEP_OVERHEAD_ROWS) // _ROWS_A_FURTHER_STAY)

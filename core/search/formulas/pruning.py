@@ -1,7 +1,12 @@
-"""Shorten a formula's description.
+"""Shorten a formula's description, by changes that the rows hardly notice.
 
-Constants that the rows cannot tell from 0, from ±1, from a whole exponent or from each other are
-fixed there, and the rest is written in its cheapest form.
+Pruning repeats these steps for as long as one of them helps:
+
+1. Snap the constants that the rows cannot tell from a simpler value (see `snapping.py`).
+2. Rewrite the formula in another form, such as factored, and snap that.
+3. If the pruning is thorough, take away each part of the formula in turn.
+
+Every change is refitted and assessed, and is kept only if the description gets shorter.
 """
 
 import math
@@ -12,198 +17,173 @@ from dataclasses import replace
 import numpy as np
 
 from mwm.core.arrays import Floats
-from mwm.core.fitting.likelihood import parameter_cost
-from mwm.core.formula.algebra import Sum, normal_form
+from mwm.core.formula.algebra import NO_VALUE
 from mwm.core.formula.expression import Node
-from mwm.core.formula.rewrites import rewritten
-from mwm.core.formula.writing import written
-from mwm.core.machine.operators import CONSTANT, COPY, MUL
-from mwm.core.search.formulas import tuning
-from mwm.core.search.formulas.evidence import Assessed, Evidence, digit_costs
-from mwm.core.search.formulas.tree import Tree
+from mwm.core.machine.operators import CONSTANT
+from mwm.core.search.formulas.evidence import Assessed, Evidence
+from mwm.core.search.formulas.snapping import Snap, snap_constants
+from mwm.core.search.formulas.tree import Shape, Tree
 
-# What the algebra raises for a formula that overflows or has no value.
-NO_VALUE = (ArithmeticError, ValueError)
-# A constant to set, its new value or else the constant that it is to equal in size, and the saving.
-_Move = tuple[int, float, int, float]
-
-
-def simplified(formula: Node, evidence: Evidence) -> Tree:
-    return Tree(written(normal_form(formula, evidence.positive)))
-
-
-def _moves(tree: Tree, constants: Floats, savings: list[float]) -> list[_Move]:
-    moves: list[_Move] = []
-    values, places = constants.tolist(), tree.free.tolist()
-    exponents = [tree.is_exponent(place) for place in places]
-    for i, (place, value) in enumerate(zip(places, values, strict=True)):
-        saving = savings[i]
-        if exponents[i]:
-            moves += [(i, float(round(value)), -1, saving + (2.5 if abs(value) < 1.5 else 0))]
-            moves += [(i, math.floor(value) + 0.5, -1, saving - 0.5)]
-        else:
-            moves += [(i, 0.0, -1, saving + 3)] if tree.is_addend(place) else []
-            moves += [(i, math.copysign(1, value), -1, saving)] if 0.7 < abs(value) < 1.4 else []
-        for j in range(i):
-            if tree.may_share(place, places[j]) and math.isclose(
-                abs(value), abs(values[j]), rel_tol=0.2
-            ):
-                moves.append((i, math.copysign(1, value * values[j]), j, saving - 1))
-    return moves
+# Pruning one formula may take so much work, in about microseconds.
+_QUICK_WORK = 15_000
+_THOROUGH_WORK = 45_000
+_REWRITING_WORK_A_NODE = 130
+# A formula with more operations is rewritten only if it is exact, or in a thorough pruning.
+_LARGEST_QUICKLY_REWRITTEN = 16
+# Another form or a smaller formula must save so many nats to take a formula's place.
+_LEAST_SAVING = 0.01
+# Costs that differ by less are equal but for rounding.
+_COST_ROUNDING = 1e-6
+_MOST_FAILED_SNAPS = 3
+_ROUNDS_WITHOUT_A_PART = 8
+# `cruder_versions` imagines noise that is so many times as large.
+_NOISE_FACTORS = (6, 60, 1000)
+# An exact formula's constants are rounded to seven digits, where that moves them by under one of
+# these shares. The boldest is tried first.
+_ROUNDING_TOLERANCES = (1e-8, 1e-11, 1e-14)
+# A typical value is multiplied by this, because the simplifier would take exactly ±1 as fixed.
+_NUDGE = 1 + 1e-9
 
 
-def _snapped(
-    found: Assessed, rows: int, barred: set[_Move], most: int
-) -> tuple[Floats, list[_Move]]:
-    """Takes the moves that pay, one after another, on a Gaussian view of the constants."""
-    tree, constants = found.tree, found.tree.constants
-    if found.normal is None or not len(constants) or not np.isfinite(found.normal).all():
-        return constants, []
-    norms = np.sqrt(found.normal.diagonal()) + 1e-150
-    inverse = np.linalg.inv(found.normal / np.outer(norms, norms) + 1e-13 * np.eye(len(norms)))
-    # Everything is in units of each constant's own size.
-    covariance, units = inverse / np.outer(norms, norms) * found.variance, np.abs(constants)
-    costs = (parameter_cost(rows) + digit_costs(found.normal, found.variance, rows)).tolist()
-    moves = [each for each in _moves(tree, constants, costs) if each not in barred]
-    if not moves:
-        return constants, []
-    contrasts, goals = np.zeros((len(moves), len(units))), np.zeros(len(moves))
-    for k, (i, value, other, _) in enumerate(moves):
-        contrasts[k, i] = 1.0
-        if other < 0:
-            goals[k] = value / units[i]
-        else:
-            contrasts[k, other] = -value * units[other] / units[i]
-    # An exponent comes first: until it is settled, its coefficient is all but unknown.
-    savings = np.array([each[3] for each in moves])
-    priority = np.array([100.0 * tree.is_exponent(tree.free[each[0]]) for each in moves])
-    scaled, taken, open_ = np.sign(constants), list[_Move](), np.ones(len(moves), bool)
-    while open_.any() and len(taken) < most:
-        spreads = contrasts @ covariance
-        variances, gaps = (spreads * contrasts).sum(axis=1), contrasts @ scaled - goals
-        gains = np.where(open_ & (variances > 0), savings - gaps**2 / variances / 2, -np.inf)
-        k = int(
-            np.argmax(np.where(gains > 0, priority - gaps**2 / variances / 2 + savings, -np.inf))
-        )
-        if not gains[k] > 0:
-            break
-        scaled = scaled - spreads[k] * gaps[k] / variances[k]
-        covariance = covariance - np.outer(spreads[k], spreads[k]) / variances[k]
-        taken.append(moves[k])
-        open_ &= [each[0] != moves[k][0] for each in moves]
-    result = scaled * units
-    if any(priority[moves.index(each)] for each in taken):  # c·x^p is a straight valley in log c
-        factors = [
-            tree.parent(place) >= 0 and tree.ops[tree.parent(place)] == MUL for place in tree.free
-        ]
-        result = np.where(
-            factors, constants * np.exp(np.clip(result / constants - 1, -200, 200)), result
-        )
-    for i, value, other, _ in sorted(taken, key=lambda each: (each[2] >= 0, each[0])):
-        result[i] = value if other < 0 else value * result[other]
-    return result, taken
+def _with_constants(tree: Tree, constants: Floats, evidence: Evidence) -> Tree:
+    """Return a tree with other constants, simplified, so that those at 0 or ±1 disappear."""
+    return Tree.simplified(tree.formula(constants), evidence.positive)
 
 
-def _snap(found: Assessed, evidence: Evidence) -> Assessed:
-    """All moves at once, and if that fails, fewer."""
-    barred: set[_Move] = set()
-    most, failures = len(found.tree.free), 0
-    while failures < 3:
-        constants, taken = _snapped(found, evidence.count, barred, most)
-        if not taken:
-            break
-        with suppress(*NO_VALUE):
-            tree = simplified(found.tree.formula(constants), evidence)
-            if len(tree.free) < len(found.tree.free):
-                trial = evidence.assess(tree, found.loss)
-                if trial.length < found.length:
-                    found, barred = trial, set()
-                    continue
-        failures += 1
-        barred.update(taken if len(taken) == 1 else ())
-        most = max(len(taken) // 2, 1) if failures == 1 else 1
-    return found
-
-
-def cruder(found: Assessed, evidence: Evidence) -> Iterator[Assessed]:
-    """The formula as it would be pruned on noisier rows. A law often hides under small extras."""
-    for factor in tuning.CRUDER:
-        if found.variance * factor**2 > 1:
-            return
-        noisier = replace(found, variance=found.variance * factor**2)
-        constants, taken = _snapped(noisier, evidence.count, set(), len(found.tree.free))
-        with suppress(*NO_VALUE):
-            tree = simplified(found.tree.formula(constants), evidence) if taken else found.tree
-            if len(tree.free) < len(found.tree.free):
-                yield evidence.assess(tree, found.loss)
-
-
-def _forms(found: Assessed, evidence: Evidence) -> list[Tree]:
-    """Its other forms, cheapest first."""
-    trees: dict[tuple[float, ...], Tree] = {}
+def _refitted_after_snaps(
+    formula: Assessed, constants: Floats, evidence: Evidence
+) -> Assessed | None:
+    """Assess a formula with snapped constants, unless that leaves it as many, or no value."""
     with suppress(*NO_VALUE):
-        own = normal_form(found.tree.formula(), evidence.positive)
-        forms: dict[Sum, None] = dict.fromkeys([own, *rewritten(own)])
-        for form in forms:
-            with suppress(*NO_VALUE):
-                tree = Tree(written(form))
-                trees.setdefault(tree.shape, tree)
-    evidence.work += 130 * len(found.tree.ops)
-    trees.pop(found.tree.shape, None)
-    return sorted(trees.values(), key=lambda tree: tree.cost(evidence.count, len(evidence.levels)))
+        tree = _with_constants(formula.tree, constants, evidence)
+        if len(tree.free) < len(formula.tree.free):
+            return evidence.assess(tree, formula.loss)
+    return None
 
 
-def _rounded(found: Assessed, evidence: Evidence) -> Assessed:
-    """An exact formula with its numbers as short as leaves it exact."""
-    for tolerance in (1e-8, 1e-11, 1e-14):
-        constants = found.tree.constants
-        for i, value in enumerate(constants.tolist()):
-            if math.isclose(value, short := float(f"{value:.6e}"), rel_tol=tolerance):
-                constants[i] = short
-        with suppress(*NO_VALUE):
-            trial = evidence.assess(
-                simplified(found.tree.formula(constants), evidence), found.loss, 0
-            )
-            if trial.exact and trial.length < found.length:
-                return trial
-    return found
-
-
-def _without_a_part(found: Assessed, evidence: Evidence) -> Iterator[Tree]:
-    """With a function or an operand taken away, or an input as a number."""
-    tree = found.tree
-    for place, (op, a, b, *_) in enumerate(tree.rows):
-        if op == CONSTANT:
-            continue
-        typical = float(np.median(tree.values(evidence.inputs, evidence.file, place))) * (1 + 1e-9)
-        others = [int(each) for each in {a, b} if op != COPY and tree.ops[int(each)] != CONSTANT]
-        for other in (typical, *others):
-            with suppress(*NO_VALUE):
-                yield simplified(tree.formula(changes={place: other}), evidence)
-
-
-def pruned(found: Assessed, evidence: Evidence, thorough: bool = False) -> Assessed:
-    """A `thorough` pruning also tries forms that are longer at first, and every smaller formula."""
-    sizes = evidence.count, len(evidence.levels)
-    limit = evidence.work + tuning.PRUNING_WORK * (3 if thorough else 1)
-    while evidence.work < limit:
-        start = found = _snap(found, evidence)
-        worthwhile = thorough or found.exact or found.size <= tuning.MOST_REWRITTEN
-        forms = _forms(found, evidence) if worthwhile else []
-        if not thorough:
-            forms = [
-                each for each in forms[:1] if each.cost(*sizes) < found.tree.cost(*sizes) - 1e-6
-            ]
-        for tree in forms:
-            trial = _snap(evidence.assess(tree, found.loss), evidence)
-            trial = _rounded(trial, evidence) if trial.exact else trial
-            found = trial if trial.length < found.length - 0.01 else found
-            if evidence.work > limit:
-                break
-        if thorough and found is start and not found.exact:
-            smaller = {tree.shape: tree for tree in _without_a_part(found, evidence)}.values()
-            trials = [evidence.assess(tree, found.loss, 8) for tree in smaller]
-            found = min([found, *trials], key=lambda each: each.length + 0.01 * (each is not start))
-        if found is start:
+def _snapped(formula: Assessed, evidence: Evidence) -> Assessed:
+    """Take all promising snaps at once. If that fails, take half as many, and then one by one."""
+    barred: set[Snap] = set()
+    most = len(formula.tree.free)
+    failures = 0
+    while failures < _MOST_FAILED_SNAPS:
+        constants, snaps = snap_constants(formula, evidence.count, most, barred)
+        if not snaps:
             break
-    return _rounded(found, evidence) if found.exact else found
+        trial = _refitted_after_snaps(formula, constants, evidence)
+        if trial and trial.length < formula.length:
+            formula = trial
+            barred.clear()
+            continue
+        failures += 1
+        if len(snaps) == 1:
+            barred.update(snaps)
+        most = max(len(snaps) // 2, 1) if failures == 1 else 1
+    return formula
+
+
+def cruder_versions(formula: Assessed, evidence: Evidence) -> Iterator[Assessed]:
+    """Yield the formula as it would be snapped on noisier rows. A law often hides under extras."""
+    for factor in _NOISE_FACTORS:
+        variance = formula.variance * factor**2
+        if variance > 1:  # Such noise would be larger than the targets.
+            return
+        noisier = replace(formula, variance=variance)
+        constants, snaps = snap_constants(noisier, evidence.count, most=len(formula.tree.free))
+        if snaps and (cruder := _refitted_after_snaps(formula, constants, evidence)):
+            yield cruder
+
+
+def _rounded(value: float, tolerance: float) -> float:
+    short = float(f"{value:.6e}")
+    return short if math.isclose(value, short, rel_tol=tolerance) else value
+
+
+def _with_round_numbers(formula: Assessed, evidence: Evidence) -> Assessed:
+    """Round the constants of an exact formula as far as leaves it exact. Return others as given."""
+    if not formula.exact:
+        return formula
+    values = formula.tree.constants.tolist()
+    for tolerance in _ROUNDING_TOLERANCES:
+        constants = np.array([_rounded(value, tolerance) for value in values])
+        with suppress(*NO_VALUE):
+            tree = _with_constants(formula.tree, constants, evidence)
+            trial = evidence.assess(tree, formula.loss, rounds=0)
+            if trial.exact and trial.length < formula.length:
+                return trial
+    return formula
+
+
+def _other_forms(tree: Tree, evidence: Evidence) -> list[Tree]:
+    """Return the other ways to write a tree, cheapest first."""
+    forms: dict[Shape, Tree] = {}
+    for form in tree.rewritten(evidence.positive):
+        forms.setdefault(form.shape, form)
+    forms.pop(tree.shape, None)
+    evidence.work += _REWRITING_WORK_A_NODE * len(tree.nodes)
+    return sorted(forms.values(), key=evidence.cost)
+
+
+def _forms_to_try(formula: Assessed, evidence: Evidence, thorough: bool) -> list[Tree]:
+    """A quick pruning tries only the cheapest form, and only if that is cheaper as it stands."""
+    if thorough:
+        return _other_forms(formula.tree, evidence)
+    if formula.size > _LARGEST_QUICKLY_REWRITTEN and not formula.exact:
+        return []
+    forms = _other_forms(formula.tree, evidence)
+    if forms and evidence.cost(forms[0]) < evidence.cost(formula.tree) - _COST_ROUNDING:
+        return forms[:1]
+    return []
+
+
+def _formulas_without_a_part(tree: Tree, evidence: Evidence) -> Iterator[Node]:
+    """Yield the formula with each part replaced by its typical value, and by each operand."""
+    for part in tree.nodes:
+        if part.op == CONSTANT:
+            continue
+        typical = float(np.median(evidence.values(tree, part)))
+        yield tree.formula_with_number(part, typical * _NUDGE)
+        for place in {operand.place for operand in part.operands}:
+            operand = tree.nodes[place]
+            if operand.op != CONSTANT:
+                yield tree.formula_with_operand(part, operand)
+
+
+def _without_a_part(formula: Assessed, evidence: Evidence) -> Assessed:
+    """Return the best formula that lacks one part of this one, or this one if none is better."""
+    trees: dict[Shape, Tree] = {}
+    for smaller in _formulas_without_a_part(formula.tree, evidence):
+        with suppress(*NO_VALUE):
+            tree = Tree.simplified(smaller, evidence.positive)
+            trees[tree.shape] = tree
+    best = formula
+    length_to_beat = formula.length
+    for tree in trees.values():
+        trial = evidence.assess(tree, formula.loss, _ROUNDS_WITHOUT_A_PART)
+        if trial.length + _LEAST_SAVING < length_to_beat:
+            best = trial
+            length_to_beat = trial.length + _LEAST_SAVING
+    return best
+
+
+def pruned(formula: Assessed, evidence: Evidence, thorough: bool = False) -> Assessed:
+    """Return a formula with a shorter description, or the very same object if none is found.
+
+    A `thorough` pruning also tries forms that are longer at first, and every smaller formula.
+    """
+    work_limit = evidence.work + (_THOROUGH_WORK if thorough else _QUICK_WORK)
+    while evidence.work < work_limit:
+        snapped = _snapped(formula, evidence)
+        formula = snapped
+        for form in _forms_to_try(snapped, evidence, thorough):
+            trial = _snapped(evidence.assess(form, formula.loss), evidence)
+            trial = _with_round_numbers(trial, evidence)
+            if trial.length < formula.length - _LEAST_SAVING:
+                formula = trial
+            if evidence.work > work_limit:
+                break
+        if thorough and formula is snapped and not formula.exact:
+            formula = _without_a_part(formula, evidence)
+        if formula is snapped:
+            break
+    return _with_round_numbers(formula, evidence)

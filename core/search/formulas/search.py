@@ -15,20 +15,22 @@ from mwm.core.errors import UserError
 from mwm.core.fitting.fit import fit
 from mwm.core.fitting.result import FitResult, plain_names
 from mwm.core.fitting.statement import stated
+from mwm.core.formula.algebra import NO_VALUE
 from mwm.core.formula.form import Form
 from mwm.core.formula.printer import ONE_LINE
 from mwm.core.machine.program import Program
 from mwm.core.noise.kinds import ADDITIVE
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.problems.settings import MOST_MODELS
-from mwm.core.search.formulas import tuning
+from mwm.core.search.formulas.checkpoint import Notes, StoredFormula
+from mwm.core.search.formulas.columns import MOST_INPUTS
 from mwm.core.search.formulas.evidence import Assessed
-from mwm.core.search.formulas.explorer import Explorer, Notes, Stored
+from mwm.core.search.formulas.explorer import JUDGING_WORK, Explorer
 from mwm.core.search.formulas.front import Front, FrontWriter, merged
 from mwm.core.search.formulas.groups import MOST_PARTS, GroupJudge, parts_of
+from mwm.core.search.formulas.judge import WORKING_ROWS
 from mwm.core.search.formulas.kernels.annealing import anneal
 from mwm.core.search.formulas.kernels.layout import CHAIN, INPUTS, RULES
-from mwm.core.search.formulas.pruning import NO_VALUE
 from mwm.core.search.formulas.settings import FitSettings
 from mwm.core.search.formulas.tree import Tree
 from mwm.core.search.interface import Search
@@ -40,7 +42,7 @@ _LONGEST_LOOK = 40
 
 
 class _GroupNotes(Struct):
-    pool: list[Stored]
+    pool: list[StoredFormula]
     tried: set[int]
     credit: float
 
@@ -51,7 +53,7 @@ class _Checkpoint(Struct):
     explorers: list[Notes]
     groups: _GroupNotes | None
     models: list[bytes]
-    fitted_models: list[Stored]
+    fitted_models: list[StoredFormula]
     seeded_models: int
     generations_without_search: int
     best_since: int
@@ -96,13 +98,13 @@ class FitSearch(Search[FitSettings]):
         variables = self.problem.variables
         group_notes = None
         if judge := self.group_judge:
-            pool = [Stored.of(found, variables) for found in judge.pool]
+            pool = [StoredFormula.of(found, variables) for found in judge.pool]
             group_notes = _GroupNotes(pool, judge.tried, judge.credit)
         checkpoint = _Checkpoint(
             [explorer.dump() for explorer in self.explorers],
             group_notes,
             [model.encode() for model in self.models],
-            [Stored.of(model, variables) for model in self._fitted_models],
+            [StoredFormula.of(model, variables) for model in self._fitted_models],
             self._seeded_models,
             self._generations_without_search,
             self._best_since,
@@ -178,7 +180,7 @@ class FitSearch(Search[FitSettings]):
         if self.runs["stale"].any():  # something has changed, so it is worth looking again
             self.runs["solved"] = False
             self._best_since = generation
-            self.explorer.notes.since = earlier_turns + 1
+            self.explorer.notes.best_since = earlier_turns + 1
         return self.explorer.prepare(earlier_turns + 1, self.settings)
 
     def _fit_new_models(self) -> None:
@@ -196,7 +198,7 @@ class FitSearch(Search[FitSettings]):
         length_before = self.judge.best.length
         self.explorer.judge_finds()
         if self.group_judge:
-            allowance = 2 * tuning.JUDGING_WORK * len(self.runs)
+            allowance = 2 * JUDGING_WORK * len(self.runs)
             self.group_judge.look_through(self.explorer.judge.pool, allowance)
         return self.judge.best.length < length_before
 
@@ -204,7 +206,7 @@ class FitSearch(Search[FitSettings]):
         """The look is longer for a formula that is large, or that took long to find."""
         since = self._best_since
         if not self.group_judge:  # the explorer also counts a better formula from its pruning
-            since = self.explorer.notes.since + self._generations_without_search
+            since = self.explorer.notes.best_since + self._generations_without_search
         return self.generation >= since + min(2 + since // 2 + size // 2, _LONGEST_LOOK)
 
     @np.errstate(all="ignore")
@@ -255,7 +257,7 @@ class FitSearch(Search[FitSettings]):
                     judge.admit(judge.evidence.assess_form(form, loss))
                 else:
                     judge.admit(judge.evidence.assess(Tree(form.in_group()), loss))
-                    judge.consider(form.in_group(), loss, own=True)
+                    judge.consider_users_formula(form.in_group(), loss)
 
     @np.errstate(all="ignore")
     def inject(self, text: str) -> None:
@@ -281,7 +283,7 @@ class FitSearch(Search[FitSettings]):
                 f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}."
             )
         rows = min(len(problem.targets), FITTED_ROWS)
-        view_bytes = 8 * rows * (INPUTS + 2 * tuning.MOST_INPUTS + len(problem.inputs))
+        view_bytes = 8 * rows * (INPUTS + 2 * MOST_INPUTS + len(problem.inputs))
         chain_bytes = (settings.population + settings.max_operations + 1) * CHAIN.itemsize
         explorers = MOST_PARTS if problem.groups.are_named else 1
         return explorers * (chain_bytes + RULES.itemsize + view_bytes)
@@ -302,4 +304,4 @@ class FitSearch(Search[FitSettings]):
     @classmethod
     def typed(cls, settings: FitSettings, problem: Problem, text: str) -> Program:
         """Fit the typed model's constants, on so few rows that the answer keeps up with typing."""
-        return fit(stated(text, problem), problem.sample(tuning.WORKING_ROWS)).program
+        return fit(stated(text, problem), problem.sample(WORKING_ROWS)).program

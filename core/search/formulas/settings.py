@@ -1,4 +1,4 @@
-"""The settings of an arm that looks for a formula."""
+"""The settings of an arm that looks for a formula. Importing them does not load Numba."""
 
 from typing import Annotated, ClassVar
 
@@ -7,15 +7,19 @@ from msgspec import Meta
 from mwm.core.machine.operators import ORDINARY
 from mwm.core.search.settings import ArmSettings, Functions, Trait, check_functions
 
+_ARITHMETIC = ("add", "sub", "mul", "div", "square", "sqrt", "pow")
+_FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "erf", "asin", "acos", "atan", "abs", "max")
+
 
 class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
+    """These are the settings of the formula search, besides those that every arm has."""
+
     steerable: ClassVar[tuple[str, ...]] = ("gamma", "brood")
 
-    functions: Functions = (
-        *("add", "sub", "mul", "div", "square", "sqrt", "pow", "exp", "log"),
-        *("sin", "cos", "tanh", "erf", "asin", "acos", "atan", "abs", "max"),
-    )
+    # A formula may use these functions, and have so many operations.
+    functions: Functions = _ARITHMETIC + _FUNCTIONS
     max_operations: Annotated[int, Meta(ge=2, le=150)] = 50
+    # A run has so many annealing chains, and a chain tries so many new terms in a step.
     population: Annotated[int, Meta(ge=1, le=1000)] = 2
     brood: Annotated[int, Meta(ge=1, le=1000)] = 32
 
@@ -25,11 +29,13 @@ class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
 
     @property
     def example(self) -> str:
+        """Return a model as a user would type it. VARIABLE stands for the first input."""
         return "a*VARIABLE/(K + VARIABLE)"
 
     @property
     def traits(self) -> Trait:
+        traits = Trait.FRONT | Trait.MODELS | Trait.SEEDS | Trait.GAPS
         # Soft fits are worse, so γ is put forward only once someone has chosen it.
-        soft = self.gamma < 1 or self.gamma_schedule != "fixed"
-        always = Trait.FRONT | Trait.MODELS | Trait.SEEDS | Trait.GAPS
-        return always | Trait.GAMMA if soft else always
+        if self.gamma < 1 or self.gamma_schedule != "fixed":
+            traits |= Trait.GAMMA
+        return traits

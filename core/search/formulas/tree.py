@@ -1,201 +1,217 @@
-"""A formula as the array that the kernels fit, with its constants' roles and its cost."""
+"""A formula in the shape that the judge works on: a tree whose numbers a kernel can fit.
+
+A `Tree` holds a formula twice. Its `nodes` give the structure, which never changes and is quick to
+walk in Python. Its `code` is the array that the kernels evaluate, and in which they move the free
+numbers. Both list each node after its operands, so a node has the same *place* in both, and the
+root comes last. A tree's *constants* are the values of its free numbers.
+"""
 
 from __future__ import annotations
 
+import copy
 import math
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
-from mwm.core.fitting.likelihood import parameter_cost
+from mwm.core.formula.algebra import NO_VALUE, normal_form
 from mwm.core.formula.expression import Node, constant, free_number, variable
-from mwm.core.machine.operators import (
-    ABS,
-    ADD,
-    CONSTANT,
-    COPY,
-    DIV,
-    EXP,
-    LOG,
-    MAX,
-    MUL,
-    OPERATORS,
-    POW,
-    SQRT,
-    SQUARE,
-    SUB,
-)
-from mwm.core.search.formulas import tuning
+from mwm.core.formula.rewrites import rewritten
+from mwm.core.formula.writing import written
+from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, POW, SUB
 from mwm.core.search.formulas.kernels.refit import BLOCK, OWN_ROWS, TREE, evaluate
 
-MOST_NODES = 450
+# The kernels' working memory has room for so many nodes.
+_MOST_NODES = 450
+# The root has this for the place of its parent.
+_NO_PARENT = -1
+# In a tree's shape, a node is its op times this plus its value.
+_SHAPE_STRIDE = 1e4
+
+Shape = tuple[float, ...]
 
 
-def scratch_file() -> Floats:
-    return aligned((MOST_NODES * 3 // 2 + OWN_ROWS + 1, BLOCK))
+def new_scratch() -> Floats:
+    """Return working memory in which the kernels can evaluate and fit any tree.
+
+    It has a row for each node, and one for each free number. About half the nodes can be those.
+    """
+    return aligned((_MOST_NODES * 3 // 2 + OWN_ROWS + 1, BLOCK))
+
+
+@dataclass(slots=True, eq=False)
+class TreeNode:
+    """This is an operation, a number (the op CONSTANT) or an input (the op COPY) in a tree."""
+
+    place: int
+    op: int
+    operands: list[TreeNode]
+    is_free: bool  # whether it is a number that a fit may move
+    column: int = 0  # which input it is, if it is one
+    parent_place: int = _NO_PARENT
+
+    def columns_below(self) -> set[int]:
+        """Return the inputs that this node's value depends on."""
+        if self.op == COPY:
+            return {self.column}
+        return set().union(*(operand.columns_below() for operand in self.operands))
+
+
+def _code_entry(node: TreeNode, value: float) -> tuple[int, int, int, int, float]:
+    """Return a node with the fields of the kernels' TREE, in their order."""
+    if node.operands:
+        return node.op, node.operands[0].place, node.operands[-1].place, node.parent_place, value
+    return node.op, node.column, 0, node.parent_place, value
 
 
 class Tree:
+    """A tree is a formula that can be fitted. One that is too long or infinite is a ValueError."""
+
     def __init__(self, formula: Node) -> None:
-        self.rows: list[list[float]] = []
-        self._free_places: list[int] = []
-        self._add(formula)
-        self.code: Array = np.array([tuple(each) for each in self.rows], TREE)
-        self.ops: list[int] = self.code["op"].tolist()
-        numbers = [i for i, op in enumerate(self.ops) if op == CONSTANT]
-        self.free = np.array(self._free_places, np.int64)
-        self.used = sorted({int(row[1]) for row in self.rows if row[0] == COPY})
-        self.size: int = len(self.ops) - len(numbers) - self.ops.count(COPY)
+        self.nodes: list[TreeNode] = []
+        self._start_values: list[float] = []
+        self.root = self._add(formula)
+        self.code: Array = np.array(list(map(_code_entry, self.nodes, self._start_values)), TREE)
+        self.free_nodes = [node for node in self.nodes if node.is_free]
+        self.free = np.array([node.place for node in self.free_nodes], np.int64)
+        # These are the inputs that occur in it, and how many operations it has.
+        self.used = sorted({node.column for node in self.nodes if node.op == COPY})
+        self.size = len([node for node in self.nodes if node.operands])
 
-    def _add(self, node: Node) -> int:
-        places = [self._add(each) for each in node.operands]
-        if len(self.rows) >= MOST_NODES or not math.isfinite(node.value):
+    def _add(self, formula: Node) -> TreeNode:
+        """Append the nodes of a formula, and return the last, which is its root."""
+        operands = [self._add(operand) for operand in formula.operands]
+        place = len(self.nodes)
+        if place >= _MOST_NODES or not math.isfinite(formula.value):
             raise ValueError("the formula is too long, or has no value")
-        for place in places:
-            self.rows[place][3] = len(self.rows)
-        a, b = (places[0], places[-1]) if places else (int(node.value) if node.op == COPY else 0, 0)
-        if node.is_free:
-            self._free_places.append(len(self.rows))
-        self.rows.append([node.op, a, b, -1, node.value])
-        return len(self.rows) - 1
+        for operand in operands:
+            operand.parent_place = place
+        node = TreeNode(place, formula.op, operands, formula.is_free)
+        if formula.op == COPY:
+            node.column = int(formula.value)
+        self.nodes.append(node)
+        self._start_values.append(formula.value)
+        return node
 
-    def parent(self, place: int) -> int:
-        return int(self.rows[place][3])
+    @classmethod
+    def simplified(cls, formula: Node, positive: list[bool]) -> Tree:
+        """Return the tree of a formula's normal form, with its numbers marked as free or fixed.
 
-    def is_exponent(self, place: int) -> bool:
-        parent = self.parent(place)
-        return parent >= 0 and self.ops[parent] == POW and self.rows[parent][2] == place
+        `positive` says which inputs are never negative. This may raise one of NO_VALUE.
+        """
+        return cls(written(normal_form(formula, positive)))
 
-    def inputs_below(self, place: int) -> set[int]:
-        op, a, b, *_ = self.rows[place]
-        if op in (COPY, CONSTANT):
-            return {int(a)} if op == COPY else set()
-        return self.inputs_below(int(a)) | (self.inputs_below(int(b)) if a != b else set())
+    def rewritten(self, positive: list[bool]) -> Iterator[Tree]:
+        """Yield trees with the same values, such as this one multiplied out or factored."""
+        with suppress(*NO_VALUE):
+            simplest = normal_form(self.formula(), positive)
+            distinct_forms = dict.fromkeys([simplest, *rewritten(simplest)])
+            for form in distinct_forms:
+                with suppress(*NO_VALUE):
+                    yield Tree(written(form))
 
-    def _holder(self, place: int) -> int:
-        """The top of a coefficient's sum, or of an exponent's product."""
-        exponent = self.is_exponent(place)
-        place = self.parent(place) if exponent else place
-        for kinds in ((MUL, DIV), () if exponent else (ADD, SUB)):
-            while self.parent(place) >= 0 and self.ops[self.parent(place)] in kinds:
-                place = self.parent(place)
-        return place
-
-    def may_share(self, one: int, other: int) -> bool:
-        """Whether two numbers would be written as one if they were of the same size."""
-        alike = self.is_exponent(one) == self.is_exponent(other)
-        return alike and self._holder(one) == self._holder(other)
-
-    def is_addend(self, place: int) -> bool:
-        """Whether a number is added, or multiplies something that is."""
-        parent = self.parent(place)
-        while parent >= 0 and self.ops[parent] in (MUL, DIV):
-            parent = self.parent(parent)
-        return parent >= 0 and self.ops[parent] in (ADD, SUB)
+    def copy(self) -> Tree:
+        """Return a tree that starts from this one's present constants, and is fitted apart."""
+        twin = copy.copy(self)
+        twin.code = self.code.copy()
+        twin._start_values = self.code["value"].tolist()
+        if not all(map(math.isfinite, twin._start_values)):
+            raise ValueError("the formula has no value")
+        return twin
 
     @property
     def constants(self) -> Floats:
+        """Return a copy of the present values of the free numbers."""
         return np.asarray(self.code["value"][self.free])
 
-    def formula(
-        self, constants: Floats | None = None, changes: dict[int, int | float] | None = None
-    ) -> Node:
-        """`changes` puts another node, given by its place, or a float in the place of some."""
-        values, nodes = self.code["value"].copy(), list[Node]()
-        values[self.free] = self.constants if constants is None else constants
-        for place, ((op, a, b, *_), value) in enumerate(
-            zip(self.rows, values.tolist(), strict=True)
-        ):
-            if changes and place in changes:
-                other = changes[place]
-                nodes.append(nodes[other] if isinstance(other, int) else constant(other))
-            elif place in self._free_places:
-                nodes.append(free_number(value))
-            elif op in (COPY, CONSTANT):
-                nodes.append(variable(int(a)) if op == COPY else constant(value))
-            else:
-                operands = (nodes[int(a)], nodes[int(b)])[: OPERATORS[int(op)].arity]
-                nodes.append(Node(int(op), operands))
-        return nodes[-1]
-
-    def values(self, inputs: Floats, file: Floats, place: int | None = None) -> Floats:
-        """Of the whole, or of the part that ends at `place`. The inputs must be padded."""
-        code, out = (
-            self.code if place is None else self.code[: place + 1],
-            np.empty(inputs.shape[1]),
-        )
-        evaluate(code, inputs, file, out)
-        return out
+    def start_value(self, number: TreeNode) -> float:
+        """Return the value that a number had when this tree was made, before any fit of it."""
+        return self._start_values[number.place]
 
     @cached_property
-    def shape(self) -> tuple[float, ...]:
-        """All but its free constants."""
-        free = set(self.free.tolist())
+    def shape(self) -> Shape:
+        """Return a key that is equal for trees that differ only in their constants."""
         return tuple(
-            math.inf if i in free else row[0] * 1e4 + row[4] for i, row in enumerate(self.rows)
+            math.inf if node.is_free else node.op * _SHAPE_STRIDE + value
+            for node, value in zip(self.nodes, self._start_values, strict=True)
         )
 
-    def factors(self, place: int) -> list[int]:
-        """The parts that make a part 0 where they are. A square hides its change of sign."""
-        op, a, b, *_ = self.rows[place]
-        if op == MUL:
-            return self.factors(int(a)) + self.factors(int(b))
-        return self.factors(int(a)) if op in (DIV, SQUARE, SQRT, POW, ABS) else [place]
+    def values(self, inputs: Floats, scratch: Floats, part: TreeNode | None = None) -> Floats:
+        """Evaluate the tree, or the part of it below one node. The inputs must be padded."""
+        code = self.code if part is None else self.code[: part.place + 1]
+        values = np.empty(inputs.shape[1])
+        evaluate(code, inputs, scratch, values)
+        return values
 
-    def _has_units(self, place: int) -> bool:
-        """Whether a part is an input, or a power or a reciprocal of one, with no free constant."""
-        op, a, b, *_ = self.rows[place]
-        if op in (COPY, CONSTANT):
-            return op == COPY
-        others = {int(a), int(b)} - set(self.free.tolist())
-        parts = [each for each in others if self.ops[each] != CONSTANT]
-        alone = len(others) == len({a, b}) and len(parts) == 1
-        return op in (MUL, DIV, SQUARE, SQRT, POW) and alone and self._has_units(parts[0])
+    def formula(self, constants: Floats | None = None) -> Node:
+        """Return the tree as an expression, with its present constants or with the given ones."""
+        return self._expression(self.root, self._values_with(constants), {})
 
-    def _operation_cost(self, op: int, a: int, b: int) -> float:
-        numbers = [self.rows[each][4] for each in (a, b) if self.ops[each] == CONSTANT]
-        usual = tuning.OPERATOR_COSTS.get(op, tuning.OTHER_OPERATOR_COST)
-        if op == MUL and numbers:
-            return tuning.COEFFICIENT_COST
-        if op in (ADD, SUB) and numbers == [1]:
-            lucky = self._has_units(a) or self._has_units(b)
-            return usual + tuning.COINCIDENCE_COST if lucky else tuning.UNIT_SHIFT_COST
-        if op == POW and self.ops[b] == CONSTANT:
-            return usual + max(abs(self.rows[b][4]) - tuning.USUAL_EXPONENT, 0)
-        if op == POW:
-            return tuning.VARIABLE_EXPONENT_COST
-        scale_free = op in (ADD, SUB, MUL, DIV, SQUARE, SQRT, LOG, ABS, MAX)
-        return usual + tuning.COINCIDENCE_COST * (not scale_free and self._has_units(a))
+    def formula_with_number(self, part: TreeNode, value: float) -> Node:
+        """Return the tree as an expression, with a number in the place of one part."""
+        return self._expression(self.root, self._values_with(None), {part: constant(value)})
 
-    def _is_scaled(self, place: int) -> bool:
-        """Whether a free constant can take up a change of the target's unit."""
-        op, a, b, *_ = self.rows[place]
-        if op in (MUL, DIV, SQUARE, SQRT):
-            return self._is_scaled(int(a)) or self._is_scaled(int(b))
-        if op in (ADD, SUB):
-            return self._is_scaled(int(a)) and self._is_scaled(int(b))
-        if op == EXP and self.ops[int(a)] == MUL:  # the centre of exp(k·(x − c)) is a factor
-            inside = self.rows[int(self.rows[int(a)][2])]
-            return inside[0] in (ADD, SUB) and int(inside[2]) in self.free
-        return op == CONSTANT and place in self.free
+    def formula_with_operand(self, part: TreeNode, operand: TreeNode) -> Node:
+        """Return the tree as an expression, with one part replaced by an operand of its own."""
+        values = self._values_with(None)
+        return self._expression(self.root, values, {part: self._expression(operand, values, {})})
 
-    def cost(self, rows: int, inputs: int, exact: bool = False) -> float:
-        """In nats. The numbers of an exact formula cost less if they are short."""
-        constant_cost = parameter_cost(rows)
-        nats = self.ops.count(COPY) * (tuning.INPUT_COST + math.log(inputs))
-        for op, a, b, *_ in self.rows:
-            if op not in (COPY, CONSTANT):
-                nats += self._operation_cost(int(op), int(a), int(b))
-        if not exact and not self._is_scaled(len(self.rows) - 1):
-            nats += tuning.COINCIDENCE_COST
-        nats += tuning.SIMPLE_NUMBER_COST * (self.ops.count(CONSTANT) - len(self.free))
-        if not exact:
-            decades = np.abs(np.log10(np.abs(self.constants) + 1e-320)) - tuning.USUAL_DECADES
-            nats += tuning.DECADE_COST * float(np.maximum(decades, 0).sum())
-            return nats + constant_cost * len(self.free)
-        digits = [
-            len(f"{abs(value):.14e}".partition("e")[0].rstrip("0")) - 1
-            for value in self.constants.tolist()
-        ]
-        return nats + sum(0.6 + 0.5 * min(each, 8) for each in digits)
+    def _values_with(self, constants: Floats | None) -> list[float]:
+        """Return the value at each place, with other constants if some are given."""
+        values = self.code["value"].copy()
+        if constants is not None:
+            values[self.free] = constants
+        return list(values.tolist())
+
+    def _expression(
+        self, node: TreeNode, values: list[float], replacements: dict[TreeNode, Node]
+    ) -> Node:
+        if node in replacements:
+            return replacements[node]
+        if node.is_free:
+            return free_number(values[node.place])
+        if node.op == CONSTANT:
+            return constant(values[node.place])
+        if node.op == COPY:
+            return variable(node.column)
+        operands = [self._expression(operand, values, replacements) for operand in node.operands]
+        return Node(node.op, tuple(operands))
+
+    def _is_operand_of(self, node: TreeNode, ops: tuple[int, ...]) -> bool:
+        return node is not self.root and self.nodes[node.parent_place].op in ops
+
+    def _top_of(self, node: TreeNode, ops: tuple[int, ...]) -> TreeNode:
+        """Climb from a node for as long as the parent is one of these operations."""
+        while self._is_operand_of(node, ops):
+            node = self.nodes[node.parent_place]
+        return node
+
+    def is_exponent(self, node: TreeNode) -> bool:
+        if not self._is_operand_of(node, (POW,)):
+            return False
+        _, exponent = self.nodes[node.parent_place].operands
+        return exponent is node
+
+    def is_factor(self, node: TreeNode) -> bool:
+        return self._is_operand_of(node, (MUL,))
+
+    def is_addend(self, node: TreeNode) -> bool:
+        """Tell whether a node is added, or is in a product that is."""
+        product = self._top_of(node, (MUL, DIV))
+        return self._is_operand_of(product, (ADD, SUB))
+
+    def sharing_scope(self, number: TreeNode) -> TreeNode:
+        """Return the part within which a number would be written once with its equals.
+
+        Coefficients are shared within a sum, as in a·(x + z). Exponents are shared within a
+        product, as in (x·z)^p.
+        """
+        if self.is_exponent(number):
+            power = self.nodes[number.parent_place]
+            return self._top_of(power, (MUL, DIV))
+        product = self._top_of(number, (MUL, DIV))
+        return self._top_of(product, (ADD, SUB))

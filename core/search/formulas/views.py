@@ -1,284 +1,263 @@
-"""A view: a transform of the target, over a factor, that chains fit with a sum of terms.
+"""A view is the problem as one run sees it: a weighted least-squares fit of a sum of terms.
 
-Its weights make least squares in the view agree, to first order, with the loss on the target.
+The target y is divided by a *factor*, which is a formula that is thought to multiply the whole law,
+and by a unit that brings it near 1. A transform g is then applied, so the run fits
+g(y / (unit·factor)) on a sample of the rows. The weights make least squares in the view agree, to
+first order, with the loss on the target itself.
+
+Every model in a view gets some *fixed columns* for nothing. They are the intercept and, in a view
+of the logarithm, the logarithms of the inputs, which make a power law.
 """
 
-from __future__ import annotations
-
 import math
-from collections.abc import Callable
+from enum import Enum
 from typing import NamedTuple
 
 import numpy as np
 from msgspec import Struct
 
 from mwm.core.arrays import Array, Floats, aligned, padded
-from mwm.core.formula.algebra import (
-    Call,
-    Factors,
-    Input,
-    Sum,
-    call,
-    normal_form,
-    raised,
-    split,
-)
-from mwm.core.formula.expression import Node, apply, constant, decode, variable
+from mwm.core.formula.algebra import NO_VALUE, as_product, normal_form
+from mwm.core.formula.expression import Node, constant
+from mwm.core.formula.sums import Call, Factor, Input, Sum
 from mwm.core.machine.evaluator import pad
-from mwm.core.machine.operators import (
-    ABS,
-    ACOS,
-    ADD,
-    ASIN,
-    COS,
-    DIV,
-    EXP,
-    MUL,
-    POW,
-    SIN,
-    SQRT,
-    SQUARE,
-)
+from mwm.core.machine.operators import DIV, EXP
 from mwm.core.noise.losses import loss_named
 from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.kernels import layout
-from mwm.core.search.formulas.kernels.annealing import term_values
-from mwm.core.search.formulas.models import fill_model, formula_of_term
+from mwm.core.search.formulas.models import DonorTerm, fill_model
+from mwm.core.search.formulas.transforms import IDENTITY, LOGARITHM, TRANSFORMS
 from mwm.core.search.formulas.tree import Tree
 
-
-class Transform(NamedTuple):
-    forward: Callable[[Floats], Floats]
-    slope: Callable[[Floats], Floats]
-    back: Callable[[Node], Node]
-    of_form: Callable[[Sum], Sum]
-    needs: tuple[int, ...] = ()
-    signless: bool = False  # it loses the sign, which the target must then keep throughout
-
-
-def _power(exponent: float, *needs: int) -> Transform:
-    signless = exponent % 2 != 1
-
-    def forward(v: Floats) -> Floats:
-        return np.asarray((np.abs(v) if signless else v) ** exponent)
-
-    def back(inside: Node) -> Node:
-        return Node(POW, (inside, constant(1 / exponent)))
-
-    def slope(v: Floats) -> Floats:
-        return np.asarray(exponent * forward(v) / v) if exponent != 1 else np.ones(len(v))
-
-    return Transform(forward, slope, back, lambda form: raised(form, exponent), needs, signless)
+# A view is given up if its transform suits less than this share of its rows.
+_LEAST_USABLE_SHARE = 0.7
+# Where the targets cross 0, this share of their usual size is added to each, so that no row gets
+# all the weight under noise that grows with the target.
+_SIZE_FLOOR_SHARE = 0.1
+# Noise swamps a target that is smaller than so many typical residuals. A prediction stands in for
+# it, unless that is smaller still than the second share of this limit.
+_SWAMPED_RESIDUALS = 8
+_LEAST_PREDICTION_SHARE = 1e-4
+# An input is in the power law only if its logarithm varies by more than this, and if the view has
+# so many rows for each such input.
+_LEAST_LOG_RANGE = 1e-6
+_ROWS_A_POWER = 3
+# A direction among the fixed columns that is weaker than this share of the strongest is rounding.
+_RANK_TOLERANCE = 1e-9
 
 
-def _inverse_of(
-    op: int, inverse: int, forward: Callable[[Floats], Floats], slope: Callable[[Floats], Floats]
-) -> Transform:
-    def of_form(form: Sum) -> Sum:
-        match split(form):
-            case _, ((Call(_, outer, (inside,)), 1),) if outer == inverse:
-                return inside
-        return call(op, form)
+class Variety(Enum):
+    """A variety is what sets a view apart besides its transform."""
 
-    return Transform(forward, slope, lambda inside: Node(inverse, (inside,)), of_form, (inverse,))
+    PLAIN = "plain"
+    GUARDED = "guarded"  # Its terms must be proved free of poles.
+    FACTORED = "factored"  # Its target is divided by a factor.
 
 
-TRANSFORMS = {
-    "identity": _power(1),
-    "reciprocal": _power(-1, DIV),
-    "square": _power(2, SQRT),
-    "reciprocal square": _power(-2, SQRT, DIV),
-    "root": _power(0.5, SQUARE),
-    "sine": _inverse_of(SIN, ASIN, np.sin, np.cos),
-    "cosine": _inverse_of(COS, ACOS, np.cos, lambda v: -np.sin(v)),
-    "log": Transform(
-        lambda v: np.log(np.abs(v)),
-        np.reciprocal,
-        lambda inside: Node(EXP, (inside,)),
-        lambda form: form,
-        (MUL, DIV),
-    ),
-}
+class ViewKind(NamedTuple):
+    transform: str  # a key of TRANSFORMS
+    variety: Variety
 
 
-class Plan(Struct, frozen=True):
-    """All that a view is made from, so that a checkpoint can keep it."""
+class Plan(Struct, frozen=True, kw_only=True):
+    """A plan is all that a view is made from, so a checkpoint keeps it in the view's place."""
 
-    transform: str
-    variety: str  # guarded, factor, or neither
-    palette: str
+    kind: ViewKind
+    palette: str  # a key of PALETTES
     loss: str
-    rows: int
-    seed: int
-    columns: tuple[int, ...]
-    factor: bytes  # a genome, or empty
-    reference: bytes  # the best formula at the time
-    donor: bytes
-    seeded: float
-    cap: int
-    until: int  # its last generation
+    rows: int  # how many are sampled
+    seed: int  # for that sample
+    columns: tuple[int, ...]  # the inputs that terms may use
+    factor: Node | None
+    reference: Node  # the best formula at the time, whose residuals set the weights
+    donor: Node  # the formula that chains may start from and borrow parts of
+    seeded_share: float  # the share of chains that start from the donor
+    size_cap: int  # the most operations in a model
+    last_generation: int
+
+
+def _terms_of_logarithm(form: Sum) -> list[DonorTerm]:
+    """Return the terms of a formula's logarithm, but for those that the fixed columns cover."""
+    terms = []
+    for base, _ in as_product(form).factors:
+        if isinstance(base, Call) and base.op == EXP:
+            (exponent,) = base.arguments
+            terms += [DonorTerm(term.factors, logged=False) for term in exponent.terms]
+        elif not isinstance(base, Input):
+            terms.append(DonorTerm((Factor(base, 1.0),), logged=True))
+    return terms
 
 
 class View:
-    """Raises ValueError if too few rows are of use."""
+    """This is a plan made ready for the kernels. It is a ValueError if too few rows are of use."""
+
+    rows: Array  # which of the problem's rows it has
+    unit: float
+    targets: Floats  # after the transform
+    weights: Floats  # the roots of the rows' weights
+    power_law_columns: list[int]  # the inputs whose logarithms are fixed columns
+    fixed_count: int  # how many of the fixed columns are independent
+    fixed_solver: Floats  # the matrix that gives their coefficients for a weighted target
 
     def __init__(self, plan: Plan, evidence: Evidence) -> None:
-        self.plan, self.evidence, self.transform = plan, evidence, TRANSFORMS[plan.transform]
-        self.logs, count = plan.transform == "log", evidence.count
-        self.factor = decode(plan.factor) if plan.factor else constant(1)
-        reference = Tree(decode(plan.reference))
-        predictions = reference.values(evidence.inputs, evidence.file)
-        weights = evidence.weights(reference, plan.loss, predictions)[:count]
-        if evidence.problem.gaps:
-            weights = np.where(
-                evidence.problem.present(reference.used), weights, np.median(weights[weights > 0])
-            )
-            weights *= evidence.problem.present(plan.columns)
-        order = np.random.default_rng(plan.seed).permutation(np.flatnonzero(weights))
-        self.rows = order[: plan.rows]
-        self._aim(weights[self.rows], predictions[self.rows])
+        self.plan = plan
+        self.evidence = evidence
+        self.transform = TRANSFORMS[plan.kind.transform]
+        self.is_logarithmic = plan.kind.transform == LOGARITHM
+        self.factor = plan.factor or constant(1)
+        self.factor_tree = Tree(self.factor)
+
+        reference = Tree(plan.reference)
+        predictions = evidence.values(reference)
+        weights = self._loss_weights(reference, predictions)
+        shuffled = np.random.default_rng(plan.seed).permutation(np.flatnonzero(weights))
+        sample = shuffled[: plan.rows]
+        self._transform_target(sample, weights[sample], predictions[sample])
+
         self.inputs = pad(evidence.inputs[:, self.rows])
-        self._fill()
+        self.ranges = evidence.probes.ranges[list(plan.columns)]
+        self.file = self._new_file()
+        self._project_out(self._fixed_columns())
 
-    def _aim(self, weights: Floats, predictions: Floats) -> None:
-        evidence, plan = self.evidence, self.plan
-        y = around = evidence.targets[self.rows]
-        noise_kind = loss_named(plan.loss).noise
-        if not noise_kind.is_additive:
-            crossing = y.min() <= 0 <= y.max()
-            weights = weights / noise_kind.spread(
-                np.abs(y) + (0.1 * np.median(np.abs(y)) if crossing else 0.0)
-            )
-        elif plan.transform != "identity" and plan.seed % 2:
-            # Where noise swamps the target, the transform is taken about the best formula instead.
-            noise = 8 * np.median(np.abs(y - predictions))
-            around = np.where(
-                (np.abs(y) < noise) & (np.abs(predictions) > 1e-4 * noise), predictions, y
-            )
-        factors = Tree(self.factor).values(pad(evidence.inputs[:, self.rows]), evidence.file)[
-            : len(y)
-        ]
-        ratios = around / factors
-        self.unit = (
-            float(np.median(np.abs(ratios))) if plan.transform not in ("sine", "cosine") else 1.0
-        )
-        self.unit = self.unit if 0 < self.unit < math.inf else evidence.unit
-        self.unit *= -1 if self.transform.signless and np.median(ratios) < 0 else 1
-        ratios, factors = ratios / self.unit, factors * self.unit
-        slopes = self.transform.slope(ratios) / factors
-        targets = self.transform.forward(ratios) + slopes * (y - around)
-        own = weights / np.abs(slopes)
-        usable = np.isfinite(targets) & np.isfinite(own) & (own > 0)
-        usable &= ratios > 0 if self.transform.signless else True
-        if np.count_nonzero(usable) < max(0.7 * len(y), 2):
+    def _loss_weights(self, reference: Tree, predictions: Floats) -> Floats:
+        """Return the root of each row's weight under the loss. It is 0 where an input has a gap."""
+        evidence = self.evidence
+        problem = evidence.problem
+        weights = evidence.weights(reference, self.plan.loss, predictions)[: evidence.count]
+        if problem.gaps:
+            usual_weight = np.median(weights[weights > 0])
+            weights = np.where(problem.present(reference.used), weights, usual_weight)
+            weights *= problem.present(self.plan.columns)
+        return weights
+
+    def _per_spread_of_noise(self, weights: Floats, y: Floats) -> Floats:
+        """Divide the weights by the noise's spread at each target, if that depends on it."""
+        noise = loss_named(self.plan.loss).noise
+        if noise.is_additive:
+            return weights
+        sizes = np.abs(y)
+        if y.min() <= 0 <= y.max():
+            sizes += _SIZE_FLOOR_SHARE * np.median(sizes)
+        return np.asarray(weights / noise.spread(sizes))
+
+    def _anchors(self, y: Floats, predictions: Floats) -> Floats:
+        """Return the value at which the transform is linearised for each row.
+
+        That is usually the target. But the transform of a target that noise swamps is meaningless,
+        so half of the views take the best formula's prediction there.
+        """
+        plan = self.plan
+        is_additive = loss_named(plan.loss).noise.is_additive
+        if not is_additive or plan.kind.transform == IDENTITY or plan.seed % 2 == 0:
+            return y
+        limit = _SWAMPED_RESIDUALS * np.median(np.abs(y - predictions))
+        is_swamped = np.abs(y) < limit
+        has_prediction = np.abs(predictions) > _LEAST_PREDICTION_SHARE * limit
+        return np.where(is_swamped & has_prediction, predictions, y)
+
+    def _unit_of(self, ratios: Floats) -> float:
+        """Return the usual size of the ratios, with their sign if the transform would lose it."""
+        if self.transform.angles:
+            return 1.0
+        unit = float(np.median(np.abs(ratios)))
+        if not 0 < unit < math.inf:
+            unit = self.evidence.unit
+        if self.transform.loses_sign and np.median(ratios) < 0:
+            return -unit
+        return unit
+
+    def _transform_target(self, sample: Array, weights: Floats, predictions: Floats) -> None:
+        """Set the view's unit, and its rows with their targets and the roots of their weights."""
+        evidence = self.evidence
+        y = evidence.targets[sample]
+        weights = self._per_spread_of_noise(weights, y)
+        anchors = self._anchors(y, predictions)
+        inputs = pad(evidence.inputs[:, sample])
+        factors = self.factor_tree.values(inputs, evidence.scratch)[: len(sample)]
+        self.unit = self._unit_of(anchors / factors)
+
+        ratios = anchors / factors / self.unit
+        slopes = self.transform.slope(ratios) / (factors * self.unit)
+        targets = self.transform.of_values(ratios) + slopes * (y - anchors)
+        view_weights = weights / np.abs(slopes)
+        usable = np.isfinite(targets) & np.isfinite(view_weights) & (view_weights > 0)
+        if self.transform.loses_sign:
+            usable &= ratios > 0
+        if np.count_nonzero(usable) < max(_LEAST_USABLE_SHARE * len(sample), 2):
             raise ValueError("too few rows")
-        # A loss of 1 is that of predicting 0.
-        scale = np.abs(y * weights)[usable].max() + 1e-300
-        scale *= math.sqrt(float(np.sum((y * weights / scale)[usable] ** 2))) or 1.0
-        self.rows, self.targets = self.rows[usable], targets[usable]
-        self.weights, self.plain_weights = own[usable] / scale, weights[usable] / scale
 
-    def _fill(self) -> None:
-        count, columns = len(self.rows), list(self.plan.columns)
-        self.file = file = aligned((layout.INPUTS + 2 * len(columns), padded(count)))
-        inputs = file[layout.INPUTS : layout.INPUTS + len(columns)] = self.inputs[columns]
-        file[layout.INPUTS + len(columns) :] = 1 / inputs
-        file[layout.WEIGHT, :count] = self.weights
-        self.ranges = self.evidence.ranges[columns]
-        # A power law in all inputs costs a view of logarithms nothing.
-        logs = np.log(np.abs(inputs[:, :count]))
-        varied = np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > 1e-6) & self.logs
-        some = np.flatnonzero(varied)[: min(layout.MAX_FIXED - 1, count // 3)]
-        self.powered = [columns[i] for i in some]
-        self.centres = logs[some].mean(axis=1)
-        fixed = np.vstack([np.ones(count), logs[some] - self.centres[:, None]]) * self.weights
-        basis, strengths, axes = np.linalg.svd(fixed.T, full_matrices=False)
-        kept = strengths > 1e-9 * strengths[0]
-        self.fixed, basis = int(kept.sum()), basis[:, kept]
-        self.solver = axes[kept].T / strengths[kept] @ basis.T
+        scale = _norm((y * weights)[usable])  # So predicting 0 everywhere has a loss of 1.
+        self.rows = sample[usable]
+        self.targets = targets[usable]
+        self.weights = view_weights[usable] / scale
+        self._untransformed_weights = weights[usable] / scale
+
+    def _new_file(self) -> Floats:
+        """Return the kernels' file (see `kernels/layout.py`), with the inputs and the weights."""
+        inputs = self.inputs[list(self.plan.columns)]
+        first_reciprocal = layout.INPUTS + len(inputs)
+        file = aligned((first_reciprocal + len(inputs), padded(len(self.rows))))
+        file[layout.INPUTS : first_reciprocal] = inputs
+        file[first_reciprocal:] = 1 / inputs
+        file[layout.WEIGHT, : len(self.rows)] = self.weights
+        return file
+
+    def _fixed_columns(self) -> Floats:
+        """Return the weighted fixed columns, and note which inputs are in the power law."""
+        count = len(self.rows)
+        columns = list(self.plan.columns)
+        logs = np.log(np.abs(self.inputs[columns][:, :count]))
+        is_suited = np.isfinite(logs).all(axis=1) & (np.ptp(logs, axis=1) > _LEAST_LOG_RANGE)
+        most = min(layout.MAX_FIXED - 1, count // _ROWS_A_POWER) if self.is_logarithmic else 0
+        places = np.flatnonzero(is_suited)[:most]
+        self.power_law_columns = [columns[place] for place in places]
+        centred_logs = logs[places] - logs[places].mean(axis=1)[:, None]
+        return np.asarray(np.vstack([np.ones(count), centred_logs]) * self.weights)
+
+    def _project_out(self, fixed_columns: Floats) -> None:
+        """Write a basis of the fixed columns to the file, and what they leave of the target."""
+        basis, strengths, axes = np.linalg.svd(fixed_columns.T, full_matrices=False)
+        is_kept = strengths > _RANK_TOLERANCE * strengths[0]
+        basis = basis[:, is_kept]
+        self.fixed_count = int(is_kept.sum())
+        self.fixed_solver = axes[is_kept].T / strengths[is_kept] @ basis.T
         target = self.targets * self.weights
-        for _ in range(2):
+        for _ in range(2):  # The second pass removes the rounding of the first.
             target = target - basis @ (basis.T @ target)
-        file[layout.BASIS : layout.BASIS + self.fixed, :count] = basis.T
-        file[layout.TARGET, :count] = target
         if not np.isfinite(target).all():
             raise ValueError("the target overflows")
+        count = len(self.rows)
+        self.file[layout.BASIS : layout.BASIS + self.fixed_count, :count] = basis.T
+        self.file[layout.TARGET, :count] = target
+
+    def predictions(self, tree: Tree) -> Floats:
+        """Return a formula's values at the view's rows."""
+        return tree.values(self.inputs, self.evidence.scratch)[: len(self.rows)]
 
     def loss_of(self, tree: Tree) -> float:
-        """Of any formula, on the scale of the chains' losses."""
-        values = tree.values(self.inputs, self.evidence.file)[: len(self.rows)]
-        misses = (values - self.evidence.targets[self.rows]) * self.plain_weights
+        """Return the loss of a formula for the target, on the scale of the chains' losses."""
+        misses = self.predictions(tree) - self.evidence.targets[self.rows]
+        misses *= self._untransformed_weights
         return float(np.nan_to_num(misses @ misses, nan=math.inf))
 
     def fill_donor(self, donor: Array) -> None:
-        """With the terms that the donor formula has in this view."""
-        positive = self.evidence.positive
-        terms: list[tuple[Factors, bool]] = []
+        """Fill a model with the terms that the plan's donor formula has in this view."""
         try:
-            form = normal_form(Node(DIV, (decode(self.plan.donor), self.factor)), positive)
-            if not self.logs:
-                terms = [(factors, False) for factors, _ in self.transform.of_form(form).terms]
-            for base, _ in split(form)[1] if self.logs else ():
-                if isinstance(base, Call) and base.op == EXP:
-                    terms += [(factors, False) for factors, _ in base.arguments[0].terms]
-                elif not isinstance(base, Input):
-                    terms.append((((base, 1.0),), True))
-        except (ArithmeticError, ValueError):
+            terms = self._donor_terms()
+        except NO_VALUE:
             terms = []
         fill_model(donor, terms, self.plan.columns)
 
-    def formula(self, models: Array, rules: Array) -> Node:
-        """What `models[0]` says of the target."""
-        model, count = models[0], len(self.rows)
-        terms, values = (
-            model["terms"][: model["count"]],
-            np.empty((model["count"], self.file.shape[1])),
-        )
-        term_values(models, self.file, self.ranges, rules, values)
-        coefficients = terms["coefficient"]
-        rest = self.targets - coefficients @ (values[:, :count] - terms["offset"][:, None])
-        intercept, *powers = (self.solver @ (rest * self.weights)).tolist()
-        inside = constant(0 if self.logs else intercept - coefficients @ terms["offset"])
-        factors = [
-            (variable(column), power) for column, power in zip(self.powered, powers, strict=True)
-        ]
-        for term, coefficient in zip(terms, coefficients.tolist(), strict=True):
-            node = formula_of_term(term, self.plan.columns, float(rules["gamma"][0]))
-            if term["logged"]:
-                factors.append((node, coefficient))
-            else:
-                inside = Node(ADD, (inside, Node(MUL, (constant(coefficient), node))))
-        if not self.logs:
-            return Node(
-                MUL, (apply(MUL, constant(self.unit), self.factor), self.transform.back(inside))
-            )
-        return self._product(
-            factors,
-            inside,
-            float(np.mean(coefficients[terms["logged"] == 0] @ values[terms["logged"] == 0])),
-        )
+    def _donor_terms(self) -> list[DonorTerm]:
+        form = normal_form(Node(DIV, (self.plan.donor, self.factor)), self.evidence.positive)
+        if self.is_logarithmic:
+            return _terms_of_logarithm(form)
+        transformed = self.transform.of_form(form)
+        return [DonorTerm(term.factors, logged=False) for term in transformed.terms]
 
-    def _product(self, factors: list[tuple[Node, float]], exponent: Node, middle: float) -> Node:
-        """A factor that changes its sign can have only a whole power, or none at all."""
-        result = Node(EXP, (Node(ADD, (exponent, constant(-middle))),))
-        for node, power in factors:
-            values = Tree(node).values(self.evidence.inputs, self.evidence.file)
-            if abs(power - round(power)) < 1e-9 or (
-                values.min() < 0 < values.max() and abs(power - round(power)) < 0.3
-            ):
-                power = round(power)
-            elif values.min() < 0:
-                node = Node(ABS, (node,)) if values.max() > 0 else Node(MUL, (constant(-1), node))
-            typical = float(np.median(np.abs(values))) or 1.0
-            result = Node(
-                MUL, (result, Node(POW, (Node(DIV, (node, constant(typical))), constant(power))))
-            )
-        ratios = (
-            self.evidence.targets[self.rows]
-            / Tree(result).values(self.inputs, self.evidence.file)[: len(self.rows)]
-        )
-        order = np.argsort(ratios)
-        middle_row = order[
-            np.searchsorted(np.cumsum(self.weights[order] ** 2), self.weights @ self.weights / 2)
-        ]
-        return Node(MUL, (constant(ratios[middle_row]), result))
+
+def _norm(values: Floats) -> float:
+    """Return a vector's length, without overflow in its squares. It is never 0."""
+    largest = np.abs(values).max() + 1e-300
+    relative_norm = math.sqrt(float(np.sum((values / largest) ** 2)))
+    return float(largest * (relative_norm or 1.0))

@@ -6,13 +6,12 @@ from scipy import stats
 
 from mwm.core.formula.parser import parse
 from mwm.core.noise.kinds import PROPORTIONAL
-from mwm.core.search.formulas import tuning
 from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.judge import Judge, allowed_operators
 from mwm.core.search.formulas.pruning import pruned
 from mwm.core.search.formulas.settings import FitSettings
 from mwm.core.search.formulas.tree import Tree
-from mwm.core.search.formulas.wildness import wildness
+from mwm.core.search.formulas.wildness import SEVERITY_COST
 from tests.support.formulas import NAMES, POINTS, free_tree, problem, text, values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -38,7 +37,7 @@ def test_an_extra_term_is_kept_only_if_an_f_test_finds_it(random, strength, kept
     judge = Judge(problem(y), allowed_operators(FitSettings(name="fit").functions), 50)
     judge.begin()
     for formula in ("3*x + 5", "3*x + 5 + 0.1*sin(2.5*z)"):
-        judge.consider(parse(formula, NAMES), "squared")
+        judge.consider(judge.simplified(parse(formula, NAMES)), "squared")
     line = np.linalg.lstsq(np.c_[np.ones(200), POINTS[0]], y)[1][0]
     wavy = np.linalg.lstsq(np.c_[np.ones(200), POINTS[0], np.sin(2.5 * POINTS[1])], y)[1][0]
     assert (stats.f.sf((line - wavy) / wavy * 197, 1, 197) < 1e-4) == kept
@@ -56,7 +55,7 @@ def test_pruning_leaves_no_vanishing_term_and_no_needless_exponent(random):
 def test_a_pole_between_the_rows_is_paid_for_however_it_is_written(divisor):
     evidence = Evidence(problem(values("x + z")))
     tame, wild = (
-        wildness(evidence, Tree(parse(f"x + z + 1e-12/({each})", NAMES)), 0.0)
+        evidence.wildness(Tree(parse(f"x + z + 1e-12/({each})", NAMES)), 0.0)
         for each in ("z^2 + 0.3", divisor)
     )
-    assert wild > tame + tuning.WILD_COST
+    assert wild > tame + SEVERITY_COST

@@ -46,7 +46,7 @@ def test_the_chains_losses_are_those_of_least_squares(random):
         for model in search.explorer.archives[run, search.explorer.archives[run]["loss"] < np.inf][
             :6
         ]:
-            columns = [np.ones(len(view.rows)), *np.log(np.abs(inputs[view.powered]))]
+            columns = [np.ones(len(view.rows)), *np.log(np.abs(inputs[view.power_law_columns]))]
             for term in model["terms"][: model["count"]]:
                 column = values(formula_of_term(term, view.plan.columns, 1.0), inputs)
                 columns.append(np.log(np.abs(column)) if term["logged"] else column)

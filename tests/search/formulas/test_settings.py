@@ -70,3 +70,14 @@ def test_a_fit_stops_at_the_users_threshold(mwm, random, rule):
     result = mwm.fit({"x": x, "y": x**2 + random.normal(0, 0.03, 50)}, f"--set={rule}")
     assert result["ending"] == "every run is solved" and result["generation"] < 10
     assert result["error"] < float(rule.partition("=")[2])
+
+
+@pytest.mark.parametrize(
+    ("option", "stop"), [("--set=start_from=pi*sin(x^2.5) - 2", 1), ("--model=a*sin(x^b) - 2", 2)]
+)
+def test_a_plan_that_holds_the_users_formula_survives_a_checkpoint(mwm, random, option, stop):
+    x = random.uniform(1, 2, 40)
+    table = {"x": x, "y": 3 * np.sin(x**2.4) + random.normal(0, 0.1, 40)}
+    whole = mwm.fit(table, option, generations=4)
+    part = mwm.fit(table, option, generations=stop)
+    assert mwm.json("resume", part["record"], "--generations=4")["front"] == whole["front"]

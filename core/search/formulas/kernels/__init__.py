@@ -2,8 +2,8 @@
 
 The search does not fit the target directly. It fits a *view* of it, which is the target after a
 transform such as a logarithm or a reciprocal, on a sample of the rows. Many laws are a plain sum in
-some view: the logarithm of a product is one. `views.py`, in the folder above, prepares a view and
-turns what is found in it back into a formula for the target.
+some view: the logarithm of a product is one. In the folder above, `views.py` prepares a view, and
+`proposals.py` turns what is found in it back into a formula for the target.
 
 A *term* is a small expression in the inputs, such as x·z² or exp(−0.3·x). A *model* is a sum of
 terms, each times a coefficient, plus the view's fixed columns, of which the first is the intercept.

@@ -57,10 +57,10 @@ def draw_signed(run: Struct, magnitudes: LogRange) -> float:
 @helper
 def draw_operator(run: Struct, work: Workspace) -> int:
     """Return the code of an operator, drawn with the probabilities that the view gives them."""
-    ladder = work.rules.ladder
+    cumulative_odds = work.rules.cumulative_odds
     choice = draw(run)
     op = 0
-    while op + 1 < len(ladder) and ladder[op] <= choice:
+    while op + 1 < len(cumulative_odds) and cumulative_odds[op] <= choice:
         op += 1
     return op
 

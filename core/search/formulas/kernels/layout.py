@@ -101,13 +101,13 @@ RULES = np.dtype(
         ("cap", "i8"),  # the largest cap that a chain may have
         ("max_parameters", "i8"),  # the most coefficients and free constants in a model
         ("max_constants", "i8"),  # the most free constants in a model
-        ("leafy", "f8"),  # the share of new terms that are one leaf, or are mutated at a leaf
+        ("leaf_share", "f8"),  # the share of new terms that are one leaf, or mutated at a leaf
         ("patience", "f8"),  # a chain's mean life, in steps for each operation of its cap
         ("least_parsimony", "f8"),
         ("seeded", "f8"),  # the share of chains that start from the donor
         ("max_phase", "f8"),  # a wave that turns by more radians across the rows only fits noise
         ("allowed", "i8", (len(OPERATORS),)),  # whether each operator may be used
-        ("ladder", "f8", (len(OPERATORS),)),  # the cumulative probability of drawing each operator
+        ("cumulative_odds", "f8", (len(OPERATORS),)),  # of drawing an operator or an earlier one
         ("donor", MODEL),
         # Working memory for going through a term's nodes, with an entry for each pending operand.
         ("stack", "i8", (MAX_NODES,)),

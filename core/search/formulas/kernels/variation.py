@@ -55,7 +55,7 @@ def invent(run: Struct, work: Workspace, term: Struct, model: Struct) -> None:
     """Write a random new term to `term`."""
     term.length = 0
     term.logged = work.rules.logs and draw(run) < _LOGGED_CHANCE
-    if draw(run) < work.rules.leafy and not term.logged:
+    if draw(run) < work.rules.leaf_share and not term.logged:
         append_monomial(run, work, term, _FACTOR_CHANCE)
         return
     append_operand(run, work, term, model)
@@ -83,7 +83,7 @@ def mutate(run: Struct, work: Workspace, term: Struct, parent: Struct, model: St
 
     # Choose the subexpression, which is `parent.nodes[first:end]`.
     root = parent.length - 1 if draw(run) < _WHOLE_TERM_CHANCE else draw_index(run, parent.length)
-    must_change_leaf = draw(run) < rules.leafy
+    must_change_leaf = draw(run) < rules.leaf_share
     while must_change_leaf and parent.nodes[root].op != LEAF:
         root -= 1
     first = subexpression_start(parent, root)

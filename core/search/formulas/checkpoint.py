@@ -1,0 +1,66 @@
+"""What a checkpoint keeps of an explorer, besides the arrays of its chains and archives.
+
+These structs are stored as MessagePack. A change to one, or to `Plan` or `Memory`, needs a new
+`revision` of the search.
+"""
+
+from typing import Self
+
+from msgspec import Struct
+
+from mwm.core.formula.form import Form
+from mwm.core.search.formulas.evidence import Assessed
+from mwm.core.search.formulas.planning import Memory
+from mwm.core.search.formulas.tree import Tree
+from mwm.core.search.formulas.views import Plan
+
+
+class StoredFormula(Struct, array_like=True):
+    """This is an assessed formula as a checkpoint keeps it. `Assessed` explains the fields."""
+
+    form: bytes
+    loss: str
+    error: float
+    misfit: float
+    length: float
+    exact: bool
+    shrunk: bool
+
+    @classmethod
+    def of(cls, formula: Assessed, variables: tuple[str, ...]) -> Self:
+        form = formula.form or Form.of_formula(formula.tree.formula(), variables)
+        return cls(
+            form=form.encode(),
+            loss=formula.loss,
+            error=formula.error,
+            misfit=formula.misfit,
+            length=formula.length,
+            exact=formula.exact,
+            shrunk=formula.shrunk,
+        )
+
+    def assessed(self) -> Assessed:
+        form = Form.decode(self.form)
+        is_more_than_tree = form.is_stated or form.group_input is not None
+        return Assessed(
+            tree=Tree(form.in_group(form.usual_group)),
+            loss=self.loss,
+            error=self.error,
+            misfit=self.misfit,
+            length=self.length,
+            exact=self.exact,
+            shrunk=self.shrunk,
+            form=form if is_more_than_tree else None,
+        )
+
+
+class Notes(Struct):
+    """The notes are an explorer's state. It works on them directly, but for the pool."""
+
+    memory: Memory
+    plans: list[Plan | None]  # one for each run, unless no view could be made for it
+    pool: list[StoredFormula] = []  # the judge's, as of the last checkpoint
+    judged: set[int] = set()  # the checksums of the models that have been judged
+    credit: float = 0.0  # the work that judging may still do
+    is_best_refined: bool = False  # whether the best formula has been pruned thoroughly
+    best_since: int = 0  # the generation that found the best formula
