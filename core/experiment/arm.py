@@ -1,4 +1,12 @@
-"""One setting of one algorithm: its runs, its γ schedule, and its best program ever."""
+"""An arm is one algorithm with one choice of settings, as it runs in an experiment.
+
+The arm's `Search` does the breeding. The arm does what is the same for every algorithm: it follows
+the schedule of γ, keeps within the budget of evaluations, hands over a target that has moved, and
+remembers the best program ever. After each generation it reports an `ArmSnapshot`.
+
+A run is *stale* if γ or the target has changed since its population was scored. Its search then
+scores it again.
+"""
 
 from collections.abc import Callable, Mapping
 from typing import Any
@@ -14,110 +22,206 @@ from mwm.core.search.results import FIGURES, Candidate
 from mwm.core.search.runs import streams
 from mwm.core.settings.validation import steered
 
+# A scheduled γ is rounded, so that steps up and down lead back to exactly the same value.
+_GAMMA_DECIMALS = 10
+_FIGURE_NAMES = list(FIGURES.names or ())
+
 
 class ArmState(Struct):
-    """What a checkpoint keeps of an arm besides its search's arrays."""
+    """A checkpoint keeps this of an arm, besides its search's arrays."""
 
     settings: AnyArm
-    steered: bool = False
-    improvements: float = 0.0
-    best: Candidate | None = None
+    steered: bool = False  # Whether the user has given the arm a command.
+    improvements: float = 0.0  # The shares of runs that improved, added up over the generations.
+    best: Candidate | None = None  # The best program ever, or with a front the recommended one.
 
 
 class Arm:
+    """Each generation calls an arm's `prepare`, runs the job that it returns, then `conclude`."""
+
     def __init__(self, setup: Setup, index: int, state: ArmState, runs: range, generation: int):
-        self.setup, self.index, self.state, self.first_run = setup, index, state, runs.start
-        self.epoch = setup.epoch(generation)
-        problem = setup.problem(state.settings, generation)
-        seeds = streams(setup.settings.seed, index, runs)
-        self.search = search_of(state.settings)(state.settings, problem, seeds)
-        self.search.runs["gamma"], self.search.runs["stale"] = state.settings.gamma, True
-        self.search.pin(setup.models(state.settings), setup.settings.problem.shared)
-        self.champions: tuple[bytes, ...] = ()
-        # Why its search cannot go on as it was recorded. Such an arm rests until it is restarted.
+        """Make the given runs of the arm at `index`, in an experiment that is at `generation`."""
+        self.setup = setup
+        self.index = index
+        self.state = state
+        self._first_run = runs.start
+        self._epoch = setup.epoch(generation)
+        self._champions: tuple[bytes, ...] = ()  # Each run's best genome.
+        # If the search cannot go on as it was recorded, this says why. The arm then rests until it
+        # is restarted.
         self.lost = ""
+
+        settings = state.settings
+        problem = setup.problem(settings, generation)
+        seeds = streams(setup.settings.seed, index, runs)
+        search_class = search_of(settings)
+        self.search = search_class(settings, problem, seeds)
+        self.search.runs["gamma"] = settings.gamma
+        self.search.runs["stale"] = True
+        self.search.pin(setup.models(settings), setup.settings.problem.shared)
 
     @property
     def stopped(self) -> bool:
-        runs = self.search.runs
-        if not self.search.stops_when_solved or self.setup.settings.problem.period:
+        """Tell whether all runs are solved for good, in a search that has no more to do then."""
+        target_moves = bool(self.setup.settings.problem.period)
+        if target_moves or not self.search.stops_when_solved:
             return False
+        runs = self.search.runs
         return bool(runs["solved"].all() and not runs["stale"].any())
+
+    def has_spent(self, budget: int | None) -> bool:
+        """Tell whether the budget of evaluations has ended every run that is not solved."""
+        return self.state.settings.has_spent(self.search.runs, budget)
+
+    def change(self, changes: Mapping[str, Any]) -> None:
+        """Change some settings between two generations."""
+        settings = steered(self.state.settings, changes)
+        self.state.settings = settings
+        self.search.settings = settings
+        if "gamma" in changes:
+            self._set_gamma(settings.gamma)
+
+    # Before a generation
+
+    def prepare(self, generation: int, budget: int | None) -> Callable[[Array], None]:
+        """Return the job that every thread runs for this arm in a generation.
+
+        An arm that has spent its budget breeds no more, but still reports while others catch up.
+        """
+        search = self.search
+        is_spent: Array | bool = False
+        search.budget = budget
+        search.breeding = True
+        if budget is not None:
+            is_spent = self.state.settings.spent_runs(search.runs, budget)
+            search.breeding = not np.all(is_spent)
+        if search.breeding:
+            self._follow_schedule(generation, is_spent)
+        else:
+            search.runs["improved"] = False
+            search.runs["new_champion"] = False
+        self._follow_target(generation)
+        return search.prepare(generation)
+
+    def _follow_schedule(self, generation: int, is_spent: Array | bool) -> None:
+        """Give the scheduled γ to each run that is still breeding."""
+        schedule = self.state.settings.gamma_schedule
+        if schedule == "rising":
+            gamma = self._rising_gamma(generation)
+        elif schedule == "adaptive" and generation > 1:
+            gamma = self._adapt_gamma()
+        else:
+            return
+        runs = self.search.runs
+        is_resting = is_spent
+        if self.search.stops_when_solved:
+            is_resting = is_spent | runs["solved"]
+        self._set_gamma(np.where(is_resting, runs["gamma"], gamma.round(_GAMMA_DECIMALS)))
+
+    def _rising_gamma(self, generation: int) -> Array:
+        """Return each run's γ on a straight line from the setting `gamma` up to 1."""
+        settings = self.state.settings
+        generations_left = max(settings.gamma_ramp - generation, 0)
+        share_left = generations_left / max(settings.gamma_ramp - 1, 1)
+        return np.full(len(self.search.runs), 1 - (1 - settings.gamma) * share_left)
+
+    def _adapt_gamma(self) -> Array:
+        """Count how long each run has stalled, and return its next γ.
+
+        That is a step higher if the run has just improved, and a step lower if it is stuck.
+        """
+        settings = self.state.settings
+        runs = self.search.runs
+        runs["stalled"] = np.where(runs["improved"], 0, runs["stalled"] + 1)
+        is_stuck = runs["stalled"] >= settings.gamma_patience
+        runs["stalled"][is_stuck] = 0
+
+        gamma: Array = runs["gamma"].copy()
+        gamma[runs["improved"]] += settings.gamma_step
+        gamma[is_stuck] -= settings.gamma_step
+        floor = min(settings.gamma_floor, settings.gamma)
+        return gamma.clip(floor, settings.gamma)
 
     def _set_gamma(self, gamma: float | Array) -> None:
         runs = self.search.runs
         runs["stale"] |= runs["gamma"] != gamma
         runs["gamma"] = gamma
 
-    def change(self, changes: Mapping[str, Any]) -> None:
-        self.state.settings = self.search.settings = steered(self.state.settings, changes)
-        if "gamma" in changes:
-            self._set_gamma(self.state.settings.gamma)
-
-    def _follow_schedule(self, generation: int, spent: Array | bool) -> None:
-        s, runs = self.state.settings, self.search.runs
-        if s.gamma_schedule == "rising":
-            left = max(s.gamma_ramp - generation, 0) / max(s.gamma_ramp - 1, 1)
-            gamma = np.full(len(runs), 1 - (1 - s.gamma) * left)
-        elif s.gamma_schedule == "adaptive" and generation > 1:
-            runs["stalled"] = np.where(runs["improved"], 0, runs["stalled"] + 1)
-            stuck = runs["stalled"] >= s.gamma_patience
-            runs["stalled"][stuck] = 0
-            gamma = runs["gamma"] + s.gamma_step * (1.0 * runs["improved"] - stuck)
-            gamma = gamma.clip(min(s.gamma_floor, s.gamma), s.gamma)
-        else:
+    def _follow_target(self, generation: int) -> None:
+        """If the target moves in this generation, give the search the new one."""
+        epoch = self.setup.epoch(generation)
+        if epoch == self._epoch:
             return
-        resting = spent | (runs["solved"] & self.search.stops_when_solved)
-        self._set_gamma(np.where(resting, runs["gamma"], gamma.round(10)))
+        self._epoch = epoch
+        self.search.problem = self.setup.problem(self.state.settings, generation)
+        self.search.runs["stale"] = True
+        self.state.best = None  # Its error was for the earlier target.
 
-    def has_spent(self, budget: int | None) -> bool:
-        return self.state.settings.has_spent(self.search.runs, budget)
-
-    def prepare(self, generation: int, budget: int | None) -> Callable[[Array], None]:
-        """An arm that has spent its budget rests, and goes on reporting, while others catch up."""
-        spent = budget is not None and self.state.settings.spent_runs(self.search.runs, budget)
-        self.search.breeding, self.search.budget = budget is None or not np.all(spent), budget
-        if self.search.breeding:
-            self._follow_schedule(generation, spent)
-        else:
-            self.search.runs["improved"] = self.search.runs["new_champion"] = False
-        if self.setup.epoch(generation) != self.epoch:
-            self.epoch = self.setup.epoch(generation)
-            self.search.problem = self.setup.problem(self.state.settings, generation)
-            self.search.runs["stale"], self.state.best = True, None
-        return self.search.prepare(generation)
+    # After a generation
 
     def conclude(self, generation: int) -> ArmSnapshot:
-        search, state, runs = self.search, self.state, self.search.runs
-        recommended = search.conclude()
-        first_time = runs["solved"] & (runs["solved_after"] == 0)
-        np.copyto(runs["solved_after"], runs["evaluations"], where=first_time)
-        runs["solved_after"] *= runs["solved"]  # a change of γ or of the target can undo it
-        figures = np.empty(len(runs), FIGURES)
-        figures[:] = runs[list(FIGURES.names or ())]
-        changed = np.flatnonzero(runs["new_champion"] | (not self.champions)).tolist()
-        if changed:
-            champions = list(self.champions) or [b""] * len(runs)
-            for run in changed:
-                champions[run] = search.champion(run)
-            self.champions = tuple(champions)
-        run = int(figures["best"].argmin())
-        _, gamma, error, *_, size, _, _ = figures[run].tolist()
-        if recommended:
-            state.best = recommended[0]
-        elif state.best is None or error < state.best.error:
-            state.best = Candidate(self.champions[run], gamma, error, self.first_run + run, size)
-        summary = summarise(generation, figures, state.improvements)
-        state.improvements = float(summary["improvements"])
-        umda = search.probabilities()
+        """Collect the results of a generation, once all threads have finished its job."""
+        conclusion = self.search.conclude()
+        self._note_when_solved()
+        figures = np.empty(len(self.search.runs), FIGURES)
+        figures[:] = self.search.runs[_FIGURE_NAMES]
+        self._collect_champions()
+        if conclusion:
+            best, front = conclusion
+        else:
+            best = self._best_ever(figures)
+            front = ()
+        summary = summarise(generation, figures, self.state.improvements)
+        self.state.best = best
+        self.state.improvements = float(summary["improvements"])
+
+        umda = self.search.probabilities()
+        if umda is not None:
+            umda = umda.astype("<f4", order="C").ravel()
         return ArmSnapshot(
-            self.index,
-            state.settings,
-            state.steered,
-            figures,
-            summary,
-            self.champions,
-            None if umda is None else umda.astype("<f4", order="C").ravel(),
-            state.best,
-            recommended[1] if recommended else (),
+            index=self.index,
+            settings=self.state.settings,
+            steered=self.state.steered,
+            figures=figures,
+            summary=summary,
+            champions=self._champions,
+            umda=umda,
+            best=best,
+            front=front,
         )
+
+    def _note_when_solved(self) -> None:
+        runs = self.search.runs
+        solved_after = runs["solved_after"]
+        is_solved = runs["solved"]
+        np.copyto(solved_after, runs["evaluations"], where=solved_after == 0)
+        solved_after[~is_solved] = 0  # A change of γ or of the target can undo a solution.
+
+    def _collect_champions(self) -> None:
+        """Ask the search for the champions that are new, which at first are all of them."""
+        runs = self.search.runs
+        if not self._champions:
+            self._champions = tuple(self.search.champion(run) for run in range(len(runs)))
+            return
+        changed_runs = np.flatnonzero(runs["new_champion"]).tolist()
+        if not changed_runs:
+            return  # The monitor sees that nothing has changed from the tuple's identity.
+        champions = list(self._champions)
+        for run in changed_runs:
+            champions[run] = self.search.champion(run)
+        self._champions = tuple(champions)
+
+    def _best_ever(self, figures: Array) -> Candidate:
+        """Return the best of the runs' champions, unless an earlier program was as good."""
+        run = int(figures["best"].argmin())
+        error = float(figures["best"][run])
+        earlier_best = self.state.best
+        if earlier_best is None or error < earlier_best.error:
+            return Candidate(
+                genome=self._champions[run],
+                gamma=float(figures["gamma"][run]),
+                error=error,
+                run=self._first_run + run,
+                size=int(figures["best_length"][run]),
+            )
+        return earlier_best

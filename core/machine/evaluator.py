@@ -1,6 +1,11 @@
-"""Run register code on rows of points, and score the result.
+"""The evaluator runs register code on many points at once, and scores the result.
 
-A register file is a contiguous array with one row of `width` numbers for each register.
+A register is a row with one number for each point. A *register file* is a contiguous array of such
+rows, each `width` numbers long. Rows are padded to whole vectors. `instructions.py` describes an
+instruction, which is called `ins` here, and `lanes.py` describes the loops along rows.
+
+The searches' kernels call `step` and `error_of` from their own loops. The functions from `run` on
+serve Python: each allocates the working memory, and then calls a kernel of its own.
 """
 
 import math
@@ -16,87 +21,138 @@ from mwm.core.machine.numpy_lanes import on_lanes
 from mwm.core.machine.operators import CONSTANT, FIRST_DEFINED, MUL, OPERATORS, PDIV
 from mwm.core.noise.losses import LOSSES
 
+# `run` works on this many points at a time, so that the registers stay in the processor's cache.
+_SLICE_POINTS = 256
+
+# This is what `trace` reports of an instruction, which computes result = γ·new + (1−γ)·old with
+# new = op(a, b).
+TRACE = np.dtype([(name, "f8") for name in ("a", "b", "old", "new", "result")])
+
+
+class Goal(NamedTuple):
+    """A goal is a problem's targets and loss, in the form that kernels take."""
+
+    targets: Floats
+    weights: Floats  # Each row's factor in `Loss.term`. It is 0 for the padding.
+    loss: int  # The loss's position in LOSSES.
+    squared: bool  # The loss adds up squares, so the error is the root of the sum, times `unit`.
+    unit: float
+    solved_below: float  # A program is a solution if its error is below this,
+    solved_within: float  # or if it misses every target by less than this.
+
+
+class Programs(NamedTuple):
+    """A batch holds the code of several programs. Their own registers hold 0 at the start."""
+
+    code: Array  # The instructions of one program after another.
+    ends: Array  # Where each program's instructions end in `code`.
+    outputs: Array  # The register that holds each program's result.
+    registers: int  # The most registers that any of them needs.
+    lines: Array  # Each instruction's line of the listing, or −1 if that does not count as a line.
+
+
+# Arithmetic on rows. In each formula, `rest` is 1−γ.
+
 
 def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
     return gamma * new + rest * old
 
 
+def _soft_multiply_add(
+    p: Lanes, q: Lanes, r: Lanes, old: Lanes, gamma: Lanes, rest: Lanes
+) -> Lanes:
+    return _soft(p * q + r, old, gamma, rest)
+
+
+def _soft_divide(a: Lanes, b: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
+    return _soft(OPERATORS[PDIV].compute(a, b), old, gamma, rest)
+
+
+def _soft_or_hard(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
+    """Blend, but ignore `old` if γ is 1, because 0·∞ is NaN."""
+    return (rest > 0).pick(_soft(new, old, gamma, rest), new)
+
+
 fill = rowwise(lambda value: value)
 operate = switch([operator.compute for operator in OPERATORS])
 blend = rowwise(_soft)
-_fused = rowwise(lambda p, q, r, *how: _soft(p * q + r, *how))
-_divided = rowwise(lambda a, b, *how: _soft(OPERATORS[PDIV].compute(a, b), *how))
-swap = exchanged(lambda new, old, gamma, rest: (rest > 0).pick(_soft(new, old, gamma, rest), new))
-
+swap = exchanged(_soft_or_hard)
+_blend_multiply_add = rowwise(_soft_multiply_add)
+_blend_quotient = rowwise(_soft_divide)
 
 # The order of a sum decides how often equivalent programs tie, and Cartesian GP drifts across ties.
-# Summed lane by lane, crossover solves 91% of sextics, not 96%. So the papers' sums are in order.
-_total = summed_switch([(on_lanes(loss.term), loss.power == 1) for loss in LOSSES])
+# Summed lane by lane, crossover solves 91% of sextics, not 96%. So the papers' losses, which are
+# those of power 1, are summed in order.
+_sum_loss = summed_switch([(on_lanes(loss.term), loss.power == 1) for loss in LOSSES])
 
 
-class Goal(NamedTuple):
-    """A problem's target as kernels see it. Padding has weight 0."""
-
-    targets: Floats
-    weights: Floats
-    loss: int  # its position in LOSSES
-    squared: bool
-    unit: float
-    solved_below: float
-    solved_within: float
+# One instruction
 
 
 @helper
 def part_step(ins: Struct, file: Row, width: int, stride: int) -> None:
-    """One instruction, for many rows: the dispatch costs little beside the arithmetic.
+    """Run one instruction on the first `width` numbers of registers that lie `stride` apart.
 
-    Only the first `width` of each register's `stride` numbers are worked on.
+    This suits many points, where the branches cost little beside the arithmetic.
     """
     out = pointer(file, ins.dst * stride)
     if ins.op == CONSTANT:
         fill(out, width, (ins.number,))
         return
     new = out if ins.gamma == 1.0 else pointer(file, SPARE * stride)
-    a, b = pointer(file, ins.a * stride), pointer(file, ins.b * stride)
+    a = pointer(file, ins.a * stride)
+    b = pointer(file, ins.b * stride)
     if ins.op >= FIRST_DEFINED:
         call_rows(address_of(ins), new, a, b, width)
     else:
         operate(ins.op, new, width, (a, b))
     if ins.gamma != 1.0:
-        blend(out, width, (new, pointer(file, ins.old * stride), ins.gamma, ins.number))
+        old = pointer(file, ins.old * stride)
+        blend(out, width, (new, old, ins.gamma, ins.number))
 
 
 @inlined
 def step(ins: Struct, file: Row, width: int) -> None:
+    """Run one instruction on whole registers."""
     part_step(ins, file, width, width)
 
 
 @inlined
 def quick_step(ins: Struct, file: Row, width: int, stride: int) -> None:
-    """The same for few rows, where a mispredicted branch costs more than spare arithmetic.
+    """Run one instruction on few points, where a mispredicted branch costs more than arithmetic.
 
-    Only for operators up to PDIV. `stride` is the width, or 1 if `ins` was multiplied by it.
+    It takes only the operators up to PDIV, and blends even if γ is 1. `stride` is the width, or 1
+    if the register numbers in `ins` have already been multiplied by the width.
     """
-    out, old = pointer(file, ins.dst * stride), pointer(file, ins.old * stride)
+    out = pointer(file, ins.dst * stride)
+    old = pointer(file, ins.old * stride)
     if ins.op <= MUL:
-        p, q = pointer(file, ins.p * stride), pointer(file, ins.q * stride)
-        _fused(out, width, (p, q, pointer(file, ins.r * stride), old, ins.gamma, ins.number))
+        p = pointer(file, ins.p * stride)
+        q = pointer(file, ins.q * stride)
+        r = pointer(file, ins.r * stride)
+        _blend_multiply_add(out, width, (p, q, r, old, ins.gamma, ins.number))
     else:
-        a, b = pointer(file, ins.a * stride), pointer(file, ins.b * stride)
-        _divided(out, width, (a, b, old, ins.gamma, ins.number))
+        a = pointer(file, ins.a * stride)
+        b = pointer(file, ins.b * stride)
+        _blend_quotient(out, width, (a, b, old, ins.gamma, ins.number))
+
+
+# One row of predictions
 
 
 @inlined
 def error_of(out: Row, goal: Goal, width: int) -> float:
-    """NaN becomes infinity, so that it ranks last."""
+    """Return the error of the predictions in `out`. NaN becomes infinity, so that it ranks last."""
     rows = (out, pointer(goal.targets, 0), pointer(goal.weights, 0))
-    total: float = _total(goal.loss, width, rows)
+    total: float = _sum_loss(goal.loss, width, rows)
     error = math.sqrt(total) * goal.unit if goal.squared else total
-    return error if error == error else math.inf
+    is_number = error == error
+    return error if is_number else math.inf
 
 
 @inlined
 def is_solved(out: Row, goal: Goal, error: float) -> bool:
+    """Tell whether the predictions in `out`, which have this error, count as a solution."""
     if error < goal.solved_below:
         return True
     for i in range(len(goal.targets)):  # noqa: SIM110 (Numba has no generators here)
@@ -105,114 +161,154 @@ def is_solved(out: Row, goal: Goal, error: float) -> bool:
     return True
 
 
+# Whole programs
+
+
 def pad(rows: Floats) -> Floats:
-    """Rows filled up to whole vectors with their last point, which can add no new NaN."""
-    count = rows.shape[-1]
-    result = aligned((*rows.shape[:-1], padded(count)))
-    result[..., :count], result[..., count:] = rows, rows[..., -1:]
+    """Fill rows up to whole vectors by repeating their last point, which can add no new NaN."""
+    points = rows.shape[-1]
+    result = aligned((*rows.shape[:-1], padded(points)))
+    result[..., :points] = rows
+    result[..., points:] = rows[..., -1:]
     return result
 
 
 def register_file(registers: int, inputs: Floats) -> Floats:
-    file = aligned((registers, padded(inputs.shape[1])))
-    file[ONE], file[MINUS_ONE] = 1.0, -1.0
-    file[FIRST_INPUT : FIRST_INPUT + len(inputs)] = pad(inputs)
+    """Return a register file with its constants and inputs in place, and 0 everywhere else."""
+    variables, points = inputs.shape
+    file = aligned((registers, padded(points)))
+    file[ONE] = 1.0
+    file[MINUS_ONE] = -1.0
+    file[FIRST_INPUT : FIRST_INPUT + variables] = pad(inputs)
     return file
 
 
-class Programs(NamedTuple):
-    """The code of several programs, one after another. Their own registers start at 0."""
+def run(programs: Programs, inputs: Floats) -> Floats:
+    """Return the programs' outputs, with a row for each program and a column for each point.
 
-    code: Array
-    ends: Array
-    outputs: Array
-    registers: int
-    lines: Array  # a number for each instruction's line, or −1 if that does not count as one
+    `inputs` has a row for each variable. Dead code is skipped.
+    """
+    out = np.empty((len(programs.ends), inputs.shape[1]))
+    if out.size:
+        inputs = np.require(inputs, np.float64, ["C_CONTIGUOUS", "WRITEABLE"])
+        # The file is one slice wide and has no inputs yet. The kernel copies in those it needs.
+        file = register_file(programs.registers, inputs[:0, :_SLICE_POINTS])
+        live = np.empty(programs.registers, np.uint8)
+        kept = np.empty(len(programs.code), np.int64)
+        _run(programs, inputs, file, live, kept, out)
+    return out
 
 
 @kernel
 def _run(
     programs: Programs, inputs: Floats, file: Floats, live: Array, kept: Array, out: Floats
 ) -> None:
-    width, rows, first_own = file.shape[1], out.shape[1], FIRST_INPUT + len(inputs)
-    for n in range(len(out)):
-        code = programs.code[programs.ends[n - 1] if n else 0 : programs.ends[n]]
+    """Fill in `out`. `live` and `kept` are the working memory of `sweep`."""
+    width = file.shape[1]
+    points = out.shape[1]
+    first_own_register = FIRST_INPUT + len(inputs)
+    for program in range(len(out)):
+        code_start = programs.ends[program - 1] if program else 0
+        code = programs.code[code_start : programs.ends[program]]
         for register in range(len(live)):
-            live[register] = register == programs.outputs[n]
-        first = sweep(code, live, kept)
-        for start in range(0, rows, width):
-            count = min(width, rows - start)
+            live[register] = register == programs.outputs[program]
+        first_kept = sweep(code, live, kept)
+        for start in range(0, points, width):
+            count = min(width, points - start)
+            # Only the registers that are read before they are written need a starting value.
             for register in range(FIRST_INPUT, len(live)):
                 row = pointer(file, register * width)
-                if live[register] and register < first_own:
-                    copy(row, pointer(inputs, (register - FIRST_INPUT) * rows + start), count)
+                if live[register] and register < first_own_register:
+                    variable = register - FIRST_INPUT
+                    copy(row, pointer(inputs, variable * points + start), count)
                 elif live[register]:
                     fill(row, width, (0.0,))
-            for i in range(first, len(code)):
+            for i in range(first_kept, len(code)):
                 step(code[kept[i]], pointer(file, 0), width)
-            result = pointer(file, programs.outputs[n] * width)
-            copy(pointer(out, n * rows + start), result, count)
-
-
-def run(programs: Programs, inputs: Floats) -> Floats:
-    """`[program, point]`, worked out without dead code and in slices that stay in the cache."""
-    out = np.empty((len(programs.ends), inputs.shape[1]))
-    if out.size:
-        inputs = np.require(inputs, np.float64, ["C", "W"])
-        file = register_file(programs.registers, inputs[:0, :256])
-        live, kept = np.empty(programs.registers, np.uint8), np.empty(len(programs.code), np.int64)
-        _run(programs, inputs, file, live, kept, out)
-    return out
-
-
-@kernel
-def _count_live(programs: Programs, live: Array, kept: Array, counts: Array) -> None:
-    for n in range(len(counts)):
-        start, last = programs.ends[n - 1] if n else 0, -1
-        code = programs.code[start : programs.ends[n]]
-        for register in range(len(live)):
-            live[register] = register == programs.outputs[n]
-        for i in range(sweep(code, live, kept), len(code)):
-            line = programs.lines[start + kept[i]]
-            counts[n] += line >= 0 and line != last
-            last = line
+            result = pointer(file, programs.outputs[program] * width)
+            copy(pointer(out, program * points + start), result, count)
 
 
 def effective_lengths(programs: Programs) -> Array:
-    """How many of each program's lines are not dead."""
-    counts, live = np.zeros(len(programs.ends), np.int64), np.empty(programs.registers, np.uint8)
-    _count_live(programs, live, np.empty(len(programs.code), np.int64), counts)
+    """Return how many of each program's lines are not dead."""
+    counts = np.zeros(len(programs.ends), np.int64)
+    live = np.empty(programs.registers, np.uint8)
+    kept = np.empty(len(programs.code), np.int64)
+    _count_live_lines(programs, live, kept, counts)
     return counts
 
 
 @kernel
-def _trace(code: Array, file: Floats, values: Floats) -> None:
-    for i in range(len(code)):
-        ins = code[i]
-        values[i, 0], values[i, 1], values[i, 2] = file[ins.a, 0], file[ins.b, 0], file[ins.old, 0]
-        step(ins, pointer(file, 0), file.shape[1])
-        values[i, 3] = file[ins.dst if ins.gamma == 1.0 else SPARE, 0]
-        values[i, 4] = file[ins.dst, 0]
-
-
-def trace(code: Array, registers: int, point: Floats) -> Floats:
-    """At one point, each instruction's a, b, old value, new value and result."""
-    _trace(code, register_file(registers, point[:, None]), values := np.empty((len(code), 5)))
-    return values
-
-
-@kernel
-def _score(out: Floats, goal: Goal, errors: Floats, solved: Array) -> None:
-    for n in range(len(out)):
-        errors[n] = error_of(pointer(out[n], 0), goal, out.shape[1])
-        solved[n] = is_solved(pointer(out[n], 0), goal, errors[n])
+def _count_live_lines(programs: Programs, live: Array, kept: Array, counts: Array) -> None:
+    for program in range(len(counts)):
+        code_start = programs.ends[program - 1] if program else 0
+        code = programs.code[code_start : programs.ends[program]]
+        for register in range(len(live)):
+            live[register] = register == programs.outputs[program]
+        first_kept = sweep(code, live, kept)
+        previous_line = -1
+        for i in range(first_kept, len(code)):
+            line = programs.lines[code_start + kept[i]]
+            if line >= 0 and line != previous_line:  # A line may have several instructions.
+                counts[program] += 1
+            previous_line = line
 
 
 def score(predictions: Floats, goal: Goal) -> tuple[Floats, Array]:
-    """For each row of predictions its error, and whether that counts as solved."""
-    errors, solved = np.empty(len(predictions)), np.empty(len(predictions), bool)
+    """Return the error of each row of predictions, and whether each counts as a solution."""
+    errors = np.empty(len(predictions))
+    solved = np.empty(len(predictions), bool)
     _score(pad(predictions), goal, errors, solved)
     return errors, solved
+
+
+@kernel
+def _score(predictions: Floats, goal: Goal, errors: Floats, solved: Array) -> None:
+    width = predictions.shape[1]
+    for program in range(len(predictions)):
+        out = pointer(predictions[program], 0)
+        errors[program] = error_of(out, goal, width)
+        solved[program] = is_solved(out, goal, errors[program])
+
+
+# Looking inside one program
+
+
+def trace(code: Array, registers: int, point: Floats) -> Array:
+    """Run code at one point, and return a row of TRACE for each instruction."""
+    rows = np.empty(len(code), TRACE)
+    _trace(code, register_file(registers, point[:, None]), rows)
+    return rows
+
+
+@kernel
+def _trace(code: Array, file: Floats, rows: Array) -> None:
+    width = file.shape[1]
+    for i in range(len(code)):
+        ins = code[i]
+        row = rows[i]
+        row.a = file[ins.a, 0]
+        row.b = file[ins.b, 0]
+        row.old = file[ins.old, 0]
+        step(ins, pointer(file, 0), width)
+        register_of_new = ins.dst if ins.gamma == 1.0 else SPARE
+        row.new = file[register_of_new, 0]
+        row.result = file[ins.dst, 0]
+
+
+def ablate(
+    code: Array, idle: Array, spans: Array, registers: int, output: int, inputs: Floats, goal: Goal
+) -> Floats:
+    """Return the program's error with each span of its instructions left out in turn.
+
+    A row of `spans` holds the start and the end of a span. A span of a single instruction is not
+    just skipped, but replaced by the instruction at the same position in `idle`.
+    """
+    errors = np.empty(len(spans))
+    file = register_file(registers, inputs)
+    first_own_register = FIRST_INPUT + len(inputs)
+    _ablate(code, idle, spans, first_own_register, output, file, goal, errors)
+    return errors
 
 
 @kernel
@@ -220,28 +316,21 @@ def _ablate(
     code: Array,
     idle: Array,
     spans: Array,
-    own: int,
+    first_own_register: int,
     output: int,
     file: Floats,
     goal: Goal,
     errors: Floats,
 ) -> None:
     width = file.shape[1]
+    own_registers = len(file) - first_own_register
     for trial in range(len(spans)):
-        first, last = spans[trial, 0], spans[trial, 1]
-        fill(pointer(file, own * width), (len(file) - own) * width, (0.0,))
+        start = spans[trial, 0]
+        end = spans[trial, 1]
+        fill(pointer(file, first_own_register * width), own_registers * width, (0.0,))
         for i in range(len(code)):
-            if not first <= i < last:
+            if not start <= i < end:
                 step(code[i], pointer(file, 0), width)
-            elif last - first == 1:
+            elif end - start == 1:
                 step(idle[i], pointer(file, 0), width)
         errors[trial] = error_of(pointer(file, output * width), goal, width)
-
-
-def ablate(
-    code: Array, idle: Array, spans: Array, registers: int, output: int, inputs: Floats, goal: Goal
-) -> Floats:
-    """The error with each span left out. For a span of one instruction, `idle`'s stands in."""
-    errors, file = np.empty(len(spans)), register_file(registers, inputs)
-    _ablate(code, idle, spans, FIRST_INPUT + len(inputs), output, file, goal, errors)
-    return errors

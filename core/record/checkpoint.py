@@ -1,71 +1,111 @@
-"""The searches' working memory. Unlike results, it serves only the revision that saved it."""
+"""A checkpoint is the searches' working memory, from which an experiment resumes.
+
+A record keeps only its newest checkpoint, in the table `arrays`. That is each search's `state`
+arrays, and a header with everything else. Results stay readable for ever, but a checkpoint serves
+only the revision of a search that saved it.
+"""
 
 from msgspec import Struct, msgpack
 
 from mwm.core.experiment.arm import Arm, ArmState
 from mwm.core.experiment.experiment import Experiment, Progress
-from mwm.core.record.format import Layout, array_rows, pack, read_array, reading, unpack
+from mwm.core.record.format import pack, reading, unpack
 from mwm.core.record.reader import Record
+from mwm.core.record.stored_arrays import ArrayRow, Layout, array_rows, read_array
 from mwm.core.record.writer import Writer
 from mwm.core.search.settings import Trait
 
+_OWNER = "checkpoint"
+_HEADER_NAME = ""
+
 
 class _Tag(Struct):
-    """What an arm's saved arrays mean. Format 1 did not say, and had only revision 1."""
+    """A tag says what an arm's saved arrays mean. The defaults are for format 1, which had none."""
 
     revision: int = 1
     layouts: dict[str, Layout] | None = None
 
 
-class _Checkpoint(Struct):
+class _Header(Struct):
+    """The header holds all of a checkpoint but its arrays. Its dictionaries are by arm index."""
+
     progress: Progress
-    commands: int
+    commands: int  # How many of the record's commands had been applied.
     arms: list[ArmState]
     tags: dict[int, _Tag] = {}
-    notes: dict[int, bytes] = {}
+    notes: dict[int, bytes] = {}  # What each search's `dump` returned.
 
 
-def _tag(arm: Arm) -> _Tag:
+def _tag_of(arm: Arm) -> _Tag:
     layouts = {name: Layout.of(array) for name, array in arm.search.state.items()}
     return _Tag(arm.search.revision, layouts)
 
 
+def _stored_name(arm: Arm, array_name: str) -> str:
+    return f"{arm.index} {array_name}"
+
+
 def write(writer: Writer, experiment: Experiment, commands: int) -> None:
-    """Replace the checkpoint, at the next commit. `commands` have been applied so far."""
-    writer.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
-    arms = experiment.arms
-    for arm in arms:
+    """Replace the checkpoint at the next commit. `commands` says how many have been applied."""
+    writer.execute("DELETE FROM arrays WHERE owner = ?", _OWNER)
+    for arm in experiment.arms:
         for name, array in arm.search.state.items():
-            for row in array_rows("checkpoint", f"{arm.index} {name}", array):
+            for row in array_rows(_OWNER, _stored_name(arm, name), array):
                 writer.add({"arrays": [row]})
-    notes = {arm.index: arm.search.dump() for arm in arms}
-    tags = {arm.index: _tag(arm) for arm in arms}
-    saved = _Checkpoint(experiment.progress, commands, [arm.state for arm in arms], tags, notes)
-    writer.add({"arrays": [("checkpoint", "", 0, pack(msgpack.encode(saved)))]})
+    header = _Header(
+        progress=experiment.progress,
+        commands=commands,
+        arms=[arm.state for arm in experiment.arms],
+        tags={arm.index: _tag_of(arm) for arm in experiment.arms},
+        notes={arm.index: arm.search.dump() for arm in experiment.arms},
+    )
+    header_row = ArrayRow(_OWNER, _HEADER_NAME, part=0, data=pack(msgpack.encode(header)))
+    writer.add({"arrays": [header_row]})
 
 
 def load(record: Record, threads: int | None) -> tuple[Experiment, int]:
-    """The experiment as it was saved, or else at its start, and how many commands it has had.
+    """Return the experiment as it was saved, and how many of the record's commands it has had.
 
-    An arm of another revision is marked as lost if it has a front to start from. Any other search
-    gives one history for one seed, so it is worked out again from the start.
+    If the checkpoint is missing or cannot be used, the experiment is at its start. One seed gives
+    one history, so the caller can work out the recorded generations again. An arm with a front is
+    the exception. If its search has changed it is marked as lost, to restart from that front.
     """
     experiment = Experiment(record.setup, threads, catching_up=True)
-    rows = record.rows("SELECT data FROM arrays WHERE owner = 'checkpoint' AND name = ''")
-    if not rows:
-        return experiment, 0
     with reading(record.path):
-        saved = msgpack.decode(unpack(rows[0][0]), type=_Checkpoint)
-        experiment.progress, experiment.arms = saved.progress, []
-        for index, state in enumerate(saved.arms):
-            experiment.arms.append(arm := experiment.new_arm(index, state))
-            tag, now = saved.tags.get(index, _Tag()), _tag(arm)
-            if tag.revision == now.revision and tag.layouts in (None, now.layouts):
-                for name, array in arm.search.state.items():
-                    read_array(record.database, "checkpoint", f"{index} {name}", array)
-                arm.search.restore(saved.notes.get(index, b""))
-            elif state.settings.has(Trait.FRONT) and saved.progress.generation:
+        header = _read_header(record)
+        if header is None:
+            return experiment, 0
+        experiment.progress = header.progress
+        experiment.arms = []
+        for index, state in enumerate(header.arms):
+            arm = experiment.new_arm(index, state)
+            experiment.arms.append(arm)
+            if _can_restore(arm, header):
+                _restore(arm, header, record)
+            elif state.settings.has(Trait.FRONT) and header.progress.generation > 0:
                 arm.lost = "the search has changed"
             else:
                 return Experiment(record.setup, threads, catching_up=True), 0
-    return experiment, saved.commands
+    return experiment, header.commands
+
+
+def _read_header(record: Record) -> _Header | None:
+    rows = record.rows("SELECT data FROM arrays WHERE owner = ? AND name = ?", _OWNER, _HEADER_NAME)
+    if not rows:
+        return None
+    (blob,) = rows[0]
+    return msgpack.decode(unpack(blob), type=_Header)
+
+
+def _can_restore(arm: Arm, header: _Header) -> bool:
+    """Tell whether the saved arrays mean to the arm's search what they meant when saved."""
+    saved = header.tags.get(arm.index, _Tag())
+    present = _tag_of(arm)
+    layouts_match = saved.layouts is None or saved.layouts == present.layouts
+    return saved.revision == present.revision and layouts_match
+
+
+def _restore(arm: Arm, header: _Header, record: Record) -> None:
+    for name, array in arm.search.state.items():
+        read_array(record.database, _OWNER, _stored_name(arm, name), array)
+    arm.search.restore(header.notes.get(arm.index, b""))

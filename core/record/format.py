@@ -1,4 +1,12 @@
-"""The record's tables and encodings. docs/records.md describes them."""
+"""These are the record's tables, and the encodings of their values.
+
+docs/records.md describes each table. A value that is *packed* is a Zstandard frame with a checksum.
+An arm's runs may be stored in several *parts*, each known by the number of its first run, since a
+study works them out in batches.
+
+Records get copied and shared, so nothing that is read from one is trusted. Code that finds a value
+amiss raises a ValueError, and `reading` turns that into a message for the user.
+"""
 
 import operator
 import sqlite3
@@ -7,7 +15,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import compress
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, TypeVar
 
 import msgspec
 import numpy as np
@@ -19,9 +27,8 @@ from mwm.core.experiment.snapshot import ArmSnapshot
 
 APPLICATION_ID = int.from_bytes(b"MWM1")
 VERSION = 2
-# Stands for no file at all. It is told by identity, since a file may have this name.
+# This path stands for a record without a file. Test for it with `is`, as a file may have this name.
 MEMORY = Path(":memory:")
-_PART = 1 << 23
 
 SCHEMA = f"""
 PRAGMA application_id = {APPLICATION_ID};
@@ -49,29 +56,38 @@ CREATE TABLE bests (
     PRIMARY KEY (arm, first_run, generation));
 """
 
+# A packed block that claims this size or more is damaged, and no memory is taken for it.
+_IMPOSSIBLE_BYTES = 1 << 32
+# Anything in a damaged file leads to one of these. Other errors are faults of the code.
+_SIGNS_OF_DAMAGE = (
+    sqlite3.Error,
+    msgspec.MsgspecError,
+    zstandard.ZstdError,
+    ValueError,
+    LookupError,
+    ArithmeticError,
+    MemoryError,
+)
+# With these errors of SQLite the file may be sound, but it cannot be read now.
+_ACCESS_ERRORS = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
+
 T = TypeVar("T")
+# These are rows that are to be written, by the name of their table. Columns are as in SCHEMA.
 Rows = dict[str, list[tuple[Any, ...]]]
-_local = threading.local()
+
+# Threads cannot share a compressor, so each keeps its own here.
+_this_thread = threading.local()
+
+
+# Writing
 
 
 def pack(data: Any) -> bytes:
-    if not hasattr(_local, "compressor"):
-        _local.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
-    packed: bytes = _local.compressor.compress(data)
+    """Compress bytes, or any other buffer."""
+    if not hasattr(_this_thread, "compressor"):
+        _this_thread.compressor = zstandard.ZstdCompressor(level=1, write_checksum=True)
+    packed: bytes = _this_thread.compressor.compress(data)
     return packed
-
-
-def stored(value: object, kind: type[T]) -> T:
-    """SQLite lets any column hold any type, so damage can leave any there."""
-    if not isinstance(value, kind):
-        raise ValueError("a value is missing or of the wrong type")
-    return value
-
-
-def unpack(blob: bytes) -> bytes:
-    if not 0 <= zstandard.frame_content_size(stored(blob, bytes)) < 1 << 32:
-        raise ValueError("a block states an impossible size")
-    return zstandard.decompress(blob)
 
 
 def as_json(value: Any) -> str:
@@ -81,110 +97,89 @@ def as_json(value: Any) -> str:
 def arm_rows(
     rows: Rows, generation: int, arm: ArmSnapshot, before: ArmSnapshot | None, first_run: int = 0
 ) -> None:
-    """Add a generation's rows. Settings and programs are stored only when they change."""
+    """Add the rows for one generation of an arm to `rows`.
 
-    def add(table: str, *row: Any) -> None:
-        rows.setdefault(table, []).append((arm.index, *row))
+    Settings and programs are stored only if they differ from those of the snapshot `before`.
+    """
+
+    def add(table: str, *other_columns: Any) -> None:
+        rows.setdefault(table, []).append((arm.index, *other_columns))
 
     umda = None if arm.umda is None else pack(arm.umda.tobytes())
     add("figures", generation, first_run, pack(arm.figures.data), umda, arm.figures.itemsize)
-    if before is None or (before.settings, before.steered) != (arm.settings, arm.steered):
+    if before is None or arm.settings != before.settings or arm.steered != before.steered:
         add("arms", generation, as_json(arm.settings), arm.steered)
-    if before is None or (before.best, before.front) != (arm.best, arm.front):
-        add("bests", first_run, generation, pack(msgspec.msgpack.encode([arm.best, *arm.front])))
-    runs: Iterable[int] = range(len(arm.champions))
-    if before:  # of thousands of runs only a few have a new champion
-        runs = compress(runs, map(operator.ne, arm.champions, before.champions))
+    if before is None or arm.best != before.best or arm.front != before.front:
+        candidates = msgspec.msgpack.encode([arm.best, *arm.front])
+        add("bests", first_run, generation, pack(candidates))
     rows.setdefault("champions", []).extend(
-        (arm.index, first_run + run, generation, arm.champions[run]) for run in runs
+        (arm.index, first_run + run, generation, arm.champions[run])
+        for run in _runs_with_new_champion(arm, before)
     )
 
 
-def columns(data: bytes, width: int, kind: np.dtype[Any]) -> Array:
-    """Rows of `width` bytes as `kind`. Columns that were added since they were stored are empty."""
-    if width == kind.itemsize:
-        return np.frombuffer(data, kind)
-    raw = np.frombuffer(data, np.uint8).reshape(-1, stored(width, int))[:, : kind.itemsize]
-    rows = np.zeros(len(raw), kind)
-    for name in kind.names or ():
-        rows[name] = np.nan if kind[name].kind == "f" else 0
-    rows.view(np.uint8).reshape(len(rows), -1)[:, : raw.shape[1]] = raw
+def _runs_with_new_champion(arm: ArmSnapshot, before: ArmSnapshot | None) -> Iterable[int]:
+    runs = range(len(arm.champions))
+    if before is None:
+        return runs
+    # There may be thousands of runs and only a few changes, so this avoids a loop in Python.
+    has_changed = map(operator.ne, arm.champions, before.champions)
+    return compress(runs, has_changed)
+
+
+# Reading
+
+
+def require_type(value: object, kind: type[T]) -> T:
+    """Return a stored value after checking its type, since SQLite lets a column hold any type."""
+    if not isinstance(value, kind):
+        raise ValueError("a value is missing or of the wrong type")
+    return value
+
+
+def unpack(blob: bytes) -> bytes:
+    """Undo `pack`."""
+    size = zstandard.frame_content_size(require_type(blob, bytes))
+    if not 0 <= size < _IMPOSSIBLE_BYTES:
+        raise ValueError("a block states an impossible size")
+    return zstandard.decompress(blob)
+
+
+def from_json(text: object, kind: Any) -> Any:
+    """Undo `as_json`, and check that the value is of the given type."""
+    return msgspec.json.decode(require_type(text, str), type=kind)
+
+
+def structured_rows(data: bytes, width: int, row_type: np.dtype[Any]) -> Array:
+    """Read rows of `width` bytes each as an array of `row_type`.
+
+    The release that stored them may have had fewer or more columns at the end. Those that it lacked
+    are NaN or 0, and those that this release lacks are dropped.
+    """
+    if width == row_type.itemsize:
+        return np.frombuffer(data, row_type)
+    stored_bytes = np.frombuffer(data, np.uint8).reshape(-1, require_type(width, int))
+    rows = np.zeros(len(stored_bytes), row_type)
+    for name in row_type.names or ():
+        if row_type[name].kind == "f":
+            rows[name] = np.nan
+    common_width = min(stored_bytes.shape[1], row_type.itemsize)
+    row_bytes = rows.view(np.uint8).reshape(len(rows), -1)
+    row_bytes[:, :common_width] = stored_bytes[:, :common_width]
     return rows
-
-
-class Layout(msgspec.Struct, frozen=True):
-    """What a stored array's bytes mean."""
-
-    type: str  # as NumPy writes it
-    shape: tuple[int, ...]
-
-    @classmethod
-    def of(cls, array: Array) -> Self:
-        return cls(str(array.dtype.descr) if array.dtype.names else array.dtype.str, array.shape)
-
-
-def array_rows(owner: str, name: str, array: Array) -> Iterator[tuple[str, str, int, bytes]]:
-    """In parts, so that a large array is never in memory twice."""
-    raw = np.ascontiguousarray(array).reshape(-1).view(np.uint8)
-    for part, start in enumerate(range(0, len(raw), _PART)):
-        yield owner, name, part, pack(raw[start : start + _PART].data)
-
-
-def read_array(database: sqlite3.Connection, owner: str, name: str, array: Array) -> None:
-    """Fill a contiguous array of the right size."""
-    raw = array.reshape(-1).view(np.uint8)
-    query = "SELECT data FROM arrays WHERE owner = ? AND name = ? AND part = ?"
-    for part, start in enumerate(range(0, len(raw), _PART)):
-        ((blob,),) = database.execute(query, (owner, name, part))
-        raw[start : start + _PART] = np.frombuffer(unpack(blob), np.uint8)
 
 
 @contextmanager
 def reading(path: Path) -> Iterator[None]:
-    """Turn whatever a damaged file causes into one message."""
+    """Turn whatever error a damaged or unreadable record causes into a message for the user."""
     try:
         yield
     except UserError:
         raise
-    except (
-        sqlite3.Error,
-        msgspec.MsgspecError,
-        zstandard.ZstdError,
-        ValueError,
-        LookupError,
-        ArithmeticError,
-        MemoryError,
-    ) as error:
-        if getattr(error, "sqlite_errorname", "") == "SQLITE_NOTADB":
+    except _SIGNS_OF_DAMAGE as error:
+        sqlite_name = getattr(error, "sqlite_errorname", "")
+        if sqlite_name == "SQLITE_NOTADB":
             raise UserError(f"{path} is not an mwm-tui record.") from None
-        if getattr(error, "sqlite_errorname", "").startswith(
-            ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_READONLY")
-        ):
+        if sqlite_name.startswith(_ACCESS_ERRORS):
             raise UserError(f"Cannot read {path}: {error}.") from None
         raise UserError(f"{path} is damaged or cut short ({error}).") from None
-
-
-def connect(path: Path) -> sqlite3.Connection:
-    """Open an existing record of any released version, and change nothing in it."""
-    if not path.is_file():
-        raise UserError(f"There is no record at {path}.")
-    with reading(path):
-        # Not read-only: after a crash SQLite must be able to roll its journal back. And not as a
-        # URI, in which SQLite refuses the name of a file server.
-        database = sqlite3.connect(path.absolute(), timeout=60, check_same_thread=False)
-        try:
-            marks = ("application_id", "user_version")
-            kind, version = (database.execute(f"PRAGMA {mark}").fetchone()[0] for mark in marks)
-            if kind != APPLICATION_ID:
-                raise UserError(f"{path} is not an mwm-tui record.")
-            if not 1 <= version <= VERSION:
-                raise UserError(
-                    f"{path} has record format {version}, and this mwm-tui reads up to {VERSION}. "
-                    "Upgrade mwm-tui to open it."
-                )
-            if path.stat().st_size % database.execute("PRAGMA page_size").fetchone()[0]:
-                raise ValueError("it ends in the middle of a page")
-        except BaseException:
-            database.close()
-            raise
-    return database

@@ -1,10 +1,16 @@
-"""The formulas of record format 1. Stored results depend on every step here, so it never changes.
+"""This module reads the formulas of record format 1, which release 0.1 wrote.
 
-A genome was each term's nodes and an END that carries its coefficient. The intercept came last, as
-an END with no nodes.
+Such a formula is a sum of terms, and its genome is a list of genes. Each term's genes come in
+postfix order, followed by an END that carries the term's coefficient. The intercept comes last, as
+an END with no genes before it.
+
+That release tidied a formula as it read it, and its stored errors are those of the tidied formula.
+So what is computed here must never change, not even in the order of its arithmetic. That is why
+this module does not use the present simplifier.
 """
 
 from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
@@ -24,107 +30,172 @@ from mwm.core.machine.operators import (
     SUB,
 )
 
-Factors = list[tuple[Node, float]]
+# A gene's value is the position of a variable if its operator is COPY, and otherwise a number.
 _GENE = np.dtype([("op", "u1"), ("value", "<f8")])
 _END = 255
 
+_OPERATOR_OF_EXPONENT = {1: COPY, 2: SQUARE, 0.5: SQRT}
+# A product is reordered only if its coefficient is between these. With a huge or tiny one, the new
+# order could overflow where the stored one does not.
+_LEAST_COEFFICIENT = 1e-100
+_GREATEST_COEFFICIENT = 1e100
 
-@lru_cache(4096)
-def _key(node: Node) -> tuple[object, ...]:
-    return node.op, node.value, *map(_key, node.operands)
-
-
-def _power(base: Node, exponent: float) -> Node:
-    if exponent in (1, 2, 0.5):
-        return apply({1: COPY, 2: SQUARE, 0.5: SQRT}[exponent], base)
-    return apply(POW, base, constant(exponent))
+_Key = tuple[object, ...]
 
 
-def _factors(node: Node) -> Factors:
-    """A product as bases and exponents."""
-    if node.op in (MUL, DIV):
-        first, second = map(_factors, node.operands)
-        return first + [(base, each if node.op == MUL else -each) for base, each in second]
-    if node.op == SQRT:
-        return [(node.operands[0], 0.5)]
-    if node.op == SQUARE or (node.op == POW and node.operands[1].op == CONSTANT):
-        exponent = 2 if node.op == SQUARE else node.operands[1].value
-        inner = _factors(node.operands[0])
-        if len(inner) == 1 and exponent == round(exponent):
-            return [(inner[0][0], inner[0][1] * exponent)]
-        return [(node.operands[0], exponent)]
-    return [(node, 1)]
+class _Factor(NamedTuple):
+    """A factor of a product is base^exponent. A divisor has a negative exponent."""
 
-
-def _collect(factors: Factors) -> tuple[float, Factors]:
-    """One number, and like factors as powers, in a standard order."""
-    number, bases = np.float64(1), {}
-    powers: dict[tuple[object, ...], float] = {}
-    for base, exponent in factors:
-        if base.op == CONSTANT:
-            with np.errstate(all="ignore"):
-                number *= np.float64(base.value) ** exponent
-        else:
-            bases[_key(base)] = base
-            powers[_key(base)] = powers.get(_key(base), 0.0) + exponent
-    order = sorted(bases, key=lambda key: (powers[key] < 0, key))
-    return float(number), [(bases[key], powers[key]) for key in order if powers[key]]
-
-
-def _multiply(number: float, factors: Factors) -> Node:
-    result = constant(number)
-    for base, exponent in factors:
-        result = apply(MUL if exponent > 0 else DIV, result, _power(base, abs(exponent)))
-    return result
-
-
-def _tidy(op: int, *operands: Node) -> Node:
-    """An operation, with products collected and exp(y·log x) as a power."""
-    node = apply(op, *operands)
-    if op == EXP and operands[0].op == MUL:
-        a, b = operands[0].operands
-        if LOG in (a.op, b.op):
-            base, exponent = (a, b) if a.op == LOG else (b, a)
-            return apply(POW, base.operands[0], exponent)
-    if node.op in (ADD, SUB) and (inner := node.operands[0]).op in (ADD, SUB):
-        first, second = inner.operands[1], node.operands[1]
-        if first.op == second.op == CONSTANT:
-            shift = apply(node.op, apply(inner.op, constant(0), first), second)
-            return apply(ADD, inner.operands[0], shift)
-    if op in (MUL, DIV, SQUARE):
-        number, factors = _collect(_factors(node))
-        # With huge or tiny values another order could overflow where this one does not.
-        if 1e-100 < abs(number) < 1e100:
-            return _multiply(number, factors)
-    return node
-
-
-def _add_up(parts: list[Node]) -> Node:
-    """A sum that starts with a positive part if it has one."""
-
-    def is_negative(node: Node) -> bool:
-        while node.op in (MUL, DIV):
-            node = node.operands[0]
-        return node.op == CONSTANT and node.value < 0
-
-    first = next((part for part in parts if not is_negative(part)), None)
-    total = constant(0)
-    for part in sorted(parts, key=lambda part: part is not first):
-        total = apply(ADD, total, part)
-    return total
+    base: Node
+    exponent: float
 
 
 def read(genome: bytes, gamma: float) -> Node:
+    """Return a genome's formula. With γ below 1, each operation blends with its first operand."""
     stack: list[Node] = []
-    parts = []
+    terms = []
     for op, value in np.frombuffer(genome, _GENE).tolist():
         if op == _END and stack:
-            parts.append(_tidy(MUL, constant(value), stack.pop()))
+            terms.append(_apply_and_tidy(MUL, constant(value), stack.pop()))
         elif op == _END:
-            parts += [constant(value)] if value else []
-        elif op in (COPY, CONSTANT):
-            stack.append(variable(int(value)) if op == COPY else constant(value))
+            if value:  # An intercept of 0 is left out.
+                terms.append(constant(value))
+        elif op == COPY:
+            stack.append(variable(int(value)))
+        elif op == CONSTANT:
+            stack.append(constant(value))
         else:
             operands = stack[-OPERATORS[op].arity :]
-            stack[-len(operands) :] = [blend(_tidy(op, *operands), operands[0], gamma)]
-    return _add_up(parts)
+            del stack[-len(operands) :]
+            result = _apply_and_tidy(op, *operands)
+            stack.append(blend(result, operands[0], gamma))
+    return _add_up(terms)
+
+
+def _add_up(terms: list[Node]) -> Node:
+    """Return the sum of the terms, with the first one that is not negative moved to the front."""
+    leader = next((term for term in terms if not _is_negative(term)), None)
+    leading = [term for term in terms if term is leader]
+    following = [term for term in terms if term is not leader]
+    total = constant(0)
+    for term in leading + following:
+        total = apply(ADD, total, term)
+    return total
+
+
+def _is_negative(term: Node) -> bool:
+    """Tell whether a term starts with a negative number."""
+    while term.op in (MUL, DIV):
+        term = term.operands[0]
+    return term.op == CONSTANT and term.value < 0
+
+
+def _apply_and_tidy(op: int, *operands: Node) -> Node:
+    """Return an operation on some operands, rewritten by the first of three rules that applies."""
+    node = apply(op, *operands)
+    if op == EXP and (power := _exponential_as_power(operands[0])):
+        return power
+    if shifted := _with_shifts_merged(node):
+        return shifted
+    if op in (MUL, DIV, SQUARE):
+        return _with_factors_collected(node)
+    return node
+
+
+def _exponential_as_power(argument: Node) -> Node | None:
+    """Return exp(argument) as x^y if the argument is y·log x, and otherwise None."""
+    if argument.op != MUL:
+        return None
+    left, right = argument.operands
+    if left.op == LOG:
+        return apply(POW, left.operands[0], right)
+    if right.op == LOG:
+        return apply(POW, right.operands[0], left)
+    return None
+
+
+def _with_shifts_merged(node: Node) -> Node | None:
+    """Return (x ± a) ± b as x + c if a and b are numbers, and otherwise None."""
+    if node.op not in (ADD, SUB):
+        return None
+    inner, b = node.operands
+    if inner.op not in (ADD, SUB):
+        return None
+    x, a = inner.operands
+    if a.op != CONSTANT or b.op != CONSTANT:
+        return None
+    signed_a = apply(inner.op, constant(0), a)
+    c = apply(node.op, signed_a, b)
+    return apply(ADD, x, c)
+
+
+def _with_factors_collected(product: Node) -> Node:
+    """Return a product as one coefficient times powers of distinct bases, in a standard order."""
+    coefficient, factors = _collect(_factors_of(product))
+    if not _LEAST_COEFFICIENT < abs(coefficient) < _GREATEST_COEFFICIENT:
+        return product
+    result = constant(coefficient)
+    for factor in factors:
+        op = MUL if factor.exponent > 0 else DIV
+        result = apply(op, result, _power(factor.base, abs(factor.exponent)))
+    return result
+
+
+def _factors_of(node: Node) -> list[_Factor]:
+    """Take a product apart. Anything else is its own only factor."""
+    if node.op in (MUL, DIV):
+        left, right = map(_factors_of, node.operands)
+        if node.op == DIV:
+            right = [_Factor(factor.base, -factor.exponent) for factor in right]
+        return left + right
+    if node.op == SQRT:
+        return [_Factor(node.operands[0], 0.5)]
+    if node.op == SQUARE:
+        return [_as_factor(node.operands[0], 2)]
+    if node.op == POW:
+        base, exponent = node.operands
+        if exponent.op == CONSTANT:
+            return [_as_factor(base, exponent.value)]
+    return [_Factor(node, 1)]
+
+
+def _as_factor(base: Node, exponent: float) -> _Factor:
+    """Return base^exponent. A whole power of another power becomes a single one."""
+    inner_factors = _factors_of(base)
+    if len(inner_factors) == 1 and exponent == round(exponent):
+        (inner,) = inner_factors
+        return _Factor(inner.base, inner.exponent * exponent)
+    return _Factor(base, exponent)
+
+
+def _collect(factors: list[_Factor]) -> tuple[float, list[_Factor]]:
+    """Return the product of the factors that are numbers, and the others with equal bases merged.
+
+    Those are sorted with the divisors last, and any that cancel are left out.
+    """
+    coefficient = np.float64(1)
+    bases: dict[_Key, Node] = {}
+    exponents: dict[_Key, float] = {}
+    for base, exponent in factors:
+        if base.op == CONSTANT:
+            with np.errstate(all="ignore"):
+                coefficient *= np.float64(base.value) ** exponent
+        else:
+            key = _key_of(base)
+            bases[key] = base
+            exponents[key] = exponents.get(key, 0.0) + exponent
+    order = sorted(bases, key=lambda key: (exponents[key] < 0, key))
+    merged = [_Factor(bases[key], exponents[key]) for key in order if exponents[key]]
+    return float(coefficient), merged
+
+
+@lru_cache(4096)
+def _key_of(node: Node) -> _Key:
+    """Return a value that is equal for equal formulas, and by which formulas can be sorted."""
+    return node.op, node.value, *map(_key_of, node.operands)
+
+
+def _power(base: Node, exponent: float) -> Node:
+    if exponent in _OPERATOR_OF_EXPONENT:
+        return apply(_OPERATOR_OF_EXPONENT[exponent], base)
+    return apply(POW, base, constant(exponent))

@@ -1,4 +1,4 @@
-"""Records as the monitor sees them: a study that is not complete, and several side by side."""
+"""This module opens records for the monitor, which shows one or several as a single `Record`."""
 
 from bisect import bisect_right
 from collections import Counter
@@ -6,109 +6,59 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import accumulate
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 from msgspec import structs
 
 from mwm.core.arrays import Array
-from mwm.core.experiment.commands import Event, Extend, Fork
-from mwm.core.experiment.snapshot import SUMMARY, ArmSnapshot, Snapshot, summarise
-from mwm.core.record.reader import CHART_POINTS, Part, Record, spaced
+from mwm.core.experiment.commands import Command, Event, Extend, Fork
+from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
+from mwm.core.record.arm_tables import ArmStatus
+from mwm.core.record.reader import CHART_POINTS, Origin, Record
+from mwm.core.record.unfinished_study import StudySoFar
 from mwm.core.search.settings import ArmSettings
 from mwm.core.tables.names import printable
 
-
-def record_names(records: Sequence[Record]) -> list[str]:
-    """As much of each path as tells them apart."""
-    paths = [record.path.absolute().with_suffix("").parts for record in records]
-    depth = next((n for n in range(1, 9) if len({p[-n:] for p in paths}) == len(paths)), 0)
-    names = [Path(*parts[-depth:]).as_posix() for parts in paths]
-    return list(map(printable, names if depth else (str(record.path) for record in records)))
-
-
-class StudySoFar(Record):
-    """The first arms of a study in batches, each with its first runs, as far as they are done."""
-
-    def __init__(self, path: Path) -> None:
-        super().__init__(path)
-        self._seen: object = None
-        self._runs: dict[int, int] = {}
-        self._last = 0
-        self._series: dict[tuple[int, int], Array] = {}
-
-    @property
-    def _whole(self) -> bool:
-        return bool(super().last)
-
-    @property
-    def last(self) -> int:
-        """Asking for it takes in the batches that have arrived."""
-        if self._whole:
-            return super().last
-        if self._seen != (stamp := self.stamp):
-            self._seen, runs, lengths = stamp, dict[int, int](), []
-            for arm, batch, generations in sorted(self.batches(), key=lambda b: (b[0], b[1].start)):
-                if batch.start == runs.get(arm, 0) and (arm in runs or arm == len(runs)):
-                    runs[arm] = batch.stop
-                    lengths.append(generations or self.settings.generations)
-            self._series = {k: v for k, v in self._series.items() if runs.get(k[0]) == k[1]}
-            self._runs, self._last = runs, min(lengths, default=0)
-        return self._last
-
-    @property
-    def lacking(self) -> str:
-        total = self.settings.runs * len(self.settings.arms)
-        return "" if self._whole else f"only {sum(self._runs.values()):,} of {total:,} runs"
-
-    def arms(self, generation: int) -> dict[int, tuple[ArmSettings, bool]]:
-        if self._whole:
-            return super().arms(generation)
-        return {index: self._settings(index, generation) for index in self._runs}
-
-    def _parts(self, arm: int, generation: int) -> list[Part]:
-        runs = self.settings.runs if self._whole else self._runs[arm]
-        return [part for part in self._stored_parts(arm, generation) if part[0] < runs]
-
-    def series(self, arm: int, first: int, last: int, points: int = CHART_POINTS) -> Array:
-        if self._whole:
-            return super().series(arm, first, last, points)
-        if (key := (arm, self._runs[arm])) not in self._series:
-            self._series[key], earlier = np.empty(self._last, SUMMARY), 0.0
-            for place in range(self._last):
-                self._series[key][place] = summarise(
-                    place + 1, self.figures(arm, place + 1), earlier
-                )
-                earlier = float(self._series[key]["improvements"][place])
-        return np.asarray(self._series[key][np.array(spaced(first, last, points)) - 1])
-
-    def snapshot(self, generation: int | None = None) -> Snapshot:
-        if self._whole or not self._last:
-            return super().snapshot(generation)
-        arms = tuple(self.arm(index, generation or self._last) for index in self._runs)
-        evaluations = sum(int(arm.summary["evaluations"]) for arm in arms)
-        return Snapshot(generation or self._last, 0.0, evaluations, arms)
+# A record's short name has at most this many parts of its path.
+_MOST_PATH_PARTS = 8
 
 
 def opened(path: Path) -> Record:
+    """Open a record. If it is a study that is not complete, show the runs that are done."""
     with Record(path) as record:
-        unfinished = record.meta("batched") and not record.last
-    return StudySoFar(path) if unfinished else Record(path)
+        is_unfinished_study = record.meta("batched") and not record.last
+    return StudySoFar(path) if is_unfinished_study else Record(path)
+
+
+def record_names(records: Sequence[Record]) -> list[str]:
+    """Name each record by as much of the end of its path as tells them all apart."""
+    paths = [record.path.absolute().with_suffix("").parts for record in records]
+    for count in range(1, _MOST_PATH_PARTS + 1):
+        endings = [parts[-count:] for parts in paths]
+        if len(set(endings)) == len(endings):
+            return [printable(Path(*ending).as_posix()) for ending in endings]
+    return [printable(str(record.path)) for record in records]
 
 
 class SideBySide(Record):
-    """Several records' arms as one record's. One that has ended stays at its last generation.
+    """This view shows the arms of several records as the arms of one.
 
-    Its own settings and plan are the first record's. `origin` leads to each arm's.
+    The arms are numbered through, record after record. If several have the same name, each gets
+    its record's name in front. A record that has ended stays at its last generation.
+
+    The view's own settings and setup are the first record's, and `origin` leads to each arm's. It
+    takes in what has been written only when `last` is read, which must be done before all else.
     """
 
     def __init__(self, records: Sequence[Record]) -> None:
-        self.records, first = records, records[0]
-        self.path, self.database, self.setup = first.path, first.database, first.setup
-        self._names = record_names(records)
-        self._lasts: list[int] = []
-        self._starts: list[int] = []
-        self._shared: set[str] = set()
+        self.records = records
+        self.path = records[0].path
+        self.database = records[0].database
+        self.setup = records[0].setup
+        # These three lists have an entry for each record, at its position in `records`.
+        self._record_names = record_names(records)
+        self._last_generations: list[int] = []
+        self._first_arms: list[int] = []  # The index that the record's first arm has here.
+        self._repeated_names: set[str] = set()
 
     @property
     def stamp(self) -> object:
@@ -116,73 +66,96 @@ class SideBySide(Record):
 
     @property
     def last(self) -> int:
-        """Asking for it takes in what has been written since."""
-        self._lasts = [record.last for record in self.records]
-        arms = [r.arms(n) if n else {} for r, n in zip(self.records, self._lasts, strict=True)]
-        self._starts = [0, *accumulate(map(len, arms))]
-        names = Counter(settings.name for each in arms for settings, _ in each.values())
-        self._shared = {name for name, count in names.items() if count > 1}
-        return max(self._lasts)
+        """Take in what has been written since, and return the newest generation of any record."""
+        self._last_generations = [record.last for record in self.records]
+        newest = max(self._last_generations)
+        arms_by_record = self._arms_by_record(newest)
+        self._first_arms = [0, *accumulate(len(arms) for arms in arms_by_record[:-1])]
+        names = Counter(arm.settings.name for arms in arms_by_record for arm in arms.values())
+        self._repeated_names = {name for name, count in names.items() if count > 1}
+        return newest
+
+    def _arms_by_record(self, generation: int) -> list[dict[int, ArmStatus]]:
+        """Return each record's arms, as it names and numbers them. An empty record has none."""
+        return [
+            record.arms(min(generation, last)) if last else {}
+            for record, last in zip(self.records, self._last_generations, strict=True)
+        ]
 
     @property
     def lacking(self) -> str:
-        return ", ".join(filter(None, (record.lacking for record in self.records)))
+        phrases = [record.lacking for record in self.records]
+        return ", ".join(phrase for phrase in phrases if phrase)
 
-    def _place(self, arm: int) -> int:
-        return bisect_right(self._starts, arm) - 1
+    def plan(self) -> Extend:
+        return Extend(generations=max(self._last_generations), seconds=None)
 
-    def origin(self, arm: int) -> tuple[Record, int]:
-        return self.records[self._place(arm)], arm - self._starts[self._place(arm)]
+    # Finding and naming an arm
 
-    def _name(self, place: int, name: str) -> str:
-        return f"{self._names[place]}: {name}" if name in self._shared else name
+    def _record_position(self, arm: int) -> int:
+        """Return the position in `records` of the one that holds an arm."""
+        return bisect_right(self._first_arms, arm) - 1
 
-    def _renamed(self, place: int, settings: ArmSettings) -> ArmSettings:
-        return structs.replace(settings, name=self._name(place, settings.name))
+    def origin(self, arm: int) -> Origin:
+        position = self._record_position(arm)
+        return Origin(self.records[position], arm - self._first_arms[position])
 
-    def arms(self, generation: int) -> dict[int, tuple[ArmSettings, bool]]:
-        return {
-            self._starts[place] + index: (self._renamed(place, settings), steered)
-            for place, (record, last) in enumerate(zip(self.records, self._lasts, strict=True))
-            for index, (settings, steered) in (
-                record.arms(min(generation, last)) if last else {}
-            ).items()
-        }
+    def _shown_name(self, position: int, arm_name: str) -> str:
+        if arm_name in self._repeated_names:
+            return f"{self._record_names[position]}: {arm_name}"
+        return arm_name
+
+    def _renamed_settings(self, position: int, settings: ArmSettings) -> ArmSettings:
+        return structs.replace(settings, name=self._shown_name(position, settings.name))
+
+    def _renamed_command(self, position: int, command: Command) -> Command:
+        if isinstance(command, Extend):  # It names no arm.
+            return command
+        if isinstance(command, Fork):
+            command = structs.replace(command, name=self._shown_name(position, command.name))
+        return structs.replace(command, arm=self._shown_name(position, command.arm))
+
+    # Passing questions on to the records
+
+    def arms(self, generation: int) -> dict[int, ArmStatus]:
+        statuses = {}
+        for position, arms in enumerate(self._arms_by_record(generation)):
+            for index, status in arms.items():
+                settings = self._renamed_settings(position, status.settings)
+                statuses[self._first_arms[position] + index] = ArmStatus(settings, status.steered)
+        return statuses
 
     def arm(self, index: int, generation: int) -> ArmSnapshot:
-        (record, own), place = self.origin(index), self._place(index)
-        arm = record.arm(own, min(generation, self._lasts[place]))
-        return replace(arm, index=index, settings=self._renamed(place, arm.settings))
+        origin = self.origin(index)
+        position = self._record_position(index)
+        arm = origin.record.arm(origin.arm, min(generation, self._last_generations[position]))
+        return replace(arm, index=index, settings=self._renamed_settings(position, arm.settings))
 
     def first(self, arm: int) -> int:
-        record, own = self.origin(arm)
-        return record.first(own)
+        origin = self.origin(arm)
+        return origin.record.first(origin.arm)
 
     def figures(self, arm: int, generation: int) -> Array:
-        record, own = self.origin(arm)
-        return record.figures(own, generation)
+        origin = self.origin(arm)
+        return origin.record.figures(origin.arm, generation)
 
     def series(self, arm: int, first: int, last: int, points: int = CHART_POINTS) -> Array:
-        (record, own), end = self.origin(arm), self._lasts[self._place(arm)]
-        return record.series(own, min(first, end), min(last, end), points)
+        origin = self.origin(arm)
+        end = self._last_generations[self._record_position(arm)]
+        return origin.record.series(origin.arm, min(first, end), min(last, end), points)
 
     def snapshot(self, generation: int | None = None) -> Snapshot:
         generation = generation or self.last
         arms = tuple(self.arm(index, generation) for index in self.arms(generation))
-        return Snapshot(generation, 0.0, sum(int(arm.summary["evaluations"]) for arm in arms), arms)
-
-    def plan(self) -> Extend:
-        return Extend(max(self._lasts), None)
+        evaluations = sum(int(arm.summary["evaluations"]) for arm in arms)
+        return Snapshot(generation, seconds=0.0, evaluations=evaluations, arms=arms)
 
     def events(self) -> list[Event]:
-        found = []
-        for place, record in enumerate(self.records):
-            for event in record.events() if self._lasts[place] else ():
-                keys = ("arm", "name") if isinstance(event.command, Fork) else ("arm",)
-                names: dict[str, Any] = {
-                    key: self._name(place, name)
-                    for key in keys
-                    if (name := getattr(event.command, key, ""))
-                }
-                found.append(event._replace(command=structs.replace(event.command, **names)))
-        return sorted(found, key=lambda event: event.generation)
+        events = []
+        for position, record in enumerate(self.records):
+            if not self._last_generations[position]:
+                continue
+            for event in record.events():
+                command = self._renamed_command(position, event.command)
+                events.append(event._replace(command=command))
+        return sorted(events, key=lambda event: event.generation)

@@ -1,6 +1,10 @@
-"""Write a record. Whatever happens, the file holds the state at its last commit."""
+"""`Writer` writes a record. Whatever happens, the file holds the state at its last commit.
 
-import dataclasses
+A record has at most one writer, which holds a lock on a `.lock` file beside it. Any number of
+processes may read the record meanwhile. SQLite cannot commit while one of them is in the middle of
+a query, so a commit may have to wait.
+"""
+
 import logging
 import os
 import platform
@@ -14,209 +18,233 @@ from pathlib import Path
 from typing import Any
 
 import filelock
-import numpy as np
 
-from mwm.core.arrays import Array
 from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.files import drafted
-from mwm.core.problems.problem import Problem
-from mwm.core.record.format import (
-    MEMORY,
-    SCHEMA,
-    Layout,
-    Rows,
-    array_rows,
-    as_json,
-    connect,
-    reading,
-)
+from mwm.core.record.connection import connect
+from mwm.core.record.format import MEMORY, SCHEMA, Rows, as_json, reading
 from mwm.core.record.migration import upgrade
 from mwm.core.record.reader import Image, Record
+from mwm.core.record.stored_arrays import ArrayRow
+from mwm.core.record.stored_problems import describe_problems, problem_rows
 
-FOLDER = Path("mwm-runs")
-# Far longer than our own readers take.
-BUSY_MILLISECONDS = 1000
+# A record goes here unless the user names its file.
+_USUAL_FOLDER = Path("mwm-runs")
+# Such a record's name has at most this many characters of the experiment's name.
+_LONGEST_STEM = 60
+# One attempt to commit waits this long for readers. That is far longer than our own readers take.
+_BUSY_MILLISECONDS = 1000
+
 _log = logging.getLogger(__name__)
 
 
 def fresh_path(name: str) -> Path:
-    stem = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip("-.")[:60] or "experiment"
-    return FOLDER / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{os.urandom(2).hex()}.mwm"
+    """Return a path for a new record, made of the experiment's name, the time and a random tag."""
+    plain_name = re.sub(r"[^\w.-]+", "-", name, flags=re.ASCII).strip("-.")
+    stem = plain_name[:_LONGEST_STEM] or "experiment"
+    tag = os.urandom(2).hex()
+    return _USUAL_FOLDER / f"{stem}-{datetime.now():%Y%m%d-%H%M%S}-{tag}.mwm"
 
 
 def has_writer(path: Path) -> bool:
-    name = _lock_of(path)
+    """Tell whether a writer has the record open, by trying to take its lock."""
+    lock_path = _lock_path(path)
     try:
-        if name.exists():
-            with filelock.FileLock(name, blocking=False):
+        if lock_path.exists():
+            with filelock.FileLock(lock_path, blocking=False):
                 pass
-    except OSError:  # a timeout is one
+    except OSError:  # This includes filelock.Timeout, which means that the lock is held.
         return True
     return False
 
 
-def _lock_of(path: Path) -> Path:
-    return Path(f"{path.resolve()}.lock")
-
-
-def _insert(
-    database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]], width: int
-) -> None:
-    database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({','.join('?' * width)})", rows)
-
-
-def _arrays(problem: Problem) -> dict[str, Array]:
-    fields = {field.name: getattr(problem, field.name) for field in dataclasses.fields(problem)}
-    return {name: value for name, value in fields.items() if isinstance(value, np.ndarray)}
-
-
-def _problem_rows(setup: Setup) -> Iterator[tuple[Any, ...]]:
-    for key, problem in setup.stored.items():
-        for name, array in _arrays(problem).items():
-            yield from array_rows(f"problem {key}", name, array)
-
-
-def _describe(problem: Problem) -> dict[str, Any]:
-    layouts = {name: Layout.of(array) for name, array in _arrays(problem).items()}
-    names = [field.name for field in dataclasses.fields(problem) if field.name not in layouts]
-    return {name: getattr(problem, name) for name in names} | {"arrays": layouts}
-
-
-def _initialise(database: sqlite3.Connection, setup: Setup, batched: bool) -> None:
-    versions = {name: version(name) for name in ("mwm-tui", "numpy", "numba")}
-    meta = {
-        "settings": setup.settings,
-        "problems": {key: _describe(problem) for key, problem in setup.stored.items()},
-        "batched": batched,
-        "created": datetime.now().astimezone().isoformat(timespec="seconds"),
-        "versions": versions | {"python": platform.python_version()},
-    }
-    with database:
-        database.executescript(f"BEGIN; {SCHEMA}")
-        _insert(database, "meta", [(key, as_json(value)) for key, value in meta.items()], 2)
-
-
 def save_copy(record: Record, path: Path, overwrite: bool = False) -> None:
-    """Write a record to a new file, together with its problems' arrays."""
+    """Write a record to a new file, which appears whole or not at all."""
     with drafted(path, overwrite) as draft:
         try:
             with closing(sqlite3.connect(draft)) as database, database:
                 record.database.backup(database)
-                if record.path is MEMORY:
-                    _insert(database, "arrays", _problem_rows(record.setup), 4)
+                if record.path is MEMORY:  # Such a record has its problems' arrays only in `setup`.
+                    _insert(database, "arrays", problem_rows(record.setup), len(ArrayRow._fields))
         except sqlite3.Error as error:
             raise UserError(f"Cannot write {path}: {error}.") from None
 
 
 class Writer:
-    """The one writer of a record. Given a setup it creates the record, and otherwise opens it.
-
-    With the path MEMORY nothing reaches the disk.
-    """
+    """This is the one writer of a record. Its `record` also reads what is not yet committed."""
 
     def __init__(self, path: Path, setup: Setup | None = None, batched: bool = False) -> None:
+        """Create a record for `setup`, or without a setup open the existing one.
+
+        With the path MEMORY nothing reaches the disk. `batched` marks the record of a study.
+        """
         self.path = path
+        self._is_open = False
+        self._is_waiting_for_reader = False
         self._failure: UserError | None = None
-        self._blocked = False
-        with ExitStack() as held:
+
+        # If opening fails, this releases the lock and the connections. Otherwise `close` does.
+        with ExitStack() as resources:
             if setup is None:
-                connect(path).close()
+                database = self._open_existing(resources)
             else:
-                database = held.enter_context(closing(sqlite3.connect(MEMORY)))
-                _initialise(database, setup, batched)
-                draft = Record(MEMORY, database)
-                draft.setup = setup
-            if path is not MEMORY:
-                self._lock(held)
-                if setup:
-                    save_copy(draft, path)
-                database = held.enter_context(closing(connect(path)))
-                with reading(path), self._writing():
-                    upgrade(database, in_file=True)
+                database = self._create(resources, setup, batched)
             self.record = Record(path, database)
-            self._held = held.pop_all()
+            self._resources = resources.pop_all()
+        self._is_open = True
+        if setup is not None:
+            self.record.setup = setup
         # Rows reach the file only at a commit, so that until then no reader waits or is waited for.
         self.record.rows("PRAGMA cache_spill = OFF")
-        self.record.rows(f"PRAGMA busy_timeout = {BUSY_MILLISECONDS}")
-        if setup:
-            self.record.setup = setup
+        self.record.rows(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")
 
-    def _lock(self, held: ExitStack) -> None:
-        """The system drops this lock when its process dies, so a crash leaves nothing stuck."""
-        name = _lock_of(self.path)
+    def _open_existing(self, resources: ExitStack) -> sqlite3.Connection:
+        connect(self.path).close()  # What is no record is refused before a lock is put beside it.
+        self._lock(resources)
+        return self._connect(resources)
+
+    def _create(self, resources: ExitStack, setup: Setup, batched: bool) -> sqlite3.Connection:
+        """Make the record in memory and then copy it, so that its file is never half made."""
+        database = resources.enter_context(closing(sqlite3.connect(MEMORY)))
+        _initialise(database, setup, batched)
+        if self.path is MEMORY:
+            return database
+        draft = Record(MEMORY, database)
+        draft.setup = setup
+        self._lock(resources)
+        save_copy(draft, self.path)
+        return self._connect(resources)
+
+    def _connect(self, resources: ExitStack) -> sqlite3.Connection:
+        """Open the file, and bring it to the present format."""
+        database = resources.enter_context(closing(connect(self.path)))
+        with reading(self.path), self._writing():
+            upgrade(database, in_file=True)
+        return database
+
+    def _lock(self, resources: ExitStack) -> None:
+        """Keep other writers out. The system drops the lock if this process dies."""
+        lock_path = _lock_path(self.path)
         with self._writing():
             self.path.parent.mkdir(parents=True, exist_ok=True)
             try:
-                held.enter_context(filelock.FileLock(name, blocking=False, thread_local=False))
+                resources.enter_context(
+                    filelock.FileLock(lock_path, blocking=False, thread_local=False)
+                )
             except filelock.Timeout:
                 raise UserError(
                     f"Another process is writing {self.path}. `mwm-tui open` can follow it."
                 ) from None
-        held.callback(_remove, name)
+        resources.callback(_remove_quietly, lock_path)
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        if self._failure:  # rows were rolled back, so later ones would leave a gap
+        """Turn a failed write into a message for the user, and refuse every write after it.
+
+        The rows since the last commit are then lost, so later ones would leave a gap.
+        """
+        if self._failure:
             raise self._failure
         try:
             yield
         except (sqlite3.Error, OSError) as error:
             reason = getattr(error, "strerror", None) or str(error)
             advice = ""
-            if hasattr(self, "record"):
+            if self._is_open:
                 with suppress(sqlite3.Error):
                     self.record.database.rollback()
                 advice = " Is the disk full? What was saved before still opens and resumes."
-            elif getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY":
+            elif _is_busy(error):
                 advice = " Another program is reading it."
             self._failure = UserError(f"Cannot write {self.path}: {reason}.{advice}")
             raise self._failure from None
 
     def execute(self, statement: str, *values: Any) -> None:
+        """Run an SQL statement that changes the record."""
         with self._writing():
             self.record.database.execute(statement, values)
 
     def add(self, rows: Rows) -> None:
+        """Insert rows into their tables. A row replaces any that has the same key."""
         with self._writing():
-            for table, each in rows.items():
-                if each:
-                    _insert(self.record.database, table, each, len(each[0]))
+            for table, table_rows in rows.items():
+                if table_rows:
+                    _insert(self.record.database, table, table_rows, columns=len(table_rows[0]))
 
     def set_meta(self, key: str, value: Any) -> None:
         self.add({"meta": [(key, as_json(value))]})
 
     def commit(self, patiently: bool = True) -> bool:
-        """Whether it could. While a reader holds its lock, new rows wait in memory."""
-        database = self.record.database
+        """Save what has been written, and tell whether that was possible.
+
+        If a reader keeps the file locked, wait for it if `patiently`. Otherwise give up, and the
+        new rows stay in memory until a later commit.
+        """
         with self._writing():
-            while database.in_transaction:
-                try:
-                    database.commit()
-                except sqlite3.OperationalError as error:
-                    if error.sqlite_errorname != "SQLITE_BUSY":
-                        raise
-                    if not self._blocked:
-                        _log.warning(
-                            "Waiting to save %s: another program is reading it.", self.path
-                        )
-                    self._blocked = True
-                    if not patiently:
-                        return False
-            if self._blocked:
-                _log.warning("Saved %s.", self.path)
-            self._blocked = False
+            while not self._try_commit():
+                if not self._is_waiting_for_reader:
+                    _log.warning("Waiting to save %s: another program is reading it.", self.path)
+                self._is_waiting_for_reader = True
+                if not patiently:
+                    return False
+        if self._is_waiting_for_reader:
+            _log.warning("Saved %s.", self.path)
+        self._is_waiting_for_reader = False
+        return True
+
+    def _try_commit(self) -> bool:
+        database = self.record.database
+        try:
+            if database.in_transaction:
+                database.commit()
+        except sqlite3.OperationalError as error:
+            if _is_busy(error):
+                return False
+            raise
         return True
 
     def source(self) -> Path | Image:
-        """What a reader opens, once this writer is closed."""
+        """Return what a `Record` can be opened from, also after this writer is closed."""
         return self.record.image() if self.path is MEMORY else self.path
 
     def close(self) -> None:
-        """What was not committed is dropped."""
-        self._held.close()
+        """Close the record and release its lock. What was not committed is dropped."""
+        self._resources.close()
 
 
-def _remove(path: Path) -> None:
+def _initialise(database: sqlite3.Connection, setup: Setup, batched: bool) -> None:
+    """Create the tables in an empty database, and fill in `meta`."""
+    versions = {name: version(name) for name in ("mwm-tui", "numpy", "numba")}
+    meta = {
+        "settings": setup.settings,
+        "problems": describe_problems(setup),
+        "batched": batched,
+        "created": datetime.now().astimezone().isoformat(timespec="seconds"),
+        "versions": versions | {"python": platform.python_version()},
+    }
+    rows = [(key, as_json(value)) for key, value in meta.items()]
+    with database:
+        database.executescript(f"BEGIN; {SCHEMA}")
+        _insert(database, "meta", rows, columns=2)
+
+
+def _insert(
+    database: sqlite3.Connection, table: str, rows: Iterable[tuple[Any, ...]], columns: int
+) -> None:
+    placeholders = ",".join("?" * columns)
+    database.executemany(f"INSERT OR REPLACE INTO {table} VALUES ({placeholders})", rows)
+
+
+def _is_busy(error: Exception) -> bool:
+    """Tell whether an error only means that another connection has locked the database."""
+    return getattr(error, "sqlite_errorname", "") == "SQLITE_BUSY"
+
+
+def _lock_path(path: Path) -> Path:
+    return Path(f"{path.resolve()}.lock")
+
+
+def _remove_quietly(path: Path) -> None:
     with suppress(OSError):
         path.unlink()

@@ -1,18 +1,29 @@
-"""What an algorithm must provide. This file stays free of Numba, so that start-up is quick."""
+"""`Search` is the class that an algorithm implements.
+
+An *arm* is one algorithm with one choice of settings, and one `Search` object holds all of its
+runs. A *genome* is a program as bytes, in any encoding that the algorithm likes. A run's *champion*
+is the genome of its best program.
+
+The smallest algorithm, such as tests/extension/climber.py, does five things:
+
+1. Its `__init__` makes its arrays, and enters them in `state`.
+2. `advance` takes one run through one generation.
+3. `champion` gives a run's best genome.
+4. `program` turns a genome into a program.
+5. `footprint` says how much memory a run takes.
+
+That is enough for it to be watched, recorded, resumed and exported. Every other method is optional.
+Most belong to a `Trait`, and are called only if the arm's settings declare that trait.
+
+This file must not import Numba, so that start-up is quick.
+"""
 
 from __future__ import annotations
 
 import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import (
-    TYPE_CHECKING,
-    ClassVar,
-    Generic,
-    NamedTuple,
-    TypeVar,
-    cast,
-)
+from typing import TYPE_CHECKING, ClassVar, Generic, NamedTuple, TypeVar, cast
 
 import numpy as np
 
@@ -28,161 +39,220 @@ if TYPE_CHECKING:
     from mwm.core.machine.program import Program
     from mwm.core.problems.problem import Problem
 
+T = TypeVar("T")
+S = TypeVar("S", bound=ArmSettings)
+
 
 class Gene(NamedTuple):
-    """One distribution of a UMDA."""
+    """A gene is a part of a genome for which a UMDA learns the probability of each choice."""
 
     name: str
     choices: tuple[str, ...]
 
 
-T = TypeVar("T")
-S = TypeVar("S", bound=ArmSettings)
-
-
 class Search(ABC, Generic[S]):
-    """The runs of one arm. Each generation calls `prepare`, then its result on every thread."""
+    """A search holds the runs of one arm, and takes them through the generations.
 
+    In each generation the experiment calls `get_ready` and `prepare`. It then runs the job that
+    `prepare` has returned on all of its threads at once. When they are done it calls `conclude`,
+    reads the figures in `runs`, and asks for each `champion` that is new.
+
+    The class methods need no runs, so they also serve a record that is only being read.
+    """
+
+    # If this is true, a run rests once it is solved, and the arm stops when all of them are.
     stops_when_solved: ClassVar[bool] = False
-    # Raise this when `state` changes its meaning. A checkpoint of another revision is not loaded.
+    # Raise this when `state` or `dump` changes its meaning. A checkpoint of another revision is
+    # not loaded.
     revision: ClassVar[int] = 1
-    # With Trait.POPULATION: the names of its genetic operators, and whether an offspring can be a
-    # parent in the generation of its birth.
+    # With Trait.POPULATION, these are the names of the genetic operators that births refer to.
     operators: ClassVar[tuple[str, ...]] = ()
+    # With Trait.POPULATION, this tells whether an offspring can be a parent in its own generation.
     steady_state: ClassVar[bool] = False
 
     def __init__(self, settings: S, problem: Problem, streams: Array) -> None:
-        self.settings, self.problem = settings, problem
+        """Make one run for each of `streams`, which are the seeds of the runs' random numbers."""
+        # The arm replaces these two when the user steers it, or when the target moves.
+        self.settings = settings
+        self.problem = problem
+        # Each run has a row of RUN, in which the search reports its figures.
         self.runs = aligned((len(streams),), RUN)
         self.runs["stream"] = streams
-        # Everything that a checkpoint needs; the rest can be derived.
+        # A checkpoint or a fork copies these arrays, and fills them again in place.
         self.state: dict[str, Array] = {"runs": self.runs}
-        # If this is off, a generation does no more than score a stale population again.
+        # While this is false, a generation breeds nothing. It only scores stale runs again.
         self.breeding = True
-        # A search whose runs spend at different rates must itself keep each within this.
+        # These are the most evaluations for one run. The arm ends when all have spent them, so a
+        # search whose runs spend at different rates must itself hold back the faster ones.
         self.budget: int | None = None
-        # Its kernels fill these in for a single run, once `observe` has made room.
+        # The kernels note births here, once `observe` has made room for them.
         self.observed = np.zeros(0, BIRTH)
         self._scratch_of_thread = threading.local()
 
-    def scratch(self, make: Callable[[], T]) -> T:
-        """Working memory, made once for each thread."""
-        if not hasattr(self._scratch_of_thread, "value"):
-            self._scratch_of_thread.value = make()
-        return cast(T, self._scratch_of_thread.value)
+    @classmethod
+    @abstractmethod
+    def footprint(cls, settings: S, problem: Problem) -> int:
+        """Return the bytes that one run takes. Raise a UserError for a problem it cannot take."""
+
+    # Running a generation
 
     def advance(self, run: int, generation: int) -> None:
-        """Take one run through a generation, and fill in its FIGURES and `new_champion`."""
+        """Take one run through a generation. Fill in its FIGURES and `new_champion` in `runs`.
+
+        Other threads advance other runs meanwhile. Generations count from 1.
+        """
         raise NotImplementedError
 
     def prepare(self, generation: int) -> Callable[[Array], None]:
-        """A job that advances runs until the shared counter that it is given has none left.
+        """Return the job that every thread runs in this generation.
 
-        A search with kernels gives its own job, and needs no `advance`.
+        The job here calls `advance` for each run. A search with kernels returns its own job
+        instead, and needs no `advance`. Such a job gets a counter that the threads share, and takes
+        the numbers of runs from it with `jit.claim` until none is left.
         """
-        waiting = iter(range(len(self.runs) if generation and self.breeding else 0))
+        has_work = generation > 0 and self.breeding
+        # The threads share this iterator, so each run goes to exactly one of them.
+        waiting_runs = iter(range(len(self.runs) if has_work else 0))
 
-        def job(_: Array) -> None:
-            for run in waiting:
+        def job(counter: Array) -> None:
+            for run in waiting_runs:
                 self.advance(run, generation)
                 self.runs["stale"][run] = False
 
         return job
 
+    def scratch(self, make: Callable[[], T]) -> T:
+        """Return the calling thread's working memory, which `make` creates on its first call."""
+        if not hasattr(self._scratch_of_thread, "value"):
+            self._scratch_of_thread.value = make()
+        return cast(T, self._scratch_of_thread.value)
+
+    def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]] | None:
+        """Finish a generation, after all threads are done.
+
+        With Trait.FRONT, return the recommended formula and the whole front, which includes it.
+        """
+        return None
+
     @abstractmethod
     def champion(self, run: int) -> bytes:
-        """The genome of the run's best program."""
+        """Return the genome of a run's best program."""
+
+    # Keeping compilation out of the search's time
 
     def warm_up(self) -> None:
-        """Call every kernel with nothing to do."""
-        self.prepare(0)(np.array([len(self.runs)]))
+        """Call every kernel with nothing to do, so that it is compiled before the search starts."""
+        job = self.prepare(generation=0)
+        exhausted_counter = np.array([len(self.runs)])
+        job(exhausted_counter)
         self.probabilities()
 
     def get_ready(self, generation: int) -> None:
         """Do what a generation needs and what must not count as search time, such as compiling."""
 
-    def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]] | None:
-        """After the threads: a recommended program and its front, if the algorithm keeps one."""
-        return None
-
-    def probabilities(self) -> Floats | None:
-        """The UMDA's mean over the runs, a row for each gene."""
-        return None
-
-    def observe(self) -> None:
-        """With Trait.POPULATION and one run, before `prepare`: note each birth from now on."""
-        raise NotImplementedError
-
-    def births(self) -> tuple[Array, list[bytes]]:
-        """Those of the last generation that was bred, in order, and their genomes."""
-        raise NotImplementedError
-
-    def population(self) -> Members:
-        """Of the first run."""
-        raise NotImplementedError
-
-    def inject(self, text: str) -> None:
-        """Put a program that the user typed into every run."""
-        raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
-
-    def pin(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
-        """With Trait.MODELS: take the user's models, and the constants that groups share."""
-
-    def start_from(self, front: tuple[Candidate, ...]) -> None:
-        """With Trait.FRONT: take up an earlier search's formulas, before the first generation."""
+    # Saving what is not an array of `state`
 
     def dump(self) -> bytes:
-        """What a checkpoint needs besides the arrays of `state`."""
+        """Return whatever a checkpoint or a fork needs besides the arrays of `state`."""
         return b""
 
     def restore(self, notes: bytes) -> None:
-        """Take up what `dump` gave."""
+        """Take up what `dump` has returned. The arrays of `state` are already filled in."""
+
+    # Reading genomes and typed programs
 
     @classmethod
     @abstractmethod
-    def footprint(cls, settings: S, problem: Problem) -> int:
-        """Bytes for each run. Refuses a problem that the algorithm cannot take."""
-
-    @classmethod
-    @abstractmethod
-    def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program: ...
-
-    @classmethod
-    def fit_result(cls, problem: Problem, candidate: Candidate) -> FitResult | None:
-        """If the candidate's constants were fitted, give what that fit has learned."""
-        return None
+    def program(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> Program:
+        """Return the program of a genome. Records keep genomes, so old ones must stay readable."""
 
     @classmethod
     def programs(
         cls, settings: S, problem: Problem, genomes: Sequence[bytes], gamma: float
     ) -> Programs:
-        """Many at once, only to be run. A search with many runs should do this faster."""
+        """Return the code of many genomes as one batch, which can be run but not shown.
+
+        A search with many runs should override this with something faster.
+        """
         from mwm.core.machine.program import together
 
-        return together([cls.program(settings, problem, each, gamma) for each in genomes])
-
-    @classmethod
-    def takes_as_seed(cls, text: str) -> bool:
-        """With Trait.SEEDS: whether a typed program is in the notation that `inject` reads."""
-        return True
+        return together([cls.program(settings, problem, genome, gamma) for genome in genomes])
 
     @classmethod
     def typed(cls, settings: S, problem: Problem, text: str) -> Program:
-        """The program that a user typed."""
+        """Return the program that a user has typed. By default the text is read as a formula."""
         from mwm.core.formula.expression import to_program
         from mwm.core.formula.parser import parse
 
-        return to_program(
-            parse(text, problem.variables, settings.defined if settings else None),
-            problem.variables,
-        )
+        defined_functions = settings.defined if settings else None
+        formula = parse(text, problem.variables, defined_functions)
+        return to_program(formula, problem.variables)
+
+    # With Trait.SEEDS
+
+    def inject(self, text: str) -> None:
+        """Put a program that the user has typed into every run, or raise a UserError."""
+        raise UserError(f"A {self.settings.algorithm} arm cannot be seeded.")
+
+    @classmethod
+    def takes_as_seed(cls, text: str) -> bool:
+        """Tell whether a typed program is in the notation that `inject` reads."""
+        return True
+
+    # With Trait.POPULATION. A run is observed by working it out again in a search of its own.
+
+    def observe(self) -> None:
+        """Note every birth of the only run from now on. This is called before `prepare`."""
+        raise NotImplementedError
+
+    def births(self) -> tuple[Array, list[bytes]]:
+        """Return the rows of BIRTH of the last generation that bred, and the offspring's genomes.
+
+        Both are in the order of birth.
+        """
+        raise NotImplementedError
+
+    def population(self) -> Members:
+        """Return the present members of the first run's population."""
+        raise NotImplementedError
+
+    # With Trait.UMDA
+
+    def probabilities(self) -> Floats | None:
+        """Return the probability of each choice, averaged over the runs, with a row for each gene.
+
+        A search without a UMDA is asked too, and returns None.
+        """
+        return None
 
     @classmethod
     def genes(cls, settings: S, problem: Problem, numbers: int) -> list[Gene]:
-        """Those whose probabilities a snapshot has, in so many `numbers`."""
+        """Return the genes that the rows of `probabilities` stand for.
+
+        `numbers` is how many probabilities the snapshot at hand holds in all.
+        """
         return []
 
     @classmethod
     def choices(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> dict[int, int]:
-        """For each gene that is active in a program, its choice."""
+        """Return a genome's choice for each gene that is active in it. Both are positions."""
         return {}
+
+    # With Trait.MODELS
+
+    def pin(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
+        """Take the user's models, to fit them and keep them on the front.
+
+        `shared` names the constants that all groups of rows share, if the user has said so. Any
+        other search is called too, without models.
+        """
+
+    @classmethod
+    def fit_result(cls, problem: Problem, candidate: Candidate) -> FitResult | None:
+        """Return what the fit of a candidate's constants has learned, or None if it had none."""
+        return None
+
+    # With Trait.FRONT
+
+    def start_from(self, front: tuple[Candidate, ...]) -> None:
+        """Take up the formulas of an earlier search, before the first generation of this one."""

@@ -1,12 +1,54 @@
 """The cache of compiled kernels never changes a result."""
 
+import ast
 import os
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
+from mwm.core.machine import kernel_cache
 from tests.support.paths import ROOT
+
+CORE = Path(kernel_cache.__file__).parent.parent
+DECORATORS = {"kernel", "helper", "inlined"}
+
+
+def files_used_by_compiled_code(file):
+    """Yield each file of core/ from which the compiled functions of a file use a name."""
+    module = ast.parse(file.read_text("utf-8"))
+    used_names = {
+        node.id
+        for function in ast.walk(module)
+        if isinstance(function, ast.FunctionDef)
+        and DECORATORS & {ast.unparse(decorator) for decorator in function.decorator_list}
+        for node in ast.walk(function)
+        if isinstance(node, ast.Name)
+    }
+    for statement in ast.walk(module):
+        if isinstance(statement, ast.ImportFrom) and statement.module.startswith("mwm.core"):
+            path = CORE.joinpath(*statement.module.split(".")[2:])
+            for alias in statement.names:
+                if (alias.asname or alias.name) in used_names:
+                    yield (path / alias.name if path.is_dir() else path).with_suffix(".py")
+
+
+def test_the_hash_covers_every_file_that_compiled_code_uses():
+    uses = {file: set(files_used_by_compiled_code(file)) for file in CORE.rglob("*.py")}
+    assert CORE / "machine/jit.py" in uses[CORE / "machine/evaluator.py"]
+    for file, used_files in uses.items():
+        assert used_files <= set(kernel_cache.sources_of(file)), file
+
+
+def test_the_hash_reaches_indirect_imports_and_leaves_out_other_code():
+    def sources(file):
+        return {path.relative_to(CORE).as_posix() for path in kernel_cache.sources_of(CORE / file)}
+
+    linear = sources("search/linear/kernels.py")
+    assert {"arrays.py", "noise/kinds.py", "machine/elementary.py", "search/runs.py"} <= linear
+    assert not {"search/linear/search.py", "search/algorithms.py", "noise/outliers.py"} & linear
+    assert not any(name.startswith("search/") for name in sources("machine/evaluator.py"))
+    assert "fitting/fit.py" not in sources("fitting/triangles.py")
 
 
 def test_a_change_in_a_callee_is_never_served_from_the_cache(tmp_path):

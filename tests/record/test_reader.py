@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from mwm.core.record.format import columns
+from mwm.core.record.format import structured_rows
 from mwm.core.record.reader import Record
 from mwm.core.search.results import FIGURES
 from tests.support.paths import RELEASED_RECORDS
@@ -107,6 +107,6 @@ def test_figures_that_were_stored_with_fewer_or_more_columns():
     figures = np.zeros(2, FIGURES)
     figures["best"] = [3, 4]
     wider = np.dtype([*FIGURES.descr, ("later", "<f8")])
-    more = columns(figures.tobytes(), FIGURES.itemsize, wider)
+    more = structured_rows(figures.tobytes(), FIGURES.itemsize, wider)
     assert more["best"].tolist() == [3, 4] and np.isnan(more["later"]).all()
-    assert columns(more.tobytes(), wider.itemsize, FIGURES).tobytes() == figures.tobytes()
+    assert structured_rows(more.tobytes(), wider.itemsize, FIGURES).tobytes() == figures.tobytes()
