@@ -1,9 +1,7 @@
 """A record resumes even if its checkpoint cannot be used."""
 
 import os
-import sqlite3
 import subprocess
-from contextlib import closing
 
 import numpy as np
 
@@ -12,6 +10,9 @@ from mwm.core.search.formulas.search import FitSearch
 from mwm.core.search.linear.search import LinearSearch
 from tests.support.paths import COMMAND
 from tests.support.presets import FIT, LINEAR
+from tests.support.records import edited
+
+DELETE_CHECKPOINT = "DELETE FROM arrays WHERE owner = 'checkpoint'"
 
 
 def test_a_seed_that_a_later_search_refuses_does_not_stop_a_resume(mwm, monkeypatch):
@@ -19,8 +20,7 @@ def test_a_seed_that_a_later_search_refuses_does_not_stop_a_resume(mwm, monkeypa
         raise UserError("no")
 
     mwm("run", *FIT, "--set=start_from=sin(x)", "--generations", 3, "--out", "a.mwm")
-    with closing(sqlite3.connect("a.mwm")) as database, database:
-        database.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
+    edited("a.mwm", DELETE_CHECKPOINT)
     monkeypatch.setattr(FitSearch, "inject", refuse)
     assert mwm.json("resume", "a.mwm", "--generations", 5)["generation"] == 5
 
@@ -28,19 +28,20 @@ def test_a_seed_that_a_later_search_refuses_does_not_stop_a_resume(mwm, monkeypa
 def test_a_fit_goes_on_on_another_kind_of_processor(mwm):
     mwm("run", *FIT, "--generations", 4, "--out", "a.mwm")
     before = mwm.log("a.mwm")
-    with closing(sqlite3.connect("a.mwm")) as database, database:
-        database.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
+    edited("a.mwm", DELETE_CHECKPOINT)
     command = [COMMAND, "resume", "a.mwm", "--headless", "--generations", "6"]
     subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
-    assert mwm.log("a.mwm").startswith(before) and mwm.rows("a.mwm")[-1]["generation"] == "6"
+    assert mwm.log("a.mwm").startswith(before)
+    assert mwm.rows("a.mwm")[-1]["generation"] == "6"
 
 
 def test_a_checkpoint_of_another_shape_is_never_loaded(mwm, monkeypatch):
     mwm("run", *LINEAR, "--generations", 3, "--out", "a.mwm")
-    whole, make = mwm.json("run", *LINEAR, "--generations", 5), LinearSearch.__init__
+    whole = mwm.json("run", *LINEAR, "--generations", 5)
+    usual_init = LinearSearch.__init__
 
     def with_more_state(self, *arguments):
-        make(self, *arguments)
+        usual_init(self, *arguments)
         self.state["ages"] = np.zeros(7)
 
     monkeypatch.setattr(LinearSearch, "__init__", with_more_state)

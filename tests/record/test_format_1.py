@@ -18,40 +18,42 @@ from mwm.core.search.formulas.search import FitSearch
 from mwm.core.search.linear.search import LinearSearch
 from tests.support import stored
 from tests.support.paths import RELEASED_RECORDS
-from tests.support.records import events
+from tests.support.records import edited, events
 
 OPENABLE = ["papers", "study", "table", "soft-fit", "killed"]
+RELEASED_LOG_COLUMNS = 15
 
 
 def released(name):
-    """A copy of a record, and what its release gave for it."""
+    """Return the path of a copy of a record, and what its release gave for it."""
     path = Path(shutil.copy(RELEASED_RECORDS / f"format-1-{name}.mwm", f"{name}.mwm"))
     answers = RELEASED_RECORDS / f"format-1-{name.removesuffix('-unfinished')}.json"
     return path, json.loads(answers.read_text("utf-8"))
 
 
 def still_right(report):
-    """Without what release 0.1 had wrong: a fit's caption, the p for spread, and A12's interval."""
+    """Drop what release 0.1 had wrong: a fit's caption, the p for spread, and A12's interval."""
     kept = [text for text in report if not text.startswith("fit: error")]
     return [re.sub(r" \(\S+ to \S+\)( \| \S+ \| )\S+ \| $", r"\1", text) for text in kept]
 
 
 def as_released(log):
-    """Without the columns that have been added at the end since."""
+    """Return a log's lines without the columns that have been added at the end since."""
     lines = log.splitlines() if isinstance(log, str) else log
-    return [",".join(line.split(",")[:15]) for line in lines]
+    return [",".join(line.split(",")[:RELEASED_LOG_COLUMNS]) for line in lines]
 
 
 def assert_whole(path, expected):
-    found = stored.outputs(path)
-    assert as_released(found["log"]) == expected["log"]
-    lost = set(still_right(expected["report"])) - set(still_right(found["report"]))
+    """Check that a record gives the log, the report and the programs that its release gave."""
+    outputs = stored.outputs(path)
+    assert as_released(outputs["log"]) == expected["log"]
+    lost = set(still_right(expected["report"])) - set(still_right(outputs["report"]))
     # That release compared the arms of this record after unequal evaluations.
     unequal = {text for text in lost if path.stem == "papers" and text.count(" | ") == 4}
     assert lost == unequal
     for name, program in expected["programs"].items():
         predictions = pytest.approx(program["predictions"], rel=1e-12)
-        assert found["programs"][name] == program | {"predictions": predictions}
+        assert outputs["programs"][name] == program | {"predictions": predictions}
 
 
 @pytest.mark.parametrize("name", OPENABLE)
@@ -74,7 +76,8 @@ def test_the_papers_records_resume_and_replay_to_the_same_history(mwm, name):
 
 def version_of(path):
     with closing(sqlite3.connect(path)) as database:
-        return database.execute("PRAGMA user_version").fetchone()[0]
+        (version,) = database.execute("PRAGMA user_version").fetchone()
+    return version
 
 
 @pytest.mark.parametrize("changed", ["revision", "behaviour"])
@@ -82,22 +85,25 @@ def version_of(path):
 def test_a_fit_whose_search_has_changed_goes_on_from_its_front(mwm, monkeypatch, name, changed):
     path, expected = released(name)
     earlier = api.Result(path)
-    front, last = earlier.front(), earlier.summary["generation"]
+    front = earlier.front()
+    last = earlier.summary["generation"]
     if changed == "behaviour":  # as on another processor: only the history shows it
-        with closing(sqlite3.connect(path)) as database, database:
-            database.execute("DELETE FROM arrays WHERE owner = 'checkpoint'")
+        edited(path, "DELETE FROM arrays WHERE owner = 'checkpoint'")
     else:
         monkeypatch.setattr(FitSearch, "revision", FitSearch.revision + 1)
-    monkeypatch.setattr("mwm.core.experiment.arm.streams", lambda s, a, runs: np.arange(len(runs)))
+    monkeypatch.setattr(
+        "mwm.core.experiment.arm.streams", lambda seed, arm, runs: np.arange(len(runs))
+    )
     for total in (last + 1, last + 3):
         assert mwm.json("resume", path, "--generations", total)["generation"] == total
     assert as_released(mwm.log(path))[: len(expected["log"])] == expected["log"]
     assert sum("restarted from its front" in event for event in events(path)) == 1
     now = api.Result(path)
-    assert now.best().error <= 1.1 * min(
-        old.error for old in front if old.operations <= now.best().operations
-    )
-    assert np.all(np.diff(now.log()["evaluations"][:: now.settings.runs]) > 0)
+    best = now.best()
+    earlier_errors = [old.error for old in front if old.operations <= best.operations]
+    assert best.error <= 1.1 * min(earlier_errors)
+    evaluations_of_first_run = now.log()["evaluations"][:: now.settings.runs]
+    assert np.all(np.diff(evaluations_of_first_run) > 0)
     assert "cannot be replayed" in mwm.refusal("replay", path)
 
 
@@ -110,8 +116,7 @@ def test_resuming_a_finished_record_leaves_it_alone(mwm):
 
 def test_a_papers_search_of_another_revision_is_worked_out_from_its_seed(mwm, monkeypatch):
     path, expected = released("papers")
-    with closing(sqlite3.connect(path)) as database, database:
-        database.execute("DELETE FROM arrays WHERE owner = 'checkpoint' AND name = '0 genomes'")
+    edited(path, "DELETE FROM arrays WHERE owner = 'checkpoint' AND name = '0 genomes'")
     monkeypatch.setattr(LinearSearch, "revision", 2)
     mwm("resume", path, "--headless", "--generations", 9)
     assert as_released(mwm.log(path)) == expected["log"] + expected["resumed"]

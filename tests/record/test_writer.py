@@ -27,6 +27,7 @@ def last_generation(path):
 
 
 def wait_for(process, path, generation):
+    """Wait until a process has saved a generation, and fail if it ends before."""
     while last_generation(path) < generation:
         assert process.poll() is None
         time.sleep(0.02)
@@ -41,20 +42,8 @@ def test_kill_9_at_random_moments_loses_nothing(mwm, preset, random):
         "from mwm.tui.cli.main import main; main()"
     )
     python = [str(Path(COMMAND).with_name("python")), "-c", eager]
-    options = [
-        "--preset",
-        preset,
-        "--runs",
-        "8",
-        "--seed",
-        "3",
-        "--set",
-        "population=24",
-        "--set",
-        "noise=0.1",
-        "--set",
-        "period=7",
-    ]
+    options = [f"--preset={preset}", "--runs=8", "--seed=3"]
+    options += ["--set=population=24", "--set=noise=0.1", "--set=period=7"]
     mwm("run", *options, "--generations", 1, "--out", "killed.mwm")
     logs = []
     for _ in range(10):
@@ -97,9 +86,9 @@ def test_a_full_disk_keeps_the_last_good_state(mwm):
         capture_output=True,
         text=True,
     )
-    assert (
-        failed.returncode == 2 and "disk full" in failed.stderr and "Traceback" not in failed.stderr
-    )
+    assert failed.returncode == 2
+    assert "disk full" in failed.stderr
+    assert "Traceback" not in failed.stderr
     mwm("resume", "a.mwm", "--headless", "--generations", 20)
     assert mwm.log("a.mwm") == mwm.log(mwm.json("run", *LINEAR, "--generations", 20)["record"])
 
@@ -115,15 +104,17 @@ def test_nothing_is_written_after_a_failed_write():
 
 
 def test_a_reader_that_keeps_its_lock_holds_up_only_the_saving(mwm, caplog):
+    reader = None
+
     def progress(step):
+        nonlocal reader
         if step.done == 2:
-            reader.append(sqlite3.connect("a.mwm", check_same_thread=False))
-            reader[0].executescript("BEGIN; SELECT * FROM meta")
+            reader = sqlite3.connect("a.mwm", check_same_thread=False)
+            reader.executescript("BEGIN; SELECT * FROM meta")
             time.sleep(0.6)  # until a commit is due
         if step.done == 9:
             assert "another program is reading" in caplog.text
-            threading.Timer(1.5, reader[0].close).start()
+            threading.Timer(1.5, reader.close).start()
 
-    reader = []
     api.run("degree13", runs=1, generations=9, population=9, out="a.mwm", progress=progress)
     assert api.Result("a.mwm").summary["generation"] == 9
