@@ -127,8 +127,8 @@ class Result:
 
     def table(self) -> dict[str, list[Any]]:
         """Return the results table as columns: each arm on each target, at equal evaluations."""
-        from mwm.core.compare.contest import contests  # SciPy is slow to load
-        from mwm.core.report.pages.results import as_columns
+        from mwm.core.compare.contests import contests  # SciPy is slow to load
+        from mwm.core.report.pages.results_rows import as_columns
 
         with Record(self._source) as record:
             return as_columns(contests([record]))

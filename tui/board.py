@@ -72,7 +72,7 @@ class _Painter:
 
     def _is_fresh(self, pane: Pane, look: _Look, now: float) -> bool:
         last = self._last.get(pane)
-        return last is not None and now <= last.moment + pane.period and last.look == look
+        return last is not None and now <= last.moment + pane.repaint_seconds and last.look == look
 
 
 def _picture(pane: Pane, scene: Scene, size: Size) -> Picture:

@@ -17,7 +17,7 @@ from mwm.tui.view import ArmRun
 
 def runs_to_hold(scene: Scene, panes: Sequence[Pane]) -> tuple[ArmRun, ...]:
     """Return the view's new `held_runs`. They are let go once no inner pane is on the screen."""
-    if not any(pane.inner for pane in panes):
+    if not any(pane.looks_inside_run for pane in panes):
         return ()
     held = dict(scene.view.held_runs)
     for arm in scene.arms:
@@ -46,11 +46,11 @@ def rerun_request(scene: Scene, panes: Sequence[Pane]) -> RerunRequest | None:
 def _observed_arms(scene: Scene, panes: Sequence[Pane]) -> list[ArmSnapshot]:
     """Return the arms whose populations the panes show, with the selected one first."""
     selected = scene.arm
-    if any(pane.observes == "every" for pane in panes):
+    if any(pane.reruns_needed == "every" for pane in panes):
         return [selected, *(arm for arm in scene.arms if arm is not selected)]
-    if any(pane.observes == "selected" for pane in panes):
+    if any(pane.reruns_needed == "selected" for pane in panes):
         return [selected]
     # A run's best program is in the record, but any other member has to come from a rerun.
-    if scene.view.member and any(pane.inner for pane in panes):
+    if scene.view.member and any(pane.looks_inside_run for pane in panes):
         return [selected]
     return []

@@ -14,7 +14,7 @@ from mwm.core.search.settings import Trait
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.scene import Scene
 
-_INNER_PANES = {pane.key for pane in PANES if pane.inner}
+_INNER_PANES = {pane.key for pane in PANES if pane.looks_inside_run}
 
 # The footer has little room, so these labels give way to others at times.
 _HIDDEN_INSIDE_A_RUN = ("γ", "export", "fork")

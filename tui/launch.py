@@ -17,11 +17,11 @@ from msgspec import structs
 from mwm.core.driver.controls import Controls
 from mwm.core.errors import unknown
 from mwm.core.experiment.setup import Setup
-from mwm.tui.cli.options import Options
 from mwm.tui.feeds.feed import Feed, OnRefusal
 from mwm.tui.feeds.frame import Frame
 from mwm.tui.feeds.live import LiveFeed
 from mwm.tui.feeds.recorded import RecordFeed
+from mwm.tui.options import Options
 from mwm.tui.panes.catalogue import PANES
 
 if TYPE_CHECKING:

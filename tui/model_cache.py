@@ -64,7 +64,7 @@ def annotated_listing(model: Model) -> list[Annotated]:
 @lru_cache(KEPT_RESULTS)
 def steps_at(model: Model, point: tuple[float, ...]) -> list[Step]:
     """Return what each line does when the program runs on one point, given as its inputs."""
-    from mwm.core.problems.arrays import Points
+    from mwm.core.problems.points import Points
 
     return model.steps(Points(np.array(point)[:, None]))
 

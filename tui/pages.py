@@ -113,8 +113,8 @@ def overview_panes(wanted: Sequence[str], arms: Sequence[ArmSettings]) -> list[s
     usable_keys = {pane.key for pane in usable}
     kept = [key for key in wanted if key in usable_keys]
     # Spares that are made for such arms come before those that suit any arm.
-    special = [pane.key for pane in usable if pane.needs and not pane.inner]
-    general = [pane.key for pane in usable if not pane.needs and not pane.inner]
+    special = [pane.key for pane in usable if pane.needs and not pane.looks_inside_run]
+    general = [pane.key for pane in usable if not pane.needs and not pane.looks_inside_run]
     without_repeats = list(dict.fromkeys(kept + special + general))
     return without_repeats[: len(set(wanted))]
 

@@ -103,7 +103,7 @@ class Tester:
         settings = arm.settings
         problem = self.setup.problem(settings, arm.generation)
         rows = self._rows_to_score(test, problem, settings.fold)
-        if not len(rows.targets):
+        if not rows.row_count:
             figures["best"] = np.nan
             figures["solved"] = False
             return
@@ -112,7 +112,7 @@ class Tester:
         for gamma in set(gammas.tolist()):  # programs that are decoded together share one γ
             runs_at_gamma = runs[gammas == gamma]
             genomes = [arm.champions[run] for run in runs_at_gamma.tolist()]
-            size_of_run = max(len(rows.targets), *map(len, genomes))
+            size_of_run = max(rows.row_count, *map(len, genomes))
             runs_per_step = max(_STEP_SIZE // size_of_run, 1)
             for start in range(0, len(genomes), runs_per_step):
                 batch = slice(start, start + runs_per_step)

@@ -18,8 +18,8 @@ from mwm.core.arrays import Array
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, summarise
 from mwm.core.search.algorithms import AnyArm, search_of
+from mwm.core.search.random_streams import streams
 from mwm.core.search.results import FIGURES, Candidate
-from mwm.core.search.runs import streams
 from mwm.core.settings.validation import steered
 
 # A scheduled γ is rounded, so that steps up and down lead back to exactly the same value.
@@ -58,7 +58,7 @@ class Arm:
         self.search = search_class(settings, problem, seeds)
         self.search.runs["gamma"] = settings.gamma
         self.search.runs["stale"] = True
-        self.search.pin(setup.models(settings), setup.settings.problem.shared)
+        self.search.take_models(setup.models(settings), setup.settings.problem.shared)
 
     @property
     def stopped(self) -> bool:

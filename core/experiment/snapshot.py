@@ -169,7 +169,7 @@ class ArmSnapshot:
             raise UserError(f"There is no model {model!r}. Models stated: {len(models)}.")
         return models[model - 1]
 
-    def run_number(self, run: int) -> int:
+    def run_index(self, run: int) -> int:
         """Return the index, from 0, of a run that the user has counted from 1."""
         runs = len(self.figures)
         if run not in range(1, runs + 1):

@@ -125,12 +125,12 @@ class _Fitting:
         loss = loss_named(loss_name)
         if not loss.noise.is_typical_of(self.rows.targets):
             return math.inf
-        needed = max(_DECISIVE_NATS, _MATERIAL_NATS_A_ROW * len(self.rows.targets))
+        needed = max(_DECISIVE_NATS, _MATERIAL_NATS_A_ROW * self.rows.row_count)
         return needed - (loss.cost or 0.0)  # the misfit includes that cost already
 
     def choose_loss(self, fits: dict[str, Described]) -> str:
         usual = fits[self.usual_loss]
-        spare_rows = len(self.rows.targets) - usual.form.fitted_count
+        spare_rows = self.rows.row_count - usual.form.fitted_count
         if len(fits) == 1 or usual.rating.is_exact or spare_rows < _FEWEST_SPARE_ROWS:
             return self.usual_loss
         usual_precision = self.fitter.precision(usual.form, self.rows.under(self.usual_loss))

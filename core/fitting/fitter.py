@@ -101,5 +101,5 @@ class Fitter:
         of_each_group = diagonals[:, : len(varying)].ravel()
         of_all_groups = diagonals[0, len(varying) :]
         strengths = np.r_[of_each_group, of_all_groups]
-        spread = np.sqrt(position.squares.sum() / len(rows.targets))
+        spread = np.sqrt(position.squares.sum() / rows.row_count)
         return float(np.log(strengths[strengths > 0] / spread).sum())

@@ -100,7 +100,7 @@ class _SharingTests:
         self.extra_numbers = int(np.count_nonzero(rows.groups.sizes)) - 1
 
     def spare_rows(self, varying: Array) -> int:
-        return len(self._rows.targets) - len(varying) - self.extra_numbers * int(varying.sum())
+        return self._rows.row_count - len(varying) - self.extra_numbers * int(varying.sum())
 
     def fit(self, start: Form, varying: Array) -> Refined:
         key = varying.tobytes()

@@ -52,7 +52,7 @@ class _WeightedFit(NamedTuple):
 
 def _weighted_fit(fitter: Fitter, form: Form, rows: Problem, noise: GrowingNoise) -> _WeightedFit:
     """Refit the form with each row weighted by the noise at the curve."""
-    steps = _STEPS if len(rows.targets) < _MANY_ROWS else _STEPS_ON_MANY_ROWS
+    steps = _STEPS if rows.row_count < _MANY_ROWS else _STEPS_ON_MANY_ROWS
     curve = fitter.predictions(form, rows)
     for _ in range(_REWEIGHTINGS):
         deviations = noise.at(curve)
@@ -64,7 +64,7 @@ def _weighted_fit(fitter: Fitter, form: Form, rows: Problem, noise: GrowingNoise
 
 def growing_noise(fitter: Fitter, form: Form, rows: Problem, freedom: int) -> GrowingNoise | None:
     """Give the growing noise that suits a fit with these degrees of freedom best, if any does."""
-    row_count = len(rows.targets)
+    row_count = rows.row_count
     sample = rows.sample(max(_MOST_ROWS, _ROWS_A_FITTED_NUMBER * form.fitted_count))
     targets = sample.targets
     plain_curve = fitter.predictions(form, sample)

@@ -74,7 +74,7 @@ class Blocks:
     @classmethod
     def copies(cls, slopes: Slopes, rows: Problem, count: int) -> Blocks:
         """Make so many blocks that each have all the rows."""
-        size = len(rows.targets)
+        size = rows.row_count
         return cls(slopes, rows, np.tile(np.arange(size), count), np.full(count, size))
 
     @classmethod

@@ -103,7 +103,7 @@ class Likelihood:
 
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
-        self.count = len(problem.targets)
+        self.count = problem.row_count
         self.unit = problem.unit
         self.losses = losses_to_try(problem.loss, problem.targets)  # the first is the usual one
         self.roots = np.sqrt(problem.shares * self.count)  # of the weights, whose mean is 1

@@ -73,7 +73,7 @@ class FitResult:
     def _fitted_rows(self) -> Problem:
         """Give the rows that fixed the values. The search fits only a sample of a large table."""
         rows = self.problem.under(self.loss)
-        if len(rows.targets) > FITTED_ROWS and not self.form.is_stated:
+        if rows.row_count > FITTED_ROWS and not self.form.is_stated:
             rows = rows.sample(FITTED_ROWS)
         rows = rows.having(self.form.used)
         if rows.measure.trimmed:

@@ -47,7 +47,7 @@ def reweightings(rows: Problem, predict: Callable[[], Floats], thorough: bool) -
     `predict` gives the predictions for the rows at the caller's present values.
     """
     if rows.measure.is_least_squares:
-        yield np.ones(len(rows.targets))
+        yield np.ones(rows.row_count)
         return
     for turn in range(1, _turns(rows.measure, thorough) + 1):
         smoothing = max(FIRST_SMOOTHING**turn, _LEAST_SMOOTHING)

@@ -146,7 +146,7 @@ class _StartSearch:
 
 def _polished(slopes: Slopes, rows: Problem, starts: Floats, lead: float = 0.0) -> _Minimum:
     """Minimise from each start. The first wins, unless another is better by `lead` nats."""
-    count = len(rows.targets)
+    count = rows.row_count
     steps = _POLISHING_STEPS if count < _LARGE_TABLE else _POLISHING_STEPS_IF_LARGE
     blocks = Blocks.copies(slopes, rows, len(starts))
     values, squares = blocks.minimise(starts, steps, tolerance=1e-10)
@@ -191,6 +191,6 @@ def best_values(slopes: Slopes, rows: Problem, given: Floats, effort: float = 1.
         best = _polished(slopes, rows, np.vstack([users_start, starts]), _NEAR_START_LEAD)
     else:
         best = _polished(slopes, rows, starts)
-    if len(rows.targets) > SAMPLED_ROWS and not slopes.linear.all():
+    if rows.row_count > SAMPLED_ROWS and not slopes.linear.all():
         best = _after_second_looks(slopes, rows, best, effort)
     return plainest_twin(slopes, rows, best.values, is_given)

@@ -22,7 +22,7 @@ from mwm.core.formula.derivatives import Slopes
 from mwm.core.formula.expression import Node, in_order, inputs_in
 from mwm.core.formula.form import Form, Parameter
 from mwm.core.formula.parser import LONGEST, parse
-from mwm.core.formula.printer import ONE_LINE, written_out
+from mwm.core.formula.printer import ONE_LINE, count_written_out
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.tables.names import as_word, printable
 
@@ -148,7 +148,7 @@ def _parsed(formula: str, names: list[str], problem: Problem) -> Node:
     formula = _NAME.sub(lambda match: stand_ins.get(match.group(), match.group()), formula)
     variables = [*problem.variables, *(stand_ins.get(name, name) for name in names)]
     graph = parse(formula, variables, numbers={"e": math.e})
-    if written_out(list(in_order(graph))) > ONE_LINE:
+    if count_written_out(list(in_order(graph))) > ONE_LINE:
         raise UserError(f"A model has at most {ONE_LINE} operations.")
     return graph
 
@@ -177,9 +177,9 @@ def _refuse_unfittable(form: Form, formula: str, problem: Problem) -> None:
         columns = ", ".join(problem.variables[:30])
         raise UserError(f"The model '{formula[:200]}' uses no column. The inputs are: {columns}.")
     rows = problem.having(form.used)
-    if count > len(rows.targets):
+    if count > rows.row_count:
         raise UserError(
-            f"The model has {count} constants, and only {len(rows.targets)} rows to fit them."
+            f"The model has {count} constants, and only {rows.row_count} rows to fit them."
         )
     in_result = inputs_in(form.graph)
     for index, name in enumerate(form.names, form.inputs):

@@ -121,7 +121,7 @@ class Uncertainty:
         squares = float(position.squares.sum())
         self._inversion = _invert(position.triangles, form.varying)
         self.undetermined = self._inversion.undetermined
-        self.freedom = len(rows.targets) - self._inversion.rank
+        self.freedom = rows.row_count - self._inversion.rank
 
         # The spread is the standard deviation of a weighted residual.
         self._spread = math.sqrt(squares / self.freedom) if self.freedom > 0 else math.inf

@@ -130,7 +130,7 @@ def _compute(body: Node, a: Lanes, b: Lanes) -> Lanes:
         if node.op == COPY:
             values[node] = inputs[int(node.value)]
         elif node.op == CONSTANT:
-            values[node] = a.made(a.lift(node.value))  # the number in every lane
+            values[node] = a.wrap(a.lift(node.value))  # the number in every lane
         else:
             # `compute` always takes two operands, so an only operand is given twice.
             first = values[node.operands[0]]

@@ -19,7 +19,7 @@ from mwm.core.formula.form import Form
 from mwm.core.formula.parser import parse
 from mwm.core.machine import evaluator
 from mwm.core.machine.operators import ADD, COPY, MUL, operator_of
-from mwm.core.machine.program import Program, together
+from mwm.core.machine.program import Program, batch_of
 
 # Each operator's derivative by each of its operands a and b, where r is the operator's own result.
 _RULES = {
@@ -97,7 +97,7 @@ class Slopes:
         self.parameter_rows = range(len(self.used), len(kept))
         self._derivatives = [derivative(self.graph, row) for row in self.parameter_rows]
         graphs = [*self._derivatives, self.graph]
-        self._programs = together([self.program_of(graph) for graph in graphs])
+        self._programs = batch_of([self.program_of(graph) for graph in graphs])
 
     def program_of(self, part: Node) -> Program:
         """Compile `graph`, or a part of it, to run on points."""

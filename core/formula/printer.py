@@ -115,7 +115,7 @@ class Formula(NamedTuple):
         return separator.join([*assignments, self.result])
 
 
-def written_out(nodes: Sequence[Node]) -> int:
+def count_written_out(nodes: Sequence[Node]) -> int:
     """Count a graph's operations as one expression, in which a shared part counts at each use.
 
     `nodes` are the graph's nodes as `in_order` gives them. The count stops just past ONE_LINE.
@@ -183,7 +183,7 @@ class _Writer:
 def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> Formula:
     """Write a graph as a formula. `variables` are the names of its inputs."""
     nodes = list(in_order(root))
-    size_written_out = written_out(nodes)
+    size_written_out = count_written_out(nodes)
     is_long = size_written_out > ONE_LINE
     uses = Counter(operand for node in nodes for operand in node.operands)
 

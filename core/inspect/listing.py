@@ -71,7 +71,7 @@ def _effects_of_leaving_out(
         np.array([empty_span, *spans]),
         program.registers,
         program.output,
-        program.fed(problem.inputs),
+        program.with_constants(problem.inputs),
         problem.goal,
     )
     whole_error, errors_without = errors[0], errors[1:]

@@ -89,7 +89,7 @@ def scan(predict: Predict, problem: Problem, used: Sequence[int]) -> Scan:
     """Scan a program along its `used` inputs, in which the problem must have no gaps."""
     used = list(used)
     sample = problem.thinned(SHOWN_ROWS)
-    if not used or not len(sample.targets) or not np.ptp(problem.ranges[:, used], axis=0).any():
+    if not used or not sample.row_count or not np.ptp(problem.ranges[:, used], axis=0).any():
         return Scan([], np.empty(0), np.empty(0))
 
     def predict_from_used(used_inputs: Floats) -> Floats:

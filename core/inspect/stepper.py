@@ -80,7 +80,7 @@ def steps(program: Program, point: Floats) -> list[Step]:
 def _trace(program: Program, point: Floats) -> list[_TracedWrite]:
     """Return what the evaluator sees in each of the program's writes."""
     as_column = np.asarray(point, float)[:, None]
-    inputs = program.fed(as_column)[:, 0]
+    inputs = program.with_constants(as_column)[:, 0]
     values = evaluator.trace(assemble(program.writes), program.registers, inputs)
     return [_TracedWrite(*row) for row in values.tolist()]
 

@@ -52,7 +52,7 @@ class Lanes:
         self.builder = builder
         self.value = value
 
-    def made(self, value: Value) -> Lanes:
+    def wrap(self, value: Value) -> Lanes:
         """Wrap another LLVM vector of the same code."""
         return Lanes(self.builder, value)
 
@@ -63,28 +63,28 @@ class Lanes:
         return FLOAT_VECTOR([float(other)] * LANES)
 
     def __add__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fadd(self.value, self.lift(other)))
+        return self.wrap(self.builder.fadd(self.value, self.lift(other)))
 
     def __mul__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fmul(self.value, self.lift(other)))
+        return self.wrap(self.builder.fmul(self.value, self.lift(other)))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
     def __sub__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fsub(self.value, self.lift(other)))
+        return self.wrap(self.builder.fsub(self.value, self.lift(other)))
 
     def __rsub__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fsub(self.lift(other), self.value))
+        return self.wrap(self.builder.fsub(self.lift(other), self.value))
 
     def __truediv__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fdiv(self.value, self.lift(other)))
+        return self.wrap(self.builder.fdiv(self.value, self.lift(other)))
 
     def __lt__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fcmp_ordered("<", self.value, self.lift(other)))
+        return self.wrap(self.builder.fcmp_ordered("<", self.value, self.lift(other)))
 
     def __gt__(self, other: Lanes | float) -> Lanes:
-        return self.made(self.builder.fcmp_ordered(">", self.value, self.lift(other)))
+        return self.wrap(self.builder.fcmp_ordered(">", self.value, self.lift(other)))
 
     def __abs__(self) -> Lanes:
         return self.call("fabs")
@@ -95,7 +95,7 @@ class Lanes:
         signature = ir.FunctionType(FLOAT_VECTOR, [FLOAT_VECTOR] * len(operands))
         full_name = f"llvm.{name}.v{LANES}f64"
         function = cgutils.get_or_insert_function(self.builder.module, signature, full_name)
-        return self.made(self.builder.call(function, operands))
+        return self.wrap(self.builder.call(function, operands))
 
     def library(self, name: str) -> Lanes:
         """Apply a function of the C library, such as "erf", to one lane at a time."""
@@ -107,7 +107,7 @@ class Lanes:
             argument = builder.extract_element(self.value, lane)
             result = builder.call(function, [argument])
             results = builder.insert_element(results, result, lane)
-        return self.made(results)
+        return self.wrap(results)
 
     def muladd(self, factor: Lanes | float, term: Lanes | float) -> Lanes:
         """Return self·factor + term, with a single rounding where the processor can do that.
@@ -118,7 +118,7 @@ class Lanes:
 
     def pick(self, then: Lanes | float, otherwise: Lanes | float) -> Lanes:
         """Take `then` in the lanes where this mask is true, and `otherwise` in the others."""
-        return self.made(self.builder.select(self.value, self.lift(then), self.lift(otherwise)))
+        return self.wrap(self.builder.select(self.value, self.lift(then), self.lift(otherwise)))
 
     def if_any(self, rare: Callable[[], Lanes], usual: Lanes) -> Lanes:
         """Choose by this mask as `pick` does, but compute `rare` only when some lane needs it."""
@@ -133,7 +133,7 @@ class Lanes:
         result = builder.phi(FLOAT_VECTOR)
         result.add_incoming(usual.value, usual_block)
         result.add_incoming(mixed.value, rare_block)
-        return self.made(result)
+        return self.wrap(result)
 
     def bits(self, operation: str, other: Lanes | int) -> Lanes:
         """Treat the numbers' bits as integers, operate on those, and read them as floats again.
@@ -147,7 +147,7 @@ class Lanes:
             right = INTEGER_VECTOR([other] * LANES)
         left = builder.bitcast(self.value, INTEGER_VECTOR)
         result = getattr(builder, operation)(left, right)
-        return self.made(builder.bitcast(result, FLOAT_VECTOR))
+        return self.wrap(builder.bitcast(result, FLOAT_VECTOR))
 
 
 RowFormula = Callable[..., Lanes]

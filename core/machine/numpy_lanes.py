@@ -31,7 +31,7 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Lanes]] = {
     "less": lambda a, b: a < b,
     "greater": lambda a, b: a > b,
     "where": lambda mask, then, otherwise: mask.pick(then, otherwise),
-    "ones_like": lambda a: a.made(a.lift(1.0)),
+    "ones_like": lambda a: a.wrap(a.lift(1.0)),
 }
 
 
@@ -48,7 +48,7 @@ class _Traced(NDArrayOperatorsMixin):
     def _as_lanes(self, operand: _Traced | float) -> Lanes:
         if isinstance(operand, _Traced):
             return operand.lanes
-        return self.lanes.made(self.lanes.lift(operand))
+        return self.lanes.wrap(self.lanes.lift(operand))
 
     def _apply(self, name: str, operands: tuple[_Traced | float, ...]) -> _Traced:
         lanes = [self._as_lanes(operand) for operand in operands]

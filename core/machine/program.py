@@ -31,7 +31,7 @@ from mwm.core.machine.operators import CONSTANT, COPY, FIRST_DEFINED, operator_o
 # These name the registers before FIRST_INPUT. The spare one is never shown, so it has no name.
 _FIXED_REGISTER_NAMES = ("0", "1", "-1", "")
 # This is the line number of a write that the listing does not show.
-_NOT_LISTED = -1
+NOT_LISTED = -1
 
 
 class Write(NamedTuple):
@@ -148,12 +148,12 @@ class Lookup:
     they have the values of that point's group.
     """
 
-    by: int  # the input that holds the number of a point's group
+    group_input: int  # the input that holds the number of a point's group
     table: Floats  # a row for each constant, and a column for each group
 
     def constants_at(self, inputs: Floats) -> Floats:
         """Return each constant's value at each point, or NaN where the group is unknown."""
-        groups = inputs[self.by]
+        groups = inputs[self.group_input]
         is_known = np.isin(groups, np.arange(self.table.shape[1]))
         columns = np.where(is_known, groups, 0).astype(int)
         return np.where(is_known, self.table[:, columns], np.nan)
@@ -192,7 +192,7 @@ class Program:
     def line_numbers(self) -> Array:
         """Return for each of `writes` the index of its line in `listing`, or −1 if it has none."""
         is_listed = np.array([bool(line.text) for line in self.lines])
-        numbers = np.where(is_listed, np.cumsum(is_listed) - 1, _NOT_LISTED)
+        numbers = np.where(is_listed, np.cumsum(is_listed) - 1, NOT_LISTED)
         writes_per_line = [len(line.writes) for line in self.lines]
         return np.repeat(numbers, writes_per_line)
 
@@ -228,10 +228,10 @@ class Program:
         if self.lookup:
             problem_inputs = self.inputs - len(self.lookup.table)
             is_used = is_used[:problem_inputs]
-            is_used[self.lookup.by] = 1
+            is_used[self.lookup.group_input] = 1
         return np.flatnonzero(is_used).tolist()
 
-    def fed(self, inputs: Floats) -> Floats:
+    def with_constants(self, inputs: Floats) -> Floats:
         """Return all that the program reads: the problem's inputs, and any looked-up constants."""
         if not self.lookup:
             return inputs
@@ -239,16 +239,16 @@ class Program:
 
     def predict(self, inputs: Floats) -> Floats:
         """Return the output at each point. `inputs` has a row for each variable."""
-        (outputs,) = evaluator.run(self.alone, self.fed(inputs))
+        (outputs,) = evaluator.run(self.as_batch, self.with_constants(inputs))
         return np.asarray(outputs)
 
     @cached_property
-    def alone(self) -> evaluator.Programs:
+    def as_batch(self) -> evaluator.Programs:
         """Return a batch for the evaluator that holds only this program."""
-        return together([self])
+        return batch_of([self])
 
 
-def together(programs: Sequence[Program]) -> evaluator.Programs:
+def batch_of(programs: Sequence[Program]) -> evaluator.Programs:
     """Assemble programs into a batch, which the evaluator runs in one call."""
     codes = [assemble(program.writes) for program in programs]
     return evaluator.Programs(

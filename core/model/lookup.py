@@ -59,8 +59,8 @@ def typed_model(text: str, arm: ArmSettings | None, problem: Problem) -> Model:
 def _cross_validated_error(model: Model, of_fold: dict[int, Model]) -> float:
     """Score each row by the model of the search that has not seen the row's fold."""
     problem = model.problem
-    predictions = np.empty(len(problem.targets))
-    is_scored = np.ones(len(problem.targets), bool)
+    predictions = np.empty(problem.row_count)
+    is_scored = np.ones(problem.row_count, bool)
     for fold, unseeing in of_fold.items():
         in_fold = problem.in_fold(fold, len(of_fold))
         inputs = problem.inputs[:, in_fold]

@@ -25,7 +25,7 @@ from mwm.core.inspect.stepper import Step, steps
 from mwm.core.machine.evaluator import score
 from mwm.core.machine.program import Program
 from mwm.core.model.text import ModelText
-from mwm.core.problems.arrays import Points, inputs_for
+from mwm.core.problems.points import Points, inputs_for
 from mwm.core.problems.problem import Problem
 from mwm.core.search.results import Candidate
 
@@ -146,7 +146,7 @@ class Model:
     @cached_property
     def _score(self) -> _Score:
         rows = self.rows
-        if not len(rows.targets):
+        if not rows.row_count:
             return _Score(math.inf, None)
         predictions = self.program.predict(rows.inputs)
         is_out = rows.outliers(predictions)
@@ -167,7 +167,7 @@ class Model:
         if not self.problem.measure.trimmed:
             return []
         rows = self.rows
-        lines = np.arange(len(rows.targets)) if rows.lines is None else rows.lines
+        lines = np.arange(rows.row_count) if rows.lines is None else rows.lines
         is_out = rows.outliers(self.program.predict(rows.inputs))
         return [int(line) for line in lines[is_out]]
 
@@ -176,12 +176,12 @@ class Model:
     @cached_property
     def tested(self) -> TestScore:
         rows = self.test.testing(self.problem, self.program.used) if self.test else None
-        if rows is None or not len(rows.targets):
+        if rows is None or not rows.row_count:
             return TestScore(rows=0, error=None, is_solved=False)
         (error,), (is_solved,) = score(self.program.predict(rows.inputs)[None], rows.goal)
         if self.fit and error < _TEST_SLACK * EXACT_ERROR * rows.measure.unit(rows.unit):
             is_solved = True
-        return TestScore(len(rows.targets), float(error), bool(is_solved))
+        return TestScore(rows.row_count, float(error), bool(is_solved))
 
     @property
     def test_error(self) -> float | None:

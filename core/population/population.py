@@ -167,7 +167,7 @@ class Population:
         """Return a member's program, or the run's best."""
         return model_at(self.setup, self.arm, self.candidate(rank), self.generation)
 
-    def line_of(self, rank: int | None = None) -> list[Individual]:
+    def line_of_descent(self, rank: int | None = None) -> list[Individual]:
         """Return a member's line of descent, oldest first, without decoding any genome."""
         return self._individual_at(rank).line_of_descent()
 
@@ -183,7 +183,7 @@ class Population:
         """Return each step that led to a member, or to the run's best, oldest first."""
         ancestors = []
         parent = None
-        for individual in self.line_of(rank):
+        for individual in self.line_of_descent(rank):
             parent = self.ancestor(individual, parent)
             ancestors.append(parent)
         return ancestors

@@ -60,7 +60,7 @@ def _overview(problem: Problem) -> str:
         if index not in problem.groups.inputs
     ]
     target = _name_with_title(problem, problem.target, problem.title)
-    text = f"Read {len(problem.targets):,} rows of {problem.name}: "
+    text = f"Read {problem.row_count:,} rows of {problem.name}: "
     text += f"{target} from {', '.join(inputs[:_MOST_NAMED])}"
     if len(inputs) > _MOST_NAMED:
         text += f" and {len(inputs) - _MOST_NAMED} more"

@@ -131,5 +131,5 @@ def with_noise(problem: Problem, deviation: float, seed: int, epoch: int) -> Pro
     """Add normal noise to the targets. Each epoch of a moving target has its own draw of it."""
     if not deviation:
         return problem
-    noise = _random(seed, epoch).normal(0.0, deviation, len(problem.targets))
+    noise = _random(seed, epoch).normal(0.0, deviation, problem.row_count)
     return replace(problem, targets=problem.targets + noise)

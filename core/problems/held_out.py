@@ -10,10 +10,11 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.files import typed_path
-from mwm.core.problems.arrays import frame_for
 from mwm.core.problems.assembly import weights_of
 from mwm.core.problems.frames import Target, add_target, as_target
+from mwm.core.problems.kinds import KINDS
 from mwm.core.problems.matching import match_input
+from mwm.core.problems.points import frame_for
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.tables.files import read_table
@@ -25,8 +26,6 @@ USUAL_SHARE = 0.25
 FEWEST_SPLIT = 12
 # A search needs this many rows.
 _FEWEST_SEARCHED = 3
-# The split has a seed of its own, so that all experiments on a table are tested on the same rows.
-_SPLIT_SEED = 2
 
 # A fingerprint mixes its bits by a shift and by the golden ratio's multiplier.
 _MIXING_SHIFT = np.uint64(29)
@@ -59,13 +58,12 @@ def as_test(
 
 
 def split(problem: Problem, share: float) -> Split:
-    """Hold out a random share of a problem's rows."""
-    row_count = len(problem.targets)
+    """Hold out a share of a problem's rows."""
+    row_count = problem.row_count
     test_count = round(share * row_count)
     if not 1 <= test_count <= row_count - _FEWEST_SEARCHED:
         raise UserError(f"{row_count} rows are too few to hold out {share:.0%} as test rows.")
-    random = np.random.RandomState(_SPLIT_SEED)  # NumPy never changes this generator's stream
-    is_test = random.permutation(row_count) < test_count
+    is_test = KINDS[problem.kind].test_rows(problem.targets, test_count)
     note = f"Held out {test_count:,} of the rows as test rows. "
     note += "--set test_share=0 searches them too."
     training = replace(problem.rows(~is_test), notes=(*problem.notes, note))
@@ -96,9 +94,9 @@ def _overlap_notes(problem: Problem, test: Problem) -> list[str]:
     shared = overlap(problem, test, with_targets=True)
     if not shared:
         return []
-    if shared == len(test.targets) and shared >= len(problem.targets):
+    if shared == test.row_count and shared >= problem.row_count:
         raise UserError("Every test row is also a row to search, so they would test nothing.")
-    return [f"{shared:,} of the {len(test.targets):,} test rows are also among those searched."]
+    return [f"{shared:,} of the {test.row_count:,} test rows are also among those searched."]
 
 
 def _test_weights(
@@ -143,7 +141,7 @@ def _from_test_table(
     test = as_test(problem, inputs[:, kept], targets[kept], weights[kept])
     all_notes = (
         *problem.notes,
-        f"Testing on {len(test.targets):,} rows of {table.name}.",
+        f"Testing on {test.row_count:,} rows of {table.name}.",
         *(f"In {table.name}: {note}" for note in notes),
         *_overlap_notes(problem, test),
     )

@@ -19,13 +19,17 @@ from mwm.core.noise.losses import LOSS_CODES, Loss, loss_named
 from mwm.core.noise.outliers import outlying
 from mwm.core.problems.coding import Coding
 from mwm.core.problems.groups import Groups
+from mwm.core.problems.kinds import KINDS
 
+# At run time these names are literals, so that reading a setting or a record refuses any other.
 if TYPE_CHECKING:
     from mwm.core.machine.evaluator import Goal
 
     LossName = str
+    KindName = str
 else:
     LossName = Literal[*LOSS_CODES]
+    KindName = Literal[*KINDS]
 
 # Where no other rule is given, solved means this close at every point, relative to the targets.
 EXACT = 1e-12
@@ -67,6 +71,7 @@ class Problem:
     # A program solves it with an error below the first, or with every miss within the second.
     solved_below: float = 0.0
     solved_within: float = 0.0
+    kind: KindName = "numbers"
 
     # The other fields are for a problem that comes from a table.
     headings: tuple[str, ...] = ()  # of each variable's column
@@ -105,6 +110,10 @@ class Problem:
 
     # What the rows are like
 
+    @property
+    def row_count(self) -> int:
+        return int(self.targets.shape[-1])
+
     @cached_property
     def groups(self) -> Groups:
         for index, name in enumerate(self.variables):
@@ -112,7 +121,7 @@ class Problem:
             if coding and coding.kind == "group":
                 of_row = self.inputs[index].astype(int)
                 return Groups(of_row, coding.labels, self.titles[index], inputs=(index,))
-        return Groups.one(len(self.targets))
+        return Groups.one(self.row_count)
 
     @cached_property
     def ranges(self) -> Floats:
@@ -127,7 +136,7 @@ class Problem:
 
     def present(self, inputs: Iterable[int]) -> Array:
         """Mark the rows that have all of these inputs."""
-        has_all = np.ones(len(self.targets), bool)
+        has_all = np.ones(self.row_count, bool)
         for index in self.gaps.keys() & set(inputs):
             has_all &= ~self.gaps[index]
         return has_all
@@ -147,7 +156,7 @@ class Problem:
     @cached_property
     def order(self) -> Array:
         """Give the rows in a random order that is the same for all arms. The groups take turns."""
-        shuffled = np.random.RandomState(0).permutation(len(self.targets))
+        shuffled = np.random.RandomState(0).permutation(self.row_count)
         if self.groups.count == 1:  # sorting a million rows would take a while, and change nothing
             return shuffled
         by_group = shuffled[np.argsort(self.groups.of_row[shuffled], kind="stable")]
@@ -172,7 +181,7 @@ class Problem:
 
     def sample_with_ends(self, count: int, inputs: list[int]) -> Problem:
         """Keep a sample, and the ends of these inputs, where a formula most often has no value."""
-        if len(self.targets) <= count:
+        if self.row_count <= count:
             return self
         values = self.inputs[inputs]
         ends = np.r_[values.argmin(axis=1), values.argmax(axis=1)]
@@ -180,9 +189,9 @@ class Problem:
 
     def thinned(self, count: int) -> Problem:
         """Keep at most so many rows, evenly and in their order, for what is only looked at."""
-        if len(self.targets) <= count:
+        if self.row_count <= count:
             return self
-        return self.rows(evenly(len(self.targets), count))
+        return self.rows(evenly(self.row_count, count))
 
     def in_group(self, group: int) -> Problem:
         return self.rows(self.groups.of_row == group)
@@ -201,12 +210,11 @@ class Problem:
 
     def in_fold(self, fold: int, folds: int) -> Array:
         """Mark the rows of one fold of a cross-validation. Folds count from 1."""
-        count = len(self.targets)
+        count = self.row_count
         fewest = _FEWEST_FOR_TWO_FOLDS if folds == 2 else _FEWEST_FOR_FOLDS
         if count < max(folds, fewest):
             raise UserError(f"{count} rows are too few for {folds} folds.")
-        random = np.random.RandomState(1)  # NumPy never changes this generator's stream
-        return np.asarray(random.permutation(count) % folds == fold - 1)
+        return np.asarray(KINDS[self.kind].folds(self.targets, folds) == fold)
 
     @cached_property
     def _variants(self) -> dict[object, Problem]:
@@ -265,7 +273,7 @@ class Problem:
         from mwm.core.machine.evaluator import Goal, pad  # Numba is slow to load
 
         factors = pad(self._term_factors)
-        factors[len(self.targets) :] = 0.0
+        factors[self.row_count :] = 0.0
         return Goal(
             pad(self.targets),
             factors,
@@ -279,10 +287,10 @@ class Problem:
     def outliers(self, predictions: Floats) -> Array:
         """Mark the rows that the loss leaves out."""
         if not self.measure.trimmed:
-            return np.zeros(len(self.targets), bool)
+            return np.zeros(self.row_count, bool)
         with np.errstate(all="ignore"):
             sizes = self.measure.size(self.targets - predictions, self.targets)
-            return outlying(sizes * self._term_factors, EXACT / np.sqrt(len(self.targets)))
+            return outlying(sizes * self._term_factors, EXACT / np.sqrt(self.row_count))
 
     def error(self, predictions: Floats) -> float:
         from mwm.core.machine.evaluator import score

@@ -150,7 +150,7 @@ class Record:
         return int(generation)
 
     @property
-    def stamp(self) -> object:
+    def write_stamp(self) -> object:
         """Return a value that changes whenever another process has written to the record."""
         return self.rows("PRAGMA data_version")
 

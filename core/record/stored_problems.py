@@ -115,8 +115,8 @@ def _check_names(problem: Problem) -> None:
 
 
 def _check_shapes(problem: Problem) -> None:
-    row_shape = problem.targets.shape
+    row_shape = (problem.row_count,)
     inputs_match = problem.inputs.shape == (len(problem.variables), *row_shape)
-    weights_match = problem.weights.shape == row_shape
+    weights_match = problem.weights.shape == problem.targets.shape == row_shape
     if not (problem.inputs.size and inputs_match and weights_match):
         raise ValueError("a problem's arrays do not match")

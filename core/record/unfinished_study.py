@@ -40,7 +40,7 @@ class StudySoFar(Record):
         """Take in the batches that have arrived, and return the newest generation of them all."""
         if self._is_complete:
             return super().last
-        stamp = self.stamp
+        stamp = self.write_stamp
         if stamp != self._stamp_at_last_look:
             self._stamp_at_last_look = stamp
             self._take_in_batches()

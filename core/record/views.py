@@ -22,7 +22,7 @@ from mwm.core.tables.names import printable
 _MOST_PATH_PARTS = 8
 
 
-def opened(path: Path) -> Record:
+def open_record(path: Path) -> Record:
     """Open a record. If it is a study that is not complete, show the runs that are done."""
     with Record(path) as record:
         is_unfinished_study = record.meta("batched") and not record.last
@@ -61,8 +61,8 @@ class SideBySide(Record):
         self._repeated_names: set[str] = set()
 
     @property
-    def stamp(self) -> object:
-        return [record.stamp for record in self.records]
+    def write_stamp(self) -> object:
+        return [record.write_stamp for record in self.records]
 
     @property
     def last(self) -> int:

@@ -115,7 +115,7 @@ def _on_exchanges(fit: FitResult) -> Iterator[str]:
     uncertainty = fit.uncertainty
     values = fit.form.values[0]
     rows = uncertainty.rows.in_group(0)
-    if uncertainty.undetermined.any() or len(rows.targets) <= len(values):
+    if uncertainty.undetermined.any() or rows.row_count <= len(values):
         return
     is_linear = uncertainty.slopes.linear
     for twin in twins_of(uncertainty.slopes, rows, values):
@@ -143,7 +143,7 @@ def _on_far_rows(model: Model, fit: FitResult) -> Iterator[str]:
     if model.outliers or not (is_plain_default or doubts_sigmas):
         return
     robust = replace(model, problem=model.problem.under("robust"))
-    if 0 < len(robust.outliers) <= max(_MOST_FAR_ROWS * len(uncertainty.rows.targets), 1):
+    if 0 < len(robust.outliers) <= max(_MOST_FAR_ROWS * uncertainty.rows.row_count, 1):
         yield (
             f"Far from the curve, but in the fit: {outlier_lines(robust)}. "
             "--set loss=robust leaves out such rows."

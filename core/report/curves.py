@@ -63,7 +63,7 @@ def calls_for_log(values: Floats, span: float = _LOG_SPAN) -> bool:
 def _shown_rows(model: Model) -> tuple[Problem, Array]:
     """Pick some rows of every group, and the outliers. Also mark which rows are outliers."""
     rows = model.rows
-    count = len(rows.targets)
+    count = rows.row_count
     is_out = np.zeros(count, bool)
     if rows.measure.trimmed:
         is_out = rows.outliers(model.program.predict(rows.inputs))
@@ -98,7 +98,7 @@ def _arrange(rows: Problem, used: list[int]) -> _Arrangement:
     count = int(series_of_row.max(initial=0)) + 1
     if rows.groups.are_named and count == np.count_nonzero(rows.groups.sizes):
         return by_group  # the other inputs are the same within each group
-    if count > min(_MOST_SERIES, len(rows.targets) / _FEWEST_ROWS_A_SERIES):
+    if count > min(_MOST_SERIES, rows.row_count / _FEWEST_ROWS_A_SERIES):
         return by_group._replace(along=None)
     return _Arrangement(along, others, series_of_row.ravel())
 

@@ -38,7 +38,7 @@ class Selection(NamedTuple):
         setup = self.record.setup
         snapshot = self.record.snapshot(self.generation)
         arm = best_arm(setup, snapshot, self.arm)
-        run = None if self.run is None else arm.run_number(self.run)
+        run = None if self.run is None else arm.run_index(self.run)
         if self.size is not None:
             return best_model(setup, arm, self.size, self.stated)
         if run is not None and self.stated is None and not arm.front:  # a front is all runs' own
@@ -103,7 +103,7 @@ def _chart(kind: str) -> Content:
 
             yield fit_chart(selection.model()).render(kind)
         else:
-            from mwm.core.report.pages.history import main_chart
+            from mwm.core.report.pages.history_charts import main_chart
 
             yield main_chart(selection.record).render(kind)
 

@@ -34,7 +34,7 @@ def _on_noise(model: Model) -> str:
 
 
 def _on_unscored_test_rows(model: Model) -> Iterator[str]:
-    total = len(model.test.targets) if model.test else 0
+    total = model.test.row_count if model.test else 0
     unscored = total - model.tested.rows
     if unscored:
         reasons = "a gap or a new label in an input"

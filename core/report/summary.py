@@ -78,7 +78,7 @@ def _full_entry(report: FormulaReport) -> Entry:
         "model": model.stated or None,
         "constants": [constant._asdict() for constant in model.constants],
         "operations": model.operations,
-        "rows": len(model.rows.targets),
+        "rows": model.rows.row_count,
         "loss": model.loss,
         "error": model.error,
         "held_out_error": model.held_out_error,

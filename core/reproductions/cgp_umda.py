@@ -12,7 +12,7 @@ from mwm.core.record.reader import Record
 from mwm.core.report.pages import figures
 from mwm.core.report.pages.chart import Chart
 from mwm.core.report.pages.page import Page, Section
-from mwm.core.report.pages.report import lead, settings_section
+from mwm.core.report.pages.report import describe_experiment, settings_section
 from mwm.core.reproductions.cgp_claims import NOTES, judge
 from mwm.core.reproductions.cgp_study import (
     BEST_CROSSOVER_UMDA,
@@ -93,4 +93,4 @@ def reproduce(record: Record) -> Reproduction:
         settings_section(record),
     ]
     title = "Reproduction: Cartesian GP with a UMDA (Clegg 2008)"
-    return Reproduction(claims, Page(title, lead(record, study.snapshot), sections))
+    return Reproduction(claims, Page(title, describe_experiment(record, study.snapshot), sections))

@@ -15,7 +15,7 @@ from mwm.core.record.reader import Record
 from mwm.core.report.pages import figures
 from mwm.core.report.pages.chart import Chart, Draw
 from mwm.core.report.pages.page import Page, Section
-from mwm.core.report.pages.report import lead, settings_section
+from mwm.core.report.pages.report import describe_experiment, settings_section
 from mwm.core.report.summary import pooled
 from mwm.core.reproductions.claims import Reproduction, verdicts_section
 from mwm.core.reproductions.soft_claims import judge
@@ -30,7 +30,7 @@ from mwm.core.reproductions.soft_study import (
     SOFT,
     SoftStudy,
 )
-from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
+from mwm.core.search.linear.paper_set import INSTRUCTIONS, SET_SIZES
 
 # The paper counts a run as solved if its error is below this.
 _SOLVED_BELOW = 1.05
@@ -179,6 +179,6 @@ def reproduce(record: Record) -> Reproduction:
         settings_section(record),
     ]
     title = "Reproduction: soft assignment (McPhee and Poli 2008)"
-    page = Page(title, lead(record, study.snapshot), sections)
+    page = Page(title, describe_experiment(record, study.snapshot), sections)
     arms = [pooled(record.setup, f"gamma={gamma}", study.arms(gamma=gamma)) for gamma in GAMMAS]
     return Reproduction(claims, page, arms)

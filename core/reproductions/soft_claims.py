@@ -26,7 +26,7 @@ from mwm.core.reproductions.soft_study import (
     SoftStudy,
     rank_tests,
 )
-from mwm.core.search.linear.genes import INSTRUCTIONS
+from mwm.core.search.linear.paper_set import INSTRUCTIONS
 
 # The paper finds the first γ of each of these pairs fitter than the second.
 _FITTER_PAIRS = ((0.7, 1.0), (0.5, 1.0), (0.7, 0.5), (0.7, 0.3), (0.5, 0.3))

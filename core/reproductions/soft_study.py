@@ -16,7 +16,7 @@ from mwm.core.compare import statistics
 from mwm.core.compare.statistics import Estimate
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.record.reader import Record
-from mwm.core.search.linear.genes import SET_SIZES
+from mwm.core.search.linear.paper_set import SET_SIZES
 
 GAMMAS = (1.0, 0.7, 0.5, 0.3)
 # Where the paper compares just hard and soft assignment, these are their values of γ.

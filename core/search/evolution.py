@@ -79,10 +79,10 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
             raise UserError(
                 f"Only a fit can leave outliers out, as the loss '{problem.loss}' does."
             )
-        if len(problem.targets) > MOST_ROWS:
+        if problem.row_count > MOST_ROWS:
             raise UserError(
                 f"Linear and Cartesian GP take at most {MOST_ROWS:,} rows, and this problem has "
-                f"{len(problem.targets):,}. The fit preset has no such limit."
+                f"{problem.row_count:,}. The fit preset has no such limit."
             )
         clashes = self.defined.keys() & set(problem.variables)
         if clashes:

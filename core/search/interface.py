@@ -174,9 +174,9 @@ class Search(ABC, Generic[S]):
 
         A search with many runs should override this with something faster.
         """
-        from mwm.core.machine.program import together
+        from mwm.core.machine.program import batch_of
 
-        return together([cls.program(settings, problem, genome, gamma) for genome in genomes])
+        return batch_of([cls.program(settings, problem, genome, gamma) for genome in genomes])
 
     @classmethod
     def typed(cls, settings: S, problem: Problem, text: str) -> Program:
@@ -240,7 +240,7 @@ class Search(ABC, Generic[S]):
 
     # With Trait.MODELS
 
-    def pin(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
+    def take_models(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
         """Take the user's models, to fit them and keep them on the front.
 
         `shared` names the constants that all groups of rows share, if the user has said so. Any

@@ -113,10 +113,10 @@ def _scaling_writes(scaling: Scaling, output: int, first_free: int) -> tuple[Wri
 
 def with_scaling(program: Program, problem: Problem) -> Program:
     """Return the program with one more line, which scales its output."""
-    (scaling,) = _fit_scalings(program.alone, problem)
+    (scaling,) = _fit_scalings(program.as_batch, problem)
     name = program.name(program.output)
     text = f"{name} := {scaling.slope!r}*{name} + {scaling.intercept!r}"
-    line = Line(text, _scaling_writes(scaling, program.output, program.alone.registers))
+    line = Line(text, _scaling_writes(scaling, program.output, program.as_batch.registers))
     return Program((*program.lines, line), program.inputs, program.output, program.names)
 
 

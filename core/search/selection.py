@@ -15,8 +15,8 @@ from mwm.core.machine.evaluator import Goal
 from mwm.core.machine.jit import helper, inlined, pointer
 from mwm.core.problems.problem import Problem
 from mwm.core.search.evolution import EvolutionSettings
+from mwm.core.search.random_streams import draw_below
 from mwm.core.search.ranks import median
-from mwm.core.search.runs import below
 
 # A tournament multiplies each fitness by one of these signs, and the least product wins.
 PICK_BEST = 1.0
@@ -45,11 +45,11 @@ def tournament(
     The first drawn wins a tie. An error of NaN means that a member is still being scored, and
     drawing such a member makes the result UNDECIDED.
     """
-    winner = below(run, members)
+    winner = draw_below(run, members)
     fitness_sum = fitness(errors, lengths, winner, parsimony)
     winning_score = sign * fitness_sum
     for _ in range(draws - 1):
-        rival = below(run, members)
+        rival = draw_below(run, members)
         rival_fitness = fitness(errors, lengths, rival, parsimony)
         rival_score = sign * rival_fitness
         # These compile to conditional moves. A branch would often be mispredicted.
@@ -73,7 +73,7 @@ class LexicaseScratch(NamedTuple):
 
 def lexicase_points(settings: EvolutionSettings, problem: Problem) -> int:
     """Return at how many points each member's miss must be kept, which is 0 under tournaments."""
-    return len(problem.targets) if settings.selection == "lexicase" else 0
+    return problem.row_count if settings.selection == "lexicase" else 0
 
 
 def lexicase_scratch(points: int, population: int) -> LexicaseScratch:
@@ -147,7 +147,7 @@ def lexicase(
         if pool_size == 1:
             break
         # One step of a Fisher-Yates shuffle draws a point that has not had its turn.
-        place = turn + below(run, points - turn)
+        place = turn + draw_below(run, points - turn)
         order[turn], order[place] = order[place], order[turn]
         point = order[turn]
         misses_at_point = pointer(misses, point * members)
@@ -157,5 +157,5 @@ def lexicase(
         for i in range(pool_size):
             scratch.member_values[pool[i]] = lengths[pool[i]]
         pool_size = _narrow_pool(pool, pool_size, pointer(scratch.member_values, 0), 0.0)
-    winner: int = pool[below(run, pool_size)]
+    winner: int = pool[draw_below(run, pool_size)]
     return winner

@@ -7,7 +7,7 @@ import pytest
 
 from mwm.core.driver import runner, study
 from mwm.core.experiment.setup import Setup
-from mwm.tui.cli.options import Options
+from mwm.tui.options import Options
 from tests.support.paths import RELEASED_RECORDS
 from tests.support.presets import CARTESIAN, SWEEP
 from tests.support.records import finished_batches

@@ -11,7 +11,7 @@ from mwm.core.formula.parser import parse
 from mwm.core.inspect.listing import annotate
 from mwm.core.machine.operators import OPCODES, OPERATORS, ORDINARY
 from mwm.core.model.lookup import typed_model
-from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
+from mwm.core.search.linear.paper_set import INSTRUCTIONS, SET_SIZES
 from mwm.core.settings.load import load
 from tests.support import reference
 from tests.support.models import own_predictions

@@ -11,10 +11,10 @@ import pytest
 
 from mwm.core import api
 from mwm.core.errors import UserError
-from mwm.core.problems.arrays import inputs_for
 from mwm.core.problems.assembly import rows_text
 from mwm.core.problems.frames import from_frame
 from mwm.core.problems.held_out import from_test_file, from_test_frame
+from mwm.core.problems.points import inputs_for
 from mwm.core.problems.settings import ProblemSettings
 from tests.support.tables import read
 

@@ -8,8 +8,8 @@ from textual import events
 from textual.keys import _character_to_key
 
 from mwm.tui.app import Monitor
-from mwm.tui.cli.options import Options
 from mwm.tui.launch import Launcher
+from mwm.tui.options import Options
 
 # These changes make each preset small enough for a test.
 SMALL = {"degree13": ("population=200",), "clegg-sextic": (), "gamma-evolved": ("population=100",)}

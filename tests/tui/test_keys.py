@@ -5,8 +5,8 @@ from operator import attrgetter
 
 from mwm.tui import keys
 from mwm.tui.app import Monitor
-from mwm.tui.cli.options import Options
 from mwm.tui.launch import Launcher
+from mwm.tui.options import Options
 
 
 def test_every_key_names_a_method_that_takes_its_arguments():

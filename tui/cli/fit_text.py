@@ -10,6 +10,8 @@ _INDENT = "  "
 
 def front_table(report: FitReport) -> list[str]:
     """Return a row for each formula of the front, with a star on the recommended one."""
+    if not report.arm.spent and len(report.front) == 1:  # it would only repeat the user's model
+        return []
     rows = []
     for model in report.front:
         assert model.candidate

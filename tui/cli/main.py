@@ -14,7 +14,6 @@ import click
 from mwm.core.errors import UserError
 from mwm.tui.cli.options import (
     PATH,
-    Options,
     arm_option,
     experiment_options,
     force_option,
@@ -25,6 +24,7 @@ from mwm.tui.cli.options import (
     size_option,
     threads_option,
 )
+from mwm.tui.options import Options
 
 # Bad input ends the program with this status, as Click's own errors of usage do.
 BAD_INPUT_STATUS = 2

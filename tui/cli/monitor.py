@@ -17,10 +17,10 @@ import click
 
 from mwm.core.errors import UserError
 from mwm.tui.app import Monitor
-from mwm.tui.cli.options import Options
 from mwm.tui.feeds.feed import Feed
 from mwm.tui.feeds.live import LiveFeed
 from mwm.tui.launch import Launch, Launcher
+from mwm.tui.options import Options
 from mwm.tui.text import SIGNALS
 
 # Engine threads need the interpreter for moments between kernels. At Python's usual interval

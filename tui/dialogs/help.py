@@ -65,10 +65,10 @@ class Help(Dialog[None]):
     def _contents(self) -> Group:
         shown_keys = self._scene.panes if self._scene else ()
         shown_panes = [pane for pane in PANES if pane.key in shown_keys]
-        if any(pane.inner for pane in shown_panes):
+        if any(pane.looks_inside_run for pane in shown_panes):
             return Group(self._pane_section(shown_panes), *self._key_and_page_sections())
         introduction = " ".join(text for trait, text in INTRODUCTION.items() if self._has(trait))
-        outer_panes = [pane for pane in PANES if not pane.inner]
+        outer_panes = [pane for pane in PANES if not pane.looks_inside_run]
         return Group(
             Text(introduction), *self._key_and_page_sections(), self._pane_section(outer_panes)
         )

@@ -29,10 +29,10 @@ class RecordFeed(Feed):
         self._paths = paths
 
     def serve(self) -> None:
-        from mwm.core.record.views import SideBySide, opened
+        from mwm.core.record.views import SideBySide, open_record
 
         with ExitStack() as stack:
-            sources = [stack.enter_context(opened(path)) for path in self._paths]
+            sources = [stack.enter_context(open_record(path)) for path in self._paths]
             record = SideBySide(sources) if len(sources) > 1 else sources[0]
             self._follow(record, sources)
 
@@ -44,7 +44,7 @@ class RecordFeed(Feed):
         last_stamp = None  # A record's stamp changes whenever something is written to it.
         grew_at = -math.inf
         while not self.controls.stopping:
-            stamp = record.stamp
+            stamp = record.write_stamp
             has_changed = stamp != last_stamp
             now = time.monotonic()
             if has_changed and last_stamp:

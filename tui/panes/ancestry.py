@@ -51,7 +51,7 @@ class AncestryPane(RerunPane):
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         palette = scene.palette
         population = selected_population(scene)
-        steps = population.line_of(scene.rank)
+        steps = population.line_of_descent(scene.rank)
         cursor = place_of(scene.view.ancestor, len(steps))
         head = [line((f"{'gen':>6} {'operator':15}{'error':>8}", palette.faint))]
         visible = visible_places(len(steps), cursor, height - len(head))

@@ -61,7 +61,7 @@ class ChangesPane(RerunPane):
 def _chosen_ancestor(scene: Scene) -> Ancestor:
     """Decode the ancestor under the cursor and its parent, but none of the earlier ones."""
     population = selected_population(scene)
-    steps = population.line_of(scene.rank)
+    steps = population.line_of_descent(scene.rank)
     cursor = place_of(scene.view.ancestor, len(steps))
     parent = population.ancestor(steps[cursor - 1], None) if cursor > 0 else None
     return population.ancestor(steps[cursor], parent)

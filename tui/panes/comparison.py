@@ -47,7 +47,7 @@ class ComparisonPane(Pane):
     )
     needs = Trait.INDEPENDENT_RUNS
     otherwise = "These runs share their formulas, so they are no sample to test."
-    period = 1.0
+    repaint_seconds = 1.0
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         at_equal_budget = scene.test_errors.at_equal_budget

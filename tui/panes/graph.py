@@ -60,7 +60,7 @@ class GraphPane(Pane):
     needs = Trait.GRAPH
     otherwise = "Only Cartesian programs are drawn as graphs."
     scrolls = False
-    inner = True
+    looks_inside_run = True
     cursor = "line"
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:

@@ -76,7 +76,7 @@ class OperatorsPane(RerunPane):
         "and the worse. Small changes, ▒ in the bar, are under 10%. Soft assignment makes many of "
         "those, while a hard offspring is mostly equal to its parent or far worse."
     )
-    observes = "every"
+    reruns_needed = "every"
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         faint = scene.palette.faint

@@ -94,8 +94,8 @@ def place_by_row(visible: range, head_height: int) -> Callable[[int, int], int]:
     """Return a picture's `place_at` for a list that has a line for each visible place."""
 
     def place_at(column: int, row: int) -> int:
-        index = min(max(row - head_height, 0), len(visible) - 1)
-        return visible[index]
+        last = max(len(visible) - 1, 0)  # A very low pane may show no place at all.
+        return visible.start + min(max(row - head_height, 0), last)
 
     return place_at
 
@@ -124,13 +124,13 @@ class Pane(ScrollView, inherit_bindings=False):
     # If the last lines matter most, the pane keeps them in sight until the user scrolls away.
     follows_end: ClassVar[bool] = False
     # While an experiment runs, a costly pane is painted only once in so many seconds.
-    period: ClassVar[float] = 0.0
+    repaint_seconds: ClassVar[float] = 0.0
 
     # An inner pane looks inside one run. While it is open, the shown run does not follow the lead.
-    inner: ClassVar[bool] = False
+    looks_inside_run: ClassVar[bool] = False
     # This says whose run must be worked out again for the pane: no arm's, the selected arm's or
     # every arm's. `RerunPane` is the base of the panes that need any.
-    observes: ClassVar[Literal["", "selected", "every"]] = ""
+    reruns_needed: ClassVar[Literal["", "selected", "every"]] = ""
     # If this names a field of `View`, then ↑ and ↓ change that field, and do not scroll.
     cursor: ClassVar[str] = ""
 

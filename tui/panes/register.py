@@ -45,7 +45,7 @@ class RegisterPane(Pane):
         "The upright rule is the stepper's point."
     )
     scrolls = False
-    inner = True
+    looks_inside_run = True
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         from mwm.core.inspect.stepper import up_to

@@ -31,8 +31,8 @@ class RerunPane(Pane):
 
     needs = Trait.POPULATION
     otherwise = "This algorithm has no population to look into."
-    inner = True
-    observes: ClassVar[Literal["", "selected", "every"]] = "selected"
+    looks_inside_run = True
+    reruns_needed: ClassVar[Literal["", "selected", "every"]] = "selected"
 
     def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
         """Paint the scene, or say how far the rerun is or why it failed."""

@@ -50,7 +50,7 @@ class StepperPane(Pane):
         "choose the point."
     )
     scrolls = False
-    inner = True
+    looks_inside_run = True
     cursor = "line"
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:

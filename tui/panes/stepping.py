@@ -41,7 +41,7 @@ def stepping_of(scene: Scene) -> Stepping:
     sample = model.rows.thinned(SHOWN_ROWS)
     first_input = sample.inputs[0]
     rows = sample.rows(np.argsort(first_input, kind="stable"))
-    count = len(rows.targets)
+    count = rows.row_count
     starting_point = count * 3 // 4
     point = (starting_point + (scene.view.point or 0)) % count
     steps = steps_at(model, tuple(rows.inputs[:, point].tolist()))

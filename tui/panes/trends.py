@@ -18,7 +18,7 @@ class TrendPane(RerunPane):
     """A trend pane is a chart of the runs' trends. They are measured only while one is open."""
 
     scrolls = False
-    observes = "every"
+    reruns_needed = "every"
 
     def plot(self, scene: Scene, trends: list[History]) -> Plot:
         """Return the plot of the trends, which come in the order in which to draw them."""

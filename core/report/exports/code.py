@@ -16,7 +16,7 @@ from mwm.core.inspect.graph import Vertex, graph
 from mwm.core.machine.instructions import FIRST_INPUT
 from mwm.core.machine.operators import Operator
 from mwm.core.model.model import Model
-from mwm.core.report.exports.remarks import definitions_in, quote, remarks_on, signature_of
+from mwm.core.report.exports.preamble import definitions_in, quote, remarks_on, signature_of
 
 # This matches the names that math.h may define, such as M_PI_2, FP_ZERO and math_errhandling.
 _C_MACRO = re.compile(
@@ -130,7 +130,7 @@ def _python_lookup(model: Model) -> list[str]:
         group_variables = [model.variables[index] for index in model.problem.groups.inputs]
         return [f"    {name} = 0  # the groups do not differ" for name in group_variables]
 
-    group = model.variables[lookup.by]
+    group = model.variables[lookup.group_input]
     lines = [f"    {group} = np.vectorize(_group, otypes=[int])({group})"]
     for name, values in _looked_up_constants(model).items():
         index = group if len(values) > 1 else "0"
@@ -203,7 +203,7 @@ def _describe_group_numbers(model: Model) -> list[str]:
     lookup = model.program.lookup
     if not lookup:
         return []
-    group = model.variables[lookup.by]
+    group = model.variables[lookup.group_input]
     labels = model.problem.groups.labels
     return [f"{group} is {number} for {quote(label)}." for number, label in enumerate(labels)]
 
@@ -213,7 +213,7 @@ def _c_lookup(model: Model) -> list[str]:
     lookup = model.program.lookup
     if not lookup:
         return []
-    group = model.variables[lookup.by]
+    group = model.variables[lookup.group_input]
     lines = [f"    if (!({group} >= 0 && {group} < {model.problem.groups.count})) return NAN;"]
     for name, values in _looked_up_constants(model).items():
         expression = ", ".join(map(repr, values))

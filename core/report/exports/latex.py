@@ -15,7 +15,7 @@ from mwm.core.fitting.constants import short_tables
 from mwm.core.formula.printer import Notation, Text
 from mwm.core.machine.operators import ATOM, POWER, SUM, Operator, operator_of
 from mwm.core.model.model import Model
-from mwm.core.report.exports.remarks import definitions_in, remarks_on, signature_of
+from mwm.core.report.exports.preamble import definitions_in, remarks_on, signature_of
 
 # An equation may be this wide. A plain article's line has room for 69 digits.
 _PAGE_WIDTH = 60

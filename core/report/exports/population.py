@@ -28,7 +28,7 @@ def populations(
 ) -> Iterator[Population]:
     """Yield the populations of a run, counted from 1, each checked against the record."""
     script = record.script()
-    observer = Observer(record.setup, script, arm.settings, arm.run_number(run))
+    observer = Observer(record.setup, script, arm.settings, arm.run_index(run))
     for generation in generations:
         for _ in observer.steps(script, generation):
             pass

@@ -18,10 +18,10 @@ from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.fitting.constants import ASSUMPTION
 from mwm.core.model.model import Model
-from mwm.core.problems.arrays import Points
 from mwm.core.problems.assembly import weights_of
 from mwm.core.problems.held_out import as_test
 from mwm.core.problems.matching import MatchedInput, match_input
+from mwm.core.problems.points import Points
 from mwm.core.problems.problem import Problem
 from mwm.core.report.exports.log import csv_cell
 from mwm.core.tables.files import read_table
@@ -171,12 +171,12 @@ def _score(problem: Problem, rows: _NewRows, results: Columns) -> str | None:
     # The predictions travel as the test's only input, so that they stay with their rows.
     test = as_test(problem, results["prediction"][None, scored], targets[scored], weights[scored])
     test = replace(test, codings={}).testing(problem, ())
-    if not len(test.targets):
+    if not test.row_count:
         return None
     (predictions,) = test.inputs
     r_squared = test.r_squared(predictions)
     r_squared_text = "undefined" if r_squared is None else f"{r_squared:.6g}"
-    text = f"Against {problem.title} in {len(test.targets):,} rows: "
+    text = f"Against {problem.title} in {test.row_count:,} rows: "
     text += f"{test.measure.title} {test.error(predictions):.4g}, R² {r_squared_text}."
     if "new_low" in results and np.isfinite(results["new_low"][scored]).all():
         inside = ((results["new_low"] <= targets) & (targets <= results["new_high"]))[scored]

@@ -203,8 +203,8 @@ def workbook(model: Model) -> bytes:
 
     _fill_constants_sheet(constants_sheet, model, bold)
     _write_rows_header(rows_sheet, model.problem, layout, bold)
-    if len(sample.targets) < len(model.rows.targets):
-        note = f"The sheet Rows has an even sample of {len(sample.targets):,} of them."
+    if sample.row_count < model.rows.row_count:
+        note = f"The sheet Rows has an even sample of {sample.row_count:,} of them."
         _write_row(constants_sheet, _SAMPLE_NOTE_ROW, [note])
     _write_data_rows(rows_sheet, model, sample, layout)
     book.close()
@@ -230,7 +230,7 @@ def _fill_constants_sheet(sheet: Sheet, model: Model, bold: CellFormat) -> None:
     else:
         title = model.readable[:_LONGEST_TEXT]
     _write_row(sheet, _TITLE_ROW, [title], bold)
-    row_count = len(model.rows.targets)
+    row_count = model.rows.row_count
     error = f"{problem.measure.title} {model.error:.6g} on {row_count:,} rows of {problem.name}"
     _write_row(sheet, _ERROR_ROW, [error])
 

@@ -144,7 +144,7 @@ def _add_legend(figure: Figure, grid_columns: int) -> None:
     figure.legend(artists, names, loc="outside upper center", ncols=columns)
 
 
-def labelled(name: str) -> str:
+def legend_label(name: str) -> str:
     """Return the `label` by which something that is drawn gets this name in the legend."""
     return _LABEL_PREFIX + name
 

@@ -8,8 +8,8 @@ import math
 from collections.abc import Sequence
 
 from mwm.core.compare.comparison import p_text, standing
-from mwm.core.compare.contest import Contest, Entry, contrast_pairs, judged_on_test
-from mwm.core.report.pages import results
+from mwm.core.compare.contests import Contest, Entry, contrast_pairs, judged_on_test
+from mwm.core.report.pages import results_rows
 from mwm.core.report.pages.final_errors import final_errors_chart
 from mwm.core.report.pages.heat_map import heat_map_chart
 from mwm.core.report.pages.page import Section
@@ -45,7 +45,7 @@ def comparison_sections(all_contests: Sequence[Contest]) -> list[Section]:
 def _results_section(all_contests: Sequence[Contest], on_test: bool) -> Section:
     """Return the results table and its charts. The caption names what is not compared."""
     contests = [contest for contest in all_contests if contest.compared]
-    rows = results.result_rows(all_contests)
+    rows = results_rows.result_rows(all_contests)
     columns = printed_columns(rows, on_test)
     caption = results_caption(all_contests, rows)
     charts = [final_errors_chart(contests, on_test)]
@@ -56,7 +56,7 @@ def _results_section(all_contests: Sequence[Contest], on_test: bool) -> Section:
         text=[caption, *_notes_on_earlier_generations(contests)],
         table=as_page_table(columns),
         charts=charts,
-        files={"results.csv": results.as_csv(rows), "results.tex": as_latex(columns, caption)},
+        files={"results.csv": results_rows.as_csv(rows), "results.tex": as_latex(columns, caption)},
     )
 
 

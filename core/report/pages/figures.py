@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from mwm.core.arrays import Array, Floats
 from mwm.core.experiment.commands import Event
 from mwm.core.experiment.snapshot import improving
-from mwm.core.report.pages.chart import Draw, colour_of, labelled, line_style
+from mwm.core.report.pages.chart import Draw, colour_of, legend_label, line_style
 from mwm.core.report.pages.log_axis import LARGEST_DRAWN, make_logarithmic
 from mwm.core.search.results import Candidate
 
@@ -92,7 +92,7 @@ def _draw_statistic(
 ) -> None:
     y = points["solved"] / points["runs"] if statistic == "solved" else points[statistic]
     marker = "o" if x[0] == x[-1] else ""  # a line without length would not be seen
-    axes.plot(x, y, label=labelled(name), linewidth=1.3, marker=marker, **line_style(index))
+    axes.plot(x, y, label=legend_label(name), linewidth=1.3, marker=marker, **line_style(index))
 
 
 def _draw_middle_half(axes: Axes, x: Floats, points: Array, index: int) -> None:
@@ -103,7 +103,7 @@ def _draw_middle_half(axes: Axes, x: Floats, points: Array, index: int) -> None:
 def _draw_improving(axes: Axes, x: Floats, points: Array, name: str, index: int) -> None:
     """Draw the share of runs that improved since the point before, and its moving average."""
     shares, smoothed = improving(points)
-    axes.plot(x[1:], smoothed, label=labelled(name), **line_style(index))
+    axes.plot(x[1:], smoothed, label=legend_label(name), **line_style(index))
     axes.plot(x[1:], shares, ".", color=colour_of(index), alpha=0.4, markersize=3)
 
 
@@ -126,7 +126,7 @@ def boxes(
                 boxprops={"facecolor": colour_of(index), "alpha": 0.6},
                 medianprops={"color": "black"},
                 flierprops={"marker": ".", "markersize": 2, "alpha": 0.4, "rasterized": True},
-                label=labelled(name),
+                label=legend_label(name),
             )
         places = list(next(iter(series.values())))
         if sum(map(len, places)) > _MOST_LEVEL_CHARACTERS:
@@ -143,7 +143,9 @@ def lines(series: Mapping[str, Mapping[str, float]], x_label: str, y_label: str)
 
     def draw(axes: Axes) -> None:
         for name, values in series.items():
-            axes.plot(list(values), list(values.values()), "o-", markersize=4, label=labelled(name))
+            axes.plot(
+                list(values), list(values.values()), "o-", markersize=4, label=legend_label(name)
+            )
         axes.set(xlabel=x_label, ylabel=y_label)
 
     return draw
@@ -155,8 +157,8 @@ def front(candidates: Sequence[Candidate], recommended: Candidate, label: str) -
     def draw(axes: Axes) -> None:
         sizes = [candidate.size for candidate in candidates]
         errors = [candidate.error for candidate in candidates]
-        axes.plot(sizes, errors, ".-", label=labelled("best of each size"))
-        axes.axvline(recommended.size, linestyle="--", label=labelled("recommended"), **_RULE)
+        axes.plot(sizes, errors, ".-", label=legend_label("best of each size"))
+        axes.axvline(recommended.size, linestyle="--", label=legend_label("recommended"), **_RULE)
         make_logarithmic(axes)
         axes.set(xlabel="Operations", ylabel=label)
 

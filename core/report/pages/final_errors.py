@@ -12,9 +12,9 @@ from matplotlib.axes import Axes
 
 from mwm.core.arrays import Floats
 from mwm.core.compare.comparison import best_errors
-from mwm.core.compare.contest import Contest, methods_of
+from mwm.core.compare.contests import Contest, methods_of
 from mwm.core.compare.statistics import HUGE_ERROR
-from mwm.core.report.pages.chart import COLOURS, Chart, Draw, colour_of, labelled
+from mwm.core.report.pages.chart import COLOURS, Chart, Draw, colour_of, legend_label
 from mwm.core.report.pages.log_axis import make_logarithmic
 from mwm.core.report.pages.panel_labels import error_name, panel_title, points_name
 
@@ -84,7 +84,9 @@ def _panel(samples: Mapping[str, Floats], label: str, methods: Sequence[str]) ->
         scale = _scale_of(list(samples.values()))
         for place, (method, errors) in enumerate(samples.items()):
             colour = colour_of(methods.index(method))
-            _draw_box(axes, place, errors, scale, colour, labelled(method) if has_legend else None)
+            _draw_box(
+                axes, place, errors, scale, colour, legend_label(method) if has_legend else None
+            )
             _draw_runs(axes, place, errors[:_MOST_DOTS], scale, colour)
         make_logarithmic(axes, scale)
         axes.set_xticks(range(len(samples)), list(samples))

@@ -13,7 +13,7 @@ from matplotlib.axis import Axis
 from mwm.core.arrays import Floats
 from mwm.core.fitting.constants import Constant
 from mwm.core.report.curves import Curves, Series
-from mwm.core.report.pages.chart import COLOURS, labelled, power_of_ten
+from mwm.core.report.pages.chart import COLOURS, legend_label, power_of_ten
 
 # Series that share a panel differ in their markers too, so that they can be told apart in grey.
 _MARKERS = "os^Dvp"
@@ -31,7 +31,7 @@ _UNDER_MARKERS = 1.9
 _OVER_MARKERS = 2.9
 # Outliers among the residuals are drawn at this share of the way to the panel's edge.
 _EDGE = 0.93
-_LEFT_OUT = labelled("left out")
+_LEFT_OUT = legend_label("left out")
 
 
 class _Look(NamedTuple):
@@ -82,7 +82,7 @@ class FitPainter:
     def _legend_label(self, series: Series) -> str:
         label = series.label[:40]
         constants = self.constants_of(series)
-        return labelled(f"{label}: {', '.join(constants)}" if constants else label)
+        return legend_label(f"{label}: {', '.join(constants)}" if constants else label)
 
     def _set_x_scale(self, axes: Axes, most_ticks: int) -> None:
         """A logarithmic axis that has a value of 0 shows it before a break."""

@@ -12,7 +12,7 @@ from matplotlib.axes import Axes
 
 from mwm.core.arrays import Floats
 from mwm.core.compare.comparison import median_error
-from mwm.core.compare.contest import Contest, Entry
+from mwm.core.compare.contests import Contest, Entry
 from mwm.core.compare.statistics import HUGE_ERROR, TINY_ERROR
 from mwm.core.report.pages.chart import Chart, Draw
 from mwm.core.report.pages.panel_labels import panel_title, points_name

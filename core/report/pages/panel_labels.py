@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from mwm.core.compare.contest import Contest
+from mwm.core.compare.contests import Contest
 from mwm.core.problems.problem import Problem
 
 # With more panels than this, they are too small for the name of a loss.

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 
 from mwm.core.compare import statistics
 from mwm.core.compare.comparison import median_error, p_text
-from mwm.core.compare.contest import Contest, methods_of
+from mwm.core.compare.contests import Contest, methods_of
 from mwm.core.report.pages.chart import Chart, Draw, colour_of
 from mwm.core.report.pages.page import Section
 from mwm.core.report.pages.panel_labels import points_name

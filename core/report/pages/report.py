@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import msgspec
 
-from mwm.core.compare.contest import contests
+from mwm.core.compare.contests import contests
 from mwm.core.experiment.commands import Event, Restart
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.model.leaders import error_of, leaders
@@ -22,7 +22,7 @@ from mwm.core.report.fit_report import FitReport
 from mwm.core.report.pages.comparison_sections import comparison_sections
 from mwm.core.report.pages.fit_figure import fit_chart
 from mwm.core.report.pages.fit_sections import fit_sections
-from mwm.core.report.pages.history import history_charts
+from mwm.core.report.pages.history_charts import history_charts
 from mwm.core.report.pages.page import Page, Section
 
 # A large study has the best programs of only so many arms listed, and of so many targets drawn.
@@ -107,7 +107,7 @@ def _marked_as_of(section: Section, record_name: str, record_number: int) -> Sec
     return replace(section, title=f"{record_name}: {section.title}", charts=charts, files=files)
 
 
-def lead(record: Record, snapshot: Snapshot) -> str:
+def describe_experiment(record: Record, snapshot: Snapshot) -> str:
     """Say how large the experiment was, and when and how it was made."""
     runs = sum(len(arm.figures) for arm in snapshot.arms)
     return (
@@ -120,7 +120,7 @@ def lead(record: Record, snapshot: Snapshot) -> str:
 
 def _introduction(record: Record) -> str:
     """Return the preset's description, if it has one, and the lead."""
-    text = f"{record.settings.description}. {lead(record, record.snapshot())}"
+    text = f"{record.settings.description}. {describe_experiment(record, record.snapshot())}"
     return text.lstrip(". ")
 
 
@@ -156,13 +156,13 @@ def _problems_section(record: Record) -> Section:
     table = [["Problem", "Inputs", "Points", "Error"]]
     for problem in setup.problems.values():
         inputs = ", ".join(problem.variables)
-        table.append([problem.name, inputs, f"{len(problem.targets):,}", problem.measure.title])
+        table.append([problem.name, inputs, f"{problem.row_count:,}", problem.measure.title])
 
     text = []
     if record.settings.problem.formula:
         text.append(record.settings.problem.formula)
     tests = [setup.test(arm) for arm in setup.settings.arms]
-    test_points = {test.name: len(test.targets) for test in tests if test is not None}
+    test_points = {test.name: test.row_count for test in tests if test is not None}
     if test_points:
         counts = ", ".join(f"{count:,} for {name}" for name, count in test_points.items())
         text.append(f"Test points: {counts}.")

@@ -8,11 +8,11 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from mwm.core.compare.contest import Contest, judged_on_test
+from mwm.core.compare.contests import Contest, judged_on_test
 from mwm.core.compare.statistics import ALPHA
 from mwm.core.problems.held_out import overlap
 from mwm.core.report.pages.panel_labels import points_name
-from mwm.core.report.pages.results import Row
+from mwm.core.report.pages.results_rows import Row
 
 # The budgets of all targets are given as one number if they differ by no more than this factor.
 _EQUAL_BUDGETS = 1.02

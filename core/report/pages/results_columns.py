@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from mwm.core.compare.comparison import p_text
 from mwm.core.compare.statistics import ALPHA
-from mwm.core.report.pages.results import Row
+from mwm.core.report.pages.results_rows import Row
 
 
 class Column(NamedTuple):

@@ -25,8 +25,8 @@ from mwm.core.search.cartesian.layout import (
     reals_of,
 )
 from mwm.core.search.cartesian.wiring import Wiring
+from mwm.core.search.random_streams import HALF_WORD, STRIDE, scramble, uniform
 from mwm.core.search.results import SURVIVOR
-from mwm.core.search.runs import HALF_WORD, STRIDE, scramble, uniform
 from mwm.core.search.selection import (
     PICK_BEST,
     LexicaseScratch,

@@ -276,7 +276,7 @@ class CartesianSearch(Search[CartesianSettings]):
         node_names = names[-settings.nodes :]
         operators = [operator_of(op) for op in wiring.ops.tolist()]
         function_names = tuple(operator.sign or operator.name for operator in operators)
-        # Release 0.1 stored every gene, however many nodes there were, so the size has to tell.
+        # A snapshot holds either every gene or only those of the first nodes. Its size tells which.
         has_every_gene = numbers == genome_length(settings) * int(wiring.choices.max())
         nodes = settings.nodes if has_every_gene else _shown_genes(settings) // GENES_PER_NODE
 

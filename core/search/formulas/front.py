@@ -52,7 +52,7 @@ def merged(found: Sequence[Assessed], models: Sequence[Assessed]) -> list[Assess
 
 def _error_of(program: Program, problem: Problem) -> float:
     rows = problem.having(program.used)
-    return rows.error(program.predict(rows.inputs)) if len(rows.targets) else math.inf
+    return rows.error(program.predict(rows.inputs)) if rows.row_count else math.inf
 
 
 class FrontWriter:

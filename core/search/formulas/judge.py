@@ -86,7 +86,7 @@ class Judge:
         self.most_operations = most_operations
         self.evidence = Evidence(problem.sample(FITTED_ROWS))
         self.working = self.evidence
-        if len(problem.targets) > WORKING_ROWS:
+        if problem.row_count > WORKING_ROWS:
             self.working = Evidence(problem.sample(WORKING_ROWS))
         self.pool: list[Assessed] = []
 

@@ -133,12 +133,19 @@ class FitSearch(Search[FitSettings]):
         problem = _tiny_problem()
         result = fit(stated("a*x", problem), problem)
         problem.error(result.program.predict(problem.inputs))
-        self.get_ready(generation=1)
+        if not self.models:
+            self._compile_search()
 
     def get_ready(self, generation: int) -> None:
+        """Fitting the user's models takes none of the time that they have given the search."""
+        self._fit_new_models()
+        if not self._only_fits_models(generation):
+            self._compile_search()
+
+    @staticmethod
+    def _compile_search() -> None:
         """One generation of a tiny search reaches the search's kernels."""
-        is_compiled = anneal.signatures  # type: ignore[attr-defined]
-        if is_compiled or self._only_fits_models(generation):
+        if anneal.signatures:  # type: ignore[attr-defined]
             return
         settings = FitSettings(name="warm-up", brood=1, population=1)
         search = FitSearch(settings, _tiny_problem(), streams=np.ones(1))
@@ -183,6 +190,7 @@ class FitSearch(Search[FitSettings]):
             self.explorer.notes.best_since = earlier_turns + 1
         return self.explorer.prepare(earlier_turns + 1, self.settings)
 
+    @np.errstate(all="ignore")
     def _fit_new_models(self) -> None:
         evidence = self.judge.evidence
         for model in self.models[len(self._fitted_models) :]:
@@ -211,7 +219,6 @@ class FitSearch(Search[FitSettings]):
 
     @np.errstate(all="ignore")
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
-        self._fit_new_models()
         has_searched = not self._only_fits_models(self.generation)
         improved = has_searched and self._judge_finds()
         if improved:
@@ -237,7 +244,7 @@ class FitSearch(Search[FitSettings]):
         assert self._front
         return self._front.recommended.genome
 
-    def pin(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
+    def take_models(self, models: Sequence[Form], shared: Sequence[str] | None) -> None:
         self._shared = shared
         for model in models:
             if all(model.text != earlier.text for earlier in self.models):
@@ -252,7 +259,7 @@ class FitSearch(Search[FitSettings]):
             loss = candidate.loss or judge.best.loss
             with suppress(*NO_VALUE):
                 if candidate.stated:
-                    self.pin([stated(form.text, self.problem)], self._shared)
+                    self.take_models([stated(form.text, self.problem)], self._shared)
                 elif self.group_judge:
                     judge.admit(judge.evidence.assess_form(form, loss))
                 else:
@@ -266,7 +273,7 @@ class FitSearch(Search[FitSettings]):
         if form.names:
             if len(self.models) == MOST_MODELS:
                 raise UserError(f"A fit takes at most {MOST_MODELS} models.")
-            self.pin([form], self._shared)
+            self.take_models([form], self._shared)
         else:
             most = min(self.settings.max_operations, ONE_LINE)
             if Tree(form.graph).size > most:
@@ -278,11 +285,9 @@ class FitSearch(Search[FitSettings]):
 
     @classmethod
     def footprint(cls, settings: FitSettings, problem: Problem) -> int:
-        if len(problem.targets) < FEWEST_ROWS:
-            raise UserError(
-                f"A fit needs {FEWEST_ROWS} rows, and there are {len(problem.targets)}."
-            )
-        rows = min(len(problem.targets), FITTED_ROWS)
+        if problem.row_count < FEWEST_ROWS:
+            raise UserError(f"A fit needs {FEWEST_ROWS} rows, and there are {problem.row_count}.")
+        rows = min(problem.row_count, FITTED_ROWS)
         view_bytes = 8 * rows * (INPUTS + 2 * MOST_INPUTS + len(problem.inputs))
         chain_bytes = (settings.population + settings.max_operations + 1) * CHAIN.itemsize
         explorers = MOST_PARTS if problem.groups.are_named else 1

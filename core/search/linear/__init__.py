@@ -7,5 +7,5 @@ so γ = 1 is the ordinary, hard assignment.
 `search.py` is the way in. It allocates the arrays of `layout.py`, and hands them to `kernels.py`,
 which breeds offspring (`breeding.py`), runs them (`slots.py` or `general_kernels.py`), and counts
 the instructions of the fittest (`distribution.py`). An instruction set (`instruction_set.py`) says
-what each gene means: `genes.py` has the paper's sets, and `general_set.py` the general one.
+what each gene means: `paper_set.py` has the paper's sets, and `general_set.py` the general one.
 """

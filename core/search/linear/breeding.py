@@ -12,7 +12,7 @@ from mwm.core.machine.jit import copy, inlined, pointer
 from mwm.core.search.integers import widen
 from mwm.core.search.linear.distribution import draw_genes, mutate_gene
 from mwm.core.search.linear.layout import Population, Rules, Sampler, genes_of
-from mwm.core.search.runs import below, uniform
+from mwm.core.search.random_streams import draw_below, uniform
 from mwm.core.search.selection import PICK_BEST, UNDECIDED, LexicaseScratch, lexicase, tournament
 
 OPERATORS = ("crossover", "homologous", "point mutation", "tail mutation")
@@ -51,8 +51,8 @@ def _cross_homologously(
 ) -> None:
     """Copy a parent, but take the stretch between two cuts from the same place in the donor."""
     places = min(length, donor_length) + 1
-    first_cut = below(run, places)
-    second_cut = below(run, places)
+    first_cut = draw_below(run, places)
+    second_cut = draw_below(run, places)
     start = min(first_cut, second_cut)
     copy(child, genes, length)
     copy(pointer(child, start), pointer(donor_genes, start), abs(first_cut - second_cut))
@@ -69,8 +69,8 @@ def _cross(
     max_length: int,
 ) -> int:
     """Join a random head of a parent to a random tail of the donor, and return the length."""
-    head_length = below(run, length)
-    tail_start = below(run, donor_length)
+    head_length = draw_below(run, length)
+    tail_start = draw_below(run, donor_length)
     tail_length = donor_length - tail_start
     if head_length + tail_length > max_length:
         return _TOO_LONG
@@ -94,7 +94,7 @@ def _mutate_points(
             mutate_gene(run, child, position, rules, sampler)
         if rules.levels > 1 and uniform(run) < chance:
             instruction = child[position] % rules.set_size
-            child[position] = instruction + rules.set_size * below(run, rules.levels)
+            child[position] = instruction + rules.set_size * draw_below(run, rules.levels)
 
 
 @inlined
@@ -108,8 +108,8 @@ def _mutate_tail(
     sampler: Sampler,
 ) -> int:
     """Follow a random head of a parent with new random genes, and return the length."""
-    head_length = below(run, length)
-    tail_length = 1 + below(run, rules.mutation_length)
+    head_length = draw_below(run, length)
+    tail_length = 1 + draw_below(run, rules.mutation_length)
     if head_length + tail_length > max_length:
         return _TOO_LONG
     copy(child, genes, head_length)

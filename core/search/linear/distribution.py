@@ -10,8 +10,8 @@ from mwm.core.machine.jit import helper, inlined, pointer
 from mwm.core.search.integers import widen
 from mwm.core.search.linear.fields import FIELD_BITS, FIELD_MASK, read_field
 from mwm.core.search.linear.layout import Population, Rules, Sampler, genes_of
+from mwm.core.search.random_streams import draw_below, uniform
 from mwm.core.search.ranks import value_at_rank
-from mwm.core.search.runs import below, uniform
 from mwm.core.search.umda import probability
 
 
@@ -71,7 +71,7 @@ def set_ladder(sampler: Sampler, counts: Floats, total: float, rate: float) -> N
 def _draw_choice(run: Struct, choices: int, guided: bool, rungs: Row) -> int:
     """Draw one of a field's choices: by its cumulative probabilities `rungs` if guided."""
     if not guided:
-        return below(run, choices)
+        return draw_below(run, choices)
     # The choice is the number of rungs that a random height has passed. Counting needs no branch.
     height = uniform(run)
     choice = 0
@@ -94,7 +94,7 @@ def draw_genes(
             choice = _draw_choice(run, sampler.choices[field], guided, rungs)
             gene |= choice << (FIELD_BITS * field)
         if rules.levels > 1:
-            gene += rules.set_size * below(run, rules.levels)
+            gene += rules.set_size * draw_below(run, rules.levels)
         genes[position] = gene
 
 
@@ -105,7 +105,7 @@ def mutate_gene(run: Struct, genes: Row, position: int, rules: Rules, sampler: S
     if fields == 1:
         draw_genes(run, pointer(genes, position), 1, rules, rules.umda_guides, sampler)
         return
-    field = below(run, fields)
+    field = draw_below(run, fields)
     rungs = pointer(sampler.ladder[field], 0)
     choice = _draw_choice(run, sampler.choices[field], rules.umda_guides, rungs)
     shift = FIELD_BITS * field

@@ -35,7 +35,7 @@ from mwm.core.search.linear.layout import (
 )
 from mwm.core.search.linear.slots import load_slot, run_until_one_ends
 from mwm.core.search.progress import IMPROVEMENT, report_population
-from mwm.core.search.runs import below
+from mwm.core.search.random_streams import draw_below
 from mwm.core.search.scaling import scale
 from mwm.core.search.selection import (
     PICK_WORST,
@@ -56,7 +56,7 @@ def _create_members(run: Struct, rules: Rules, population: Population, sampler: 
     guided = False
     for member in range(population.size):
         if population.lengths[member] == 0:
-            length = 1 + below(run, rules.initial_length)
+            length = 1 + draw_below(run, rules.initial_length)
             population.lengths[member] = length
             draw_genes(run, genes_of(population, member), length, rules, guided, sampler)
 

@@ -106,7 +106,7 @@ class Code(NamedTuple):
     """This is the register code that the genes stand for. Runs of one arm can differ in their γ."""
 
     gamma_of_run: Array  # for each run, the index of its γ among those that are in use
-    # Only the paper's sets use the next three, which `gene_table.py` and `genes.py` build.
+    # Only the paper's sets use the next three, which `gene_table.py` and `paper_set.py` build.
     start: Array  # the instructions that set the registers up before every program
     gene_tables: Array  # [γ in use, entry]
     live_sets: Array

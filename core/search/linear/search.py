@@ -19,7 +19,6 @@ from mwm.core.search.interface import Gene, Search
 from mwm.core.search.linear.breeding import OPERATORS
 from mwm.core.search.linear.general_kernels import Expansion
 from mwm.core.search.linear.general_set import GeneralSet
-from mwm.core.search.linear.genes import PaperSet, live_sets
 from mwm.core.search.linear.instruction_set import is_listing
 from mwm.core.search.linear.kernels import evolve
 from mwm.core.search.linear.layout import (
@@ -33,6 +32,7 @@ from mwm.core.search.linear.layout import (
     Scratch,
     Slots,
 )
+from mwm.core.search.linear.paper_set import PaperSet, live_sets
 from mwm.core.search.linear.settings import LinearSettings
 from mwm.core.search.linear.slots import PAPER_WIDTH
 from mwm.core.search.results import BIRTH, Members

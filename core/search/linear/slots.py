@@ -16,8 +16,8 @@ from mwm.core.machine.instructions import address_of
 from mwm.core.machine.jit import call_rows, copy, element, helper, inlined, pointer
 from mwm.core.machine.operators import PDIV
 from mwm.core.search.linear.gene_table import BLENDED, SWAP
-from mwm.core.search.linear.genes import LIVE_SETS, NEEDED, ONLY_R1_LIVE, R1
 from mwm.core.search.linear.layout import FREE, SLOTS, Code, Slots
+from mwm.core.search.linear.paper_set import LIVE_SETS, NEEDED, ONLY_R1_LIVE, R1
 
 # This is the paper's 21 points, padded. The inner loop is compiled a second time for just this
 # width, and only at this width are programs interleaved.
@@ -81,7 +81,7 @@ def _copy_live_genes(tape: Row, genes: Row, length: int, live_sets: Row) -> tupl
     """Copy the genes of a hard program that are not dead, so that they end at `tape[length]`.
 
     Return where they start on the tape, and the program's reach. The pass goes backwards, and
-    tracks the set of registers that the output still depends on: see `live_sets` in `genes.py`.
+    tracks the set of registers that the output still depends on: see `live_sets` in `paper_set.py`.
     """
     start = length
     live = np.uint64(ONLY_R1_LIVE)

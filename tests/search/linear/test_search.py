@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 from mwm.core.record.reader import Record
-from mwm.core.search.linear.genes import INSTRUCTIONS, SET_SIZES
-from mwm.core.search.runs import streams
+from mwm.core.search.linear.paper_set import INSTRUCTIONS, SET_SIZES
+from mwm.core.search.random_streams import streams
 from tests.support import reference
 from tests.support.presets import LINEAR
 

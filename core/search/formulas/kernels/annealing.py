@@ -19,7 +19,7 @@ from mwm.core.search.formulas.kernels.sums import (
     offer_to_archive,
 )
 from mwm.core.search.formulas.kernels.terms import SMALLEST_TERM, evaluate_term, measure_and_check
-from mwm.core.search.runs import below, uniform
+from mwm.core.search.random_streams import draw_below, uniform
 
 # A chain that does not start from the donor may get a lower cap on its size, down to the least one.
 _LOWER_CAP_CHANCE = 0.5
@@ -122,10 +122,10 @@ def _step(run: Struct, work: Workspace, chain: Struct, archive: Array) -> None:
     dropped = NOT_DROPPED
     has_no_room = model.size + SMALLEST_TERM > chain.cap
     if model.count and (has_no_room or uniform(run) < _DROP_CHANCE):
-        dropped = below(run, model.count)
+        dropped = draw_below(run, model.count)
         drop_term(trial, dropped)
         if trial.count and uniform(run) < _DROP_ANOTHER_CHANCE:
-            drop_term(trial, below(run, trial.count))
+            drop_term(trial, draw_below(run, trial.count))
     if not solve(work, trial, 0):
         return
     offer_to_archive(archive, trial)

@@ -21,7 +21,7 @@ from mwm.core.search.formulas.kernels.least_squares import screen, solve
 from mwm.core.search.formulas.kernels.sums import copy_model, energy, model_energy
 from mwm.core.search.formulas.kernels.terms import SMALLEST_TERM, measure_and_check
 from mwm.core.search.formulas.kernels.variation import invent, mutate
-from mwm.core.search.runs import below, uniform
+from mwm.core.search.random_streams import draw_below, uniform
 
 NOT_DROPPED = -1
 # These are the places of the finalists in `rules.finalists`.
@@ -71,7 +71,7 @@ def _choose_finalists(run: Struct, work: Workspace, chain: Struct, dropped: int)
             if dropped != NOT_DROPPED and uniform(run) < _MUTATE_DROPPED_CHANCE:
                 parent = model.terms[dropped]
             else:
-                parent = source.terms[below(run, source.count)]
+                parent = source.terms[draw_below(run, source.count)]
             mutate(run, work, term, parent, model)
         if term.length > MAX_NODES or not measure_and_check(work, term):
             continue

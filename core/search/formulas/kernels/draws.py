@@ -16,7 +16,7 @@ from mwm.core.arrays import LANES, Struct
 from mwm.core.machine.jit import helper, pointer
 from mwm.core.search.formulas.kernels.layout import MAX_NODES, RESIDUAL, Workspace, row
 from mwm.core.search.formulas.kernels.terms import evaluate_nodes
-from mwm.core.search.runs import below, uniform
+from mwm.core.search.random_streams import draw_below, uniform
 
 
 class LogRange(NamedTuple):
@@ -44,7 +44,7 @@ def draw(run: Struct) -> float:
 @helper
 def draw_index(run: Struct, count: int) -> int:
     """Return a random whole number in [0, count)."""
-    return below(run, count)
+    return draw_below(run, count)
 
 
 @helper

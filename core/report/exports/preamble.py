@@ -62,7 +62,7 @@ def _describe_origin(model: Model) -> list[str]:
     verb = "fitted" if model.stated else "found"
     remarks = [
         f"{problem.target}, {verb} by mwm-tui.",
-        f"{problem.measure.title} {model.error!r} on {len(model.rows.targets)} rows.",
+        f"{problem.measure.title} {model.error!r} on {model.rows.row_count} rows.",
         # The name comes third: Python reads `coding=...` in the first two lines as an encoding.
         f"The problem is {quote(problem.name)}.",
     ]

@@ -46,7 +46,7 @@ def uniform(run: Struct) -> float:
 
 
 @inlined
-def below(run: Struct, count: int) -> int:
+def draw_below(run: Struct, count: int) -> int:
     """Draw a whole number in [0, count)."""
     run.stream += STRIDE
     # This is `count` times a random fraction of 2³², rounded down, which needs no division.

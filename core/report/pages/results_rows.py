@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from mwm.core.compare.comparison import Contrast, standing
-from mwm.core.compare.contest import Contest, Entry, contrast_pairs, judged_on_test
+from mwm.core.compare.contests import Contest, Entry, contrast_pairs, judged_on_test
 from mwm.core.compare.held_out_errors import count_spiked
 from mwm.core.report.exports.log import csv_cell
 

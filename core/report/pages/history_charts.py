@@ -12,7 +12,7 @@ import numpy as np
 
 from mwm.core.arrays import Array
 from mwm.core.compare.budgets import last_active
-from mwm.core.compare.contest import Contest, Entry, contests, methods_of
+from mwm.core.compare.contests import Contest, Entry, contests, methods_of
 from mwm.core.compare.held_out_errors import series_of_tests
 from mwm.core.experiment.snapshot import SUMMARY, summarise
 from mwm.core.model.lookup import best_model
@@ -178,7 +178,7 @@ class _History:
         predictions_per_generation = 0
         for entry in self.entries:
             if test := entry.record.setup.test(entry.arm.settings):
-                predictions_per_generation += len(entry.arm.figures) * len(test.targets)
+                predictions_per_generation += len(entry.arm.figures) * test.row_count
         affordable = _MOST_PREDICTIONS // max(predictions_per_generation, 1)
         return min(max(affordable, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
 
