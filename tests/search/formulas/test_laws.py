@@ -124,7 +124,7 @@ def test_a_constant_target(mwm):
         None,
         "every run is solved",
     )
-    assert "R2 undefined" in mwm("resume", result["record"], "--headless")
+    assert "R² undefined" in mwm("resume", result["record"], "--headless")
 
 
 def test_a_large_table_is_sampled_and_scored_whole(random):
