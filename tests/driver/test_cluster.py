@@ -1,6 +1,8 @@
 """A study on a cluster gives the same log, and says what is wrong with the cluster."""
 
+import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -12,15 +14,10 @@ from tests.support.records import finished_batches
 
 
 def test_a_cluster_gives_the_same_log_though_a_worker_is_killed(mwm):
+    """One worker is frozen until it is killed, so that it is sure to die with a batch in hand."""
     from distributed import Client
 
-    options = [
-        *SWEEP,
-        "--set=population=1000",
-        "--set=sweep.instructions=F1,F2,F3,F4",
-        "--generations=40",
-        "--runs=10",
-    ]
+    options = [*SWEEP, "--set=sweep.instructions=F1,F2,F3,F4", "--generations=40", "--runs=10"]
     local = mwm.json("run", *options)
     dask = [sys.executable, "-m", "dask"]
     shared = [
@@ -33,24 +30,25 @@ def test_a_cluster_gives_the_same_log_though_a_worker_is_killed(mwm):
         "127.0.0.1:0",
     ]
     worker = [*dask, "worker", *shared, "--nthreads", "1", "--no-nanny", "--local-directory", "."]
-    processes = [
+    scheduler, victim, survivor = (
         subprocess.Popen(command, stderr=subprocess.DEVNULL)
         for command in ([*dask, "scheduler", *shared, "--port", "0"], worker, worker)
-    ]
+    )
+    processes = [scheduler, victim, survivor]
     try:
         with Client(scheduler_file="cluster.json", timeout=60) as client:
             client.wait_for_workers(2, timeout=60)
-            address = client.scheduler.address
-        processes.append(
-            job := subprocess.Popen(
-                [COMMAND, "run", *options, "--scheduler", address, "--out", "far.mwm"]
+            addresses = {pid: address for address, pid in client.run(os.getpid).items()}
+            victim.send_signal(signal.SIGSTOP)
+            job = subprocess.Popen(
+                [COMMAND, "run", *options, "--scheduler", client.scheduler.address, "--out=far.mwm"]
             )
-        )
-        while not finished_batches("far.mwm"):
-            assert job.poll() is None
-            time.sleep(0.05)
-        processes[1].kill()
+            processes.append(job)
+            while not (finished_batches("far.mwm") and client.processing()[addresses[victim.pid]]):
+                assert job.poll() is None
+                time.sleep(0.05)
         assert finished_batches("far.mwm") < 32
+        victim.kill()
         assert job.wait(200) == 0
     finally:
         for process in processes:
