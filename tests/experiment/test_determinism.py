@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.support.marks import OWN_KERNELS
 from tests.support.paths import COMMAND
 from tests.support.presets import CARTESIAN, FIT, LINEAR
 
@@ -26,6 +27,7 @@ def test_threads_and_resuming_do_not_change_the_log(mwm, preset):
     )
 
 
+@OWN_KERNELS
 @pytest.mark.parametrize("preset", [LINEAR, CARTESIAN], ids=["linear", "cartesian"])
 def test_a_generic_processor_gives_the_same_log(mwm, preset):
     mwm("run", *preset, "--generations", 15, "--out", "here.mwm")

@@ -8,6 +8,7 @@ import sys
 from pathlib import Path
 
 from mwm.core.machine import kernel_cache
+from tests.support.marks import OWN_KERNELS
 from tests.support.paths import ROOT
 
 CORE = Path(kernel_cache.__file__).parent.parent
@@ -51,6 +52,7 @@ def test_the_hash_reaches_indirect_imports_and_leaves_out_other_code():
     assert "fitting/fit.py" not in sources("fitting/triangles.py")
 
 
+@OWN_KERNELS
 def test_a_change_in_a_callee_is_never_served_from_the_cache(tmp_path):
     shutil.copytree(ROOT / "core", "mwm/core")
     program = (
@@ -81,6 +83,7 @@ print(expression.to_program(parser.parse('x + 1', 'x'), 'x').predict(np.ones((1,
 """
 
 
+@OWN_KERNELS
 def test_a_damaged_or_full_kernel_cache_only_costs_time(tmp_path):
     def predict(*arguments, **more):
         environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path / "cache")} | more

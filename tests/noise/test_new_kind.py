@@ -1,4 +1,7 @@
-"""A kind of noise that is added in one file works in every part of a fit."""
+"""A kind of noise that is added in one file works in every part of a fit.
+
+The noise is `RECIPROCAL` in tests/support/extended.py.
+"""
 
 import csv
 import json
@@ -8,28 +11,12 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from tests.support.extended import add_before, add_row, command, copy_product
+from tests.support.extended import command, commands
+from tests.support.marks import OWN_KERNELS
 from tests.support.tables import write_table
 
-RECIPROCAL = """
-class Reciprocal(Noise):
-    name = "reciprocal"
-    title = "RMS error of the reciprocal"
-    description = "even in the reciprocal"
-    grows_with = "the square of the value"
-    residual_label = "miss of the reciprocal"
-    cost = 5.0
+pytestmark = OWN_KERNELS
 
-    def residual(self, target, prediction):
-        return 1 / prediction - 1 / target
-
-    def spread(self, value):
-        return value * value
-
-    def inverse(self, prediction, residual):
-        return 1 / (1 / prediction - residual)
-
-"""
 ROWS = 200
 FIT = ["run", "--data=table.csv", "--target=y", "--seed=1", "--json"]
 
@@ -38,10 +25,7 @@ def law(x, a, b):
     return a * x**b
 
 
-def test_a_new_kind_of_noise_works_everywhere(monkeypatch, random):
-    copy_product(monkeypatch)
-    add_before("core/noise/kinds.py", "ADDITIVE = ", RECIPROCAL)
-    add_row("core/noise/kinds.py", "NOISES", "Reciprocal()")
+def test_a_new_kind_of_noise_works_everywhere(extended, random):
     x = np.geomspace(1, 10, ROWS)
     y = 1 / (1 / law(x, 0.5, 1.3) + random.normal(0, 0.01, ROWS))
     write_table("table.csv", {"x": x, "y": y})
@@ -67,9 +51,8 @@ def test_a_new_kind_of_noise_works_everywhere(monkeypatch, random):
     assert 1 / float(last["low"]) - 1 / curve == pytest.approx(half_width, 1e-3)
     assert 1 / curve - 1 / float(last["high"]) == pytest.approx(half_width, 1e-3)
 
-    command("export", "a.mwm", "figure.svg")
+    commands(["export", "a.mwm", "figure.svg"], ["export", "a.mwm", "report.html"])
     assert "miss of the reciprocal" in Path("figure.svg").read_text("utf-8")
-    command("export", "a.mwm", "report.html")
     report = Path("report.html").read_text("utf-8")
     assert "RMS error of the reciprocal" in report
     assert "is even in the reciprocal" in report

@@ -8,6 +8,7 @@ import numpy as np
 from mwm.core.errors import UserError
 from mwm.core.search.formulas.search import FitSearch
 from mwm.core.search.linear.search import LinearSearch
+from tests.support.marks import OWN_KERNELS
 from tests.support.paths import COMMAND
 from tests.support.presets import FIT, LINEAR
 from tests.support.records import edited
@@ -25,6 +26,7 @@ def test_a_seed_that_a_later_search_refuses_does_not_stop_a_resume(mwm, monkeypa
     assert mwm.json("resume", "a.mwm", "--generations", 5)["generation"] == 5
 
 
+@OWN_KERNELS
 def test_a_fit_goes_on_on_another_kind_of_processor(mwm):
     mwm("run", *FIT, "--generations", 4, "--out", "a.mwm")
     before = mwm.log("a.mwm")
