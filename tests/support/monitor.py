@@ -3,6 +3,7 @@
 import asyncio
 import re
 from contextlib import asynccontextmanager
+from unittest import mock
 
 from textual import events
 from textual.keys import _character_to_key
@@ -24,7 +25,6 @@ class Screen:
     def __init__(self, app, pilot):
         self.app = app
         self.pilot = pilot
-        self.press = pilot.press
 
     @property
     def text(self):
@@ -57,6 +57,13 @@ class Screen:
                 await asyncio.sleep(POLL_SECONDS)
             await self.painted()
 
+    async def press(self, *keys):
+        """Send keys one by one. Textual's own `press` sleeps twice for each, and this only once."""
+        for key in keys:
+            self.send(key)
+            await self.pilot.pause()
+            await self.pilot.wait_for_animation()
+
     async def enter(self, key, text):
         """Open a form with a key, type a text into it, and confirm."""
         await self.press(key, *text, "enter")
@@ -83,8 +90,11 @@ async def monitor(preset=None, size=(80, 24), launch=None, changes=(), **options
         first_launch = launcher.preset(preset)
     app = Monitor(first_launch, launcher)
     try:
-        async with app.run_test(size=size, notifications=False) as pilot:
-            yield Screen(app, pilot)
+        # The board asks at each frame whether the heap is frozen, and conftest.py has frozen it.
+        # A true count would walk through every object of every library that the tests have loaded.
+        with mock.patch("gc.get_freeze_count", lambda: 1):
+            async with app.run_test(size=size, notifications=False) as pilot:
+                yield Screen(app, pilot)
     finally:
         for feed in app.experiments.feeds:
             feed.controls.stop()
