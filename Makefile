@@ -9,8 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock -
 run: .venv/installed
 	$(BIN)/mwm-tui $(ARGS)
 
+# Many tests start the command anew, and each start would compile its Python if that is not kept.
 test: .venv/installed-dev
-	$(BIN)/pytest --numprocesses 2
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .
