@@ -1,6 +1,7 @@
 """Fitted constants as a reader sees them: with their uncertainty, in the digits that they deserve.
 
-A *place* is a power of ten, so the place −2 is that of the hundredths.
+A constant is the user's word for a form's parameter. A *place* is a power of ten, so the place −2
+is that of the hundredths.
 """
 
 import math
@@ -12,7 +13,7 @@ LEVEL = 0.95
 ASSUMPTION = "Errors, intervals and bands assume that the form is right."
 # With more groups than this, a short table has a row for each group.
 _MOST_LISTED_GROUPS = 4
-# A value is given to at most twelve digits.
+# A value is given to at most this many digits after its first.
 _MOST_FURTHER_DIGITS = 11
 # Numbers are written without a power of ten if their size and last place allow it.
 _LARGEST_PLAIN = 1e7
@@ -45,7 +46,7 @@ def last_place(value: float, error: float) -> int:
     return max(decade(rounded_error) - 1, finest)
 
 
-def _written(number: float, place: int, power: int) -> str:
+def _format_number(number: float, place: int, power: int) -> str:
     """Write a number down to this place, as a multiple of ten to this power."""
     mantissa = round(number, -place) / 10.0**power + 0.0  # adding 0.0 turns −0 into 0
     digits = f"{mantissa:.{max(power - place, 0)}f}"
@@ -53,6 +54,8 @@ def _written(number: float, place: int, power: int) -> str:
 
 
 class Constant(NamedTuple):
+    """This is one parameter's value in one group. `low` and `high` are the ends of its interval."""
+
     name: str
     value: float
     standard_error: float  # infinite if the rows do not determine it
@@ -62,6 +65,7 @@ class Constant(NamedTuple):
 
     @property
     def texts(self) -> ConstantTexts:
+        """Write the value, its error and its interval, rounded to the error's second digit."""
         error = self.standard_error
         if not error < math.inf:
             return ConstantTexts(f"{self.value:.4g}", "undetermined", "")
@@ -78,9 +82,11 @@ class Constant(NamedTuple):
         elif error < 10.0**place or place < decade(size) - _MOST_LEADING_ZEROS:
             error_text = f"{error:.1e}"
         else:
-            error_text = _written(error, place, power)
-        interval = f"{_written(self.low, place, power)} to {_written(self.high, place, power)}"
-        return ConstantTexts(_written(self.value, value_place, power), error_text, interval)
+            error_text = _format_number(error, place, power)
+        interval = (
+            f"{_format_number(self.low, place, power)} to {_format_number(self.high, place, power)}"
+        )
+        return ConstantTexts(_format_number(self.value, value_place, power), error_text, interval)
 
     @property
     def short(self) -> str:
@@ -103,7 +109,10 @@ def long_table(constants: Sequence[Constant], group_title: str) -> TextTable:
 
 
 def short_tables(constants: Sequence[Constant], group_title: str) -> list[TextTable]:
-    """Make the long table, or for many groups a table of what they share and one of the rest."""
+    """Make the long table, unless there are many groups.
+
+    Many groups get a table of the constants that they share, and a table with a row for each group.
+    """
     by_group: dict[str, list[Constant]] = {}
     for constant in constants:
         if constant.group is not None:

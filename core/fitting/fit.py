@@ -7,6 +7,10 @@ the values on all rows.
 A stated model is treated as its user expects: it needs no starts, keeps to least squares unless the
 rows clearly object, and is polished to the last digit. A form that the search has found comes with
 good values, and is one of hundreds, so it gets only a quick fit.
+
+A *start* is a first value for a parameter. Groups are *pooled* if they share every parameter, and
+*apart* if each has its own. The *usual* loss is the one that the user named, or else least squares.
+The *misfit* is the part of the description length that the noise and the residuals take.
 """
 
 import math
@@ -24,7 +28,7 @@ from mwm.core.noise.kinds import PROPORTIONAL
 from mwm.core.noise.losses import loss_named
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 
-# A stated model leaves least squares only for a noise that saves this many nats, and the second for
+# A stated model leaves least squares only for a noise that saves enough nats both in all and for
 # each row. So the evidence must be strong, and the gain large enough to matter.
 _DECISIVE_NATS = 10.0
 _MATERIAL_NATS_A_ROW = 0.2
@@ -32,8 +36,11 @@ _MATERIAL_NATS_A_ROW = 0.2
 _FEWEST_SPARE_ROWS = 3
 # Targets that span more than this factor get a second search for starts, which sees the small ones.
 _WIDE_RANGE = 30
-# That search wins if it is shorter by so many nats.
+# The second search wins if its description is shorter by this many nats.
 _LEAST_GAIN = 0.01
+# The last refinement of a stated model goes on until little but rounding is left to gain.
+_POLISHING_ROUNDS = 200
+_POLISHING_TOLERANCE = 1e-14
 
 
 class Described(NamedTuple):
@@ -56,15 +63,14 @@ def describe(
     predictions = form.program().predict(likelihood.problem.inputs)
     rating = likelihood.rate(predictions, loss, rows, form.fitted_count)
     if formula_cost is None:
-        formula_cost = (
-            0.0 if rating.is_exact else parameter_cost(likelihood.count) * len(form.names)
-        )
+        cost_of_each = 0.0 if rating.is_exact else parameter_cost(likelihood.count)
+        formula_cost = cost_of_each * len(form.names)
     # The further groups' values are fixed by fewer rows, so they need fewer digits.
     further_values = form.fitted_count - len(form.names)
     groups_cost = further_values * parameter_cost(likelihood.count / len(form.values))
     cost = formula_cost + groups_cost
     length = likelihood.length(rating, cost, rows, form.fitted_count, form.is_stated)
-    likelihood.work += 500 + likelihood.count / 15  # from timings
+    likelihood.work += 500 + likelihood.count / 15  # in microseconds, from timings
     return Described(form, rating, length)
 
 
@@ -83,12 +89,13 @@ class _Fitting:
         self.rows = self.all_rows.sample_with_ends(FITTED_ROWS, form.used)
 
     def pooled(self, loss: str) -> Form:
+        """Give one set of values for all groups. A found form keeps those that it came with."""
         if self.is_stated:
             return self.fitter.from_nothing(self.rows.under(loss))
         return self.fitter.for_groups(self.rows, self.fitter.starts, varying=False)
 
     def apart(self, pooled: Form, loss: str) -> Form:
-        """Fit each group by itself, but for the parameters that the user has named as shared."""
+        """Fit each group by itself, except in the parameters that the user has named as shared."""
         rows = self.rows.under(loss)
         if not self.is_stated:
             return groups.fit_apart(self.fitter, pooled, rows).form
@@ -99,6 +106,7 @@ class _Fitting:
         return groups.fit_varying(self.fitter, apart, rows, varying).form
 
     def under_each_loss(self, start: Form) -> dict[str, Described]:
+        """Refine the form under each loss that the problem allows."""
         fits = {}
         for loss in self.likelihood.losses:
             refined = self.fitter.refine(start, self.rows.under(loss))
@@ -106,7 +114,10 @@ class _Fitting:
         return fits
 
     def with_small_values_in_view(self, fits: dict[str, Described]) -> dict[str, Described]:
-        """Least squares hardly sees targets that are far smaller than the rest, so search again."""
+        """Search for starts again under relative noise, and keep the better fit for each loss.
+
+        Least squares hardly sees targets that are far smaller than the rest.
+        """
         sizes = np.abs(self.rows.targets)
         may_be_proportional = PROPORTIONAL.name in self.likelihood.losses[1:]
         if not (self.is_stated and may_be_proportional and sizes.max() > _WIDE_RANGE * sizes.min()):
@@ -129,23 +140,29 @@ class _Fitting:
         return needed - (loss.cost or 0.0)  # the misfit includes that cost already
 
     def choose_loss(self, fits: dict[str, Described]) -> str:
+        """Choose the loss that saves the most misfit over the usual one, after its hurdle.
+
+        A loss also pays for any further digits that the parameters need under it.
+        """
         usual = fits[self.usual_loss]
         spare_rows = self.rows.row_count - usual.form.fitted_count
         if len(fits) == 1 or usual.rating.is_exact or spare_rows < _FEWEST_SPARE_ROWS:
             return self.usual_loss
-        usual_precision = self.fitter.precision(usual.form, self.rows.under(self.usual_loss))
+        usual_cost = self.fitter.precision_cost(usual.form, self.rows.under(self.usual_loss))
         gains = {self.usual_loss: 0.0}
         for loss in self.likelihood.losses[1:]:
             gain = usual.rating.misfit - fits[loss].rating.misfit - self._hurdle(loss)
             if gain > 0:
-                precision = self.fitter.precision(fits[loss].form, self.rows.under(loss))
-                gains[loss] = gain - max(precision - usual_precision, 0.0)
+                cost = self.fitter.precision_cost(fits[loss].form, self.rows.under(loss))
+                gains[loss] = gain - max(cost - usual_cost, 0.0)
         return max(gains, key=lambda loss: gains[loss])
 
     def polished(self, form: Form, loss: str) -> Form:
+        """Refine a stated model on all rows, and not only on the sample."""
         if not self.is_stated:
             return form
-        return self.fitter.refine(form, self.all_rows.under(loss), rounds=200, tolerance=1e-14).form
+        rows = self.all_rows.under(loss)
+        return self.fitter.refine(form, rows, _POLISHING_ROUNDS, _POLISHING_TOLERANCE).form
 
 
 @np.errstate(all="ignore")

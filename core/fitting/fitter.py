@@ -1,5 +1,6 @@
 """The steps of which a fit is made: finding values from nothing, and refining them under a loss.
 
+A *start* is a first value for a parameter, and *slopes* are the derivatives by the parameters.
 Every `rows` here is a problem without a gap in the form's inputs, under the loss to minimise.
 """
 
@@ -18,11 +19,14 @@ from mwm.core.formula.form import Form
 from mwm.core.noise.kinds import ADDITIVE
 from mwm.core.problems.problem import Problem
 
-# In the search for starts, a target under this share of the largest weighs no more than at it.
+# In the search for starts, a target counts as at least this share of the largest. Otherwise a
+# target near 0 would get nearly all the weight under relative noise.
 _LEAST_WEIGHED = 1e-6
 
 
 class Refined(NamedTuple):
+    """This is a form at a minimum of its loss."""
+
     form: Form
     group_squares: Floats  # each group's sum of squared residuals
 
@@ -45,7 +49,11 @@ class Fitter:
         return np.asarray(self.form.values[0])
 
     def for_groups(self, rows: Problem, values: Floats, varying: Array | bool) -> Form:
-        """Give the form these values in the rows' groups, which may differ in what is `varying`."""
+        """Return the form with a set of `values` for each group of the rows.
+
+        `varying` marks the parameters that groups may differ in. A single set of values is repeated
+        for all groups, and a single mark for all parameters.
+        """
         shape = (rows.groups.count, self.slopes.count)
         return replace(
             self.form,
@@ -60,9 +68,12 @@ class Fitter:
     def refine(
         self, form: Form, rows: Problem, rounds: int = 30, tolerance: float = 1e-6
     ) -> Refined:
-        """Move the form's values to the nearest minimum of the rows' loss."""
+        """Move the form's values to the nearest minimum of the rows' loss.
+
+        Each solve ends after `rounds` steps, or once a step saves under `tolerance` of the squares.
+        """
         blocks = Blocks.groups(self.slopes, rows)
-        plain_roots = blocks.roots
+        plain_roots = blocks.weight_roots
         shared = ~form.varying if len(form.values) > 1 else None
         values = form.values
 
@@ -70,7 +81,7 @@ class Fitter:
             return blocks.predictions(values)
 
         for factors in reweightings(rows, predict, thorough=True):
-            blocks.roots = plain_roots * factors[blocks.order]
+            blocks.weight_roots = plain_roots * factors[blocks.order]
             values, squares = blocks.minimise(values, rounds, tolerance, shared)
         self.work += blocks.work
         return Refined(replace(form, values=values), squares)
@@ -85,21 +96,21 @@ class Fitter:
         values = best_values(self.slopes, weighted, self.starts)
         return self.for_groups(rows, values, varying=False)
 
-    def precision(self, form: Form, rows: Problem) -> float:
+    def precision_cost(self, form: Form, rows: Problem) -> float:
         """Give the nats that it takes to state the values as closely as the rows fix them.
 
-        A loss that weighs a few rows heavily can fit those by spending a parameter on each. It pays
-        for that here, because such a parameter needs many digits.
+        A loss that weighs a few rows heavily can fit those by spending a parameter on each. The
+        loss pays for that here, because such a parameter needs many digits.
         """
         if rows.measure.trimmed:
             rows = rows.rows(~rows.outliers(self.predictions(form, rows)))
         position = Blocks.groups(self.slopes, rows).at(form.values)
         varying = np.flatnonzero(form.varying)
         matrices = joined(position.triangles, varying, np.flatnonzero(~form.varying))
-        # The diagonal says how strongly the residuals answer to each parameter.
+        # The diagonal of R says how strongly the residuals respond to each parameter.
         diagonals = matrices.diagonal(axis1=1, axis2=2)[:, :RESIDUALS]
         of_each_group = diagonals[:, : len(varying)].ravel()
-        of_all_groups = diagonals[0, len(varying) :]
+        of_all_groups = diagonals[0, len(varying) :]  # the shared ones are the same in every group
         strengths = np.r_[of_each_group, of_all_groups]
         spread = np.sqrt(position.squares.sum() / rows.row_count)
         return float(np.log(strengths[strengths > 0] / spread).sum())

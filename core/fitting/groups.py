@@ -1,7 +1,8 @@
 """Fit one form to several groups of rows, and find out which parameters the groups differ in.
 
 A fit is *pooled* if the groups share every parameter, and *apart* if they share none. With one
-group the two are the same.
+group the two are the same. A *start* is a first value for a parameter. *Twins* are different values
+that give the same curve, as w and −w do in exp(−(x/w)²). *Squares* are sums of squared residuals.
 """
 
 from dataclasses import replace
@@ -21,9 +22,12 @@ from mwm.core.problems.problem import Problem
 _SIGNIFICANCE = 0.01
 # An F test needs this many degrees of freedom.
 _FEWEST_SPARE_ROWS = 2
-# Up to so many groups get a search for starts of their own, until so many in a row gain nothing.
+# At most this many groups get a search for starts of their own.
 _MOST_SEARCHED = 40
+# The searches end early when this many in succession have improved no group.
 _MOST_FRUITLESS = 3
+# Each of them gets this share of the effort of the search on all rows.
+_EFFORT_A_GROUP = 0.5
 
 
 def fit_apart(fitter: Fitter, start: Form, rows: Problem) -> Refined:
@@ -33,7 +37,7 @@ def fit_apart(fitter: Fitter, start: Form, rows: Problem) -> Refined:
 
 
 def _with_better_starts(fitter: Fitter, best: Refined, rows: Problem) -> Refined:
-    """Search for starts in the worst fitted groups. Every group may gain from each find."""
+    """Search for starts in the worst fitted groups. Each start is tried on every group."""
     groups = rows.groups
     waiting = groups.sizes > fitter.slopes.count
     weighted_squares = rows.shares * (rows.targets / rows.unit) ** 2
@@ -46,7 +50,7 @@ def _with_better_starts(fitter: Fitter, best: Refined, rows: Problem) -> Refined
         worst = int(np.where(waiting, unexplained, -1).argmax())
         waiting[worst] = False
         its_rows = rows.in_group(worst).under(ADDITIVE.name)
-        start = best_values(fitter.slopes, its_rows, fitter.starts, effort=0.5)
+        start = best_values(fitter.slopes, its_rows, fitter.starts, _EFFORT_A_GROUP)
         trial = fitter.refine(fitter.for_groups(rows, start, varying=True), rows)
         gains = is_clearly_better(trial.group_squares, best.group_squares)
         values = np.where(gains[:, None], trial.form.values, best.form.values)
@@ -82,14 +86,14 @@ def fit_varying(fitter: Fitter, start: Form, rows: Problem, varying: Array) -> R
 
 
 class _Test(NamedTuple):
-    """This is an F test of one parameter, with the fit in which that parameter is switched."""
+    """This is the result of an F test of whether the groups differ in one parameter."""
 
     p: float  # the chance of so large a difference between groups that do not differ
-    switched: Form
+    switched: Form  # the fit with that parameter shared if it varied, and varying if it was shared
 
 
 class _SharingTests:
-    """This tests whether groups differ in a parameter, and keeps each fit that it has needed."""
+    """This tests whether groups differ in a parameter. It caches each fit that it makes."""
 
     def __init__(self, fitter: Fitter, pooled: Form, rows: Problem) -> None:
         self._fitter = fitter
@@ -100,9 +104,11 @@ class _SharingTests:
         self.extra_numbers = int(np.count_nonzero(rows.groups.sizes)) - 1
 
     def spare_rows(self, varying: Array) -> int:
+        """Count the degrees of freedom that are left if these parameters vary."""
         return self._rows.row_count - len(varying) - self.extra_numbers * int(varying.sum())
 
     def fit(self, start: Form, varying: Array) -> Refined:
+        """Fit with these parameters varying, unless that has been done already."""
         key = varying.tobytes()
         if key not in self._fits:
             starts = [start]
@@ -114,6 +120,7 @@ class _SharingTests:
         return self._fits[key]
 
     def test(self, form: Form, parameter: int) -> _Test:
+        """Compare the fits with and without the parameter varying. The others stay as in `form`."""
         from scipy.special import fdtrc  # SciPy is slow to load
 
         varying = form.varying.copy()
@@ -130,13 +137,17 @@ class _SharingTests:
         return _Test(float(np.nan_to_num(p)), switched.form)
 
     def next_choice(self, form: Form) -> Form:
-        """Share the parameter that differs least, or else free the one that differs most."""
+        """Make one change that the tests call for, or return the form as it is.
+
+        A varying parameter that does not differ significantly becomes shared. If there is none, a
+        shared parameter that does differ begins to vary.
+        """
         to_share = [self.test(form, index) for index in np.flatnonzero(form.varying).tolist()]
         weakest = max(to_share, key=lambda test: test.p, default=None)
         if weakest and weakest.p >= _SIGNIFICANCE:
             return weakest.switched
-        to_free = [self.test(form, index) for index in np.flatnonzero(~form.varying).tolist()]
-        strongest = min(to_free, key=lambda test: test.p, default=None)
+        to_vary = [self.test(form, index) for index in np.flatnonzero(~form.varying).tolist()]
+        strongest = min(to_vary, key=lambda test: test.p, default=None)
         if strongest and strongest.p < _SIGNIFICANCE:
             return strongest.switched
         return form
@@ -147,7 +158,7 @@ def choose_sharing(fitter: Fitter, pooled: Form, apart: Form, rows: Problem) -> 
     tests = _SharingTests(fitter, pooled, rows)
     start = apart if tests.spare_rows(apart.varying) >= _FEWEST_SPARE_ROWS else pooled
     form = tests.fit(start, start.varying).form
-    seen = set()
+    seen = set()  # the steps end when a choice repeats, so they cannot go round in a circle
     while tests.extra_numbers and form.varying.tobytes() not in seen:
         seen.add(form.varying.tobytes())
         form = tests.next_choice(form)

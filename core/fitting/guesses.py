@@ -4,7 +4,9 @@ An exponential should vary over the rows and not overflow, the parts of a sum sh
 size, and what is subtracted from an input should lie in its range. So a guess walks down the
 formula from its result, whose size is that of a target, and tells each part how large it should be.
 
-Many guesses are drawn at once: every array here has an entry for each.
+Many guesses are drawn at once: every array here has an entry for each. A *part* is a node of the
+formula's graph, and a leaf with the op COPY is an input or a parameter. A *wave* is a periodic
+function such as sin, and its *angle* is its argument.
 """
 
 import math
@@ -35,8 +37,9 @@ _ARGUMENT_OF_EXP = _Range(0.1, 60)
 _OTHER_ARGUMENT = _Range(0.1, 10)
 _ANY_SIZE = _Range(0.01, 100)
 _LEAST_ANGLE = 0.5
-# These multiply a known size: the one that is wanted, or that of the other part of a sum.
+# A parameter is drawn at this multiple of the size that is wanted of it.
 _AROUND_WANTED = _Range(0.5, 2)
+# A sum's second term is drawn at this multiple of its first. An offset is a bare parameter there.
 _SECOND_TERM = _Range(0.02, 20)
 _OFFSET = _Range(0.03, 30)
 # A centre, as in x − c, lies this share of the way from one row's value to another's.
@@ -45,8 +48,10 @@ _TOWARDS_OTHER_ROW = _Range(0.001, 0.5)
 _CENTRE_SHARE = {ADD: 0.3, SUB: 0.75}
 # People write their models so that most parameters come out positive.
 _NEGATIVE_SHARE = 0.25
-# However close some points are, they resolve at most so many half periods for each gap.
+# However close some points are, they resolve at most this many half periods for each gap.
 _MOST_HALF_PERIODS_A_GAP = 20
+# The gap between close points is taken as this quantile of all gaps between neighbours.
+_CLOSE_QUANTILE = 0.1
 
 
 def _widest_angle(x: Floats) -> float:
@@ -57,7 +62,7 @@ def _widest_angle(x: Floats) -> float:
     gaps = np.diff(np.unique(x))
     if not len(gaps):
         return math.tau
-    half_periods = gaps.sum() / np.quantile(gaps, 0.1)
+    half_periods = gaps.sum() / np.quantile(gaps, _CLOSE_QUANTILE)
     return math.pi * float(min(half_periods, _MOST_HALF_PERIODS_A_GAP * len(gaps)))
 
 
@@ -79,14 +84,16 @@ class Guesses:
             self._widest_angle = max(_widest_angle(x) for x in rows.inputs[slopes.used])
         waves = (node for node in self._variables_in if operator_of(node.op).periodic)
         angles = (wave.operands[0] for wave in waves)
+        # These are the angles that have a parameter in them.
         self.fitted_angles = [a for a in angles if self._variables_in[a] & self._parameters]
-        # While guesses are drawn, these are their number, their points and what is left to draw.
-        self._count = 0
+        self._count = 0  # of the guesses that are being drawn
+        # The points have a row for each used input and each parameter. In `draw`, guess i has the
+        # columns i and count + i, which hold two rows of the table.
         self._points = np.empty((0, 0))
-        self._undrawn: set[int] = set()
+        self._undrawn: set[int] = set()  # the rows of the parameters that have no value yet
 
     def draw(self, count: int) -> Floats:
-        """Give so many guesses, as [guess, parameter].
+        """Give `count` guesses, as [guess, parameter].
 
         Each guess looks at two random rows, to learn how large the formula's parts are there.
         """
@@ -118,6 +125,7 @@ class Guesses:
         return aliased
 
     def _within(self, sizes: _Range) -> Floats:
+        """Draw a number from the range for each guess."""
         return np.exp(self._random.uniform(math.log(sizes.low), math.log(sizes.high), self._count))
 
     def _either(self, share: float, one: Floats | float, other: Floats | float) -> Floats:
@@ -176,7 +184,7 @@ class Guesses:
             self._draw_part(exponent, self._within(_EXPONENT))
         elif part.op in (MUL, DIV):
             self._draw_product(part, size)
-        elif len(part.operands) == 2:
+        elif len(part.operands) == 2:  # a sum, a difference, or a function such as max
             self._draw_sum(part, size)
         else:
             self._draw_part(part.operands[0], self._within(self._argument_sizes(part.op)))

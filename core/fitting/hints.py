@@ -35,6 +35,7 @@ def _number(text: str, hint: str) -> float:
 
 
 def _with_relation(parameter: Parameter, sign: str, number: float, name_is_left: bool) -> Parameter:
+    """Apply one relation. The name is on the left in K < 1, and on the right in 0 < K."""
     if sign == "~":
         return parameter._replace(start=number)
     if (sign in _LESS) == name_is_left:
@@ -44,26 +45,27 @@ def _with_relation(parameter: Parameter, sign: str, number: float, name_is_left:
 
 def _with_hint(hint: str, parameters: dict[str, Parameter]) -> Parameter:
     """Give the parameter that the hint names, with the hint's start or bounds."""
+    # The hint 0 < K < 1 has the terms 0, K and 1, with the signs < and < between them.
     parts = [part.strip() for part in _SIGN.split(hint)]
     terms = parts[::2]
     signs = parts[1::2]
-    places = [place for place, term in enumerate(terms) if term in parameters]
+    positions = [position for position, term in enumerate(terms) if term in parameters]
     # The name stands on one side of one sign, or between two signs.
-    is_single = len(places) == 1 and len(terms) == 2
-    is_double = places == [1] and len(terms) == 3
+    is_single = len(positions) == 1 and len(terms) == 2
+    is_double = positions == [1] and len(terms) == 3
     if not (is_single or is_double):
         raise UserError(
             f"'{hint}' must name one of the constants {', '.join(parameters)}, "
             "as in K ~ 0.1 or 0 < K < 1."
         )
-    (place,) = places
-    parameter = parameters[terms[place]]
-    if place > 0:
-        number = _number(terms[place - 1], hint)
-        parameter = _with_relation(parameter, signs[place - 1], number, name_is_left=False)
-    if place < len(signs):
-        number = _number(terms[place + 1], hint)
-        parameter = _with_relation(parameter, signs[place], number, name_is_left=True)
+    (position,) = positions
+    parameter = parameters[terms[position]]
+    if position > 0:
+        number = _number(terms[position - 1], hint)
+        parameter = _with_relation(parameter, signs[position - 1], number, name_is_left=False)
+    if position < len(signs):
+        number = _number(terms[position + 1], hint)
+        parameter = _with_relation(parameter, signs[position], number, name_is_left=True)
     name, start, low, high = parameter
     if not low < high or start < low or start > high or math.isinf(start):
         raise UserError(f"The bounds of {name} leave no room for it, or for its start.")

@@ -1,8 +1,12 @@
 """Levenberg-Marquardt for many blocks of rows at once, each with parameter values of its own.
 
-A block is one group of a table, or a copy of all rows for one of many starts. SciPy's solver would
-take them one at a time. Linear parameters are solved for after every step, which is the variable
-projection of Golub and Pereyra (1973).
+A *block* is one group of a table, or a copy of all rows for one of many sets of starting values.
+SciPy's solver would take the blocks one at a time. Linear parameters are solved for after every
+step, which is the variable projection of Golub and Pereyra (1973).
+
+*Slopes* are the derivatives by the parameters, and *squares* are sums of squared residuals. A
+block's *triangle* is the R of the QR decomposition of its slopes and residuals. Triangles are kept
+as [column, block, row], and the residuals are their last column.
 
 Throughout, `values` is [block, parameter], and `shared` marks parameters that all blocks share.
 """
@@ -56,7 +60,10 @@ def on_noise_scale(slopes: Floats, predictions: Floats, noise: Noise) -> None:
 
 
 class Blocks:
-    """`order` lists the rows of each block in turn, and `sizes` says how many each block has."""
+    """This holds the rows of all blocks, and minimises each block's squares.
+
+    `order` lists the row numbers of each block in turn, and `sizes` says how many each block has.
+    """
 
     def __init__(self, slopes: Slopes, rows: Problem, order: Array, sizes: Array) -> None:
         self.slopes = slopes
@@ -65,7 +72,7 @@ class Blocks:
         self.sizes = sizes
         self.ends = np.cumsum(sizes)
         self.targets = rows.targets[order]
-        self.roots = np.sqrt(rows.shares)[order] / self.noise.unit(rows.unit)  # of the weights
+        self.weight_roots = np.sqrt(rows.shares)[order] / self.noise.unit(rows.unit)
         self.held = np.zeros((len(sizes), slopes.count), bool)  # parameters that must not move
         self.work = 0.0  # done so far, in about microseconds
         self._points = np.empty((len(slopes.used) + slopes.count, len(order)))
@@ -73,7 +80,7 @@ class Blocks:
 
     @classmethod
     def copies(cls, slopes: Slopes, rows: Problem, count: int) -> Blocks:
-        """Make so many blocks that each have all the rows."""
+        """Make `count` blocks that each have all the rows."""
         size = rows.row_count
         return cls(slopes, rows, np.tile(np.arange(size), count), np.full(count, size))
 
@@ -84,7 +91,7 @@ class Blocks:
         return cls(slopes, rows, order, rows.groups.sizes)
 
     def _evaluate(self, values: Floats) -> Floats:
-        """Give the slopes of every row, and last its prediction."""
+        """Give an array with each parameter's slopes, and last the predictions, at every row."""
         self._points[len(self.slopes.used) :] = np.repeat(values.T, self.sizes, axis=1)
         self.work += 120 + self._points.size * (self.slopes.count + 8) / 600  # from timings
         return self.slopes(self._points)
@@ -101,29 +108,31 @@ class Blocks:
         predictions = columns[-1]
         on_noise_scale(columns[:-1], predictions, self.noise)
         columns[RESIDUALS] = self.noise.residual(self.targets, predictions)
-        columns *= self.roots
-        columns[:, self.roots == 0] = 0.0  # a row without weight may have no value
+        columns *= self.weight_roots
+        columns[:, self.weight_roots == 0] = 0.0  # a row without weight may have no value
         return columns
 
     def at(self, values: Floats) -> Position:
+        """Decompose each block's slopes and residuals at these values."""
         return Position(values, triangles(self.columns(values), self.ends))
 
     def _without_held(self, position: Position, shared: Array) -> Floats:
         """Give the triangles with zeros for parameters that are held, or that press on a bound."""
-        blocks = position.triangles
+        factors = position.triangles
         held = self.held
         low, high = self.slopes.bounds
         if np.isfinite(low).any() or np.isfinite(high).any():
-            pull = (blocks[:RESIDUALS] * blocks[RESIDUALS]).sum(axis=2).T
+            # The pull is positive where a larger value would lower the squares.
+            pull = (factors[:RESIDUALS] * factors[RESIDUALS]).sum(axis=2).T
             pull = np.where(shared, pull.sum(axis=0), pull)
             presses_down = (position.values <= low) & (pull < 0)
             presses_up = (position.values >= high) & (pull > 0)
             held = held | presses_down | presses_up
         if not held.any():
-            return blocks
-        is_kept = np.ones((len(blocks), len(held)), bool)
+            return factors
+        is_kept = np.ones((len(factors), len(held)), bool)
         is_kept[:RESIDUALS] = ~held.T
-        return np.asarray(blocks * is_kept[..., None])
+        return np.asarray(factors * is_kept[..., None])
 
     def _step(
         self, position: Position, moving: Array, shared: Array, damping: Floats | None = None
@@ -131,18 +140,18 @@ class Blocks:
         """Take one Gauss-Newton step in the `moving` parameters."""
         varying_indices = np.flatnonzero(moving & ~shared)
         shared_indices = np.flatnonzero(moving & shared)
-        blocks = self._without_held(position, shared)
-        matrices = joined(blocks, varying_indices, shared_indices, damping)
+        factors = self._without_held(position, shared)
+        matrices = joined(factors, varying_indices, shared_indices, damping)
         explained = np.nan_to_num(matrices[:, :RESIDUALS, RESIDUALS:])
         changes = np.linalg.solve(invertible(matrices).matrices, explained).squeeze(axis=2)
         values = position.values.copy()
         values[:, [*varying_indices, *shared_indices]] += changes
-        values[:, shared_indices] = values[0, shared_indices]  # lest rounding part them
+        values[:, shared_indices] = values[0, shared_indices]  # equal, despite rounding
         return _Step(values.clip(*self.slopes.bounds), np.square(explained).sum(axis=(1, 2)))
 
     @property
     def _projected(self) -> Array:
-        """Mark the parameters that the residuals are linear in. Other noise bends them all."""
+        """Mark the parameters that the residuals are linear in. Only additive noise has any."""
         return self.slopes.linear & self.noise.is_additive
 
     def with_best_linear(self, values: Floats, shared: Array | None = None) -> Position:
@@ -164,6 +173,7 @@ class Blocks:
         move_together = shared.any()
 
         def pooled(per_block: Floats) -> Floats:
+            """Give each block the total if they share a parameter, since they then step as one."""
             return np.full(len(per_block), per_block.sum()) if move_together else per_block
 
         position = self.with_best_linear(values, shared)
@@ -187,8 +197,7 @@ class Blocks:
                 np.where(is_better[:, None], trial.values, position.values),
                 np.where(is_better[:, None], trial.triangles, position.triangles),
             )
-            raised = (damping * _DAMPING_FACTOR).clip(
-                _LEAST_DAMPING, _DAMPING_FACTOR * _MOST_DAMPING
-            )
+            ceiling = _DAMPING_FACTOR * _MOST_DAMPING  # a block that reaches it is stuck
+            raised = (damping * _DAMPING_FACTOR).clip(_LEAST_DAMPING, ceiling)
             damping = np.where(is_better, damping / _DAMPING_FACTOR, raised)
         return Minima(position.values, position.squares)

@@ -5,7 +5,9 @@ noise, and the residuals under that noise. The best explanation makes the shorte
 are in nats, so a message that is one nat shorter is e times as probable.
 
 The *misfit* is the part of the length that the noise and the residuals take. It is the negative log
-likelihood of the rows, plus the price of the kind of noise.
+likelihood of the rows, plus the price of the kind of noise. Terms that are the same for every
+formula are left out, so only differences between lengths have a meaning. A *miss* is a row's
+absolute residual. A *trimmed* loss leaves gross outliers out. Infinite nats rule a formula out.
 """
 
 import math
@@ -66,7 +68,7 @@ def parameter_cost(rows: float) -> float:
 
 
 def _without_gaps(problem: Problem) -> Floats:
-    """Give the inputs with a usual value in each gap. No formula is scored on such a value."""
+    """Give the inputs with the median in each gap. No formula is scored on such a value."""
     inputs = problem.inputs.copy()
     for index, gaps in problem.gaps.items():
         inputs[index, gaps] = 1.0 if gaps.all() else np.median(inputs[index, ~gaps])
@@ -93,7 +95,10 @@ def _resolution(targets: Floats) -> float:
 
 
 def _exactness_scales(sizes: Floats) -> Floats:
-    """Give the size that each row's miss is compared with. A target near 0 borrows a usual one."""
+    """Give the size that each row's miss is compared with, to tell whether a formula is exact.
+
+    That is the target's own size plus the lower quartile of all sizes, since a target may be 0.
+    """
     least = 1e-300 if sizes.all() else 1e-3 * sizes.max() + 1e-300
     return sizes + max(float(np.quantile(sizes, 0.25)), least)
 
@@ -104,11 +109,11 @@ class Likelihood:
     def __init__(self, problem: Problem) -> None:
         self.problem = problem
         self.count = problem.row_count
-        self.unit = problem.unit
-        self.losses = losses_to_try(problem.loss, problem.targets)  # the first is the usual one
+        self.unit = problem.unit  # about the size of the largest target
+        self.losses = losses_to_try(problem.loss, problem.targets)  # the first is the default
         self.roots = np.sqrt(problem.shares * self.count)  # of the weights, whose mean is 1
         self.filled_inputs = _without_gaps(problem)
-        # These count the different values of each input, and the different points.
+        # `levels` counts the different values of each input, and `distinct` the different points.
         self.levels = [len(np.unique(values)) for values in self.filled_inputs]
         self.distinct = self.count
         if max(self.levels) < self.count:
@@ -121,11 +126,13 @@ class Likelihood:
         self._resolution = _resolution(problem.targets / self.unit)
         self._rounding = _rounding_deviations(problem.targets) if problem.loss == AUTO else None
         self._row_nats: dict[Noise, Floats] = {}
-        # This is what a row costs without a formula, as one does that has a gap in an input.
+        # The null rate is the nats that a row costs without a formula. A row with a gap in one of
+        # a formula's inputs costs that much. `misfit` reads the rate, so it needs a first value.
         self.null_rate = 0.0
         self.null_rate = self._rate_without_formula()
 
     def _rate_without_formula(self) -> float:
+        """Give the nats for each row if the only prediction is the targets' mean."""
         targets = self.problem.targets
         mean = np.full(self.count, float(np.sum(self.problem.shares * targets)))
         rate = self.misfit(mean, self.losses[0], slice(None)).nats / self.count
@@ -137,6 +144,7 @@ class Likelihood:
         return min(rate, float(math.log(logs.std() + 1e-12) + logs.mean() + sign))
 
     def _nats_of_rows(self, noise: Noise) -> Floats:
+        """Give what each row costs under this noise, apart from its residual."""
         if noise not in self._row_nats:
             self._row_nats[noise] = noise.likelihood(self.problem.targets, self.unit)
         return self._row_nats[noise]
@@ -160,7 +168,11 @@ class Likelihood:
         return np.asarray(loss.size(targets - predictions, targets) * factors)
 
     def _outlier_nats(self, misses: Floats, is_out: Array, rows: Rows) -> float:
-        """Give the nats to say which rows are outliers, and how far out they are."""
+        """Give the nats to say which rows are outliers, and how far out they are.
+
+        Unless the user asked for a trimmed loss, the outliers must look like *mishaps*, such as
+        typing errors, and not like a part of the curve that the formula misses.
+        """
         far = misses[is_out]
         if self.chooses_noise:
             row_numbers = np.arange(self.count)[rows]
@@ -200,6 +212,7 @@ class Likelihood:
         total = float(misses @ misses if loss.power == 2 else misses.sum())
         spread = (total / len(misses)) ** (1 / loss.power)
         nats += len(misses) * math.log(max(spread, least_spread))
+        # A summed loss scales the weights back to those that were given. Others take the mean.
         weight = 1 / self.problem.weights.mean() if loss.summed else float(roots @ roots)
         error = (total / weight) ** (1 / loss.power) * loss.unit(self.unit)
         return Misfit(float(error), float(nats))
@@ -214,16 +227,19 @@ class Likelihood:
         return float(np.log(self._rounding / self.unit).sum()) - _UNIFORM_SAVING * self.count
 
     def rate(self, predictions: Floats, loss_name: str, rows: Rows, fitted_count: int) -> Rating:
-        """Rate the predictions of a formula that has so many fitted numbers."""
+        """Rate the predictions of a formula that has `fitted_count` fitted numbers."""
         error, misfit = self.misfit(predictions, loss_name, rows)
         differences = predictions - self.problem.targets
         relative = (differences / self.unit / self._exactness_scales)[rows]
         points = min(len(relative), self.distinct)
-        # With a number for nearly every point, any formula is exact. A line through three counts.
+        # With a number for nearly every point, any formula is exact. So an exact one may have a
+        # number for at most half of the points, but a line through three points is exact too.
         has_points_to_spare = fitted_count <= max(points // 2, min(2, points - 1), 1)
         if has_points_to_spare and relative @ relative < len(relative) * EXACT_ERROR**2:
-            return Rating(error, self.count * self.null_rate - _EXACT_GAIN * len(relative), True)
-        return Rating(error, min(misfit, self._misfit_as_rounding(differences, loss_name)), False)
+            exact_misfit = self.count * self.null_rate - _EXACT_GAIN * len(relative)
+            return Rating(error, exact_misfit, is_exact=True)
+        misfit = min(misfit, self._misfit_as_rounding(differences, loss_name))
+        return Rating(error, misfit, is_exact=False)
 
     def length(
         self, rating: Rating, cost: float, rows: Rows, fitted_count: int, is_stated: bool = False

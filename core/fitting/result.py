@@ -34,7 +34,7 @@ class FitResult:
 
     form: Form
     problem: Problem  # as it was posed, so its loss may be `auto`
-    loss: str  # the one that the form is fitted under
+    loss: str  # the name of the loss that the form is fitted under
     length: float  # the description length, in nats
 
     def __getstate__(self) -> dict[str, Any]:
@@ -43,6 +43,11 @@ class FitResult:
 
     @property
     def names(self) -> tuple[str, ...]:
+        """Name every variable of the form's graph, as code does: the inputs, then the parameters.
+
+        `form.names` has only the parameters, as the user spelt them. So for `lambda*x` it has
+        `lambda`, and this has `x` and then a name for `lambda` that is no keyword of Python.
+        """
         return plain_names(self.form, self.problem)
 
     @cached_property
@@ -51,11 +56,18 @@ class FitResult:
 
     @property
     def goes_by_names(self) -> bool:
-        """Tell whether its parameters have names of the user's, or values that differ by group."""
+        """Tell whether the formula is shown with names for its parameters, and not their values.
+
+        That is so if the user has named them, or if their values differ by group.
+        """
         return self.form.is_stated or bool(self.form.varying.any())
 
     def determines(self, inputs: Floats) -> Array:
-        """Mark the points whose prediction needs no named parameter that the rows leave open."""
+        """Mark the points whose prediction does not depend on a value that the rows leave open.
+
+        A group with too few rows has such values, for example. A formula that is shown with plain
+        numbers is taken as it stands, and determines every point.
+        """
         if not self.goes_by_names:
             return np.ones(inputs.shape[1], bool)
         return self.uncertainty.fixes(inputs)
@@ -71,8 +83,9 @@ class FitResult:
         return self.chose_noise and self.loss == ADDITIVE.name
 
     def _fitted_rows(self) -> Problem:
-        """Give the rows that fixed the values. The search fits only a sample of a large table."""
+        """Give the rows that the values were fitted to, without gaps and outliers."""
         rows = self.problem.under(self.loss)
+        # The search fits only a sample of a large table. A stated model is fitted to all of it.
         if rows.row_count > FITTED_ROWS and not self.form.is_stated:
             rows = rows.sample(FITTED_ROWS)
         rows = rows.having(self.form.used)

@@ -1,8 +1,9 @@
 """Minimise any loss with a solver that knows only least squares.
 
-The solver runs several times. Before each turn the rows get new weights, under which the squares of
-the present misses count as much as the loss would count them. An outlier gets the weight 0. Both
-the general solver and the search's own use this loop.
+This is iteratively reweighted least squares. The solver runs for several *turns*. Before each turn
+the rows get new weights, under which the squares of the present misses count as much as the loss
+would count them. A *miss* is a target less its prediction. A *trimmed* loss leaves outliers out, by
+giving them the weight 0. Both the general solver and the formula search's own solver use this loop.
 """
 
 from collections.abc import Callable, Iterator
@@ -16,8 +17,8 @@ from mwm.core.problems.problem import Problem
 # Outliers are soon found, but other losses are approached only slowly.
 _TRIMMED_TURNS = {"rough": 3, "thorough": 4}
 _OTHER_TURNS = {"rough": 5, "thorough": 25}
-# A miss of 0 would get an infinite weight, so a share of the mean miss is added to each. The share
-# is this in the first turn, and shrinks by the same factor in each further one, down to the least.
+# A miss of 0 would get an infinite weight, so a share of the mean miss is added to each. In turn
+# n the share is FIRST_SMOOTHING to the power n, but no less than _LEAST_SMOOTHING.
 FIRST_SMOOTHING = 0.3
 _LEAST_SMOOTHING = 1e-7
 

@@ -1,7 +1,8 @@
 """Catch names in a stated model that were not meant as constants to fit.
 
 Any name that is no input becomes a constant. A misspelt column would thus be fitted without a word,
-so a name that looks like one is refused. Giving it a start says that it really is a constant.
+so a name that looks like a column is refused as a likely *slip*. Giving the name a starting value,
+as in `K ~ 1`, says that it really is a constant.
 """
 
 import difflib
@@ -13,7 +14,7 @@ from mwm.core.tables.names import variable_names
 
 # Two names look alike from this similarity on, by difflib's measure.
 _SIMILAR = 0.8
-# Any two names that are shorter than this look alike, so they are not compared.
+# Names that are shorter than this would too often look alike, so only their case is compared.
 _SHORTEST_COMPARED = 3
 
 
@@ -26,6 +27,7 @@ def refuse_other_column(name: str, problem: Problem) -> None:
         raise UserError(f"{name} is the target, so it cannot be in its own formula.")
     if any(name == problem.variables[index] for index in problem.groups.inputs):
         raise UserError(f"{name} makes the groups. Leave it out: constants may differ by group.")
+    # A column of labels becomes inputs of 0 or 1, such as state_treated for the column state.
     indicators = [
         variable
         for variable, title in zip(problem.variables, problem.titles, strict=True)
@@ -56,9 +58,11 @@ def _is_shortening(name: str, column: str) -> bool:
 
 
 def _may_mean(name: str, column: str, column_is_used: bool) -> bool:
+    """Tell whether the user may have meant the column. That is less likely if it is also used."""
     if not column_is_used:
         return _is_misspelling(name, column) or _is_shortening(name, column)
-    # Beside the column T, the constants t, T0 and T_half are no slips. A plural is one.
+    # Beside the column T, the constants t, T0 and T_half are intended. A plural, as doses beside
+    # dose, is a slip.
     is_named_after_it = name.startswith(column) and name != f"{column}s"
     if len(name) < _SHORTEST_COMPARED or is_named_after_it:
         return False

@@ -3,6 +3,10 @@
 The search goes in rounds, on a sample of the rows. A round draws hundreds of guesses, and takes the
 better ones further and further downhill. The best few minima are then polished on all rows. Work is
 counted and never timed, so one table always gives one answer.
+
+*Squares* are sums of squared residuals. The *elite* are the best minima so far. A round is *idle*
+if it finds no better one. A *wave* is a periodic function such as sin. An *effort* of 1 is the
+usual amount of work, and a smaller one ends the search sooner.
 """
 
 import math
@@ -21,6 +25,8 @@ from mwm.core.problems.problem import Problem
 
 
 class _Stage(NamedTuple):
+    """In a stage of a round, the best `survivors` of the guesses take this many steps downhill."""
+
     survivors: int
     steps: int
 
@@ -28,25 +34,31 @@ class _Stage(NamedTuple):
 SAMPLED_ROWS = 256
 _GUESSES = 384
 _STAGES = (_Stage(survivors=48, steps=7), _Stage(survivors=12, steps=20))
-# So many of the best minima are kept from round to round.
+# A stage, and the polishing, end early when a step saves less than this share of the squares.
+_STAGE_TOLERANCE = 1e-5
+_POLISHING_TOLERANCE = 1e-10
+# This many of the best minima are kept from round to round.
 _ELITE = 4
-# A guess keeps between these shares of the values of one of those.
+# A guess that builds on an elite minimum keeps a share of its values, between these two.
 _LEAST_KEPT = 0.3
 _MOST_KEPT = 0.9
-# A wave has many minima, so it gets this many times the guesses, and so many more rounds.
+# A wave has many minima, so it gets several times the guesses, and further idle rounds.
 _WAVE_GUESSES_FACTOR = 4
 _WAVE_PATIENCE = 2
-# The search ends after so many rounds without a gain, or this much work in about microseconds.
+# The search ends after one idle round for each nonlinear parameter, but at most this many.
 _MOST_PATIENCE = 7
+# It also ends after this much work, in about microseconds.
 _MOST_WORK = 1.2e6
-# Polishing takes up to so many steps, and the second number of them on a large table.
+# Polishing takes at most this many steps. A table with many rows gets fewer.
 _POLISHING_STEPS = 200
 _POLISHING_STEPS_IF_LARGE = 25
 _LARGE_TABLE = 2000
 # The minimum next to a user's start is kept unless another is better by this many nats.
 _NEAR_START_LEAD = 3.0
-# The search is repeated up to so many times on rows that stand out from the fit.
+# The search is repeated up to this many times on rows that stand out from the fit.
 _MOST_SECOND_LOOKS = 3
+# Such a search repeats the rows whose miss is within this factor of the largest miss.
+_FARTHEST_FACTOR = 3
 # Two fits are the same if their squares differ by less than this share, or than rounding.
 _SAME_SHARE = 1e-6
 _ROUNDING_OF_SQUARES = 1e-24
@@ -61,6 +73,7 @@ class _Minimum(NamedTuple):
 
 
 def _is_better(squares: Floats | float, other: Floats | float) -> Array:
+    """Tell whether a sum of squares is smaller than another by more than the solver's noise."""
     return np.asarray(squares * (1 + _SAME_SHARE) + _ROUNDING_OF_SQUARES < other)
 
 
@@ -70,7 +83,7 @@ def is_clearly_better(squares: Floats | float, other: Floats | float) -> Array:
 
 
 def _best_distinct(minima: Minima, count: int) -> Minima:
-    """Give so many of the best minima, each only once, with the best first."""
+    """Give the `count` best minima, each only once, with the best first."""
     order = np.argsort(minima.squares, kind="stable")
     ordered = minima.squares[order]
     is_new = np.r_[True, _is_better(ordered[:-1], ordered[1:])]
@@ -91,20 +104,24 @@ class _StartSearch:
         self._work = 0.0
 
     def _next_guesses(self, count: int) -> Floats:
-        """Half of the guesses keep what is given, or a part of a good fit: one peak of two, say."""
+        """Draw guesses, of which every second one keeps some values that are known to be good.
+
+        In the first round those are the given starts. Later they are a random part of an elite
+        minimum, which may have found one of two peaks, for example.
+        """
         guesses = self._guesses.draw(count)
         elite = self._elite.values
         if len(elite):
-            donors = elite[self._random.integers(len(elite), size=count)]
+            good_values = elite[self._random.integers(len(elite), size=count)]
             kept_share = self._random.uniform(_LEAST_KEPT, _MOST_KEPT, (count, 1))
         else:
-            donors = self._given[None]
+            good_values = self._given[None]
             kept_share = np.ones((count, 1))
         is_kept = self._random.random(guesses.shape) < kept_share
         is_kept[1::2] = False
-        return np.where(is_kept & np.isfinite(donors), donors, guesses)
+        return np.where(is_kept & np.isfinite(good_values), good_values, guesses)
 
-    def _judged(self, blocks: Blocks, values: Floats, squares: Floats) -> Minima:
+    def _without_aliases(self, blocks: Blocks, values: Floats, squares: Floats) -> Minima:
         """Count the work that found these values, and rule out waves that the rows cannot show."""
         self._work += blocks.work
         return Minima(values, np.where(self._guesses.are_aliased(values), math.inf, squares))
@@ -112,12 +129,12 @@ class _StartSearch:
     def _round(self, count: int) -> Minima:
         blocks = Blocks.copies(self._slopes, self._sample, count)
         position = blocks.with_best_linear(self._next_guesses(count))
-        minima = self._judged(blocks, position.values, position.squares)
+        minima = self._without_aliases(blocks, position.values, position.squares)
         for stage in _STAGES:
             survivors = _best_distinct(minima, stage.survivors).values
             blocks = Blocks.copies(self._slopes, self._sample, len(survivors))
-            values, squares = blocks.minimise(survivors, stage.steps, tolerance=1e-5)
-            minima = self._judged(blocks, values, squares)
+            values, squares = blocks.minimise(survivors, stage.steps, _STAGE_TOLERANCE)
+            minima = self._without_aliases(blocks, values, squares)
         return minima
 
     def run(self, effort: float) -> Floats:
@@ -128,7 +145,7 @@ class _StartSearch:
         if self._guesses.fitted_angles:
             count *= _WAVE_GUESSES_FACTOR
             patience += _WAVE_PATIENCE
-        if not nonlinear:
+        if not nonlinear:  # one step solves a linear form from any guess
             count = 1
         most_idle_rounds = min(patience, _MOST_PATIENCE) * effort
 
@@ -149,7 +166,8 @@ def _polished(slopes: Slopes, rows: Problem, starts: Floats, lead: float = 0.0) 
     count = rows.row_count
     steps = _POLISHING_STEPS if count < _LARGE_TABLE else _POLISHING_STEPS_IF_LARGE
     blocks = Blocks.copies(slopes, rows, len(starts))
-    values, squares = blocks.minimise(starts, steps, tolerance=1e-10)
+    values, squares = blocks.minimise(starts, steps, _POLISHING_TOLERANCE)
+    # Under Gaussian noise, n rows whose squares are f times as large cost n/2·log f more nats.
     handicap = math.exp(2 * lead / count)
     best = int(squares.argmin()) if _is_better(squares.min() * handicap, squares[0]) else 0
     return _Minimum(values[best], float(squares[best]))
@@ -163,8 +181,9 @@ def _sample_of_misses(slopes: Slopes, rows: Problem, values: Floats) -> Problem 
         return None
     quarter = SAMPLED_ROWS // 4
     worst = np.argsort(-ranked)[:quarter]
-    farthest = worst[misses[worst] > misses[worst[0]] / 3]
-    return rows.rows(np.r_[rows.order[: 2 * quarter], worst, np.resize(farthest, quarter)])
+    farthest = worst[misses[worst] > misses[worst[0]] / _FARTHEST_FACTOR]
+    random_rows = rows.order[: 2 * quarter]
+    return rows.rows(np.r_[random_rows, worst, np.resize(farthest, quarter)])
 
 
 def _after_second_looks(slopes: Slopes, rows: Problem, best: _Minimum, effort: float) -> _Minimum:
@@ -193,4 +212,5 @@ def best_values(slopes: Slopes, rows: Problem, given: Floats, effort: float = 1.
         best = _polished(slopes, rows, starts)
     if rows.row_count > SAMPLED_ROWS and not slopes.linear.all():
         best = _after_second_looks(slopes, rows, best, effort)
+    # Other values may give the very same curve, as a width of the other sign does.
     return plainest_twin(slopes, rows, best.values, is_given)

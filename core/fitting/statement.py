@@ -27,10 +27,14 @@ from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.tables.names import as_word, printable
 
 MOST_CONSTANTS = 30
-# A model is refused if so many guesses all leave one row without a value.
+# A model is refused if this many guesses at its parameters all leave the same row without
+# a value.
 _TRIAL_GUESSES = 200
 # A left side that is at most this much longer than the target's name is a function of the target.
 _LONGEST_WRAPPING = len("sqrt()")
+# A message lists at most this many inputs, and quotes at most this many characters.
+_MOST_LISTED_INPUTS = 30
+_LONGEST_QUOTED = 200
 
 _NAME = re.compile(
     r"""(?<![^\W²³]) (?<!\.)     # It does not go on from a word or a number.
@@ -54,7 +58,10 @@ class _Line(NamedTuple):
 
 
 def _with_variables(text: str, problem: Problem) -> str:
-    """Put its variable in place of a heading like `Solar.R`, unless that could be a formula."""
+    """Replace each heading by its variable's name, such as `Solar.R` by `Solar_R`.
+
+    A heading that could be a formula, such as `a/b`, is left to be read as one.
+    """
     columns = [
         (problem.title, problem.target),
         *zip(problem.titles, problem.variables, strict=True),
@@ -62,7 +69,8 @@ def _with_variables(text: str, problem: Problem) -> str:
     longest_first = sorted(columns, key=lambda column: -len(column[0]))
     for title, name in longest_first:
         coding = problem.codings.get(name)
-        is_indicator = coding and coding.kind == "indicator"  # its heading has several variables
+        # A column of labels has a variable for each label, so its heading names no single one.
+        is_indicator = coding and coding.kind == "indicator"
         if title != name and not is_indicator and not _HEADING_THAT_IS_A_FORMULA.fullmatch(title):
             text = as_word(title).sub(name, text)
     return text
@@ -84,6 +92,7 @@ def _split(text: str) -> Iterator[str]:
 
 
 def _clauses(text: str, problem: Problem) -> list[str]:
+    """Cut a statement into its clauses, without comments, and with names that the parser knows."""
     text = re.sub(r"#.*", "", text)
     text = _with_variables(text, problem)
     text = re.sub(rf"(^|[;\n])\s*{problem.target}\s*~", r"\1", text)  # R writes `y ~ formula`
@@ -115,10 +124,12 @@ def _unknown_names(lines: list[str], problem: Problem) -> list[str]:
             )
         if number == len(lines):
             _refuse_unsolved(left, problem)
-        elif not left and "=" not in lines[number]:
-            raise UserError(
-                f"'{lines[number]}' follows the formula. Each start or bound stands by itself."
-            )
+        elif not left:
+            next_line = lines[number]  # `number` counts from 1
+            if "=" not in next_line:
+                raise UserError(
+                    f"'{next_line}' follows the formula. Each start or bound stands by itself."
+                )
         known.add(left)
     return list(dict.fromkeys(unknown))
 
@@ -172,10 +183,12 @@ def _refuse_without_value(form: Form, rows: Problem) -> None:
 
 
 def _refuse_unfittable(form: Form, formula: str, problem: Problem) -> None:
+    """Refuse a form with no input, too few rows, an unused parameter, or a row without a value."""
     count = len(form.names)
     if count > 1 and not form.used:
-        columns = ", ".join(problem.variables[:30])
-        raise UserError(f"The model '{formula[:200]}' uses no column. The inputs are: {columns}.")
+        columns = ", ".join(problem.variables[:_MOST_LISTED_INPUTS])
+        quoted = formula[:_LONGEST_QUOTED]
+        raise UserError(f"The model '{quoted}' uses no column. The inputs are: {columns}.")
     rows = problem.having(form.used)
     if count > rows.row_count:
         raise UserError(

@@ -1,11 +1,16 @@
 """The QR decompositions of many least-squares problems at once.
 
-Each problem is a *block* of rows. Its columns are the slopes by each parameter, and as the last
-column the residuals. Its *triangle* is the R of its QR decomposition, which holds all that least
-squares needs of the rows. Normal equations would lose the digits that a polynomial in years needs.
+Each problem is a *block* of rows. Its columns are the *slopes*, which are the derivatives by each
+parameter, and as the last column the residuals. Its *triangle* is the R of its QR decomposition,
+which holds all that least squares needs of the rows. Normal equations would be simpler, but lose
+twice as many digits where columns are nearly parallel, as 1, x and x² are for x from 1990 to 2020.
 
-Triangles are kept as [column, block, row]. *Matrices* are the same as [block, row, column], which
-is how NumPy's linear algebra takes them.
+Arrays come in three layouts:
+
+- `columns[j, n]` is column j at row n of the table. The blocks lie one after another.
+- `factors[j, block, i]` is R[i, j] of that block's triangle. So `factors[j]` is column j of every
+  triangle, and a choice of columns can be decomposed again.
+- `matrices[block, i, j]` is R[i, j] too, in the order that NumPy's linear algebra takes.
 """
 
 import math
@@ -16,9 +21,11 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.machine.jit import kernel
 
-# A column that the earlier ones explain up to this share adds nothing to them.
+# A column is *dependent* if, once the earlier columns are projected out, less than this share of
+# its length remains. The remainder is then only rounding.
 _DEPENDENT = 1e-12
-# A larger slope counts as 0. It comes from a point such as 0·log 0, where the true slope is 0.
+# A larger slope counts as 0, and so does NaN. The slope of x^b by b is x^b·log x, which at x = 0 is
+# computed as NaN though it is 0. A formula without a value still shows, since its residual is NaN.
 _LARGEST_SLOPE = 1e150
 # The index of the residuals among the columns.
 RESIDUALS = -1
@@ -26,7 +33,7 @@ RESIDUALS = -1
 
 @kernel
 def _gram_schmidt(columns: Floats, ends: Array, out: Floats) -> None:
-    """Make each column of each block orthogonal to the earlier ones, and note R in `out`."""
+    """Make each block's columns orthonormal in place, and write R[i, j] to `out[j, block, i]`."""
     last = len(columns) - 1
     for block in range(len(ends)):
         rows = slice(ends[block - 1] if block else 0, ends[block])
@@ -35,9 +42,9 @@ def _gram_schmidt(columns: Floats, ends: Array, out: Floats) -> None:
             if j < last:
                 for n in range(len(column)):
                     column[n] = column[n] if abs(column[n]) < _LARGEST_SLOPE else 0.0
-            explained = 0.0
+            explained = 0.0  # the squared length of the column's part along the earlier ones
             for i in range(j):
-                if out[i, block, i] > 0:
+                if out[i, block, i] > 0:  # a dependent column has 0 there, and is skipped
                     earlier = columns[i][rows]
                     along = 0.0
                     for n in range(len(column)):
@@ -46,60 +53,66 @@ def _gram_schmidt(columns: Floats, ends: Array, out: Floats) -> None:
                         column[n] -= along * earlier[n]
                     out[j, block, i] = along
                     explained += along * along
-            left = 0.0
+            remaining = 0.0  # the squared length of its part at right angles to them
             for n in range(len(column)):
-                left += column[n] * column[n]
-            if j == last or left > _DEPENDENT**2 * explained + 1e-300:
-                out[j, block, j] = math.sqrt(left)
-                factor = 1 / math.sqrt(left)
+                remaining += column[n] * column[n]
+            if j == last or remaining > _DEPENDENT**2 * explained + 1e-300:
+                out[j, block, j] = math.sqrt(remaining)
+                # On a perfect fit the residuals have the length 0. A kernel then divides to
+                # infinity without an error, and nothing reads the last column afterwards.
+                scale = 1 / math.sqrt(remaining)
                 for n in range(len(column)):
-                    column[n] *= factor
+                    column[n] *= scale
 
 
 def triangles(columns: Floats, ends: Array) -> Floats:
-    """Decompose the blocks that end at these rows. This may overwrite `columns`.
+    """Give the `factors` of the blocks that end before the rows `ends`. It may overwrite `columns`.
 
-    A column that depends on the earlier ones gets a row of zeros.
+    If column i depends on the earlier ones, row i of R is all zeros.
     """
     out = np.zeros((len(columns), len(ends), len(columns)))
     _gram_schmidt(np.ascontiguousarray(columns), ends, out)
     return out
 
 
-def sums_of_squares(blocks: Floats) -> Floats:
+def sums_of_squares(factors: Floats) -> Floats:
     """Give each triangle's sum of squared residuals, or infinity if the formula had no value."""
-    total = np.square(blocks[RESIDUALS]).sum(axis=1)
+    total = np.square(factors[RESIDUALS]).sum(axis=1)
     return np.where(total < math.inf, total, math.inf)
 
 
 def _decomposed_again(stacked: Floats) -> Floats:
-    columns, blocks, rows = stacked.shape
-    return triangles(stacked.reshape(columns, -1), np.arange(1, blocks + 1) * rows)
+    """Restore the triangular shape of factors that have lost columns or gained rows."""
+    column_count, block_count, row_count = stacked.shape
+    ends = np.arange(1, block_count + 1) * row_count
+    return triangles(stacked.reshape(column_count, -1), ends)
 
 
-def _with_damping(blocks: Floats, damping: Floats) -> Floats:
+def _with_damping(factors: Floats, damping: Floats) -> Floats:
     """Add a row for each parameter that pulls its step towards 0, as Marquardt's method does."""
-    slopes = blocks[:RESIDUALS]
+    slopes = factors[:RESIDUALS]
     pulls = np.sqrt(damping.T * np.square(slopes).sum(axis=2))
-    extra_rows = np.zeros((len(blocks), len(damping), len(slopes)))
+    extra_rows = np.zeros((len(factors), len(damping), len(slopes)))
     diagonal = range(len(slopes))
     extra_rows[diagonal, :, diagonal] = pulls
-    return np.concatenate([blocks, extra_rows], axis=2)
+    return np.concatenate([factors, extra_rows], axis=2)
 
 
-def joined(blocks: Floats, varying: Array, shared: Array, damping: Floats | None = None) -> Floats:
+def joined(factors: Floats, varying: Array, shared: Array, damping: Floats | None = None) -> Floats:
     """Give each block's matrix for the parameters of these indices, and for the residuals.
 
-    The `varying` parameters come first, and are the block's own. The rows of the `shared` ones are
-    pooled over all blocks, so solving each matrix alone solves the joint problem. `damping` is
-    [block, parameter], in units of the parameter's column.
+    The `varying` parameters, of which each block has its own value, come first. The rows of the
+    `shared` parameters are pooled over all blocks, so solving each matrix alone solves the joint
+    problem. `damping` is [block, parameter], as a share of the squared length of that column.
     """
     parameters = [*varying, *shared]
-    chosen = blocks[[*parameters, RESIDUALS]]
+    chosen = factors[[*parameters, RESIDUALS]]
     if damping is not None:
         chosen = _with_damping(chosen, damping[:, parameters])
     result = _decomposed_again(chosen)
     if len(shared):
+        # The lower right corner of each triangle has only shared parameters and residuals. All
+        # corners are stacked and decomposed as one, and every block gets that one corner.
         first = len(varying)
         corners = result[first:, :, first:]
         as_one_block = corners.reshape(len(corners), 1, -1).copy()
@@ -109,7 +122,7 @@ def joined(blocks: Floats, varying: Array, shared: Array, damping: Floats | None
 
 class Invertible(NamedTuple):
     matrices: Floats
-    dependent: Array  # [block, parameter]: whether the earlier columns explain this one
+    dependent: Array  # [block, parameter]: whether that parameter's column is dependent
 
 
 def invertible(matrices: Floats) -> Invertible:

@@ -2,6 +2,8 @@
 
 A Gaussian's width may have either sign, two decays may change places, and a phase may turn by 2π.
 A fit lands on any of them by chance, so it reports the plainest, and can warn of the others.
+
+A *trial* is a set of values that may be a twin. A *wave* is a periodic function such as sin.
 """
 
 import itertools
@@ -19,18 +21,21 @@ from mwm.core.machine.operators import SUB
 from mwm.core.noise.kinds import ADDITIVE
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 
-# Only so many parameters are tried in pairs and as parts of a wave, or the trials would explode.
+# Only the first few nonlinear parameters are tried in pairs, and as a wave's phase or frequency,
+# because the number of trials grows steeply with them.
 _MOST_PAIRED = 12
 _MOST_IN_WAVES = 8
-# Trials are first refitted on so few rows, in so many steps, if there are not too many of them.
+# Trials are first refitted on a small sample, in a few steps.
 _FEW_ROWS = 48
 _REFITTING_STEPS = 20
+# From this many trials on, only their linear parameters are refitted.
 _MOST_REFITTED = 60
+# At most this many twins are kept.
 _MOST_TWINS = 40
 # Two curves are the same under this sum of squares, and two values within this share.
 _SAME_CURVE = 1e-17
 _SAME_VALUE = 1e-5
-# The signs of a formula's differences are looked at on so many rows.
+# The signs of a formula's differences are looked at on this many rows.
 _SIGN_ROWS = 16
 
 
@@ -75,7 +80,10 @@ def _trials(slopes: Slopes, values: Floats) -> Iterator[Floats]:
 
 
 def _matching(slopes: Slopes, rows: Problem, values: Floats, trials: Floats, steps: int) -> Floats:
-    """Refit what each trial has not changed, and keep those that then give the same curve."""
+    """Keep the trials that, once refitted, give the curve of `values` but differ from them.
+
+    The nonlinear parameters that a trial has changed are held, or the refit could undo the change.
+    """
     curve = Blocks.copies(slopes, rows, 1).predictions(values[None])
     if not len(trials) or not np.isfinite(curve).all():
         return trials[:0]
@@ -107,6 +115,7 @@ def plainest_twin(slopes: Slopes, rows: Problem, values: Floats, kept: Array) ->
     differences = [slopes.program_of(node) for node in in_order(slopes.graph) if node.op == SUB]
 
     def oddness(twin: Floats) -> tuple[float, ...]:
+        """Give a sort key: negative values count first, then negative differences, then sizes."""
         points = slopes.points(inputs, twin)
         negative_values = int((twin < 0).sum())
         negative_differences = sum(int((part.predict(points) < 0).sum()) for part in differences)

@@ -3,6 +3,11 @@
 All of it assumes that the form is right, and that rows err independently. A covariance is kept as
 its *root*: a matrix for each group, which times its own transpose is the covariance of that group's
 parameters. A root keeps twice as many digits as the covariance would.
+
+*Slopes* are the derivatives by the parameters, and the *curve* is the form's predictions. A *band*
+is an interval around the curve at each point. A change of the values is *idle* if it leaves the
+curve as it is at every row, as doubling a and halving b does in a·b·x. A parameter that an idle
+change moves is *undetermined*, and its standard error is infinite.
 """
 
 import math
@@ -23,20 +28,21 @@ from mwm.core.fitting.triangles import RESIDUALS, invertible, joined, triangles
 from mwm.core.formula.form import Form
 from mwm.core.problems.problem import Problem
 
-# Stated errors are taken at their word unless χ² is less likely than this.
+# The measurement errors of `--sigma` are taken at their word unless χ² is less likely than this.
 _DOUBTED_P = 0.01
 # Two parameters stand in for each other past this correlation, if neither is sure of its sign.
 _CORRELATED = 0.95
-# With so many degrees of freedom Student's t is the normal distribution.
+# With this many degrees of freedom Student's t is the normal distribution.
 _ENDLESS_FREEDOM = 1e9
-# It takes so many degrees of freedom to see whether the noise grows.
+# It takes this many degrees of freedom to see whether the noise grows.
 _FREEDOM_TO_SEE_GROWTH = 3
 # Half of Gaussian noise lies within this many standard deviations.
 _MEDIAN_DEVIATIONS = 0.6745
 # Least absolute errors make less use of the rows than least squares, and err by this factor more.
 _ABSOLUTE_LOSS_WASTE = math.sqrt(math.pi / 2)
-# A smaller share in an idle change, or of its effect on the curve, is only rounding.
+# A parameter whose share in an idle change is smaller than this is in it only through rounding.
 _IDLE_SHARE = 1e-6
+# An idle change leaves a new point's prediction alone if its effects cancel to within this share.
 _IDLE_EFFECT = 1e-4
 
 
@@ -47,7 +53,7 @@ class ChiSquared(NamedTuple):
 
 
 class Bands(NamedTuple):
-    """The first pair holds the true curve, and the second a new measurement."""
+    """The true curve lies from `low` to `high`, and a new measurement between the `new` ends."""
 
     low: Floats
     high: Floats
@@ -59,8 +65,7 @@ class _Inversion(NamedTuple):
     """This is what the slopes at the rows say of each group's parameters."""
 
     unit_roots: Floats  # the covariance roots, if the residuals had a spread of 1
-    # An *idle* change of the values leaves the curve as it is at every row. They are the columns.
-    idle_changes: Floats
+    idle_changes: Floats  # [group, parameter, change]; the columns that are no change are 0
     undetermined: Array  # [group, parameter]: whether an idle change moves it
     rank: int  # how many numbers the rows fix
 
@@ -72,14 +77,15 @@ class _AtPoints(NamedTuple):
     is_fixed: Array  # whether all values that fit as well give the same curve there
 
 
-def _invert(blocks: Floats, is_varying: Array) -> _Inversion:
-    """Invert the groups' triangles."""
+def _invert(factors: Floats, is_varying: Array) -> _Inversion:
+    """Invert the R of the QR decomposition of each group's slopes, as `triangles` gives it."""
     varying = np.flatnonzero(is_varying)
     shared = np.flatnonzero(~is_varying)
-    matrices, dependent = invertible(joined(blocks, varying, shared))
+    matrices, dependent = invertible(joined(factors, varying, shared))
     inverses = np.linalg.inv(matrices)
     form_order = np.argsort([*varying, *shared])
-    # The inverse's column for a dependent parameter is an idle change.
+    # A parameter is dependent if its slopes are a combination of the earlier parameters' slopes.
+    # Its column of the inverse is then an idle change.
     is_idle_column = dependent[:, None]
     strengths = np.linalg.norm(matrices * ~dependent[..., None], axis=1) + 1e-300
     is_moved = np.abs(inverses) * strengths[..., None] > _IDLE_SHARE * strengths[:, None]
@@ -104,7 +110,9 @@ def _by_group(groups: Array) -> Iterator[tuple[int, Array]]:
 
 
 class Uncertainty:
-    """`rows` are those that the form was fitted to, without gaps or outliers.
+    """This gives the standard errors, intervals and bands of a fitted form.
+
+    `rows` are those that the form was fitted to, without gaps or outliers.
 
     With `noise_may_grow`, least squares was only the default, and intervals allow for other noise.
     """
@@ -121,7 +129,7 @@ class Uncertainty:
         squares = float(position.squares.sum())
         self._inversion = _invert(position.triangles, form.varying)
         self.undetermined = self._inversion.undetermined
-        self.freedom = rows.row_count - self._inversion.rank
+        self.freedom = rows.row_count - self._inversion.rank  # the degrees of freedom
 
         # The spread is the standard deviation of a weighted residual.
         self._spread = math.sqrt(squares / self.freedom) if self.freedom > 0 else math.inf
@@ -148,7 +156,10 @@ class Uncertainty:
             self._spread = stated_spread
 
     def _spread_from_median(self) -> float:
-        """Least absolute errors meet one row for each parameter, so only the others count."""
+        """Estimate the spread from the median miss, for a fit by least absolute errors.
+
+        Such a fit passes exactly through one row for each parameter, so only the other rows count.
+        """
         columns = Blocks.groups(self.slopes, self.rows).columns(self.form.values)
         unmet = np.sort(np.abs(columns[RESIDUALS]))[-self.freedom :]
         return float(np.median(unmet)) / _MEDIAN_DEVIATIONS
@@ -169,10 +180,10 @@ class Uncertainty:
         return growing_noise(self._fitter, self.form, self.rows, self.freedom)
 
     def _sandwich_roots(self, noise: GrowingNoise) -> Floats:
-        """Give the roots for least squares on rows whose noise is really this one.
+        """Give the roots for a least-squares fit to rows whose noise really is `noise`.
 
-        That is the sandwich estimator. Its filling is the covariance of the rows' pulls on the
-        values.
+        That is the sandwich estimator. A row's *pull* is how far its noise moves the values, and
+        the sandwich's *filling* is the covariance of the sum of those pulls.
         """
         unit_roots = self._inversion.unit_roots
         blocks = Blocks.groups(self.slopes, self.rows)
@@ -222,6 +233,7 @@ class Uncertainty:
 
     @np.errstate(all="ignore")
     def _at(self, inputs: Floats) -> _AtPoints:
+        """Evaluate the curve and its slopes. A point of an unknown group is not fixed."""
         form = self.form
         groups = np.zeros(inputs.shape[1], int)
         is_fixed = np.ones(inputs.shape[1], bool)
@@ -239,9 +251,8 @@ class Uncertainty:
                 idle_changes = self._inversion.idle_changes[group].T
                 effects = np.abs(idle_changes @ slopes[:, points])
                 effects_if_none_cancelled = np.abs(idle_changes) @ np.abs(slopes[:, points])
-                is_fixed[points] &= (effects <= _IDLE_EFFECT * effects_if_none_cancelled).all(
-                    axis=0
-                )
+                cancels = effects <= _IDLE_EFFECT * effects_if_none_cancelled
+                is_fixed[points] &= cancels.all(axis=0)
         return _AtPoints(curve, slopes, groups, is_fixed)
 
     def fixes(self, inputs: Floats) -> Array:
@@ -251,6 +262,7 @@ class Uncertainty:
         return self._at(inputs).is_fixed
 
     def _curve_errors(self, points: _AtPoints) -> Floats:
+        """Give the curve's standard error at each point, on the noise's own scale."""
         errors = np.empty(len(points.curve))
         for group, positions in _by_group(points.groups):
             slopes = points.slopes[:, positions]
@@ -259,6 +271,7 @@ class Uncertainty:
         return errors
 
     def _new_row_deviations(self, curve: Floats, weights: Floats | None) -> Floats:
+        """Give the standard deviation of a new measurement at each point of the curve."""
         rows = self.rows
         deviations = np.full(len(curve), self._spread * rows.measure.unit(rows.unit))
         if self.growing:
@@ -272,16 +285,18 @@ class Uncertainty:
 
     @np.errstate(all="ignore")
     def bands(self, inputs: Floats, level: float, weights: Floats | None = None) -> Bands:
-        """Give the bands at these points. A new row has one of the `weights`, or a usual one."""
+        """Give the bands at these points. They are NaN where the rows do not fix the curve.
+
+        `weights` are those of new measurements at the points. The default is the median weight.
+        """
         points = self._at(inputs)
         curve_errors = self._curve_errors(points)
         new_errors = np.hypot(curve_errors, self._new_row_deviations(points.curve, weights))
 
         def ends(errors: Floats) -> Floats:
             half_width = self._reach(level) * errors
-            both = self.rows.measure.noise.inverse(
-                points.curve, np.array([-half_width, half_width])
-            )
+            residuals = np.array([-half_width, half_width])
+            both = self.rows.measure.noise.inverse(points.curve, residuals)
             return np.where(points.is_fixed, np.sort(both, axis=0), np.nan)
 
         return Bands(*ends(curve_errors), *ends(new_errors))

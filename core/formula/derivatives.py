@@ -1,4 +1,8 @@
-"""A formula's derivatives by its parameters, as further programs for the register machine."""
+"""A formula's derivatives by its parameters, as further programs for the register machine.
+
+A *slope* is the value of such a derivative at one point. Where a rule divides by zero, as that of
+abs does at 0, the slope is NaN or infinite, and the solver takes it as 0.
+"""
 
 from functools import cache, cached_property
 
@@ -40,12 +44,14 @@ _RULES = {
     "asin": ("1/sqrt(1 - a^2)",),
     "acos": ("-1/sqrt(1 - a^2)",),
     "atan": ("1/(1 + a^2)",),
+    # This is 1 for the larger operand and 0 for the other. At a tie it is 0 for both.
     "max": ("(r - b)/(abs(a - b) + 1e-300)", "(r - a)/(abs(a - b) + 1e-300)"),
 }
 _RULE_VARIABLES = ("a", "b", "r")
 
 
 def _central_difference(op: int, operand: int) -> Node:
+    """Estimate an operator's derivative by one operand, from its values on either side."""
     arguments = ", ".join(_RULE_VARIABLES[: operator_of(op).arity])
     moved = _RULE_VARIABLES[operand]
     ahead = arguments.replace(moved, f"{moved} + h")
@@ -65,7 +71,7 @@ def _rule(op: int, operand: int) -> Node:
 
 def derivative(graph: Node, by: int) -> Node:
     """Differentiate by the variable numbered `by`, with the chain rule from the leaves upwards."""
-    slopes: dict[Node, Node] = {}  # only those that are not 0
+    slopes: dict[Node, Node] = {}  # each node's derivative, unless that is 0
     for node in in_order(graph):
         if node.op == COPY and node.value == by:
             slopes[node] = constant(1)
@@ -88,8 +94,8 @@ class Slopes:
     """
 
     def __init__(self, form: Form) -> None:
-        self.used = form.used
-        self.count = len(form.names)
+        self.used = form.used  # the indices of the problem's inputs that the form reads
+        self.count = len(form.names)  # of the parameters
         self.bounds = form.bounds
         kept = [*self.used, *range(form.inputs, form.inputs + self.count)]
         self.graph = substituted(form.graph, {old: variable(new) for new, old in enumerate(kept)})
@@ -110,7 +116,10 @@ class Slopes:
 
     @cached_property
     def linear(self) -> Array:
-        """Mark parameters that are linear together, so that one step solves for them all."""
+        """Mark parameters that are linear together, so that one step solves for them all.
+
+        In a·exp(k·x) + c those are a and c. In a·b·x it is only a, which comes first.
+        """
         chosen: set[int] = set()
         for row, slope in zip(self.parameter_rows, self._derivatives, strict=True):
             if not inputs_in(slope) & {*chosen, row}:

@@ -2,6 +2,9 @@
 
 A node may be the operand of several others, so a graph can be far smaller than its formula written
 out. No function here changes a computed value, not even by rounding.
+
+A number in a graph is *fixed*, as the 2 of x^2 is, or *free* for a fit to move. `constant` makes a
+fixed number. What the manual calls a formula's constants are the free ones, from `free_number`.
 """
 
 from __future__ import annotations
@@ -18,10 +21,10 @@ from mwm.core.machine.program import Program, Write, describe, register_names
 
 # Records keep a graph as an array of these. An operand is the position of an earlier node.
 _STORED_NODE = np.dtype([("op", "u1"), ("operands", "<u2", 2), ("value", "<f8")])
-# Two numbers are joined into one by these operators, unless the result is about to overflow.
+# `apply` works out these operators on two numbers, unless the result is about to overflow.
 _FOLDED = {ADD: operator.add, SUB: operator.sub, MUL: operator.mul}
 _LARGEST_FOLDED = 1e300
-# A minus sign is looked for so many factors deep, which keeps `apply` quick on long programs.
+# A minus sign is sought this many factors deep, which keeps `apply` quick on long programs.
 _DEEPEST_SIGN = 8
 
 
@@ -29,7 +32,9 @@ _DEEPEST_SIGN = 8
 class Node:
     """A node is an operation on its `operands`, or a leaf. Nodes compare by identity.
 
-    A leaf with the op CONSTANT is the number `value`, and one with COPY is the input of that index.
+    A leaf with the op CONSTANT is the number `value`. A leaf with the op COPY is the input whose
+    index is `value`. In a program COPY copies a register, but a graph needs no copies, so here it
+    always marks an input.
     """
 
     op: int
@@ -43,7 +48,7 @@ class Node:
 
 
 def constant(value: float) -> Node:
-    """Make a number that is part of the formula's form, which no fit moves."""
+    """Make a fixed number, which no fit moves."""
     return Node(CONSTANT, value=float(value))
 
 
@@ -53,11 +58,12 @@ def free_number(value: float) -> Node:
 
 
 def variable(index: int) -> Node:
+    """Make the leaf that reads the input of this index."""
     return Node(COPY, value=index)
 
 
 def _without_minus(node: Node, depth: int = _DEEPEST_SIGN) -> Node | None:
-    """If the node is a negative number, or a product that starts with one, drop that sign."""
+    """If the node is a negative number, or a product that starts with one, negate it."""
     if node.op == CONSTANT:
         return replace(node, value=-node.value) if node.value < 0 else None
     if node.op in (MUL, DIV) and depth:
@@ -68,7 +74,11 @@ def _without_minus(node: Node, depth: int = _DEEPEST_SIGN) -> Node | None:
 
 
 def apply(op: int, *operands: Node) -> Node:
-    """Make an operation without idle parts: adding 0, multiplying by 1, or adding a negative."""
+    """Make an operation, simplified where that leaves its value as it is.
+
+    A copy of x, x + 0 and 1·x become x, if the 0 or 1 is fixed. 2·3 becomes 6, which is free if
+    either number was. x + (−2·y) becomes x − 2·y.
+    """
     a = operands[0]
     b = operands[-1]
     if op == COPY or (op in (ADD, SUB) and b.equals(0)) or (op in (MUL, DIV) and b.equals(1)):
@@ -111,11 +121,12 @@ def in_order(root: Node) -> Iterator[Node]:
 
 
 def inputs_in(root: Node) -> set[int]:
+    """Give the indices of the inputs that a graph reads."""
     return {int(node.value) for node in in_order(root) if node.op == COPY}
 
 
 def replaced(root: Node, replacements: Mapping[Node, Node]) -> Node:
-    """Copy a graph, with other nodes in place of some of its leaves."""
+    """Copy a graph, with other nodes in place of particular leaves, such as one of its numbers."""
     copies: dict[Node, Node] = {}
     for node in in_order(root):
         if node.operands:
@@ -126,7 +137,7 @@ def replaced(root: Node, replacements: Mapping[Node, Node]) -> Node:
 
 
 def substituted(root: Node, parts: Mapping[int, Node]) -> Node:
-    """Copy a graph, with these parts in place of the inputs of these indices."""
+    """Copy a graph, with `parts[i]` in place of every leaf that reads input i."""
     inputs = (node for node in in_order(root) if node.op == COPY)
     return replaced(root, {node: parts.get(int(node.value), node) for node in inputs})
 
@@ -139,7 +150,7 @@ def from_program(program: Program) -> Node:
     code = program.live_code().code
     fields = code[["op", "dst", "a", "b", "old", "gamma", "number"]]
     for op, dst, a, b, old, gamma, number in fields.tolist():
-        if op == CONSTANT:
+        if op == CONSTANT:  # the machine always assigns a number hard, so nothing is blended
             held[dst] = constant(number)
             continue
         sources = (a, b)[: operator_of(op).arity]
@@ -149,31 +160,34 @@ def from_program(program: Program) -> Node:
 
 
 def _write_of(node: Node, dst: int, sources: list[int]) -> Write:
+    """Make the write that computes a node into `dst`, from the registers of its operands."""
     if node.op == CONSTANT:
         return Write.constant(dst, node.value)
-    a = sources[0] if sources else FIRST_INPUT + int(node.value)
+    a = sources[0] if sources else FIRST_INPUT + int(node.value)  # a leaf copies its input
     b = sources[1] if len(sources) == 2 else ZERO
     return Write(node.op, dst, a, b, old=a)
 
 
 def to_program(root: Node, variables: Sequence[str]) -> Program:
-    """Compile a graph to hard register code, which reuses a register once its value is spent."""
+    """Compile a graph to hard register code, which reuses registers that are no longer read."""
     nodes = list(in_order(root))
     last_reader = {operand: node for node in nodes for operand in node.operands}
     first_own = FIRST_INPUT + len(variables)
     next_unused = first_own
-    spent: set[int] = set()
+    reusable: set[int] = set()
     register_of: dict[Node, int] = {}
     writes = []
     for node in nodes:
-        if node.op == COPY and node is not root:  # an input is read where it is
+        # An input is read from its own register. Only a formula that is a bare input, such as x,
+        # copies it, so that the program has a line.
+        if node.op == COPY and node is not root:
             register_of[node] = FIRST_INPUT + int(node.value)
             continue
         for operand in node.operands:
             if last_reader[operand] is node and register_of[operand] >= first_own:
-                spent.add(register_of[operand])
-        dst = min(spent, default=next_unused)
-        spent.discard(dst)
+                reusable.add(register_of[operand])
+        dst = min(reusable, default=next_unused)
+        reusable.discard(dst)
         next_unused = max(next_unused, dst + 1)
         writes.append(_write_of(node, dst, [register_of[operand] for operand in node.operands]))
         register_of[node] = dst
@@ -194,6 +208,7 @@ def encode(root: Node) -> bytes:
 
 
 def decode(data: bytes) -> Node:
+    """Read a graph that `encode` wrote. All its numbers come back fixed."""
     nodes: list[Node] = []
     for op, positions, value in np.frombuffer(data, _STORED_NODE).tolist():
         arity = 0 if op == COPY else operator_of(op).arity

@@ -55,13 +55,15 @@ class _Stored(Struct, array_like=True):
 
 @dataclass(frozen=True, eq=False)
 class Form:
+    """A form is a graph, together with its parameters' names, values and bounds."""
+
     graph: Node  # its variables are the problem's inputs, and after those the parameters
     inputs: int  # how many inputs the problem has
     names: tuple[str, ...]  # of the parameters
-    values: Floats  # [group, parameter]
+    values: Floats  # [group, parameter]; before a fit they are the starts, or NaN
     varying: Array  # for each parameter, whether the groups differ in it
     bounds: Bounds
-    group_input: int | None = None  # the input that carries a row's group
+    group_input: int | None = None  # the index of the input that holds each row's group number
     text: str = ""  # as the user stated it, or empty if the search found it
 
     @classmethod
@@ -127,7 +129,7 @@ class Form:
 
     @cached_property
     def used(self) -> list[int]:
-        """List the problem's inputs that the form reads."""
+        """List the indices of the problem's inputs that the form reads."""
         return sorted(index for index in expression.inputs_in(self.graph) if index < self.inputs)
 
     @property
@@ -138,7 +140,7 @@ class Form:
 
     @property
     def usual_group(self) -> int:
-        """Find the group whose values are nearest to the middle of all groups."""
+        """Find the most typical group: the one whose values rank nearest to the median."""
         ranks = self.values.argsort(axis=0).argsort(axis=0)
         middle = (len(ranks) - 1) / 2
         return int(np.abs(ranks - middle).sum(axis=1).argmin())
@@ -155,5 +157,6 @@ class Form:
             names = [""] * (self.inputs + len(self.names))
         if self.group_input is None or not self.varying.any():
             return to_program(self.in_group(), names[: self.inputs])
+        # The parameters are then further inputs, which the program looks up by each row's group.
         lookup = Lookup(self.group_input, self.values.T)
         return replace(to_program(self.graph, names), lookup=lookup)

@@ -1,8 +1,9 @@
 """Compile a formula that is written in NumPy into a kernel.
 
-NumPy lets an object take over its functions. `_Traced` does so: it stands in for an array, and each
-operation on it leaves the vector instruction of the machine's own operator behind. So the formulas
-of `core/noise/` are written once, and serve both NumPy code and kernels.
+`Lanes` stands for a vector of floats in a kernel that is being compiled, and arithmetic on it emits
+vector instructions. `_Traced` wraps `Lanes` so that NumPy's functions accept it as an array. NumPy
+hands each call back to it, and it emits the machine's own operator of that name. So the formulas of
+`core/noise/` are written once, and serve both NumPy code and kernels.
 """
 
 from __future__ import annotations
@@ -36,6 +37,8 @@ _OTHER_FUNCTIONS: dict[str, Callable[..., Lanes]] = {
 
 
 class _Traced(NDArrayOperatorsMixin):
+    """NumPy calls the two `__array_` methods in place of its own functions, such as `np.log`."""
+
     def __init__(self, lanes: Lanes) -> None:
         self.lanes = lanes
 
@@ -46,6 +49,7 @@ class _Traced(NDArrayOperatorsMixin):
         return self._apply(function.__name__, operands)
 
     def _as_lanes(self, operand: _Traced | float) -> Lanes:
+        """Unwrap a traced operand, or put a plain number into every lane."""
         if isinstance(operand, _Traced):
             return operand.lanes
         return self.lanes.wrap(self.lanes.lift(operand))

@@ -1,8 +1,8 @@
 """The kinds of noise: the ways in which a measurement can scatter around its true value.
 
-Each kind measures a miss on a scale of its own, on which the noise is as large in one row as in any
-other. A miss on that scale is a *residual*. Fitting under a kind of noise is least squares on its
-residuals.
+A *miss* is a target less its prediction. Each kind measures a miss on a scale of its own, on which
+the noise is as large in one row as in any other. A miss on that scale is a *residual*. Fitting
+under a kind of noise is least squares on its residuals.
 
 The formulas here are plain NumPy, and the kernels are compiled from the same lines (see
 `machine/numpy_lanes.py`). So `residual` and `spread` may use arithmetic, comparisons, `np.where`
@@ -26,7 +26,7 @@ class Robust(NamedTuple):
     """This describes the variant of a noise's loss that leaves gross outliers out."""
 
     name: str
-    cost: float
+    cost: float  # the nats that a fit pays for choosing it
 
 
 class PlottedResiduals(NamedTuple):
@@ -41,14 +41,13 @@ class Noise(ABC):
     title: ClassVar[str]  # of that loss's error
     description: ClassVar[str]  # it completes "The noise is ..."
     grows_with: ClassVar[str]  # it completes "The noise seems to grow with ..."
-    residual_label: ClassVar[str]
-    # A fit that chooses this noise pays so many nats, so an unusual noise needs more evidence.
+    residual_label: ClassVar[str]  # of the axis in a plot of residuals
+    # A fit that chooses this noise pays this many nats, so an unusual noise needs more evidence.
     cost: ClassVar[float]
 
     robust: ClassVar[Robust | None] = None
-    # Whether a residual is the plain difference, or else a ratio that has no unit.
-    is_additive: ClassVar[bool] = False
-    is_relative: ClassVar[bool] = False
+    is_additive: ClassVar[bool] = False  # whether a residual is the plain difference
+    is_relative: ClassVar[bool] = False  # whether it compares by ratio, and so has no unit
 
     @abstractmethod
     def residual(self, target: Floats, prediction: Floats) -> Floats:
@@ -85,7 +84,7 @@ class Noise(ABC):
         return float(target_unit / self.spread(np.array(target_unit)))
 
     def refusal(self, targets: Floats) -> str:
-        """If these targets have no residuals, complete the sentence "A target ..."."""
+        """If these targets have no residuals, complete "A target ...". Otherwise give ""."""
         return ""
 
     def suits(self, targets: Floats) -> bool:
@@ -105,6 +104,7 @@ class Noise(ABC):
         return f"about {error:.3g}"
 
     def for_plotting(self, residuals: Floats, error: float) -> PlottedResiduals:
+        """Give the residuals in the unit that a plot shows, given their RMS `error`."""
         return PlottedResiduals(residuals, self.residual_label)
 
 
@@ -147,12 +147,12 @@ class Proportional(Noise):
 
     # A prediction of the wrong sign counts as off by a further factor of e to this power.
     WRONG_SIGN = 10
-    # Up to the first error a log ratio reads well as a percentage, and up to the second as a
-    # factor.
+    # A small error reads well as a percentage, and a larger one as a factor. These are the limits.
     PERCENT_UP_TO = 0.25
     FACTOR_UP_TO = 100
 
     def _log(self, ratio: Floats) -> Floats:
+        """Give log |ratio|, moved further from 0 by the penalty if the ratio is negative."""
         log = np.log(np.abs(ratio) + _TINY)
         penalised = np.where(log < 0, log - self.WRONG_SIGN, log + self.WRONG_SIGN)
         return np.where(ratio < 0, penalised, log)
@@ -218,10 +218,11 @@ class Counting(Noise):
         return "is negative, which no count is" if targets.min() < 0 else ""
 
     def suits(self, targets: Floats) -> bool:
-        """Near 0 the root does not even the noise out."""
+        """Rule out targets of 0, near which a root does not even the noise out."""
         return bool(targets.min() > 0)
 
     def is_typical_of(self, targets: Floats) -> bool:
+        """Counts are whole numbers."""
         return not np.any(targets % 1)
 
     def for_testing(self, targets: Floats) -> Floats:

@@ -18,15 +18,18 @@ AUTO = "auto"
 
 @dataclass(frozen=True)
 class Loss:
+    """A loss has a `name` in the settings, and a `title` by which its error is shown."""
+
     name: str
     title: str
-    # This takes a row's miss, which is its target less its prediction, and its target.
+    # `size(miss, target)` says how much a row counts. A miss is the target less the prediction.
     size: Callable[[Floats, Floats], Floats] = ADDITIVE.size
     power: Literal[1, 2] = 1
     noise: Noise = ADDITIVE
     # Whether the rows' weights stay as they are given, which makes the error a sum and not a mean.
     summed: bool = False
-    # A loss that leaves gross outliers out names here the loss that would count them.
+    # A *trimmed* loss leaves gross outliers out. It names here the loss that would count them, as
+    # `robust` names `squared`. For any other loss this is empty.
     untrimmed: str = ""
     # The nats that a fit pays for choosing this loss, or None if it never chooses it.
     cost: float | None = None
@@ -52,6 +55,7 @@ class Loss:
 
 
 def _losses_of_noises() -> Iterator[Loss]:
+    """Yield each noise's least-squares loss, and its trimmed variant if it has one."""
     for noise in NOISES:
         loss = Loss(noise.name, noise.title, noise.size, power=2, noise=noise, cost=noise.cost)
         yield loss

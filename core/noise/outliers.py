@@ -1,5 +1,8 @@
 """Gross outliers: which rows they are, and whether they are likely to be mishaps.
 
+A *mishap* is a fault of one measurement, such as a typing error. Rows may also lie far out because
+the formula misses a feature of the curve, and those should not be left out.
+
 Throughout, `misses` are the rows' absolute residuals, each times the root of its row's weight.
 """
 
@@ -9,11 +12,11 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 
-# An outlier lies so many standard deviations out.
+# An outlier lies at least this many standard deviations out.
 _FAR = 4.5
-# At most this share of the rows are left out, and at most the second share is believable as
-# mishaps.
+# At most this share of the rows are left out.
 _MOST_LEFT_OUT = 0.2
+# At most this share of the rows are believable as mishaps.
 _MOST_MISHAPS = 0.12
 # For Gaussian noise, the standard deviation is this many times the median of the absolute values.
 _DEVIATION_PER_MEDIAN = 1.483
@@ -24,7 +27,7 @@ _TAIL_SHARE = 0.012
 _TAIL_PER_OUTLIER = 1 / 8
 # Each input's range is cut into this many parts of equally many rows.
 _PARTS = 6
-# Outliers gather if their spread over those parts is less likely than chance by so many nats.
+# Outliers gather if their spread over those parts is less likely than chance by this many nats.
 _GATHERED_NATS = 9
 
 
@@ -32,7 +35,8 @@ def outlying(misses: Floats, rounding: float) -> Array:
     """Mark the rows that are gross outliers. A miss under `rounding` never is one."""
     ordered = np.sort(misses)
     rows = len(misses)
-    # Few rows give too small a deviation, which the factors in `rows` make up for.
+    # The deviation is estimated from the median, and then twice from the rows that are not far out.
+    # Few rows give too small an estimate, which the factors 1 + 5/rows and 1 + 2/rows make up for.
     deviation = _DEVIATION_PER_MEDIAN * ordered[rows // 2] * (1 + 5 / rows)
     for _ in range(2):
         if not 0 < deviation < np.inf:
@@ -44,7 +48,7 @@ def outlying(misses: Floats, rounding: float) -> Array:
 
 
 def stand_apart(outlier_count: int, kept_misses: Floats) -> bool:
-    """Tell whether the outliers are few, and more than the end of the other rows' long tail."""
+    """Tell whether the outliers are few, and are not just the end of a long tail of the noise."""
     kept_count = len(kept_misses)
     if outlier_count > _MOST_MISHAPS * (outlier_count + kept_count):
         return False
@@ -54,7 +58,7 @@ def stand_apart(outlier_count: int, kept_misses: Floats) -> bool:
 
 
 def range_parts(inputs: Floats) -> Array:
-    """For each input and row, give the part of the input's range that the row lies in."""
+    """For each input and row, number the part of the input's range that the row lies in."""
     inner_shares = np.linspace(0, 1, _PARTS + 1)[1:-1]
     edges = np.quantile(inputs, inner_shares, axis=1)
     return np.asarray((inputs > edges[..., None]).sum(axis=0))
@@ -69,6 +73,7 @@ def are_scattered(outliers: Array, parts: Array) -> bool:
     for part_of_row in parts:
         seen = np.bincount(part_of_row[outliers], minlength=_PARTS)
         expected = np.bincount(part_of_row, minlength=_PARTS) * len(outliers) / len(part_of_row)
+        # This is the log likelihood ratio of a G test, against outliers that fall on any row alike.
         surprise = seen @ np.log((seen + 1e-9) / (expected + 1e-9))
         if surprise > limit:
             return False
