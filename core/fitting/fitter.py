@@ -80,7 +80,11 @@ class Fitter:
         def predict() -> Floats:
             return blocks.predictions(values)
 
+        last_factors = np.empty(0)
         for factors in reweightings(rows, predict, thorough=True):
+            if np.array_equal(factors, last_factors):  # such as the same outliers again
+                break
+            last_factors = factors
             blocks.weight_roots = plain_roots * factors[blocks.order]
             values, squares = blocks.minimise(values, rounds, tolerance, shared)
         self.work += blocks.work
