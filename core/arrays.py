@@ -1,7 +1,7 @@
 """The array types of the whole engine, and arrays that are laid out for vector instructions.
 
 A kernel is a function that Numba compiles. Kernels work on vectors of `LANES` numbers at a time,
-so the rows that they read are padded to whole vectors and start at an aligned address.
+so the arrays that they read are padded to whole vectors and start at an aligned address.
 """
 
 import math
@@ -25,7 +25,7 @@ _ALIGNMENT = 128
 
 
 def padded(rows: int) -> int:
-    """Round a number of rows up to a multiple of `LANES`."""
+    """Round a number of a problem's rows up to a multiple of `LANES`."""
     vectors = (rows + LANES - 1) // LANES
     return vectors * LANES
 

@@ -1,11 +1,14 @@
-"""Operators that a preset defines by formulas. They are compiled, and never run as Python.
+"""Operators that a preset defines by formulas.
+
+A formula's text is only parsed, and is never given to `eval`. Its graph is then compiled to machine
+code: `_emit_code` walks the graph once, and adds vector instructions for each node.
 
 There are two kinds. A function under `[define]` is a formula in a and b. A blend is a formula in
 new, old and gamma, which takes the place of the usual soft assignment γ·new + (1−γ)·old.
 
-Each gets a code, and an entry in the machine's table `DEFINED`, so that programs can use it like a
-built-in operator. The machine knows only how to compute it. Its formula, which is called its body,
-is kept here for those who write it out.
+Each gets a code, which is the number by which instructions name an operator, and an entry in the
+machine's table `DEFINED`. Programs can then use it like a built-in operator. The machine knows only
+how to compute it. The graph of its formula, which is called its body, is kept here for the exports.
 """
 
 import threading
@@ -87,11 +90,13 @@ def with_dependencies(operators: Sequence[Operator]) -> list[Operator]:
 def _register(name: str, body: Node, arity: int, source: object) -> int:
     """Enter a new operator into the machine's table, and return its code.
 
-    `source` is all that the body was made from. The code follows from a hash of that, and not from
-    the order of registration, so that another process does not take it for a different operator.
+    `source` is all that the body was made from. The code is the first free one from a hash of the
+    name and the source. A counter would give different operators the same code in two processes,
+    which a hash makes unlikely. Only when two hashes collide does the order of registration decide
+    a code. So a code is sure to hold only in this process, and no record stores one.
     """
     _count_operations(body)  # this refuses a body that is too large
-    operator = Operator(name, arity, compute=partial(_compute, body))
+    operator = Operator(name, arity, compute=partial(_emit_code, body))
     checksum = zlib.crc32(repr((name, source)).encode())
     candidates = (
         FIRST_DEFINED + (checksum + step) % _AVAILABLE_CODES for step in range(_AVAILABLE_CODES)
@@ -106,7 +111,8 @@ def _register(name: str, body: Node, arity: int, source: object) -> int:
 def _count_operations(body: Node) -> int:
     """Count a body's operations as one expression, with the functions that it calls written out.
 
-    Raise a UserError once there are more than ONE_LINE, since exports write a body as one line.
+    Exports write a body as a single expression, which can have at most ONE_LINE operations. Raise
+    a UserError once there are more.
     """
     sizes: dict[Node, int] = {}
     for node in in_order(body):
@@ -122,12 +128,15 @@ def _count_operations(body: Node) -> int:
     return sizes[body]
 
 
-def _compute(body: Node, a: Lanes, b: Lanes) -> Lanes:
-    """Work out a body on vectors of its two operands."""
+def _emit_code(body: Node, a: Lanes, b: Lanes) -> Lanes:
+    """Add a body's instructions to the machine code that is being built, and return the result.
+
+    A `Lanes` stands for a vector in that code, so no number is computed here.
+    """
     inputs = (a, b)
     values: dict[Node, Lanes] = {}
-    for node in in_order(body):
-        if node.op == COPY:
+    for node in in_order(body):  # Operands come before the node that uses them.
+        if node.op == COPY:  # This leaf is an input, and its value is the input's index.
             values[node] = inputs[int(node.value)]
         elif node.op == CONSTANT:
             values[node] = a.wrap(a.lift(node.value))  # the number in every lane

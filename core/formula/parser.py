@@ -30,7 +30,7 @@ from mwm.core.machine.operators import (
     operator_of,
 )
 
-# A formula may have this many characters.
+# A formula may have at most this many characters.
 LONGEST = 100_000
 # A float64 overflows just above this.
 _LARGEST_NUMBER = 1.7e308
@@ -43,8 +43,10 @@ _SHORTEST_FUNCTION_NAME = 3
 _PYTHON_SPELLINGS = str.maketrans(
     {"^": "**", "×": "*", "·": "*", "÷": "/", "−": "-", "²": "**2", "³": "**3"}
 )
+# The sign % stands for protected division, and not for a remainder.
 _BINARY_OPS = {ast.Add: ADD, ast.Sub: SUB, ast.Mult: MUL, ast.Div: DIV, ast.Mod: PDIV, ast.Pow: POW}
 
+# COPY and CONSTANT are the leaves of a graph, an input and a number, so they cannot be called.
 _BUILT_IN_FUNCTIONS = {name: op for name, op in OPCODES.items() if op not in (COPY, CONSTANT)}
 _ALIASES = {
     "ln": "log",
@@ -197,7 +199,7 @@ def _parse_derived(function: str) -> Node:
 
 
 def _apply_binary(op: int, a: Node, b: Node) -> Node:
-    """Apply an operator that was typed as a sign. Powers of e and squares have their own."""
+    """Apply an operator that was typed as a sign. A power of e becomes EXP, and x**2 SQUARE."""
     if op == POW and a.equals(math.e):
         return apply(EXP, b)
     if op == POW and b.equals(2):
@@ -206,7 +208,7 @@ def _apply_binary(op: int, a: Node, b: Node) -> Node:
 
 
 def _explain_syntax_error(error: Exception, statement: str, expression: str) -> UserError:
-    """Reword a complaint of Python's parser. One without a column points at the statement's end."""
+    """Reword an error of Python's parser. If it has no column, point at the statement's end."""
     reason = getattr(error, "msg", error)
     column = getattr(error, "offset", None)  # counted from 1
     characters_left = len(expression) - (column - 1) if column else 0

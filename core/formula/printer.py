@@ -77,7 +77,7 @@ class Notation:
         precedence = operator.precedence
         # The brackets in `a + (b + c)` stay, because they decide the order of rounding.
         right = self.bracket(b, precedence + 1)
-        if operator.sign == "*" and a.text == "-1":
+        if operator.sign == "*" and a.text == "-1":  # A graph holds -x as -1*x.
             return Text(f"-{right}", PRODUCT)
         # A negative number needs no brackets when it comes first.
         left = a.text if a.precedence == _NEGATIVE_NUMBER else self.bracket(a, precedence)
@@ -118,7 +118,8 @@ class Formula(NamedTuple):
 def count_written_out(nodes: Sequence[Node]) -> int:
     """Count a graph's operations as one expression, in which a shared part counts at each use.
 
-    `nodes` are the graph's nodes as `in_order` gives them. The count stops just past ONE_LINE.
+    `nodes` has each operand before its uses, and the root last. Any count above ONE_LINE is
+    returned as ONE_LINE + 1.
     """
     sizes: dict[Node, int] = {}
     for node in nodes:
@@ -149,7 +150,7 @@ class _Writer:
         if node.op == CONSTANT:
             precedence = ATOM if node.value >= 0 else _NEGATIVE_NUMBER
             self.texts[node] = Text(self.notation.number(node.value), precedence)
-        elif node.op == COPY:
+        elif node.op == COPY:  # This leaf is an input, and its value is the input's index.
             variable = self.variables[int(node.value)]
             self.texts[node] = Text(self.notation.name(variable))
         else:
@@ -163,7 +164,7 @@ class _Writer:
         self.depths[node] = 0
 
     def _write_operation(self, node: Node) -> Text:
-        """Write an operation. Until that fits, its operands become steps, the longest first."""
+        """Write an operation. While it is too long, operands become steps, the longest first."""
         whole = self.notation.operation(node.op, self._operand_texts(node))
         for operand in sorted(node.operands, key=self._length, reverse=True):
             if self.notation.fits(node.op, self._operand_texts(node), whole):

@@ -28,6 +28,8 @@ _TRANSLATIONS: dict[str, Callable[..., Expression]] = {
     "sub": lambda a, b: a - b,
     "mul": lambda a, b: a * b,
     "div": lambda a, b: a / b,
+    # Protected division gives its numerator where the divisor is tiny. The literal kind also
+    # does so where the divisor is negative.
     "pdiv": lambda a, b: sympy.Piecewise((a, abs(b) < PROTECTION), (a / b, True)),
     "pdiv_literal": lambda a, b: sympy.Piecewise((a, b < PROTECTION), (a / b, True)),
     "smooth_div": lambda a, b: a / sympy.sqrt(1 + b**2),
@@ -47,8 +49,8 @@ def expression(graph: Node, variables: Sequence[Any]) -> Expression:
     `variables` has what stands for each of the graph's inputs: a name, a float or an expression.
     """
     expressions: dict[Node, Expression] = {}
-    for node in in_order(graph):
-        if node.op == COPY:
+    for node in in_order(graph):  # Operands come before the node that uses them.
+        if node.op == COPY:  # This leaf is an input, and its value is the input's index.
             expressions[node] = _convert_leaf(variables[int(node.value)])
         elif node.op == CONSTANT:
             expressions[node] = _convert_leaf(node.value)

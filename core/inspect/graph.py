@@ -12,7 +12,7 @@ from mwm.core.machine.program import Program
 
 
 class Vertex(NamedTuple):
-    """A source or an instruction. It refers to earlier vertices by their indices in the graph."""
+    """A vertex is a source or an instruction. It refers to earlier vertices by their indices."""
 
     name: str  # of the register that holds its value
     sign: str  # its operation, or nothing for a source
@@ -23,7 +23,7 @@ class Vertex(NamedTuple):
 
 
 class _Instruction(NamedTuple):
-    """A live instruction. Unlike a vertex, it refers to registers."""
+    """This is an instruction that reaches the result. Unlike a vertex, it refers to registers."""
 
     destination: int
     sign: str
@@ -39,9 +39,10 @@ def graph(program: Program) -> list[Vertex]:
     vertices: list[Vertex] = []
     vertex_in_register: dict[int, int] = {}
     for register in _sources(instructions):
-        is_given = register < FIRST_INPUT + program.inputs
+        is_input_or_fixed = register < FIRST_INPUT + program.inputs
+        name = program.name(register) if is_input_or_fixed else "0"
         vertex_in_register[register] = len(vertices)
-        vertices.append(Vertex(program.name(register) if is_given else "0", sign=""))
+        vertices.append(Vertex(name, sign=""))
     for instruction in instructions:
         vertex = Vertex(
             name=program.name(instruction.destination),

@@ -1,10 +1,11 @@
-"""Probing runs a program between its training points, to give spikes.py values to judge.
+"""Probing runs a program between its training points, so that `spikes.py` can find spikes.
 
 The probes lie on segments, which are straight lines from one training point to another. A place on
 a segment is given by its share of the way, from 0 to 1.
 
-A spike is often far narrower than any grid, but its flanks make a fine grid rough. So an even grid
-comes first, and then ever finer grids around its roughest places.
+A spike is a stretch on which the program leaves the range of the data, as it does near a pole. It
+is often far narrower than any grid, but its flanks make the values on a fine grid rough. So an even
+grid comes first, and then ever finer grids around its roughest places.
 """
 
 from collections.abc import Callable
@@ -14,22 +15,25 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 
-# The even grid has so many points in all, on at most so many segments.
+# The even grid has this many points, which its segments share equally.
 _GRID_POINTS = 8192
 MOST_SEGMENTS = 128
-# So many rough places are magnified, each so many times, with so many points each time.
+# This many of the even grid's roughest places are magnified.
 _ROUGH_PLACES = 32
+# Each place is magnified this many times, each time around the roughest part of the last grid.
 _MAGNIFICATIONS = 6
+# A magnified grid has this many points at each place.
 _MAGNIFIED_POINTS = 65
-# Roughness is the difference of this order, which is 0 for any cubic. It spans so many steps.
+# Roughness is the size of the fourth finite difference, which is 0 for any cubic. Each difference
+# is taken over a stretch of four steps of the grid.
 _ROUGHNESS_ORDER = 4
-# A place counts as rough only if none within so many steps is rougher, so that one spike does not
-# use up several places.
+# A place counts as rough only if no place within this many steps is rougher, so that one spike does
+# not use up several places.
 _PEAK_REACH = 3
 
 
 class Segments(NamedTuple):
-    """The ends of the segments, with a row for each input and a column for each segment."""
+    """These are the segments' ends, with a row for each input and a column for each segment."""
 
     starts: Floats
     ends: Floats
@@ -40,7 +44,7 @@ class Segments(NamedTuple):
 
 
 class Probes(NamedTuple):
-    """Places and the program's values there. In a grid, each row lies on one segment."""
+    """Probes are places with the program's values there. A grid's rows each lie on one segment."""
 
     segments: Array  # the index of each place's segment, which in a grid is a single column
     shares: Floats
@@ -63,7 +67,7 @@ def between_random_rows(inputs: Floats) -> Segments:
 
 
 class Prober:
-    """It probes a function whose argument has a row for each input of the segments."""
+    """A prober probes a function whose argument has a row for each input of the segments."""
 
     def __init__(self, predict: Callable[[Floats], Floats], segments: Segments) -> None:
         self._predict = predict

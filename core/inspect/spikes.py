@@ -1,9 +1,12 @@
 """A scan finds a program's spikes, where it leaves the range of the data between the rows.
 
 A program can match every training point and still be huge, or have no value, between two of them.
-probing.py runs it along segments between the points. This file decides which of the values are
-spikes, and words the warning. A value's excess is how far it lies outside the expected range, as a
-share of that range.
+`probing.py` runs it along segments, which are straight lines from one point to another: first on an
+even grid, and then on finer grids where the values are rough. A probe is one such place with its
+value. This file decides which of the probes are spikes, and words the warning.
+
+The expected range covers the targets and the program's values at the rows. A value's excess is how
+far it lies outside the expected range, as a share of that range.
 """
 
 import math
@@ -17,35 +20,36 @@ from mwm.core.inspect import probing
 from mwm.core.inspect.probing import Probes
 from mwm.core.problems.problem import SHOWN_ROWS, Problem
 
-# It takes inputs with a row for each variable, and returns a value for each column.
+# Such a function takes inputs with a row for each variable, and returns a value for each column.
 Predict = Callable[[Floats], Floats]
 
 # A value is part of a spike if its excess is above this. Several inputs get more room, since a
 # smooth function of them may well peak between two rows.
 _MARGIN_WITH_ONE_INPUT = 0.5
 _MARGIN_WITH_SEVERAL_INPUTS = 2.0
-# With several inputs, the expected range takes in all of a segment's grid but for so many of its
-# highest and lowest values. A broad hill is thus expected, and a narrow one is not.
+# With several inputs, the expected range also covers a segment's even grid, except for this many of
+# its highest values and of its lowest. A broad hill is thus expected, and a narrow one is not.
 _EXTREMES_PER_SEGMENT = 2
 # The range is at least this share of its upper end, so that rounding in a constant is no spike.
 _LEAST_RELATIVE_RANGE = 1e-6
 _LEAST_RANGE = 1e-300
 # With one input, values belong to one spike if they are within this share of the input's range.
 _WIDEST_GAP_IN_A_SPIKE = 0.005
-# A warning names so many places at most, and so many of a problem's groups are scanned at most.
+# A warning names at most this many places.
 _MOST_NAMED_PLACES = 5
+# Of more groups than this, an evenly spaced sample is scanned.
 _MOST_SCANNED_GROUPS = 24
 
 
 class Spike(NamedTuple):
-    """The worst point of one spike."""
+    """A spike is given by its point with the greatest excess."""
 
     at: dict[str, float]  # by name, the inputs that the program uses
     value: float  # NaN if the program has no value there
 
 
 class Scan(NamedTuple):
-    """What a scan found."""
+    """A scan holds the spikes that were found, and the curve on which they lie."""
 
     spikes: list[Spike]  # the worst first
     # With one input, these are all the points seen, from left to right. Otherwise they are empty.
@@ -154,7 +158,7 @@ def _scan_group(predict: Predict, problem: Problem, used: Sequence[int], group: 
 
 
 class _Range(NamedTuple):
-    """The values that are expected: the same for all probes, or a pair for each."""
+    """This is the expected range. Each end is one number for all probes, or one for each probe."""
 
     low: float | Floats
     high: float | Floats
@@ -199,7 +203,7 @@ def _peaks_by_segment(excess: Floats, segments: Array) -> Array:
 
 
 def _worst_of_each_spike(probes: Array, spike_of_probe: Array, excess: Floats) -> Array:
-    """Of these indices of probes, keep that with the most excess in each spike, the worst first."""
+    """Return the index of each spike's probe with the greatest excess, the worst spike first."""
     worst_first = np.argsort(-excess[probes], kind="stable")
     _, first_of_each_spike = np.unique(spike_of_probe[worst_first], return_index=True)
     return np.asarray(probes[worst_first[np.sort(first_of_each_spike)]])

@@ -15,13 +15,13 @@ from mwm.core.machine.instructions import FIRST_INPUT
 from mwm.core.machine.operators import CONSTANT, operator_of
 from mwm.core.machine.program import Line, Program, Write, assemble
 
-# With more registers than this, a step gives only those that it has written. Such a program is a
-# graph, whose nodes are each written once.
+# With more registers than this, a step gives only the registers that it has written. Such a program
+# is usually a graph, whose nodes are each written once.
 _MOST_REGISTERS_SHOWN = 32
 
 
 class Assignment(NamedTuple):
-    """One write to a register: result = gamma·new + (1 − gamma)·old.
+    """An assignment is one write to a register: result = gamma·new + (1 − gamma)·old.
 
     Where gamma is 1, `old` is not read. With the operator `soft_assign`, the result is instead the
     arm's own blend of `new`, `old` and `gamma`.
@@ -37,7 +37,7 @@ class Assignment(NamedTuple):
 
 
 class Step(NamedTuple):
-    """What one line of the listing did."""
+    """A step tells what one line of the listing did."""
 
     line: str
     assignments: list[Assignment]  # a swap has two
@@ -45,7 +45,7 @@ class Step(NamedTuple):
 
 
 class _TracedWrite(NamedTuple):
-    """The values that the evaluator saw in one instruction."""
+    """These are the values that the evaluator saw in one instruction, in the order of its TRACE."""
 
     a: float
     b: float

@@ -6,6 +6,14 @@ reduction.
 
 Several steps work on the bits of a float64. From the highest down, those are a sign bit, 11 bits
 that hold the exponent plus a bias of 1023, and the 52 bits of the mantissa.
+
+These methods of `Lanes` are used, and each returns a new vector:
+
+- `x.muladd(a, b)` is x·a + b.
+- `x.bitwise(operation, n)` does an integer operation on the 64 bits of each float. The resulting
+  bits are read as a float again, and are not converted to the integer's value.
+- `mask.pick(a, b)` has a in the lanes where a comparison was true, and b in the other lanes.
+- `mask.pick_lazily(rare, usual)` does the same, but computes `rare` only if some lane is true.
 """
 
 from __future__ import annotations
@@ -23,13 +31,13 @@ _MANTISSA_BITS = 52
 _MANTISSA_MASK = (1 << _MANTISSA_BITS) - 1
 _BIAS = 1023
 
-# Floats of this size have no room for a fraction. So adding it to a small number rounds that to a
-# whole one, which then stands in the lowest bits of the sum. Subtracting it again gives the float.
+# Neighbouring floats near _ROUNDER are exactly 1 apart. So the sum x + _ROUNDER rounds x to the
+# nearest integer n, and has n in its lowest bits. For example, (2.7 + _ROUNDER) - _ROUNDER is 3.0.
 _ROUNDER = 1.5 * 2.0**_MANTISSA_BITS
-# This does the same, and leaves the whole number in those bits as a biased exponent.
+# The sum x + _BIASED_ROUNDER has n + 1023 in its lowest bits, which is the exponent field of 2**n.
 _BIASED_ROUNDER = _ROUNDER + _BIAS
 
-# Below the first of these exp is 0 in a float64, and above the second it is infinite.
+# In a float64, exp(x) is 0 below _EXP_UNDERFLOW and infinite above _EXP_OVERFLOW.
 _EXP_UNDERFLOW = -746.0
 _EXP_OVERFLOW = 710.0
 # Near the smallest floats the bits no longer split into an exponent and a mantissa as log assumes.
@@ -49,15 +57,17 @@ _SIN_SERIES = [(-1) ** n / math.factorial(2 * n + 1) for n in range(11)]
 # exp(r) ≈ P(r)/P(−r) is Padé's approximation of degree 6, and these are the coefficients of P.
 _EXP_PADE = [math.comb(6, n) / math.perm(12, n) for n in range(7)]
 
+# The pieces of a split constant end at these binary places. The first two pieces then have at most
+# 30 bits each, so their products with an integer of up to 23 bits fit the 53 bits of a float64.
+# The last piece takes 52 more bits, and is so small that the rounding of its product is harmless.
+_LAST_PLACES_OF_PIECES = (28, 58, 110)
+
 
 def _split_constant(digits: str) -> list[float]:
-    """Split a constant into three floats, whose sum is more precise than one float can be.
-
-    The leading pieces have so few bits that their products with a small integer are exact.
-    """
+    """Split a constant into three floats, whose sum is more precise than one float can be."""
     rest = Fraction(digits)
     pieces = []
-    for binary_places in (28, 58, 110):
+    for binary_places in _LAST_PLACES_OF_PIECES:
         scale = 2**binary_places
         piece = float(Fraction(round(rest * scale), scale))
         pieces.append(piece)
@@ -93,7 +103,7 @@ def _clamp(x: Lanes, low: float, high: float) -> Lanes:
 
 def _power_of_two(rounded: Lanes) -> Lanes:
     """Return 2**n, given n + `_BIASED_ROUNDER`, by moving its lowest bits into the exponent."""
-    return rounded.bits("shl", _MANTISSA_BITS)
+    return rounded.bitwise("shl", _MANTISSA_BITS)
 
 
 def exp(x: Lanes) -> Lanes:
@@ -111,16 +121,16 @@ def exp(x: Lanes) -> Lanes:
 
 def _exponent(x: Lanes) -> Lanes:
     """Return the whole n for which 2**n ≤ x < 2**(n + 1)."""
-    biased = x.bits("lshr", _MANTISSA_BITS)
+    biased = x.bitwise("lshr", _MANTISSA_BITS)
     # An integer that is put into the mantissa of 2**52 makes the float 2**52 + that integer.
     bits_of_2_to_the_52 = (_BIAS + _MANTISSA_BITS) << _MANTISSA_BITS
-    return biased.bits("or_", bits_of_2_to_the_52) - (2.0**_MANTISSA_BITS + _BIAS)
+    return biased.bitwise("or_", bits_of_2_to_the_52) - (2.0**_MANTISSA_BITS + _BIAS)
 
 
 def _mantissa(x: Lanes) -> Lanes:
     """Return x with its exponent set to 0, which is a number from 1 up to 2."""
     bits_of_1 = _BIAS << _MANTISSA_BITS
-    return x.bits("and_", _MANTISSA_MASK).bits("or_", bits_of_1)
+    return x.bitwise("and_", _MANTISSA_MASK).bitwise("or_", bits_of_1)
 
 
 def log(x: Lanes) -> Lanes:
@@ -140,7 +150,7 @@ def log(x: Lanes) -> Lanes:
     marks = (x < math.inf).pick(0, 1)
     marks = (x > _SMALLEST_FAST_LOG).pick(marks, 1)
     is_special = marks > 0.5
-    return is_special.if_any(lambda: x.call("log"), result)
+    return is_special.pick_lazily(rare=lambda: x.call("log"), usual=result)
 
 
 def _shifted_sine(x: Lanes, phase: float, library_name: str) -> Lanes:
@@ -153,10 +163,10 @@ def _shifted_sine(x: Lanes, phase: float, library_name: str) -> Lanes:
     r = _subtract_multiple(x, n - phase, _PI_PIECES)
     sine = _clamp(r * _polynomial(r * r, _SIN_SERIES), -1, 1)
     # The sign flips where n is odd, which the lowest bit of `rounded` tells.
-    sign_flip = rounded.bits("shl", _SIGN_BIT)
-    result = sine.bits("xor", sign_flip)
+    sign_flip = rounded.bitwise("shl", _SIGN_BIT)
+    result = sine.bitwise("xor", sign_flip)
     is_large = abs(x) > _LARGEST_FAST_ANGLE
-    return is_large.if_any(lambda: x.call(library_name), result)
+    return is_large.pick_lazily(rare=lambda: x.call(library_name), usual=result)
 
 
 def sin(x: Lanes) -> Lanes:
@@ -175,8 +185,8 @@ def tanh(x: Lanes) -> Lanes:
     r = _subtract_multiple(doubled, n, _LOG_2_PIECES)
     power = _power_of_two(rounded)
 
-    # Padé's exp(r) is (even + odd)/(even − odd). Put into tanh's own quotient, it needs no
-    # division of its own.
+    # Padé's exp(r) is (even + odd)/(even − odd), from the even and the odd terms of P. Multiplying
+    # (E − 1)/(E + 1) through by (even − odd) leaves a single division.
     even = _polynomial(r * r, _EXP_PADE[0::2])
     odd = r * _polynomial(r * r, _EXP_PADE[1::2])
     power_minus_1 = power - 1

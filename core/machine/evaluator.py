@@ -1,8 +1,12 @@
 """The evaluator runs register code on many points at once, and scores the result.
 
 A register is a row with one number for each point. A *register file* is a contiguous array of such
-rows, each `width` numbers long. Rows are padded to whole vectors. `instructions.py` describes an
-instruction, which is called `ins` here, and `lanes.py` describes the loops along rows.
+rows, each `width` numbers long. Rows are padded to whole vectors. An instruction, which is called
+`ins` here, computes dst := γ·op(a, b) + (1−γ)·old. Its field `number` holds 1−γ, or the value of a
+constant. A copy, a sum, a difference or a product is also given as the registers of p·q + r.
+
+Nothing here raises an error for arithmetic. An overflow or a division by zero gives an infinity or
+NaN. If that reaches the program's output, the program's error is infinite.
 
 The searches' kernels call `step` and `error_of` from their own loops. The functions from `run` on
 serve Python: each allocates the working memory, and then calls a kernel of its own.
@@ -51,7 +55,8 @@ class Programs(NamedTuple):
     lines: Array  # Each instruction's line of the listing, or −1 if that does not count as a line.
 
 
-# Arithmetic on rows. In each formula, `rest` is 1−γ.
+# Arithmetic on rows. Each formula is written for one vector, and `rowwise` and its like make a loop
+# of it, which kernels call as `f(out, width, operands)`. In each formula, `rest` is 1−γ.
 
 
 def _soft(new: Lanes, old: Lanes, gamma: Lanes, rest: Lanes) -> Lanes:
@@ -203,7 +208,11 @@ def run(programs: Programs, inputs: Floats) -> Floats:
 def _run(
     programs: Programs, inputs: Floats, file: Floats, live: Array, kept: Array, out: Floats
 ) -> None:
-    """Fill in `out`. `live` and `kept` are the working memory of `sweep`."""
+    """Fill in `out`.
+
+    `sweep` finds the instructions that are not dead, and lists them in `kept[first_kept:]`. It
+    leaves marks in `live` on the registers that those instructions read before writing them.
+    """
     width = file.shape[1]
     points = out.shape[1]
     first_own_register = FIRST_INPUT + len(inputs)

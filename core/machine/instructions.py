@@ -119,7 +119,7 @@ def sweep(code: Array, live: Array, kept: Array) -> int:
 
     `live` has a 1 for each register that is needed at the end, and a 0 for the others. Afterwards
     it marks the registers that are needed at the start. The indices of the needed instructions
-    end up in `kept[result:]`, in order.
+    end up in `kept[first:]`, in order, and `first` is returned.
 
     There is no branch, since liveness is unpredictable: every index is written to `kept`, and a
     dead one is overwritten by the next. Unsigned indices spare Numba's check for negative ones.

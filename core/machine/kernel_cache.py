@@ -4,6 +4,9 @@ Numba notices only a change in the kernel's own file. After a change in a functi
 calls, or in a constant that it reads, it would go on running the old machine code. So the folder is
 named after a hash of the kernel's file and of the files that this imports, directly or through
 others. An edit to any of them leads to a new, empty folder, and an edit elsewhere changes nothing.
+
+Only imports of the form `from mwm.core.PART... import NAME` are followed, at the top level of a
+file and from the parts in `_COMPILED_PARTS`. A kernel must get all that it uses in that way.
 """
 
 import hashlib

@@ -120,8 +120,11 @@ class Lanes:
         """Take `then` in the lanes where this mask is true, and `otherwise` in the others."""
         return self.wrap(self.builder.select(self.value, self.lift(then), self.lift(otherwise)))
 
-    def if_any(self, rare: Callable[[], Lanes], usual: Lanes) -> Lanes:
-        """Choose by this mask as `pick` does, but compute `rare` only when some lane needs it."""
+    def pick_lazily(self, rare: Callable[[], Lanes], usual: Lanes) -> Lanes:
+        """Take `rare` in the lanes where this mask is true, and `usual` in the others.
+
+        The code of `rare` is skipped for a vector in which no lane is true.
+        """
         builder = self.builder
         mask_bits = builder.bitcast(self.value, ir.IntType(LANES))
         is_needed = builder.icmp_unsigned("!=", mask_bits, mask_bits.type(0))
@@ -135,7 +138,7 @@ class Lanes:
         result.add_incoming(mixed.value, rare_block)
         return self.wrap(result)
 
-    def bits(self, operation: str, other: Lanes | int) -> Lanes:
+    def bitwise(self, operation: str, other: Lanes | int) -> Lanes:
         """Treat the numbers' bits as integers, operate on those, and read them as floats again.
 
         `operation` is "shl" (shift left), "lshr" (shift right), "and_", "or_" or "xor".

@@ -4,7 +4,8 @@ An operator is a function of up to two operands, which are called a and b. Its c
 in `OPERATORS`. Records store these codes, so a new operator goes at the end.
 
 An operator's bounds are its rule of interval arithmetic. Given an interval for a and one for b,
-they return an interval that holds every result. The search for formulas finds poles with them.
+they return an interval that holds every result. The search for formulas uses them to find poles,
+which are inputs at which a formula is infinite or undefined.
 
 Settings are checked against this table at start-up, so this module must not load Numba.
 """
@@ -55,7 +56,7 @@ class Operator:
     # If NumPy or C has no function of this name, exports define one by these expressions in a, b.
     python: str = ""
     c: str = ""
-    periodic: bool = False
+    periodic: bool = False  # This is true of sin and cos.
 
 
 # Numba compiles each of the following bounds by itself, so they cannot call one another.
@@ -169,6 +170,7 @@ def _from_library(name: str, bounds: Bounds, python: str) -> Operator:
     return Operator(name, 1, lambda a, b: a.library(name), bounds, python=python)
 
 
+# Kernels rely on the order of the first five: they test `op <= MUL` and `op <= PDIV`.
 OPERATORS = (
     Operator("copy", 1, lambda a, b: a),
     Operator("add", 2, lambda a, b: a + b, _sum_bounds, sign="+", precedence=SUM),

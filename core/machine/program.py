@@ -1,8 +1,11 @@
 """A program is register code together with the names and the lines that people read it by.
 
+A program's listing is its lines as text. The registers are numbered: first come a few fixed
+ones, then from FIRST_INPUT on the inputs, and then the program's own.
+
 A write is one assignment to a register. A line is what a reader sees as one step, and may take
 several writes, as a swap does. `assemble` turns writes into the instructions that the evaluator
-runs, one for each. `instructions.py` describes those, and how the registers are numbered.
+runs, one for each.
 """
 
 import re
@@ -88,7 +91,7 @@ def _encode_writes(writes: Array, addresses: Array, code: Array) -> None:
         write = writes[i]
         op = int(write.op)
         dst = int(write.dst)
-        if op == CONSTANT:
+        if op == CONSTANT:  # Its value is in the field `gamma`.
             encode_constant(code[i], dst, write.gamma)
         else:
             encode(code[i], op, dst, int(write.a), int(write.b), int(write.old), write.gamma)
@@ -108,7 +111,10 @@ def assemble(writes: Sequence[Write] | Floats) -> Array:
 
 
 def free_prefix(prefix: str, taken: Sequence[str]) -> str:
-    """Add underscores to a prefix until no name that is taken looks like it with a number."""
+    """Add underscores to a prefix until no name that is taken looks like it with a number.
+
+    For example, if a variable is called R1, the prefix R becomes R_.
+    """
     while any(re.fullmatch(rf"{prefix}\d+", name) for name in taken):
         prefix += "_"
     return prefix

@@ -1,7 +1,8 @@
 """An individual of a population, and an ancestor as a user is shown it.
 
 An individual refers to its parent, so it carries its whole line of descent. An offspring of two
-parents refers only to the one that its search names in the birth.
+parents refers to only one of them. In linear GP that is the parent that gave the program's end, and
+in Cartesian GP it is the parent with the greater weight in the crossover.
 """
 
 from __future__ import annotations
@@ -17,10 +18,10 @@ UNCHANGED = " "
 
 
 class Individual(NamedTuple):
-    """A genome and the circumstances of its birth."""
+    """An individual is a genome together with the circumstances of its birth."""
 
     genome: bytes
-    parent: Individual | None  # None in the first population, and for a program that was seeded
+    parent: Individual | None  # None in the first population, and for a seed that the user typed
     born: int  # the generation of its birth
     operator: str  # the genetic operator that made it, or "initial" or "seed"
     error: float  # at the γ and the target of its birth
@@ -28,7 +29,7 @@ class Individual(NamedTuple):
     parent_error: float  # NaN if it has no parent
 
     def line_of_descent(self) -> list[Individual]:
-        """Return its ancestors and itself, oldest first, without the copies of a parent."""
+        """Return its ancestors and itself, oldest first, without those that only copy a parent."""
         line = []
         individual = self
         while individual.parent is not None:
@@ -41,7 +42,7 @@ class Individual(NamedTuple):
 
 
 class Change(NamedTuple):
-    """One line of the difference between two listings."""
+    """A change is one line of the difference between two programs' listings."""
 
     sign: str  # ADDED, REMOVED or UNCHANGED
     number: int  # from 1, in the new listing, or for a removed line in the old one
@@ -50,10 +51,10 @@ class Change(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Ancestor:
-    """One step in a line of descent, with its genome decoded into a model."""
+    """An ancestor is one step in a line of descent, with its genome decoded into a model."""
 
     generation: int
-    operator: str
+    operator: str  # the genetic operator that made it, or "initial" or "seed"
     error: float  # at the γ and the target of that generation
     model: Model
     parent: Ancestor | None

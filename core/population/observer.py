@@ -4,6 +4,9 @@ Records keep no populations. But a run is determined by its seed and by the comm
 was given, so it can be repeated alone. The observer mirrors the search's population with a list of
 `Individual`s, which know their parents. It saves its state now and then, so that going back to an
 earlier generation need not start from the seed.
+
+A birth notes which member an offspring replaces, its parent, its genetic operator and its error.
+The command `Seed` has nothing to do with the random seed: it puts a typed program into the run.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -27,12 +30,12 @@ from mwm.core.search.settings import ArmSettings, Trait
 
 # A larger run is refused, since the observer holds several copies of it.
 _MOST_RUN_BYTES = 100_000_000
-# The saved states take about so much memory at most, though there is always room for two.
+# The saved states take at most about this much memory, though there is always room for two.
 _MOST_SAVED_BYTES = 16_000_000
 _MOST_SAVED_STATES = 16
-# At first a state is saved every so many generations. The interval doubles when room runs out.
+# At first a state is saved at this interval of generations. It doubles when room runs out.
 _FIRST_SAVE_INTERVAL = 4
-# Operators are judged on the latest generations, which together made about so many offspring.
+# The births of the latest generations, about this many, are kept to compare genetic operators.
 _RECENT_BIRTHS = 10_000
 
 # This makes an Individual from a tuple of its fields without a call in Python. The constructor
@@ -41,7 +44,7 @@ _make_individual = partial(tuple.__new__, Individual)
 
 
 class _SavedState(NamedTuple):
-    """Everything that the observer needs to go on from a generation."""
+    """A saved state has everything that the observer needs to go on from a generation."""
 
     experiment: Experiment
     individuals: tuple[Individual, ...] = ()
@@ -50,7 +53,11 @@ class _SavedState(NamedTuple):
 
 
 class Observer(Rerun):
-    """It repeats the `run` of an `arm`, counted from 0. Move it with `steps`."""
+    """An observer repeats the `run` of an `arm`, counted from 0. `steps` moves it to a generation.
+
+    Its base class `Rerun` drives an experiment without a record. It provides `generation`, `apply`
+    for the recorded commands that are due, and `advance` for one generation.
+    """
 
     def __init__(self, setup: Setup, commands: Iterable[Event], arm: ArmSettings, run: int) -> None:
         if not arm.has(Trait.POPULATION):
@@ -159,7 +166,8 @@ class Observer(Rerun):
             newborn = self.individuals
         else:
             (arm,) = self.advance().arms
-            if arm.spent > evaluations_before:  # a run that has stopped breeds nothing
+            # `spent` is the total of evaluations, which stands still once a run has stopped.
+            if arm.spent > evaluations_before:
                 newborn = self._note_births()
 
         (champion,) = arm.champions

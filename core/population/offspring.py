@@ -1,4 +1,4 @@
-"""How well each genetic operator does, judged by comparing its offspring with their parents."""
+"""This module measures each genetic operator by comparing its offspring with their parents."""
 
 import math
 from collections.abc import Sequence
@@ -13,13 +13,13 @@ _NEGLIGIBLE_CHANGE = 1e-9
 
 
 class Outcomes(NamedTuple):
-    """What became of one operator's offspring.
+    """The outcomes say how one genetic operator's offspring compare with their parents.
 
     A change is the offspring's error less its parent's, as a share of the parent's. So a negative
     change is an improvement.
     """
 
-    offspring: int
+    offspring: int  # how many there were
     # These are shares of the offspring, and add up to 1.
     better: float
     equal: float

@@ -27,12 +27,12 @@ from mwm.core.search.settings import ArmSettings
 
 # Two outputs count as the same if they differ by less than about this share.
 _OUTPUT_RESOLUTION = 1e-9
-# Genomes are decoded and run in batches of about so many bytes, which bounds the memory needed.
+# Genomes are decoded and run in batches of about this many bytes, which bounds the memory needed.
 _BATCH_BYTES = 1 << 16
 
 
 class LoggedFigures(NamedTuple):
-    """The figures of a run by which a population is checked against the record."""
+    """These are the figures of a run by which a population is checked against the record."""
 
     best: float
     median: float
@@ -40,7 +40,7 @@ class LoggedFigures(NamedTuple):
 
 
 class _Phenotypes(NamedTuple):
-    """What is learnt of each member by decoding and running it."""
+    """The phenotypes are what is learnt of each member by decoding and running it."""
 
     effective_lengths: Array
     behaviours: Array  # a number from 1, which members share if their outputs are the same
@@ -48,7 +48,7 @@ class _Phenotypes(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Population:
-    """The members of a run. `individuals`, `errors` and `lengths` are in the same order."""
+    """A population has a run's members. `individuals`, `errors` and `lengths` are in one order."""
 
     setup: Setup
     arm: ArmSettings
@@ -59,14 +59,14 @@ class Population:
     individuals: tuple[Individual, ...]
     errors: Floats  # at the present γ and target, which may not be those of a member's birth
     lengths: Array
-    best: Individual  # the one in the log, which a small population may have lost
+    best: Individual  # the run's champion, which a small population may have lost
     births: tuple[Array, ...]  # an array of BIRTH for each recent generation
 
     def __repr__(self) -> str:
         return f"<Population of {self.arm.name}, run {self.run}, generation {self.generation}>"
 
     def check(self, figures: Array) -> None:
-        """Raise an error unless it agrees with the `figures` recorded for the arm's runs."""
+        """Raise a UserError unless this run agrees with its row of the recorded `figures`."""
         recorded = figures[list(LoggedFigures._fields)][self.run - 1].tolist()
         if recorded != self.figures:
             raise UserError(
@@ -78,7 +78,7 @@ class Population:
     def ranking(self) -> Array:
         """Return the members' indices by error. A tie goes to `best`, and then to the shorter."""
         is_not_best = np.array([member.genome != self.best.genome for member in self.individuals])
-        return np.lexsort((self.lengths, is_not_best, self.errors))
+        return np.lexsort((self.lengths, is_not_best, self.errors))  # The last key comes first.
 
     @property
     def effective_lengths(self) -> Array:
@@ -118,6 +118,7 @@ class Population:
         """Return by name how each genetic operator has done in the recent generations."""
         if not self.births:
             return {}
+        # An error below the share EXACT of the problem's unit is only rounding.
         rounding_error = EXACT * self.setup.problem(self.arm).unit
         names = search_of(self.arm).operators
         return outcomes_by_operator(np.concatenate(self.births), names, rounding_error)

@@ -2,6 +2,9 @@
 
 An algorithm is a class of settings, which a preset fills in, and a `Search` that runs an arm with
 those settings. A new algorithm is a new row of `ALGORITHMS`.
+
+A class of settings is a `Struct` of the library msgspec, which decodes presets. Each such class is
+declared with a tag, as in `tag="linear"`, and a preset chooses it with `algorithm = "linear"`.
 """
 
 import operator
@@ -18,6 +21,7 @@ ALGORITHMS = (
     ("linear.settings:LinearSettings", "linear.search:LinearSearch"),
     ("cartesian.settings:CartesianSettings", "cartesian.search:CartesianSearch"),
     ("formulas.settings:FitSettings", "formulas.search:FitSearch"),
+    # A logged arm was evolved by another program. Its search cannot run, and only reads genomes.
     ("settings:LoggedSettings", "logged:LoggedSearch"),
 )
 
@@ -30,7 +34,7 @@ _SEARCH_NAMES = {
     _import_class(settings_name): search_name for settings_name, search_name in ALGORITHMS
 }
 
-# This gives the class of settings for each value of a preset's key `algorithm`.
+# This gives the class of settings for each tag. msgspec keeps a class's tag in `__struct_config__`.
 SETTINGS: dict[str, type[ArmSettings]] = {
     settings_class.__struct_config__.tag: settings_class for settings_class in _SEARCH_NAMES
 }

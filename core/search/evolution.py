@@ -33,15 +33,17 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
     """These settings belong to every arm that evolves a population of programs."""
 
     functions: Functions = ("add", "sub", "mul", "pdiv")
-    # This chooses how `pdiv`, the protected division, avoids dividing by 0.
+    # This chooses how `pdiv`, the protected division, avoids dividing by 0. "absolute" gives a
+    # where |b| is tiny, "literal" also where b is negative, and "smooth" is a / sqrt(1 + b²).
     division: Literal["absolute", "literal", "smooth"] = "absolute"
     # These pairs of a name and a formula copy the preset's [define], so that an arm can be read
     # without its preset.
     definitions: Annotated[tuple[tuple[str, str], ...], Meta(max_length=64)] = ()
+    # A tournament compares errors. Lexicase selection compares members one row at a time.
     selection: Literal["tournament", "lexicase"] = "tournament"
     # In a tournament, each instruction or active node adds this much to a program's error.
     parsimony: Annotated[float, Meta(ge=0, le=1e300)] = 0.0
-    # If this is on, a program is scored after the best straight line is applied to its output.
+    # If this is on, a program is scored after its output is scaled and shifted to the targets.
     linear_scaling: bool = False
 
     def __post_init__(self) -> None:
@@ -67,6 +69,7 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
 
     @property
     def traits(self) -> Trait:
+        """Say that its runs are independent populations, each with a UMDA."""
         return Trait.INDEPENDENT_RUNS | Trait.POPULATION | Trait.UMDA
 
     def check(self, problem: Problem) -> None:
@@ -75,7 +78,7 @@ class EvolutionSettings(ArmSettings, frozen=True, kw_only=True):
         These algorithms score every candidate on every row, so they can neither leave outliers out
         nor afford a very large table.
         """
-        if problem.measure.trimmed:
+        if problem.measure.trimmed:  # The problem's loss ignores the rows with gross errors.
             raise UserError(
                 f"Only a fit can leave outliers out, as the loss '{problem.loss}' does."
             )

@@ -2,7 +2,8 @@
 
 An *arm* is one algorithm with one choice of settings, and one `Search` object holds all of its
 runs. A *genome* is a program as bytes, in any encoding that the algorithm likes. A run's *champion*
-is the genome of its best program.
+is the genome of its best program. A run is *stale* if γ or the target has changed since its
+programs were scored. To *seed* a run is to put a program that the user has typed into it.
 
 The smallest algorithm, such as tests/extension/climber.py, does five things:
 
@@ -82,10 +83,10 @@ class Search(ABC, Generic[S]):
         self.state: dict[str, Array] = {"runs": self.runs}
         # While this is false, a generation breeds nothing. It only scores stale runs again.
         self.breeding = True
-        # These are the most evaluations for one run. The arm ends when all have spent them, so a
-        # search whose runs spend at different rates must itself hold back the faster ones.
+        # The budget is the most evaluations for one run. The arm ends when every run has reached
+        # it, so a search whose runs evaluate at different rates must itself stop the faster runs.
         self.budget: int | None = None
-        # The kernels note births here, once `observe` has made room for them.
+        # The kernels note here how each offspring was bred, once `observe` has made room.
         self.observed = np.zeros(0, BIRTH)
         self._scratch_of_thread = threading.local()
 
@@ -97,7 +98,7 @@ class Search(ABC, Generic[S]):
     # Running a generation
 
     def advance(self, run: int, generation: int) -> None:
-        """Take one run through a generation. Fill in its FIGURES and `new_champion` in `runs`.
+        """Take one run through a generation. Fill in its figures and `new_champion` in `runs`.
 
         Other threads advance other runs meanwhile. Generations count from 1.
         """
@@ -110,7 +111,7 @@ class Search(ABC, Generic[S]):
         instead, and needs no `advance`. Such a job gets a counter that the threads share, and takes
         the numbers of runs from it with `jit.claim` until none is left.
         """
-        has_work = generation > 0 and self.breeding
+        has_work = generation > 0 and self.breeding  # Only `warm_up` asks for generation 0.
         # The threads share this iterator, so each run goes to exactly one of them.
         waiting_runs = iter(range(len(self.runs) if has_work else 0))
 
@@ -235,7 +236,10 @@ class Search(ABC, Generic[S]):
 
     @classmethod
     def choices(cls, settings: S, problem: Problem, genome: bytes, gamma: float) -> dict[int, int]:
-        """Return a genome's choice for each gene that is active in it. Both are positions."""
+        """Return the choices that a genome makes in the genes that affect its output.
+
+        A key is an index into `genes`, and its value is an index into that gene's `choices`.
+        """
         return {}
 
     # With Trait.MODELS

@@ -10,7 +10,10 @@ IMPROVEMENT = 1e-9
 
 @inlined
 def report_population(run: Struct, errors: Row, lengths: Row, members: int, spare: Floats) -> None:
-    """Write the population's median error and mean length to the run's figures."""
+    """Write the population's median error and mean length to the run's figures.
+
+    `errors` and `lengths` have an entry for each of the `members`. `spare` is working memory.
+    """
     run.median = median(errors, members, spare)
     total_length = 0
     for member in range(members):

@@ -28,7 +28,7 @@ def scramble(word: np.uint64) -> np.uint64:
 
 
 def streams(seed: int, arm: int, runs: range) -> Array:
-    """Return each run's first counter. It depends only on the seed and on the two numbers."""
+    """Return each run's first counter, which depends only on the seed, the arm and the run."""
     # The uncompiled function works on whole arrays, whose arithmetic wraps around in silence.
     scramble_array = scramble.py_func  # type: ignore[attr-defined]
     seed_word = scramble_array(np.array([seed], np.uint64))

@@ -50,13 +50,13 @@ BIRTH = np.dtype(
     [
         ("member", "i4"),  # The position in the population that the offspring takes.
         ("parent", "i4"),  # The position of its parent.
-        ("operator", "i4"),  # A position in `Search.operators`, or SURVIVOR.
+        ("operator", "i4"),  # The genetic operator's index in `Search.operators`, or SURVIVOR.
         ("length", "i4"),
         ("error", "f8"),
         ("parent_error", "f8"),
     ]
 )
-# This stands in place of an operator if the member is its parent itself, which has only moved.
+# A birth has this in place of a genetic operator if the parent itself survives at a new position.
 SURVIVOR = -1
 
 
@@ -84,6 +84,6 @@ class Candidate(Struct, frozen=True, array_like=True):
     # A search that chooses among losses gives the one that the candidate was fitted under, and the
     # candidate's description length in nats.
     loss: str | None = None
-    length: float | None = None
+    length: float | None = None  # This is the description length, and not a count of lines.
     shrunk: bool = False  # Whether its coefficients are those of ridge regression.
     stated: int = 0  # Which of the user's own models it is, from 1, or 0 if the search found it.

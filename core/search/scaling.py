@@ -3,6 +3,9 @@
 The slope and the intercept come from weighted least squares, so evolution need only find the shape
 of the target. No genome holds them. Kernels call `scale` on each candidate's outputs, and a program
 that is shown or exported gets the same arithmetic as its last instructions.
+
+A `Goal` is the problem's targets and weights as kernels read them. `width` is the number of points,
+padded to whole vectors with points of weight 0.
 """
 
 import math

@@ -3,6 +3,9 @@
 A tournament draws a few members at random, and takes the fittest. ε-lexicase selection looks at
 the training points one at a time, in a random order, and keeps only the members that do nearly best
 at each. For that it needs every member's miss at every point: the distance from output to target.
+
+`parsimony` is the penalty for each instruction of a program. `run` is the run's row of figures,
+which also holds its random stream.
 """
 
 import math
@@ -49,14 +52,14 @@ def tournament(
     fitness_sum = fitness(errors, lengths, winner, parsimony)
     winning_score = sign * fitness_sum
     for _ in range(draws - 1):
-        rival = draw_below(run, members)
-        rival_fitness = fitness(errors, lengths, rival, parsimony)
-        rival_score = sign * rival_fitness
+        entrant = draw_below(run, members)
+        entrant_fitness = fitness(errors, lengths, entrant, parsimony)
+        entrant_score = sign * entrant_fitness
         # These compile to conditional moves. A branch would often be mispredicted.
-        rival_wins = rival_score < winning_score
-        winner = rival if rival_wins else winner
-        winning_score = rival_score if rival_wins else winning_score
-        fitness_sum += rival_fitness
+        entrant_wins = entrant_score < winning_score
+        winner = entrant if entrant_wins else winner
+        winning_score = entrant_score if entrant_wins else winning_score
+        fitness_sum += entrant_fitness
     # One NaN makes the sum NaN, so a single test covers all the draws.
     return UNDECIDED if math.isnan(fitness_sum) else winner
 
@@ -77,7 +80,7 @@ def lexicase_points(settings: EvolutionSettings, problem: Problem) -> int:
 
 
 def lexicase_scratch(points: int, population: int) -> LexicaseScratch:
-    """Allocate the working memory for selecting among a population on so many points."""
+    """Allocate the working memory for lexicase selection. With 0 `points` it is empty."""
     members = population if points else 0
     return LexicaseScratch(
         epsilons=aligned((points,)),

@@ -1,7 +1,8 @@
 """Every arm has these settings, and says by its traits what its search offers.
 
 An *arm* is one algorithm with one choice of settings. Each algorithm adds its own settings in a
-subclass of `ArmSettings`, whose tag is the name that presets give as `algorithm`.
+subclass of `ArmSettings`. The library msgspec decodes a preset into these classes, and checks the
+ranges that `Meta` gives. A subclass's tag is the name that presets give as `algorithm`.
 
 γ is the weight in a soft assignment, dst := γ·new + (1−γ)·old. With γ = 1 it is an ordinary one.
 """
@@ -10,7 +11,7 @@ from __future__ import annotations
 
 import math
 from enum import Flag, auto
-from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, Self
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal, NamedTuple, Self
 
 import numpy as np
 from msgspec import Meta, Struct
@@ -52,13 +53,13 @@ class Trait(Flag):
     # It learns how probable each choice for each gene is, in a univariate marginal distribution
     # algorithm. It has the settings `umda` and `umda_rate`, and gives `genes` and `probabilities`.
     UMDA = auto()
-    # Its runs are populations, which can be observed, and which a fork can take a different way.
+    # Its runs are populations. Their births can be observed, and a fork can go on from them.
     POPULATION = auto()
     # Its γ is worth showing to the user, who can change it.
     GAMMA = auto()
-    # It takes a typed program into its runs.
+    # It can be seeded, which puts a program that the user has typed into each run.
     SEEDS = auto()
-    # It takes rows with gaps. Any other search gets only the complete rows.
+    # It takes rows with missing values. Any other search gets only the complete rows.
     GAPS = auto()
     # Its programs are graphs, with a line for each node.
     GRAPH = auto()
@@ -66,20 +67,34 @@ class Trait(Flag):
     MODELS = auto()
 
 
+class LineKinds(NamedTuple):
+    """These are the words with which the monitor labels the lines of a program's listing."""
+
+    soft: str  # for a line that blends its new value with an old one
+    hard: str  # for a line that overwrites its register
+    dead: str  # for a line that the result does not depend on
+
+
+class Spending(NamedTuple):
+    """This is how many programs one run scores in a generation. Each is one evaluation."""
+
+    first_generation: int
+    later_generation: int
+
+
 class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     """Arms of every algorithm have these settings. A subclass overrides the methods that differ."""
 
-    # These settings may change while the arm runs.
+    # The user or a preset's schedule may change these settings while the arm runs.
     steerable: ClassVar[tuple[str, ...]] = ("gamma",)
-    # A listing uses these words for its soft, hard and dead lines.
-    line_kinds: ClassVar[tuple[str, str, str]] = ("soft", "HARD", "dead")
-    # This is the word for the way in which a user types one of the arm's programs.
+    line_kinds: ClassVar[LineKinds] = LineKinds(soft="soft", hard="HARD", dead="dead")
+    # Prompts use this word for a typed program of the arm: "formula" or "listing".
     notation: ClassVar[str] = "formula"
 
     name: Annotated[str, Meta(min_length=1, max_length=100)]
     # An arm may have a named target of its own, in place of the experiment's.
     target: str | None = None
-    # In cross-validation, this is the part of the rows that the arm never sees, from 1. Else 0.
+    # In cross-validation, the arm never sees the fold with this number, from 1. Otherwise it is 0.
     fold: Annotated[int, Meta(ge=0, le=100)] = 0
 
     gamma: Share = 1.0
@@ -121,20 +136,18 @@ class ArmSettings(Struct, frozen=True, kw_only=True, tag_field="algorithm"):
     # Its budget, which is the most evaluations that each run may have
 
     @property
-    def spending(self) -> tuple[int, int] | None:
-        """Return a run's evaluations in its first generation and in each later one, if fixed."""
+    def spending(self) -> Spending | None:
+        """Return what a run spends in a generation, or None if that varies."""
         return None
 
     def spent_runs(self, figures: Array, budget: int | None) -> Array:
-        """Mark the runs that another generation could take past the budget.
+        """Tell for each run whether it is spent: another generation could take it past the budget.
 
-        Runs that share one result stop together.
+        `figures` has a row for each run. Runs that share one result are all spent once any is.
         """
-        generation_cost = 1
-        if self.spending:
-            _, generation_cost = self.spending
-        most_to_go_on = max((budget or math.inf) - generation_cost, 0)
-        is_spent = np.asarray(figures["evaluations"] > most_to_go_on)
+        generation_cost = self.spending.later_generation if self.spending else 1
+        last_affordable_start = max((budget or math.inf) - generation_cost, 0)
+        is_spent = np.asarray(figures["evaluations"] > last_affordable_start)
         if self.has(Trait.INDEPENDENT_RUNS):
             return is_spent
         return np.full_like(is_spent, is_spent.any())
@@ -175,14 +188,15 @@ class LoggedSettings(ArmSettings, frozen=True, kw_only=True, tag="logged"):
     """A logged arm is evolved by another program, so it cannot be steered and has no γ."""
 
     steerable: ClassVar[tuple[str, ...]] = ()
-    line_kinds: ClassVar[tuple[str, str, str]] = ("", "", "")
+    # Its programs are formulas, so a listing's lines get no labels.
+    line_kinds: ClassVar[LineKinds] = LineKinds(soft="", hard="", dead="")
 
     def gamma_text(self) -> str:
         return ""
 
 
 def check_functions(functions: tuple[str, ...], valid: tuple[str, ...]) -> None:
-    """Refuse the first of the functions' names that is not a valid one."""
+    """Raise a UserError for the first name in `functions` that is not in `valid`."""
     for name in functions:
         if name not in valid:
             raise unknown("function", name, valid)

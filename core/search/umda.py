@@ -18,7 +18,8 @@ from mwm.core.machine.jit import inlined, kernel
 def probability(count: float, total: float, prior: float, rate: float) -> float:
     """Return the probability of a choice that was counted `count` times out of `total`.
 
-    `prior` is its probability before anything was counted, which is 1/k.
+    `prior` is its probability before anything was counted, which is 1/k. The result equals
+    (prior/rate + count) / (1/rate + total), but is defined for a rate of 0 too.
     """
     return (prior + rate * count) * (1.0 / (1.0 + rate * total))
 

@@ -1,5 +1,9 @@
 """The translation of one member's active nodes into register code.
 
+A node is active if the output depends on it. It reads earlier nodes or terminals, which are the
+inputs and the constant 1. Its three genes are held as `reals`, and as the choices that those are
+`decoded` to. In a large genome decoding is `lazy`: a gene is decoded only when it is needed.
+
 Each node has a register of its own. The translation starts at the output and works backwards, with
 a set of the registers that are wanted: those that the output or an active node reads. It always
 takes the highest wanted node next, so it never looks at an inactive one.
@@ -43,6 +47,7 @@ class ActiveCode(NamedTuple):
 @inlined
 def _source_register(choice: int, node: int, wiring: Wiring) -> int:
     """Return the register that a choice of a node's input gene stands for."""
+    # The choices are the terminals and then the last `levels_back` nodes, so skip earlier nodes.
     skipped = max(node - wiring.levels_back, 0) if choice >= wiring.terminals else 0
     register: int = wiring.sources[choice + skipped]
     return register

@@ -4,6 +4,11 @@ The fittest few members, the elites, survive unchanged at the front of the popul
 place gets an offspring. `kernels.py` takes the steps in the order of this file: parents and elites
 are chosen and copied aside, the elites are put at the front, and the offspring are bred.
 
+A member's genes are held as `reals` in [0, 1), which are bred, and as the choices that those are
+`decoded` to by the UMDA's probabilities. If decoding is `lazy`, a gene is decoded only when it is
+needed. A member gets a vote each time that it is selected as a parent. Its misses are its errors at
+each point, which are kept only for lexicase selection.
+
 `births` has a BIRTH for each member of the next population if the run is observed, and is otherwise
 empty. The order of the random draws is part of every run's history, so it must not change.
 """
@@ -48,7 +53,8 @@ _FRACTION_UNIT = np.float32(2.0**-24)
 def _fittest(population: Population, parsimony: float) -> int:
     """Return the fittest member, passing over those whose error is NaN.
 
-    Offspring stand after the elites, and the later member wins a tie. That is neutral drift.
+    Offspring stand after the elites, and the later member wins a tie. So an offspring that is as
+    fit as an elite replaces it, which is known as neutral drift.
     """
     best = 0
     best_fitness = math.inf

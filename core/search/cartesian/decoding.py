@@ -1,10 +1,14 @@
 """How a gene's real is decoded to a choice, and how the UMDA counts the choices of parents.
 
+A gene is a real number in [0, 1), which stands for a choice such as a node's function. The UMDA's
+`rate` is the weight of one counted parent, and `total` is how many parents it has counted.
+
 A gene with k choices splits [0, 1) into k parts, in proportion to the UMDA's probabilities. Its
 choice is the part in which its real lies. There are two ways to find that, with the same result.
 
-- With few choices, a ladder holds the thresholds between the parts of all genes, and every gene of
-  an offspring is decoded at once. The size of the ladder grows with the square of the nodes.
+- With few choices, a ladder holds the thresholds between the parts of all genes. Each threshold is
+  called a rung. Every gene of an offspring is decoded at once. The size of the ladder grows with
+  the square of the nodes.
 - With many choices, decoding is lazy. A gene stays UNDECODED until it is needed, and is then looked
   up in its tallies. These are the UMDA's counts for each block of choices, followed by those for
   each single choice. The look-up finds the block first, and then the choice within it.

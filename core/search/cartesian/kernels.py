@@ -3,6 +3,11 @@
 A round selects parents, breeds the whole next population, decodes it and scores it. A generation is
 usually one round. It can be several, since a round of a (1+λ) strategy is too little to report on.
 
+The elites are the fittest few members, which survive a round. A member's genes are held as `reals`,
+which are bred, and as the choices that those are `decoded` to. Its misses are its errors at each
+point, which are kept only for lexicase selection. A run is stale if γ or the target has changed
+since its members were scored. Births are noted only if the run is being observed.
+
 Three arguments are handed down so that they can be constants in the compiled code: `width`, the
 padded number of points; `genes`, the padded length of a genome; and `lazy`, which says whether
 genes are decoded only when they are needed (see `decoding.py`).
@@ -41,8 +46,8 @@ from mwm.core.search.progress import IMPROVEMENT, report_population
 from mwm.core.search.scaling import scale
 from mwm.core.search.selection import note_misses
 
-# These are the paper's 50 points and 31 genes, padded. A generation is compiled a second time for
-# just these sizes.
+# These are the 50 points and 31 genes of Clegg's paper, padded. A generation is compiled a second
+# time for just these sizes.
 PAPER_WIDTH = 56
 PAPER_GENES = 32
 # This round breeds nothing. It scores the population as it stands, if that is new or stale.
@@ -91,7 +96,7 @@ def _score_members(
         )
         for i in range(active.size - 1, -1, -1):
             instruction = code[np.uint64(i)]  # An unsigned index needs no check for a negative one.
-            if instruction.op <= PDIV:
+            if instruction.op <= PDIV:  # `quick_step` takes only the first few operators.
                 quick_step(instruction, file, width, width)
             else:
                 step(instruction, file, width)
@@ -151,7 +156,7 @@ def _advance_run(
         breeding = this_round != _SCORING_ROUND
         if breeding and run.solved:
             break
-        if this_round <= 1:  # An improvement is measured from the newly scored errors.
+        if this_round <= 1:  # An improvement is measured from the start of the first breeding.
             best_before = run.best
         # This slice is empty in a scoring round, and if the run is not observed.
         first_birth = max(this_round - 1, 0) * population.size
@@ -161,7 +166,8 @@ def _advance_run(
             # With thousands of runs the counts are not in the cache. They arrive during selection.
             counts = distributions.counts[run_index]
             prefetch(pointer(counts, 0), counts.size)
-            # These errors go by member, and `CartesianSearch.births` matches them to the parents.
+            # The parents are not known yet, so each birth gets the error of the member that it
+            # replaces. `CartesianSearch.births` later looks up the parent's error among those.
             for member in range(len(births)):
                 births[member].parent_error = population.errors[member]
             select_parents(run, rules, population, parents, scratch.lexicase, lazy)

@@ -4,7 +4,9 @@ A kernel can neither allocate nor read Python objects. So `search.py` packs the 
 state and each thread's working memory into the named tuples of this file.
 
 A member's genes are held twice: as the reals that are bred, and as the choices that those decode
-to. `wiring.py` gives the order of the genes, and `decoding.py` explains ladders and tallies.
+to. Small genomes are decoded by a ladder, whose rungs are the thresholds between a gene's choices.
+Large genomes are decoded lazily, a gene at a time, from tallies, which are the UMDA's counts for
+single choices and for blocks of them. A miss is a member's error at one point.
 """
 
 from typing import NamedTuple
@@ -67,7 +69,7 @@ class Population(NamedTuple):
 
 @inlined
 def population_of(populations: Populations, run_index: int, genes: int) -> Population:
-    """Return a view of one run's population. `genes` is given so that it can be a constant."""
+    """Return pointers to one run's population. `genes` is given so that it can be a constant."""
     _runs, size = populations.errors.shape
     first_member = run_index * size
     return Population(

@@ -2,6 +2,11 @@
 
 It owns the arrays that hold the runs' populations and UMDAs, packs the arguments of each
 generation's kernel, and describes the genes for the UMDA's pane.
+
+A gene is a real number that is decoded to a choice. If genes have few choices, they are decoded by
+a ladder of thresholds, which comes from the UMDA's `counts`. Otherwise each is decoded when it is
+needed, from `tallies`, which count both single choices and blocks of them. A miss is a member's
+error at one point. A run is stale if its members must be scored again.
 """
 
 from collections.abc import Callable, Sequence
@@ -95,9 +100,9 @@ def _counts_from_tallies(tallies: Array, wiring: Wiring, genes: int) -> Floats:
 class CartesianSearch(Search[CartesianSettings]):
     """This holds and advances the runs of a Cartesian arm. `Search` explains the public methods."""
 
-    stops_when_solved = True
-    revision = 2
-    operators = OPERATORS
+    stops_when_solved = True  # A run that is solved breeds no further.
+    revision = 2  # This numbers the layout of the arrays in a checkpoint.
+    operators = OPERATORS  # These are the names of the genetic operators.
 
     def __init__(self, settings: CartesianSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
@@ -270,13 +275,14 @@ class CartesianSearch(Search[CartesianSettings]):
 
     @classmethod
     def genes(cls, settings: CartesianSettings, problem: Problem, numbers: int) -> list[Gene]:
-        """Name the genes and the choices of a snapshot that holds so many probabilities."""
+        """Name the genes and the choices of a snapshot that holds `numbers` probabilities."""
         wiring = wiring_of(settings, len(problem.inputs))
         names = register_names(problem.variables, "n", settings.nodes)
         node_names = names[-settings.nodes :]
         operators = [operator_of(op) for op in wiring.ops.tolist()]
         function_names = tuple(operator.sign or operator.name for operator in operators)
-        # A snapshot holds either every gene or only those of the first nodes. Its size tells which.
+        # A snapshot of a large genome holds only the first nodes' genes, unless release 0.1 wrote
+        # it. Its size tells whether it has every gene.
         has_every_gene = numbers == genome_length(settings) * int(wiring.choices.max())
         nodes = settings.nodes if has_every_gene else _shown_genes(settings) // GENES_PER_NODE
 

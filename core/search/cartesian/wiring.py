@@ -25,7 +25,8 @@ FUNCTION_GENE, FIRST_INPUT_GENE, SECOND_INPUT_GENE = range(GENES_PER_NODE)
 CHOICE = np.dtype("<u2")
 # A genome is padded to a multiple of this many genes, so that loops over it take whole vectors.
 _GENES_PER_VECTOR = 16
-# A gene's tallies (see `decoding.py`) begin with one for each block of this many choices.
+# A gene's tallies are the UMDA's counts: first for each block of this many choices, and then for
+# each single choice.
 BLOCK = 16
 _CACHED_WIRINGS = 64
 
@@ -55,7 +56,7 @@ def count_blocks(choices: Array) -> Array:
 
 @lru_cache(_CACHED_WIRINGS)
 def wiring_of(settings: CartesianSettings, inputs: int) -> Wiring:
-    """Return the wiring of an arm on a problem with so many inputs."""
+    """Return the wiring of an arm on a problem with this number of inputs."""
     ops = settings.opcodes
     levels_back = settings.levels_back or settings.nodes
     first_node = FIRST_INPUT + inputs

@@ -1,8 +1,12 @@
 """Crossover and mutation of linear programs.
 
-`breed` selects parents and applies one of four operators. Each operator writes the genes of the
-offspring to `child`, and leaves the parents as they are. The order of the random draws is part of
-every run's history, so changing it would break the resuming of records.
+A program is a row of genes, each of which is one instruction. `breed` selects parents and applies
+one of four genetic operators. Each writes the genes of the offspring to `child`, and leaves the
+parents as they are. In a crossover, the second parent is called the donor. If γ evolves, a gene
+also holds a level, which is the number of its own γ.
+
+The order of the random draws is part of every run's history, so changing it would break the
+resuming of records.
 """
 
 from typing import NamedTuple
@@ -17,14 +21,14 @@ from mwm.core.search.selection import PICK_BEST, UNDECIDED, LexicaseScratch, lex
 
 OPERATORS = ("crossover", "homologous", "point mutation", "tail mutation")
 CROSSOVER, HOMOLOGOUS, POINT_MUTATION, TAIL_MUTATION = range(4)
-# An operator gives this in place of a length if its offspring would be longer than is allowed.
+# A genetic operator returns this in place of a length if its offspring would exceed `max_length`.
 _TOO_LONG = 0
 
 
 class Offspring(NamedTuple):
     """This describes the genes that `breed` has written.
 
-    Of two parents, `parent` is the one that gave the end of the program, where the result is made.
+    After a crossover, `parent` is the parent that gave the program's end, where the result is made.
     It is UNDECIDED, and nothing was bred, if a tournament drew a member that is still being scored.
     """
 
@@ -38,7 +42,7 @@ def _select_parent(
     run: Struct, rules: Rules, population: Population, scratch: LexicaseScratch
 ) -> int:
     lengths = population.lengths
-    if len(population.misses):
+    if len(population.misses):  # Only lexicase selection keeps the error at each point.
         return lexicase(run, population.misses, lengths, rules.parsimony, scratch)
     errors = population.errors
     draws = rules.tournament
@@ -50,9 +54,9 @@ def _cross_homologously(
     run: Struct, child: Row, genes: Row, length: int, donor_genes: Row, donor_length: int
 ) -> None:
     """Copy a parent, but take the stretch between two cuts from the same place in the donor."""
-    places = min(length, donor_length) + 1
-    first_cut = draw_below(run, places)
-    second_cut = draw_below(run, places)
+    cut_points = min(length, donor_length) + 1
+    first_cut = draw_below(run, cut_points)
+    second_cut = draw_below(run, cut_points)
     start = min(first_cut, second_cut)
     copy(child, genes, length)
     copy(pointer(child, start), pointer(donor_genes, start), abs(first_cut - second_cut))
@@ -85,7 +89,8 @@ def _mutate_points(
 ) -> None:
     """Copy a parent, and mutate `rules.point_mutations` of its genes on average.
 
-    If γ evolves, each gene has the same chance again of getting a new level alone.
+    If γ evolves, a second draw with the same chance gives a gene a new level, and leaves its
+    instruction as it is.
     """
     copy(child, genes, length)
     chance = rules.point_mutations / length

@@ -1,6 +1,11 @@
 """The UMDA over linear programs: how it counts instructions, and how genes are drawn from it.
 
+A gene is one instruction. In the paper's instruction sets it has a single field, the instruction's
+number. In the general set it has four: a register, a function and two operands. If γ evolves, a
+gene also has a level, which is the number of its own γ.
+
 Each run has one distribution for each field of a gene, whatever the gene's position in a program.
+A ladder holds the cumulative probabilities of a field's choices, each of which is called a rung.
 The rule that turns counts into probabilities is in `search/umda.py`. The UMDA always counts. If it
 guides, mutation draws from its probabilities. Otherwise all choices are equally likely.
 """
@@ -17,7 +22,10 @@ from mwm.core.search.umda import probability
 
 @inlined
 def _count_program(genes: Row, length: int, rules: Rules, counts: Floats, tally: Array) -> None:
-    """Add a program's frequencies to `counts[choice, field]`, with a weight of 1 in each field."""
+    """Add a program's frequencies to `counts[choice, field]`, with a weight of 1 in each field.
+
+    `tally` is working memory, which holds only zeros before and after.
+    """
     _choices, fields = counts.shape
     if fields > 1:
         for position in range(length):
@@ -42,16 +50,16 @@ def count_fittest(
     """Count the `rules.umda_selected` members with the least errors. The earlier win a tie."""
     errors = population.errors
     cutoff = value_at_rank(errors, population.size, rules.umda_selected - 1, spare)
-    places_at_cutoff = rules.umda_selected
+    ties_to_count = rules.umda_selected
     for member in range(population.size):
-        places_at_cutoff -= errors[member] < cutoff
+        ties_to_count -= errors[member] < cutoff
     for member in range(population.size):
         if errors[member] > cutoff:
             continue
         if errors[member] == cutoff:
-            if places_at_cutoff == 0:
+            if ties_to_count == 0:
                 continue
-            places_at_cutoff -= 1
+            ties_to_count -= 1
         length = widen(population.lengths[member])
         _count_program(genes_of(population, member), length, rules, counts, tally)
 

@@ -4,8 +4,11 @@ The table is an array of instructions, in two parts. The first part has an entry
 second part has the full register code of all genes, one after another.
 
 Most genes are a single quick instruction: a copy, a sum, a difference, a product or a protected
-division. Such a gene's entry is that instruction. Any other entry has one of the three operators
-below, which exist only in this table.
+division, which are the operators with codes up to PDIV. Such a gene's entry is that instruction.
+Any other entry has one of the three codes below as its `op`. They exist only in this table, and
+their comments refer to the entry's fields `a`, `b` and `dst`.
+
+A gene's line is its text and its writes. A write is one assignment, and becomes one instruction.
 """
 
 from collections.abc import Sequence

@@ -1,6 +1,10 @@
 """The running of programs in the general instruction set.
 
-That set has too many genes for a table of their code. Instead each function has a template: the
+A gene of that set writes any function of two operands to a register. R1 holds the result. If the
+arm assigns by a moving average, each register also has a history: its last few new values. If γ
+evolves, a gene has a level, which is the number of its own γ.
+
+The set has too many genes for a table of their code. Instead each function has a template: the
 code of a gene with that function, in which placeholders stand for the gene's register, its operands
 and that register's history. A program is expanded from the templates, without its dead genes, and
 is then run. `general_set.py` builds the templates, and `fields.py` describes a gene.
@@ -96,14 +100,15 @@ def _expand(
         template = read_field(gene, LEVEL) * templates.functions + read_field(gene, FUNCTION)
         start -= template_size
         for i in range(template_size):
-            model = templates.code[gamma_index, template, i]
+            pattern = templates.code[gamma_index, template, i]
             instruction = expansion.code[start + i]
-            dst = substitutes[model.dst]
-            a = substitutes[model.a]
-            b = substitutes[model.b]
-            old = substitutes[model.old]
-            encode(instruction, model.op, dst, a, b, old, model.gamma)
-            set_address(instruction, address_of(model))
+            dst = substitutes[pattern.dst]
+            a = substitutes[pattern.a]
+            b = substitutes[pattern.b]
+            old = substitutes[pattern.old]
+            encode(instruction, pattern.op, dst, a, b, old, pattern.gamma)
+            set_address(instruction, address_of(pattern))
+        # This updates `live` to the registers that are needed before the gene.
         sweep(expansion.code[start : start + template_size], live, expansion.kept)
     return start
 
@@ -166,6 +171,7 @@ def run_general(
         width = min(slice_width, points - first_point)
         for i in range(start, len(expansion.code)):
             instruction = expansion.code[i]
+            # `quick_step` takes only the operators with codes up to PDIV.
             if instruction.op <= PDIV and (has_few_points or instruction.gamma != 1.0):
                 quick_step(instruction, file_slice, width, points)
             else:

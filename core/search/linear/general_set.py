@@ -4,8 +4,10 @@ The paper's sets read one input. This set reads any number, and has the arm's ow
 `registers` and `constants`. An operand is a register, an input or a constant, but only a second
 operand may be a constant. The first registers start as the inputs.
 
-`fields.py` says how a gene is packed. `general_kernels.py` runs these programs, from templates that
-this file builds.
+A gene packs its register, its function and its two operands into fields of one integer. If γ
+evolves it also has a level, which is the number of its own γ. `general_kernels.py` runs these
+programs from templates, which this file builds. A template is the code of one function at one
+level, with placeholders for the registers that a gene chooses.
 """
 
 import re
@@ -64,7 +66,7 @@ class GeneralSet(InstructionSet):
     In the register file the inputs are followed by the constants, and then by R1 and the others.
     """
 
-    size = 1 << (FIELD_BITS * LEVEL)
+    size = 1 << (FIELD_BITS * LEVEL)  # The four fields below the level make the instruction.
     gene_type = np.dtype("<i8")
 
     def __init__(self, settings: LinearSettings, variables: tuple[str, ...]) -> None:
@@ -126,6 +128,7 @@ class GeneralSet(InstructionSet):
         return registers.line(text, registers.assign(write, gamma), gamma)
 
     def parse_instruction(self, text: str) -> int:
+        """Return the gene of an instruction such as `R1 := R2 * 0.5`, at level 0."""
         quote = text[:_LONGEST_QUOTE]
         compact = "".join(text.split())
         words = _CALL_FORM.fullmatch(compact) or _SIGN_FORM.fullmatch(compact)

@@ -8,6 +8,11 @@ population before it has been scored, with an error of NaN. If a tournament draw
 random stream is wound back, and the turn is taken again once a slot has finished. The history is
 therefore exactly that of scoring one offspring at a time.
 
+A slot is room for one running program. A run is stale if γ or the target has changed since its
+members were scored. A member's reach is how many of its last genes can affect its output, and is
+above its length if the registers' starting values can too. Its misses are its errors at each point,
+which are kept only for lexicase selection. Births are noted only if the run is being observed.
+
 `templates` and `expansion` serve the general instruction set, and are None for the paper's sets.
 Numba compiles the two cases apart, so a test for None costs nothing.
 """
@@ -202,7 +207,7 @@ def _take_turns(
             run_general(genes, length, templates, gamma_index, expansion, slots.files[slot])  # type: ignore[arg-type]
             state.next = 0
             state.end = 0
-            population.reaches[member] = length + 1
+            population.reaches[member] = length + 1  # Any of its genes may matter.
         state.member = member
         state.turn = turn
         population.errors[member] = math.nan
@@ -233,6 +238,7 @@ def evolve(
         gamma_index = code.gamma_of_run[run_index]
         is_new = run.evaluations == 0
 
+        # Mutation may draw from the UMDA, so prepare this run's cumulative probabilities.
         set_ladder(scratch.sampler, counts, populations.totals[run_index], rules.umda_rate)
         # Other runs have had the cache since the last generation. General genes would not fit it.
         if templates is None:

@@ -2,6 +2,10 @@
 
 A kernel can neither allocate nor read Python objects. So `search.py` packs the settings, the runs'
 state and each thread's working memory into the named tuples of this file.
+
+A gene is one instruction, and has one field in the paper's sets and four in the general set. If γ
+evolves, a gene also has a level, which is the number of its own γ. A miss is the distance from a
+member's output to the target at one point. A `Row` is a pointer into an array.
 """
 
 from typing import NamedTuple
@@ -81,7 +85,7 @@ class Population(NamedTuple):
 
 @inlined
 def population_of(populations: Populations, run_index: int) -> Population:
-    """Return a view of one run's population."""
+    """Return one run's population, which shares the memory of `populations`."""
     _runs, size, max_length = populations.genomes.shape
     first_member = run_index * size
     return Population(
@@ -109,7 +113,7 @@ class Code(NamedTuple):
     # Only the paper's sets use the next three, which `gene_table.py` and `paper_set.py` build.
     start: Array  # the instructions that set the registers up before every program
     gene_tables: Array  # [γ in use, entry]
-    live_sets: Array
+    live_sets: Array  # [gene, registers needed after it]: the registers needed before it
 
 
 class Sampler(NamedTuple):

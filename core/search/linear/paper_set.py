@@ -1,5 +1,8 @@
 """The paper's instruction sets F1 to F4, and the register code that each of their genes stands for.
 
+The paper is McPhee and Poli (2008). A gene is the number of one instruction. If γ evolves, the
+set's size times the gene's level is added, where the level is the number of the gene's own γ.
+
 These programs have one input X and six registers, of which only R1 and R2 do arithmetic. An
 instruction that ends in (H) is hard whatever γ is. Each set is the one before it with more
 instructions, so all four are beginnings of the one list INSTRUCTIONS.
@@ -31,6 +34,7 @@ _CACHED_TABLES = 256
 
 
 def _to_r1_and_r2(*values: str) -> list[str]:
+    """Return two instructions for each value, such as `R1 := X` and `R2 := X`."""
     return [f"{register} := {value}" for value in values for register in ("R1", "R2")]
 
 
@@ -134,7 +138,7 @@ class PaperSet(InstructionSet):
 # A live set has a bit for each register that the output depends on, from R1 in the lowest bit.
 LIVE_SETS = 1 << PAPER_REGISTERS
 ONLY_R1_LIVE = 1
-# In the table of live sets, this next bit says that the gene is not dead.
+# In the table of live sets, the bit above the registers' bits says that the gene is not dead.
 NEEDED = LIVE_SETS
 
 

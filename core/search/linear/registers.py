@@ -8,7 +8,8 @@ A blend is the rule by which an assignment mixes the new value with the register
 - `saturating` is the softer, the larger the jump is.
 - Any other blend is the user's own formula in `new`, `old` and `gamma`.
 
-The register machine knows only the linear blend, so the others take a few writes each.
+A write is one instruction of the register machine, dst := γ·op(a, b) + (1−γ)·old. That is the
+linear blend, so the last three blends take a few writes each.
 """
 
 from typing import NamedTuple
@@ -22,7 +23,7 @@ from mwm.core.search.linear.settings import BLENDS, LinearSettings
 LEVELS = 20
 # At this γ no blend is simplified, so an assignment takes as many writes as it ever does.
 SOFT_GAMMA = 0.5
-# The steps of this formula are in this order for their rounding.
+# Reordering the steps of this formula would change its rounding, and so the runs' histories.
 _SATURATING = "d = new - old; gamma*(old + d/((1 - gamma)*abs(d) + 1)) + (1 - gamma)*old"
 # The helper registers hold the value that is being assigned, the value that a swap has saved, the
 # sum of a moving average, and the size of its window. The histories begin after them.
@@ -38,7 +39,7 @@ class Registers(NamedTuple):
 
     settings: LinearSettings
     r1: int  # the machine's number for R1
-    own_count: int
+    own_count: int  # how many of R1, R2 and so on there are
 
     def helper(self, role: int) -> int:
         """Return the helper register with a role such as NEW_VALUE."""

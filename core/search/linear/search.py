@@ -2,6 +2,9 @@
 
 It owns the arrays that hold the runs' populations, packs the arguments of each generation's kernel,
 and turns genomes into programs. A genome, as records store it, is the bytes of a program's genes.
+
+A run is stale if its members must be scored again. A seed is a program that the user has typed. A
+miss is a member's error at one point, and a reach is how many of its last genes can matter.
 """
 
 from collections.abc import Callable, Sequence
@@ -72,8 +75,8 @@ def _genome_bytes(genomes: Array, lengths: Array) -> list[bytes]:
 class LinearSearch(Search[LinearSettings]):
     """This holds and advances the runs of one linear arm. `Search` explains the public methods."""
 
-    operators = OPERATORS
-    steady_state = True
+    operators = OPERATORS  # These are the names of the genetic operators.
+    steady_state = True  # An offspring can be a parent in the generation of its birth.
 
     def __init__(self, settings: LinearSettings, problem: Problem, streams: Array) -> None:
         super().__init__(settings, problem, streams)
@@ -161,6 +164,7 @@ class LinearSearch(Search[LinearSettings]):
         goal = self.problem.goal
         gammas, gamma_of_run = np.unique(self.runs["gamma"], return_inverse=True)
         if isinstance(self.instruction_set, PaperSet):
+            # On the paper's number of points, the table holds offsets in place of register numbers.
             stride = PAPER_WIDTH if len(goal.targets) == PAPER_WIDTH else 1
             gene_table = self.instruction_set.gene_table
             gene_tables = np.array([gene_table(gamma, stride) for gamma in gammas.tolist()])

@@ -1,4 +1,9 @@
-"""The settings of a linear arm. The defaults are those of the paper's Table 1.
+"""The settings of an arm of linear GP, in which a program is a list of instructions on registers.
+
+The defaults are those of Table 1 in the paper, which is McPhee and Poli, "Memory with Memory: Soft
+Assignment in Genetic Programming" (2008). Each gene is one instruction of the arm's instruction
+set. The paper's sets F1 to F4 read one input, and the general set reads any number. A blend is the
+rule by which an assignment mixes the new value with the register's old one.
 
 This file must not load Numba, since every command reads the settings when it starts.
 """
@@ -11,7 +16,7 @@ from msgspec import Meta, structs
 from mwm.core.errors import unknown
 from mwm.core.problems.problem import Problem
 from mwm.core.search.evolution import EvolutionSettings
-from mwm.core.search.settings import Population, Rate, Share, Tournament, Trait
+from mwm.core.search.settings import Population, Rate, Share, Spending, Tournament, Trait
 
 Length = Annotated[int, Meta(ge=1, le=20_000)]
 Number = Annotated[float, Meta(ge=-1e300, le=1e300)]
@@ -19,9 +24,9 @@ Constants = Annotated[tuple[Number, ...], Meta(max_length=1000)]
 
 # These are the built-in ways to mix a new value with an old one, which `registers.py` explains.
 BLENDS = ("linear", "evolved", "average", "saturating")
-# The paper's programs have this many registers. Unless it is told otherwise, the general set has
-# one for each input, but no fewer than the paper and no more than the second number.
+# The paper's programs have this many registers.
 PAPER_REGISTERS = 6
+# By default the general set has a register for each input, from PAPER_REGISTERS up to this many.
 _MOST_DEFAULT_REGISTERS = 32
 _GENERAL_SET_KEYS = ("functions", "registers", "constants")
 
@@ -31,6 +36,7 @@ _log = logging.getLogger(__name__)
 class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear"):
     """These are the settings of an arm of linear GP."""
 
+    # The user or a preset's schedule may change these settings while the arm runs.
     steerable: ClassVar[tuple[str, ...]] = (
         "gamma",
         "crossover_rate",
@@ -42,6 +48,7 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
         "umda",
         "umda_rate",
     )
+    # Prompts use this word for a typed program, such as `R2 := X; R1 := R1 * R2`.
     notation: ClassVar[str] = "listing"
 
     # F1 to F4 are the paper's sets. Only the general set uses `registers` and `constants`.
@@ -61,14 +68,16 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
     tournament: Tournament = 2  # how many members are drawn to select a parent
     replacement_tournament: Tournament = 2  # how many are drawn to select the one that is replaced
 
-    register_start: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0.0  # for those that hold no input
+    register_start: Annotated[float, Meta(ge=-1e6, le=1e6)] = 0.0  # unless it starts as an input
     blend: str = "linear"  # one of BLENDS, or a formula
     window: Annotated[int, Meta(ge=2, le=16)] = 3  # how many values the blend `average` takes
 
     # The UMDA always counts instructions. If it guides, mutation draws from what it has learned.
     umda: Literal["observe", "guide"] = "observe"
+    # This is the weight of one counted program, where the even probabilities at the start weigh 1.
     umda_rate: Rate = 1e-3
-    umda_share: Annotated[float, Meta(gt=0, le=1)] = 0.05  # the fittest share, which it counts
+    # In each generation the UMDA counts this share of the population, from the least error up.
+    umda_share: Annotated[float, Meta(gt=0, le=1)] = 0.05
 
     def __post_init__(self) -> None:
         super().__post_init__()
@@ -127,9 +136,9 @@ class LinearSettings(EvolutionSettings, frozen=True, kw_only=True, tag="linear")
         return "R2 := X; R1 := R1 * R2"
 
     @property
-    def spending(self) -> tuple[int, int]:
-        """Give the evaluations of the first generation and of each later one, which are equal."""
-        return self.population, self.population
+    def spending(self) -> Spending:
+        """Return how many programs a run scores in a generation."""
+        return Spending(first_generation=self.population, later_generation=self.population)
 
     @property
     def caption(self) -> str:

@@ -5,7 +5,10 @@ instruction of each of several programs in turn. A running program occupies a sl
 register file of its own, and a tape with the genes that are to be run. `gene_table.py` describes
 the table in which each gene is looked up.
 
-A register is a row of `width` numbers, one for each training point and a few of padding.
+A register is a row of `width` numbers, one for each training point and a few of padding. A
+quick instruction is one whose operator has a code up to PDIV, which `quick_step` can run. A
+program's reach is how many of its last genes can affect its output. It is the length plus 1 if the
+registers' starting values may matter too.
 """
 
 import numpy as np
@@ -22,7 +25,7 @@ from mwm.core.search.linear.paper_set import LIVE_SETS, NEEDED, ONLY_R1_LIVE, R1
 # This is the paper's 21 points, padded. The inner loop is compiled a second time for just this
 # width, and only at this width are programs interleaved.
 PAPER_WIDTH = 24
-# At that width the gene table's registers are already multiplied by it, so this is their stride.
+# At PAPER_WIDTH the gene table holds register numbers times the width, so their stride is 1.
 _PREMULTIPLIED = 1
 _LONGER_THAN_ANY_PROGRAM = 1 << 30
 
