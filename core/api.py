@@ -87,7 +87,7 @@ class Result:
     ) -> Model:
         """Return the best program ever, or the one with which a `run`, counted from 1, ended.
 
-        For a fit, `size` asks for the most accurate formula of at most so many operations.
+        For a fit, `size` asks for the most accurate formula of at most `size` operations.
         """
         with Record(self._source) as record:
             return Selection(record, arm=arm, size=size, run=run).model()
@@ -105,7 +105,7 @@ class Result:
             return [Selection(record, arm=arm, stated=number).model() for number in numbers]
 
     def rivals(self, arm: str | None = None) -> list[Model]:
-        """Return the formulas that the rows cannot tell from the best."""
+        """Return the formulas that describe the rows about as well as the best one does."""
         with Record(self._source) as record:
             return FitReport(record.setup, record.snapshot(), _chosen_arm(record, arm)).rivals
 
@@ -214,7 +214,7 @@ def _runner(threads: int | None, scheduler: str | None, progress: Callback | Non
 
     def watch(step: Progress) -> None:
         answer = progress(step) if progress else None
-        # Only a truth value counts, since a callback may return something else by the way.
+        # Only True stops it. A callback such as `file.write` returns a count without meaning to.
         if isinstance(answer, bool | np.bool_) and answer:
             runner.controls.stop()
 
@@ -267,7 +267,7 @@ def resume(
 def _fit_setup(rows: Problem, settings: Settings, test_pair: Any) -> Setup:
     """Set up a fit of these rows, with test rows from the settings or from a pair of arrays."""
     rows = with_rules(rows, settings.problem)
-    setup = Setup.holding_out(settings, {"": rows})  # a table's problem has no target's name
+    setup = Setup.holding_out(settings, {"": rows})  # the key is empty, since no target is named
     if test_pair is None:
         return setup
     if setup.held_out:
@@ -306,7 +306,7 @@ def fit(
     runner = _runner(threads, scheduler=None, progress=progress)
     outcome = runner.start(setup, MEMORY if out is None else Path(out))
     with Record(outcome.record) as record:
-        record.setup = setup
+        record.setup = setup  # which saves reading the rows back from the record
         result = Result(record.image())  # a copy in memory, whatever becomes of the file
     best = result.best()
     return Fit(**best.__getstate__(), result=result)

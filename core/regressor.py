@@ -27,6 +27,8 @@ _SEED_LIMIT = 2**31 - 1
 
 
 class _WeightedRows(NamedTuple):
+    """These rows are laid out as scikit-learn has them: `inputs` has a column for each feature."""
+
     inputs: Floats
     targets: Floats
     weights: Floats

@@ -13,6 +13,7 @@ from mwm.core.tables.table import IN_MEMORY, lines_text
 
 # A description names at most this many inputs.
 _MOST_NAMED = 30
+# This stands in for the smallest sigma if there is no positive one.
 _HUGE = 1e308
 
 
@@ -83,5 +84,6 @@ def introduction(problem: Problem) -> str:
 
 def rows_text(problem: Problem, rows: Iterable[int], most: int) -> str:
     """Name some entries of `problem.lines`, as lines if they are a file's and otherwise as rows."""
+    # Only a problem from a table has notes, and a data frame's table is called `IN_MEMORY`.
     is_from_file = problem.notes and problem.name != IN_MEMORY
     return lines_text(rows, most, "line" if is_from_file else "row")

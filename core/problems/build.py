@@ -20,7 +20,8 @@ from mwm.core.problems.sampling import fresh, sample
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.tables.names import variable_names
 
-# Training points are drawn with one key and noise with two, so these three give another stream.
+# `_random` is seeded with one key for training points, and with two for noise. Three keys therefore
+# give the test points a stream of their own.
 _TEST_POINT_KEYS = (0, 0, 1)
 # A message quotes at most this many characters of a name.
 _LONGEST_QUOTED_NAME = 60
@@ -97,7 +98,7 @@ def with_rules(problem: Problem, *layers: ProblemSettings) -> Problem:
             solved_below = layer.solved_below or 0.0
             solved_within = layer.solved_within or 0.0
 
-    if problem.sigmas is not None:  # The noise is known, so a fit has none to choose.
+    if problem.sigmas is not None:  # The sigmas state the noise, so `auto` has nothing to choose.
         if problem.loss == "auto":
             problem = replace(problem, loss="squared")
         if problem.loss not in ("squared", "robust"):
@@ -128,7 +129,10 @@ def test_points(settings: ProblemSettings, target: str) -> tuple[Floats, Floats]
 
 
 def with_noise(problem: Problem, deviation: float, seed: int, epoch: int) -> Problem:
-    """Add normal noise to the targets. Each epoch of a moving target has its own draw of it."""
+    """Add normal noise to the targets.
+
+    An epoch is a stretch of `period` generations, and each has its own draw of the noise.
+    """
     if not deviation:
         return problem
     noise = _random(seed, epoch).normal(0.0, deviation, problem.row_count)

@@ -2,7 +2,8 @@
 
 The same rules serve files and data frames. The user names the target, and perhaps the groups and
 the weights. Every other column becomes one or more inputs, or is left out. All that is left out or
-read in a special way gets a note, which is a sentence for the user.
+read in a special way gets a note, which is a sentence for the user. A *bare* table comes from a
+plain array, and all its columns are inputs as they are.
 """
 
 from dataclasses import replace
@@ -23,7 +24,7 @@ from mwm.core.tables.names import is_mentioned
 from mwm.core.tables.table import Table
 from mwm.core.tables.times import are_dates
 
-# The note on gaps lists at most so many columns, and so many ranges of rows for each.
+# The note on gaps lists at most this many columns, and for each the number of row ranges below.
 _MOST_GAP_COLUMNS = 10
 _MOST_GAP_RANGES = 3
 
@@ -35,7 +36,8 @@ class Roles(NamedTuple):
     weights: int | None = None
     sigma: int | None = None  # the targets' standard deviations, given in place of weights
     groups: int | None = None
-    # A target that was handed over apart from its frame may have stood before any column.
+    # A column such as `SD` is the target's error if it comes right after the target. If the target
+    # was handed over apart from its frame, any column may have come right after it.
     target_is_apart: bool = False
 
     @property
@@ -68,6 +70,7 @@ class _Selection:
             self.kept &= ~rows
 
     def _numbers(self, column: int) -> Floats:
+        """Return a column's numbers, and note codes like −999 and plate wells like 1E1."""
         values = self.table.without_codes(column, self.notes)
         if self.table.columns[column].only_wells:
             self.notes.append(
@@ -130,22 +133,22 @@ class _Selection:
     def _inputs_from_numbers(self, column: int) -> list[Input] | LeftOut:
         table = self.table
         title = table.titles[column]
-        if is_mentioned(title, self.settings.model):
+        if is_mentioned(title, self.settings.model):  # A stated model may use any column.
             return [Input(title, self._numbers(column))]
         follows_target = self.roles.target_is_apart or column == self.roles.target + 1
         if is_error_of(self.target_title, title, follows_target):
             return LeftOut(self._error_reason)
 
         values = self._numbers(column)
-        fitted = values[self.kept]
-        if only_names_groups(title, fitted, table.numbers(self.roles.target)[self.kept]):
+        kept_values = values[self.kept]
+        if only_names_groups(title, kept_values, table.numbers(self.roles.target)[self.kept]):
             self.notes.append(
                 f"Took the numbers under '{title}' as labels. If they are a quantity, rename the "
                 "column or name it in a --model."
             )
             return self._inputs_from_labels(column, "labels")
         heading = table.headings[column] if any(table.headings) else None
-        if reason := why_uninformative(fitted, heading):
+        if reason := why_uninformative(kept_values, heading):
             return LeftOut(reason)
         return [Input(title, values)]
 
@@ -172,7 +175,8 @@ class _Selection:
             outcome = LeftOut("ignored") if column in ignored else self._inputs_from(column)
             if not isinstance(outcome, LeftOut):
                 inputs += outcome
-            elif outcome.reason != "empty" or table.has_heading(column):  # else it is only a margin
+            # An empty column without a heading, as from a comma at each line's end, needs no note.
+            elif outcome.reason != "empty" or table.has_heading(column):
                 self.left_out[title] = outcome.reason
 
         listed = ", ".join(f"{title} ({reason})" for title, reason in self.left_out.items())

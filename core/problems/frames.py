@@ -5,6 +5,7 @@ into one `Table`, which then goes through the same rules as a file.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from mwm.core.problems.columns import Roles, from_table
 from mwm.core.problems.problem import Problem
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.tables.frames import Frame, as_array, named_columns
+from mwm.core.tables.table import Table
 
 _WRONG_LENGTH = "Give one target and one weight for each row of the inputs."
 
@@ -55,10 +57,10 @@ def add_target(frame: Frame, target: Target) -> int:
     return frame.append(target.name, target.values)
 
 
-def _add_role(frame: Frame, given: Any, default_name: str) -> int | None:
+def _add_role(frame: Frame, given: Any, default_name: str, target_name: str) -> int | None:
     """Return the index of the column for weights or groups, which are given by name or as values.
 
-    Values take the place of a frame's column of the same name, since they were made from it.
+    Values take the place of a frame's input of the same name, since they were made from it.
     """
     if given is None:
         return None
@@ -68,11 +70,40 @@ def _add_role(frame: Frame, given: Any, default_name: str) -> int | None:
         raise UserError(_WRONG_LENGTH)
     series = named_columns(given)
     name = next(iter(series)) if series else default_name
+    if name == target_name:  # as in `sigma=0.05 * frame["y"]`
+        return frame.append(default_name, given)
     if name in frame.names and (series or not frame.is_bare):
         index = frame.find(name)
         frame.columns[index] = given
         return index
     return frame.append(name, given)
+
+
+def _add_weighting(frame: Frame, given: Any, default_name: str, target_name: str) -> int | None:
+    """Add weights or sigmas as `_add_role` does, under a name that cannot mislead.
+
+    New rows are weighed by their column of that name. So `1 / frame["n"]` must not be called `n`.
+    """
+    originals = list(frame.columns)
+    index = _add_role(frame, given, default_name, target_name)
+    if index is None or index >= len(originals) or isinstance(given, str):
+        return index
+    if not _are_equal(originals[index], given):
+        frame.names[index] = default_name
+    return index
+
+
+def _with_frame_titles(problem: Problem, table: Table, roles: Roles) -> Problem:
+    """Record the frame's order of columns, if `predict` will need it to read a plain array."""
+    titles = tuple(
+        title
+        for index, title in enumerate(table.titles)
+        if index not in (roles.target, roles.weighting)
+    )
+    is_recoded = any(coding.kind != "group" for coding in problem.codings.values())
+    if table.is_bare or (titles == problem.titles and not is_recoded):
+        return problem
+    return replace(problem, frame_titles=titles)
 
 
 def _rename(frame: Frame, names: Sequence[str]) -> None:
@@ -103,9 +134,10 @@ def from_frame(
     frame = Frame.of(inputs)
     if names is not None:
         _rename(frame, names)
-    weights_column = _add_role(frame, weights, "weights")
-    sigma_column = _add_role(frame, sigma, "sigma")
-    frame.group_column = _add_role(frame, by, "group")
+    target_name = targets if isinstance(targets, str) else as_target(targets).name
+    weights_column = _add_weighting(frame, weights, "weights", target_name)
+    sigma_column = _add_weighting(frame, sigma, "sigma", target_name)
+    frame.group_column = _add_role(frame, by, "group", target_name)
     width = len(frame.columns)
     if isinstance(targets, str):
         target_column = frame.find(targets)
@@ -118,4 +150,5 @@ def from_frame(
         groups=frame.group_column,
         target_is_apart=target_column == width,
     )
-    return from_table(frame.table(decimal=settings.decimal), roles, settings)
+    table = frame.table(decimal=settings.decimal)
+    return _with_frame_titles(from_table(table, roles, settings), table, roles)

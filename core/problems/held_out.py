@@ -20,14 +20,14 @@ from mwm.core.problems.settings import ProblemSettings
 from mwm.core.tables.files import read_table
 from mwm.core.tables.table import Table
 
-# Unless asked otherwise, a comparison holds out this share of a table,
+# Unless asked otherwise, a comparison holds out this share of a table.
 USUAL_SHARE = 0.25
-# provided that the table has at least this many rows.
+# A table with fewer rows than this is not split unless the user asks.
 FEWEST_SPLIT = 12
 # A search needs this many rows.
 _FEWEST_SEARCHED = 3
 
-# A fingerprint mixes its bits by a shift and by the golden ratio's multiplier.
+# A fingerprint is a hash of a row. Its bits are mixed by a shift and the golden ratio's multiplier.
 _MIXING_SHIFT = np.uint64(29)
 _MIXING_FACTOR = np.uint64(0x9E3779B97F4A7C15)
 # It rounds away the last bits of each number, in which two grids of the same points may differ.
@@ -45,7 +45,7 @@ class Split(NamedTuple):
 def as_test(
     problem: Problem, inputs: Floats, targets: Floats, weights: Floats | None = None
 ) -> Problem:
-    """Return a problem of other rows, with this one's names and rules."""
+    """Return a problem of other rows, with the names, the loss and the thresholds of `problem`."""
     return replace(
         problem,
         inputs=np.ascontiguousarray(inputs),
@@ -104,7 +104,7 @@ def _test_weights(
 ) -> Floats:
     """Weigh the test rows by the column that weighed the fit, if their table has it.
 
-    It must have the column if the settings name it.
+    A test table that lacks the column is refused only if the settings name that column.
     """
     column = None
     if named := settings.weights or settings.sigma:

@@ -1,8 +1,9 @@
 """This module makes a problem's inputs from columns of labels, dates and times.
 
-Each function chooses a `Coding` by the rows that are `kept` for the fit, and applies it to all
-rows. A column of groups or of times gives one input. A column of labels gives an indicator, which
-is an input of 0 and 1, for each label.
+A `Coding` says how labels or times become numbers. Each function chooses one by the rows that are
+`kept` for the fit, and applies it to all rows. A column of groups or of times gives one input. A
+column of labels gives an *indicator*, which is an input of 0 and 1, for each label. A time's
+*order* is `clock` for a time of day, or else the order of a date's parts, such as `dmy`.
 """
 
 import re
@@ -20,18 +21,19 @@ from mwm.core.tables.labels import GAP, MOST_GROUPS, Labels
 from mwm.core.tables.names import is_mentioned
 from mwm.core.tables.table import Table
 
-# Labels become indicators if there are at most so many, with at least so many rows each on average.
+# Labels become indicators only if there are at most this many different ones.
 _MOST_INDICATORS = 12
+# The labels must also have at least this many rows each, on average.
 _FEWEST_ROWS_PER_LABEL = 3
-# In names such as Jan-21, the number is a year only if so many months share it on average.
+# In names such as Jan-21, the number is a year only if this many months share it on average.
 _FEWEST_MONTHS_PER_YEAR = 3
 _MONTH_AND_DAY = re.compile(r"\D+([0-2]\d|3[01])")
-# So many joined dates and clocks are read, to see whether they go together.
+# This many joined dates and clocks are read, to see whether they go together.
 _JOINED_SAMPLED = 50
 
 
 class Input(NamedTuple):
-    """An input has a number for each row of its table, and a coding unless the column had those."""
+    """An input has a number for each row. Its coding says how labels or times gave the numbers."""
 
     title: str  # its column's
     values: Floats
@@ -51,34 +53,35 @@ class Input(NamedTuple):
 
 
 class LeftOut(NamedTuple):
-    """This stands in place of the inputs of a column that gives none."""
+    """A column that gives no input is left out, for a reason that the notes report."""
 
     reason: str
 
 
 def group_input(title: str, column: Labels, kept: Array) -> Input:
     """Return the input that carries the number of each row's group."""
-    fitted = column.select(kept)
-    group_count = len(fitted.names)
+    kept_labels = column.select(kept)
+    group_count = len(kept_labels.names)
     if not 2 <= group_count <= MOST_GROUPS:
         count = f"over {MOST_GROUPS}" if group_count > MOST_GROUPS else group_count
         raise UserError(f"--by takes 2 to {MOST_GROUPS} groups, and '{title}' has {count}.")
-    if 2 * group_count > len(fitted.codes):
+    if 2 * group_count > len(kept_labels.codes):
         message = f"Most values under '{title}' stand only once, so it makes no groups."
         if empty := np.count_nonzero(column.is_gap):
             message += f" {empty:,} of its cells are empty: give every row its label."
         raise UserError(message)
-    coding = Coding("group", tuple(fitted.names))
+    coding = Coding("group", tuple(kept_labels.names))
     return Input(title, coding.values(column), coding)
 
 
 def _overnight_start(seconds: Floats) -> float | None:
     """Return the time at which a series of clocks starts, if it runs through midnight.
 
-    Such a series starts after the longest stretch of the day that has no row.
+    For 22:00, 23:30, 01:00 that is 22:00, which ends the longest stretch of the day without a row.
+    That stretch must be over twice as long as the one around midnight.
     """
     moments = np.unique(seconds)
-    if moments[-1] >= times.DAY:  # they are durations
+    if moments[-1] >= times.DAY:  # A clock past 24:00 is a duration.
         return None
     pauses = np.diff(moments, prepend=moments[-1] - times.DAY)
     pause_at_midnight = pauses[0]
@@ -89,9 +92,9 @@ def _overnight_start(seconds: Floats) -> float | None:
     return None
 
 
-def _time_coding(fitted: Labels, order: times.Order) -> Coding:
+def _time_coding(kept_labels: Labels, order: times.Order) -> Coding:
     """Count from the first moment, in the smallest unit that keeps the numbers handy."""
-    seconds = fitted.per_row(times.seconds_of(fitted.names, order).tolist())
+    seconds = kept_labels.per_row(times.seconds_of(kept_labels.names, order).tolist())
     seconds = seconds[~np.isnan(seconds)]
     start = _overnight_start(seconds) if order == "clock" else None
     if start is None:
@@ -118,15 +121,15 @@ def _may_lack_years(names: list[str]) -> bool:
     return len(names) < _FEWEST_MONTHS_PER_YEAR * len(years)
 
 
-def _indicator_codings(fitted: Labels) -> list[Coding]:
-    counts = fitted.counts
+def _indicator_codings(kept_labels: Labels) -> list[Coding]:
+    counts = kept_labels.counts
     if len(counts) > min(_MOST_INDICATORS, counts.sum() / _FEWEST_ROWS_PER_LABEL):
         return []
-    # An input for a single row would only hide that row.
-    marked = [name for name, count in zip(fitted.names, counts, strict=True) if count > 1]
+    # An input for a single row would only fit that row exactly, and hide an outlier.
+    marked = [name for name, count in zip(kept_labels.names, counts, strict=True) if count > 1]
     if len(counts) == 2:  # one indicator tells two labels apart
         marked = marked[1:]
-    return [Coding("indicator", tuple(fitted.names), name) for name in marked]
+    return [Coding("indicator", tuple(kept_labels.names), name) for name in marked]
 
 
 def coded_inputs(
@@ -136,25 +139,25 @@ def coded_inputs(
 
     `stated_order` is the order of dates that the user has set, if any.
     """
-    fitted = column.select(kept)
-    if 2 * np.count_nonzero(fitted.is_gap) > len(fitted.codes):
+    kept_labels = column.select(kept)
+    if 2 * np.count_nonzero(kept_labels.is_gap) > len(kept_labels.codes):
         return LeftOut("mostly empty")
-    if len(fitted.names) == 1:
+    if len(kept_labels.names) == 1:
         return LeftOut("constant")
-    orders = times.possible_orders(fitted.names)
+    orders = times.possible_orders(kept_labels.names)
     if not orders:
-        codings = _indicator_codings(fitted)
+        codings = _indicator_codings(kept_labels)
         return [Input(title, coding.values(column), coding) for coding in codings]
 
-    example = fitted.names[0]
+    example = kept_labels.names[0]
     if stated_order and stated_order in orders:
         orders = [stated_order]
     if len(orders) > 1:
         choices = " or ".join(orders)
         return LeftOut(f"{example} can be read in several orders: --set dates={choices}")
-    if _may_lack_years(fitted.names):
+    if _may_lack_years(kept_labels.names):
         return LeftOut(f"{example} may lack its year: write years with four digits")
-    coding = _time_coding(fitted, orders[0])
+    coding = _time_coding(kept_labels, orders[0])
     return [Input(title, coding.values(column), coding)]
 
 
@@ -197,9 +200,9 @@ def join_date_and_clock(
         table.required_labels(table.find(clock.title)),
         table.required_labels(table.find(date.title)),
     )
-    fitted = moments.select(kept)
-    if np.isnan(times.seconds_of(fitted.names[:_JOINED_SAMPLED], order)).all():
+    kept_labels = moments.select(kept)
+    if np.isnan(times.seconds_of(kept_labels.names[:_JOINED_SAMPLED], order)).all():
         return inputs
-    coding = structs.replace(_time_coding(fitted, order), dates=date.title)
+    coding = structs.replace(_time_coding(kept_labels, order), dates=date.title)
     joined = Input(clock.title, coding.values(moments), coding)
     return [joined if other is clock else other for other in inputs if other is not date]

@@ -22,12 +22,12 @@ class Numbers:
     """
 
     def test_rows(self, targets: Array, count: int) -> Array:
-        """Mark so many rows that are to be held out from the search."""
+        """Mark `count` rows that are to be held out from the search."""
         places = np.random.RandomState(_TEST_SEED).permutation(targets.shape[-1])
         return np.asarray(places < count)
 
     def folds(self, targets: Array, count: int) -> Array:
-        """Put each row into one of so many folds of a cross-validation, which count from 1."""
+        """Put each row into one of `count` folds of a cross-validation, which count from 1."""
         places = np.random.RandomState(_FOLD_SEED).permutation(targets.shape[-1])
         return np.asarray(places % count + 1)
 

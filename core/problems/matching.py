@@ -1,7 +1,9 @@
 """This module finds a problem's inputs in a table of new rows, to predict at or to test on.
 
 Each column is read as it was for the fit: labels and times get the same codings, and a code such
-as −999 is a gap. The same rules serve files and data frames.
+as −999 is a gap. The same rules serve files and data frames. A *coding* turns labels or times into
+numbers, and an *indicator* is an input that is 1 for one label. A *bare* table comes from a plain
+array, whose columns are known by their places.
 """
 
 from typing import NamedTuple

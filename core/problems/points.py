@@ -1,7 +1,11 @@
 """This module turns what the user gives to `Model.predict` into an array of a problem's inputs.
 
-That may be a plain array with a column for each variable, a frame whose columns are found by name,
-or one row of a data frame. Each becomes a `Table`, which `matching.py` reads as it reads a file.
+That may be a plain array, a frame whose columns are found by name, or one row of a data frame. Each
+becomes a `Table`, which `matching.py` reads as it reads a file.
+
+A plain array makes a *bare* frame, which has a column for each variable, in their order. But if a
+data frame was fitted, the array may instead have that frame's columns, as from `to_numpy()`. The
+two layouts differ where a column was left out, holds labels or times, or gives the groups.
 """
 
 from collections.abc import Sequence
@@ -10,11 +14,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mwm.core.arrays import Floats
+from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
 from mwm.core.problems.matching import match_input
 from mwm.core.problems.problem import Problem
-from mwm.core.tables.frames import Frame, are_places, as_array, named_columns
+from mwm.core.tables.frames import Frame, are_gaps, are_places, as_array, named_columns
 from mwm.core.tables.header import folded
 
 
@@ -30,19 +34,104 @@ def _columns_by_name(problem: Problem, data: Any) -> dict[str, Any] | None:
     if is_series:
         if not set(problem.titles).isdisjoint(map(str, data.index)):  # one row of a data frame
             return {str(name): value for name, value in data.items()}
+        # A series is taken by place if it has no name, or if the only input had none either.
         if problem.titles == ("x1",) or not isinstance(data.name, str):
             return None
     return named_columns(data)
 
 
+def _marking_groups(problem: Problem, frame: Frame) -> Frame:
+    """Tell a frame which of its columns has the groups' labels, and return the frame."""
+    for index in problem.groups.inputs:
+        with suppress(UserError):  # a formula that is the same for all groups needs no such column
+            frame.group_column = index if frame.is_bare else frame.find(problem.groups.title)
+    return frame
+
+
+def _read_inputs(problem: Problem, frame: Frame, used: Sequence[int]) -> Floats:
+    """Return a row of values for each variable. Those that are not `used` are 0."""
+    table = frame.table(expected_decimal=problem.decimal, keep_every_row=True)
+    inputs = np.zeros((len(problem.variables), len(table.lines)))
+    for index in used:
+        inputs[index] = match_input(table, problem, index, notes=[]).values
+    return inputs
+
+
+class _Layout(NamedTuple):
+    """A layout is one guess at what an array's columns are, with the inputs that it gives."""
+
+    frame: Frame
+    inputs: Floats | None  # None if the array cannot be read in this way
+    is_plausible: bool  # whether every label is known, and every indicator is between 0 and 1
+
+
+def _try_layout(problem: Problem, frame: Frame) -> _Layout:
+    try:
+        inputs = _read_inputs(problem, _marking_groups(problem, frame), range(len(problem.inputs)))
+    except UserError:
+        return _Layout(frame, None, is_plausible=False)
+    for index, values in enumerate(inputs):
+        coding = problem.coding(index)
+        if coding is None:
+            continue
+        column = index if frame.is_bare else frame.find(problem.titles[index])
+        has_unread_cell = np.any(np.isnan(values) & ~are_gaps(frame.columns[column]))
+        is_out_of_range = coding.kind == "indicator" and np.any((values < 0) | (values > 1))
+        if has_unread_cell or is_out_of_range:
+            return _Layout(frame, inputs, is_plausible=False)
+    return _Layout(frame, inputs, is_plausible=True)
+
+
+def _groups_have_moved(problem: Problem) -> bool:
+    """Tell whether the groups' column, which is the last input, stood before another input."""
+    used_titles = [title for title in problem.frame_titles if title in problem.titles]
+    return problem.groups.are_named and used_titles[-1] != problem.groups.title
+
+
+def _settle_layout(problem: Problem, array: Array) -> Frame:
+    """Read an array that has a column for each variable, after a fit to a data frame.
+
+    Its columns may still be the frame's. Unless its values rule out one layout, or both give the
+    same inputs, it is refused: a wrong guess would give wrong predictions without a sign.
+    """
+    as_variables = _try_layout(problem, Frame(list(problem.titles), list(array.T), is_bare=True))
+    if len(problem.frame_titles) == len(problem.variables):
+        as_fitted = _try_layout(problem, Frame(list(problem.frame_titles), list(array.T)))
+        if as_fitted.is_plausible and not as_variables.is_plausible:
+            return as_fitted.frame
+        if as_fitted.inputs is not None and as_variables.inputs is not None:
+            if np.array_equal(as_fitted.inputs, as_variables.inputs, equal_nan=True):
+                return as_variables.frame
+            if as_fitted.is_plausible:
+                raise _unclear_columns(problem)
+    if as_variables.is_plausible and not _groups_have_moved(problem):
+        return as_variables.frame
+    raise _unclear_columns(problem)
+
+
+def _unclear_columns(problem: Problem) -> UserError:
+    return UserError(
+        f"The fit had the columns {', '.join(problem.frame_titles)}, and has the variables "
+        f"{', '.join(problem.variables)}. It is not clear which this array has, so give the "
+        "columns by name, as a data frame or a dict."
+    )
+
+
 def _frame_by_place(problem: Problem, data: Any) -> Frame:
+    """Make a frame of a plain array, which has the variables or the fitted frame's columns."""
     variables = problem.variables
+    frame_titles = problem.frame_titles
     array = as_array(data)
     if array.ndim == 1 and len(variables) == 1:
         array = array[:, None]
-    if array.ndim != 2 or array.shape[1] != len(variables):
-        raise UserError(f"Expected rows of {len(variables)}: {', '.join(variables)}.")
-    return Frame(list(problem.titles), list(array.T), is_bare=True)
+    width = array.shape[1] if array.ndim == 2 else None
+    if width == len(variables):
+        if frame_titles and problem.codings:
+            return _settle_layout(problem, array)
+        return Frame(list(problem.titles), list(array.T), is_bare=True)
+    if frame_titles and width == len(frame_titles):
+        return Frame(list(frame_titles), list(array.T))
+    raise UserError(f"Expected rows of {len(variables)}: {', '.join(variables)}.")
 
 
 def _frame_by_name(problem: Problem, columns: dict[str, Any]) -> Frame:
@@ -52,8 +141,11 @@ def _frame_by_name(problem: Problem, columns: dict[str, Any]) -> Frame:
     # A data frame that was made from an array is as bare as that array.
     if set(problem.titles) == set(names) and not problem.codings:
         return Frame(list(problem.titles), [columns[name] for name in problem.titles], is_bare=True)
-    if len(names) == len(problem.titles) and set(problem.titles).isdisjoint(names):
+    widths = len(problem.titles), len(problem.frame_titles)
+    if len(names) in widths and set(problem.titles).isdisjoint(names):
         in_order = [columns[str(place)] for place in range(len(names))]
+        if problem.frame_titles:
+            return _frame_by_place(problem, np.column_stack(list(map(as_array, in_order))))
         return Frame(list(problem.titles), in_order, is_bare=True)
     return Frame(names, list(columns.values()))
 
@@ -62,10 +154,7 @@ def frame_for(problem: Problem, data: Any) -> Frame:
     """Gather new rows for a problem, in any form that `predict` takes."""
     columns = _columns_by_name(problem, data)
     frame = _frame_by_name(problem, columns) if columns else _frame_by_place(problem, data)
-    for index in problem.groups.inputs:
-        with suppress(UserError):  # a formula that is the same for all groups needs no such column
-            frame.group_column = index if frame.is_bare else frame.find(problem.groups.title)
-    return frame
+    return _marking_groups(problem, frame)
 
 
 def _blank_unused_columns(frame: Frame, problem: Problem, used: Sequence[int]) -> None:
@@ -96,8 +185,4 @@ def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:
         used = range(len(problem.variables))
     else:
         _blank_unused_columns(frame, problem, used)
-    rows = frame.table(expected_decimal=problem.decimal, keep_every_row=True)
-    inputs = np.zeros((len(problem.variables), len(rows.lines)))
-    for index in used:
-        inputs[index] = match_input(rows, problem, index, notes=[]).values
-    return inputs
+    return _read_inputs(problem, frame, used)

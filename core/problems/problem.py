@@ -1,7 +1,8 @@
-"""A problem: some points, the values that are wanted at them, and how the error is counted.
+"""A problem has some points, the values that are wanted at them, and a way to count the error.
 
 A point with its wanted values is a *row*, as in a table. Problems never change. Methods that select
-rows or change the loss give a new problem.
+rows or change the loss give a new problem. A *gap* is a missing value of an input, and is NaN. A
+program loses only the rows that have a gap in an input that it reads.
 """
 
 from __future__ import annotations
@@ -33,13 +34,13 @@ else:
 
 # Where no other rule is given, solved means this close at every point, relative to the targets.
 EXACT = 1e-12
-# So many rows are drawn in a plot.
+# A plot draws at most this many rows.
 SHOWN_ROWS = 2000
-# So many rows are enough to tell how much something matters.
+# This many rows are enough for a rough measure, such as how much a line of a program matters.
 SAMPLE_ROWS = 256
-# The search for formulas fits its numbers to at most so many rows.
+# The search for formulas fits its numbers to at most this many rows.
 FITTED_ROWS = 20_000
-# A fit needs three rows, which takes this many with a fold left out, and the second with two folds.
+# A fit needs three rows once a fold is left out. That takes 5 rows in all, or 6 with two folds.
 _FEWEST_FOR_FOLDS = 5
 _FEWEST_FOR_TWO_FOLDS = 6
 # The unit's exponent stays within this, so that the unit and its reciprocal are ordinary floats.
@@ -47,7 +48,7 @@ _MOST_UNIT_EXPONENT = 1000
 
 
 def evenly(count: int, wanted: int) -> Array:
-    """Pick so many of `count` rows: both ends, and one at random from each stretch between them.
+    """Pick `wanted` of `count` rows: both ends, and one at random from each stretch between them.
 
     A fixed stride could fall in step with a pattern in the rows.
     """
@@ -68,7 +69,8 @@ class Problem:
     targets: Floats
     weights: Floats
     loss: LossName
-    # A program solves it with an error below the first, or with every miss within the second.
+    # A program solves the problem if its error is below `solved_below`, or if every prediction is
+    # within `solved_within` of its target.
     solved_below: float = 0.0
     solved_within: float = 0.0
     kind: KindName = "numbers"
@@ -85,6 +87,9 @@ class Problem:
     left_out: dict[str, str] = field(default_factory=dict)
     sigmas: Array | None = None  # each row's standard deviation, if the user gave it
     weighted_by: str = ""  # the heading of the sigmas or of the weights
+    # These are the titles of a data frame's columns, in order, without the target and the weights.
+    # They are kept only if an array of those columns differs from an array of the variables.
+    frame_titles: tuple[str, ...] = ()
 
     # What things are called
 
@@ -135,7 +140,7 @@ class Problem:
         return {index: is_gap for index, is_gap in marks if is_gap.any()}
 
     def present(self, inputs: Iterable[int]) -> Array:
-        """Mark the rows that have all of these inputs."""
+        """Mark the rows that have no gap in any of the inputs with these indices."""
         has_all = np.ones(self.row_count, bool)
         for index in self.gaps.keys() & set(inputs):
             has_all &= ~self.gaps[index]
@@ -155,7 +160,10 @@ class Problem:
 
     @cached_property
     def order(self) -> Array:
-        """Give the rows in a random order that is the same for all arms. The groups take turns."""
+        """Give the rows in a random order that is the same for all arms.
+
+        The groups take turns, so that the first rows are a fair sample of every group.
+        """
         shuffled = np.random.RandomState(0).permutation(self.row_count)
         if self.groups.count == 1:  # sorting a million rows would take a while, and change nothing
             return shuffled
@@ -176,11 +184,14 @@ class Problem:
         return replace(self, **parts)
 
     def sample(self, count: int) -> Problem:
-        """Keep at most so many rows, at random."""
+        """Keep at most `count` rows, at random."""
         return self.rows(self.order[:count])
 
     def sample_with_ends(self, count: int, inputs: list[int]) -> Problem:
-        """Keep a sample, and the ends of these inputs, where a formula most often has no value."""
+        """Keep a sample, and the rows in which each of these inputs is least and greatest.
+
+        A formula most often has no value in those rows.
+        """
         if self.row_count <= count:
             return self
         values = self.inputs[inputs]
@@ -188,7 +199,7 @@ class Problem:
         return self.rows(np.union1d(self.order[:count], ends))
 
     def thinned(self, count: int) -> Problem:
-        """Keep at most so many rows, evenly and in their order, for what is only looked at."""
+        """Keep at most `count` rows, evenly and in their order, for what is only looked at."""
         if self.row_count <= count:
             return self
         return self.rows(evenly(self.row_count, count))
@@ -197,7 +208,11 @@ class Problem:
         return self.rows(self.groups.of_row == group)
 
     def having(self, inputs: Iterable[int]) -> Problem:
-        """Keep the rows that have all of these inputs."""
+        """Keep the rows that have no gap in any of the inputs with these indices.
+
+        Given the inputs that a program reads, these are the rows on which it can be scored. If no
+        row is lost, the result is this very problem.
+        """
         with_gaps = self.gaps.keys() & set(inputs)
         return self.rows(self.present(with_gaps)) if with_gaps else self
 
@@ -218,7 +233,7 @@ class Problem:
 
     @cached_property
     def _variants(self) -> dict[object, Problem]:
-        """Problems that are made from this one are kept, and with them all that they work out."""
+        """Cache the problems without a fold or under another loss, with their cached properties."""
         return {}
 
     def without_fold(self, fold: int, folds: int) -> Problem:
@@ -237,8 +252,8 @@ class Problem:
     def testing(self, trained: Problem, used: Iterable[int]) -> Problem:
         """Make these rows a test of a program that reads these inputs and was fitted to `trained`.
 
-        No row is spared as an outlier, since that would hide the worst predictions. A sum is scaled
-        to the rows that were fitted, so that the two errors read alike.
+        No row is left out as an outlier, since that would hide the worst predictions. If the loss
+        is a sum, the weights are scaled to the total of `trained`, so that the two errors compare.
         """
         loss = trained.measure
         rows = self.having(used)

@@ -1,6 +1,6 @@
 """This module makes the points at which a formula is sampled.
 
-Each variable has a range, written as in the benchmark literature. `U[low,high,count]` is so many
+Each variable has a range, written as in the benchmark literature. `U[low,high,count]` is `count`
 uniformly random points, and `E[low,high,step]` is a grid of evenly spaced ones.
 """
 

@@ -12,13 +12,14 @@ import numpy as np
 from mwm.core.arrays import Floats
 
 _INDEX = re.compile(r"|#|id|index|idx|no\.?|nr\.?|row|rownames|obs|unnamed: \d+", re.IGNORECASE)
+# These are the words for an error, as a pattern.
 _ERROR = r"err|error|errors|sd|std|stdev|stddev|se|sem|stderr|unc|uncert|uncertainty|±|\+/?-"
 
 _SUBJECTS = """subject subj patient participant person individual animal mouse rat chick bird cow
 fish tree plant seed plot batch lot group specimen site station replicate rep experiment plate well
 rack flask reactor tank cage litter donor strain clone genotype species variety operator machine
 device instrument sensor lab school team"""
-# These may name groups, but may also count practice, doses or years.
+# A counter is one of these headings. It may name groups, but may also count practice or years.
 _COUNTERS = "trial treatment run series class cohort sample block"
 
 
@@ -31,27 +32,28 @@ _SUBJECT_HEADING = re.compile(
     rf"(?i:{_numbered(_SUBJECTS)}|(?:.*[\s_.-])?(?:id|code|label))|.*[a-z]I[Dd]"
 )
 _COUNTER_HEADING = re.compile(_numbered(_COUNTERS), re.IGNORECASE)
-# A counter needs so many different values to show a trend.
+# A counter needs this many different values to show a trend.
 _FEWEST_FOR_TREND = 5
-# A rank correlation is a trend if it is this strong, or so many standard errors from 0.
+# A rank correlation is a trend if it reaches the first number, or if it is the second number of
+# standard errors from 0.
 _STRONG_CORRELATION = 0.85
 _STANDARD_ERRORS = 3
 
 
-def _bare(heading: str) -> str:
+def _normalised(heading: str) -> str:
     """Return a heading in lower case, without spacing and without a unit in brackets."""
     return re.sub(r"\s*[(\[][^()]*[)\]]$|[\s_.]", "", heading.lower())
 
 
 def is_error_of(target: str, title: str, follows_target: bool) -> bool:
     """Tell whether a heading is like `yerr` or `sigma_y` for `y`, or like `SD` right after it."""
-    name = re.escape(_bare(target))
+    name = re.escape(_normalised(target))
     error = f"(?:{_ERROR}|sigma|σ)"
     patterns = [f"{name}-?{error}", f"{error}(?:of|-)?{name}"]
     if follows_target and title != "Se":  # which is selenium
         patterns += [_ERROR, f"(?:d|e|u|δ|delta){name}"]
     unbracketed = re.sub(r"[\s_.()]", "", title.lower())  # in `SD(y)` the brackets hold no unit
-    spellings = _bare(title), unbracketed
+    spellings = _normalised(title), unbracketed
     return any(re.fullmatch(pattern, spelling) for pattern in patterns for spelling in spellings)
 
 

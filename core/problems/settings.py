@@ -18,7 +18,7 @@ class ProblemSettings(Struct, frozen=True, kw_only=True):
     # This is a named target, or with `data` the column to predict.
     target: str | None = None
     loss: LossName | None = None
-    # A run is solved when its error is below the first, or every point is within the second.
+    # A run is solved when its error is below `solved_below`, or every miss within `solved_within`.
     solved_below: Tolerance | None = None
     solved_within: Tolerance | None = None
 

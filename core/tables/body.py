@@ -1,7 +1,8 @@
 """This module tells which of the lines under a header are rows of data, and why the others are not.
 
 The other lines are units, comments, footnotes and repeats of the header. Each is skipped with a
-reason, which the table's notes report.
+reason, which the table's notes report. A row's width is its number of cells, and `header.numeric`
+lists the columns that mostly hold numbers.
 """
 
 from collections.abc import Iterator
@@ -21,7 +22,7 @@ def _numeric_cells(header: Header, row: list[str]) -> list[str]:
 
 
 def _could_be_units(cells: list[str]) -> bool:
-    """Tell whether cells are units. The unit of a pure number may be written as 1."""
+    """Tell whether cells are units, such as `m,kg,1`, where 1 is the unit of a pure number."""
     numbers = [cell.strip() for cell in cells if is_number(cell)]
     if not numbers:
         return any(cells)
@@ -49,7 +50,10 @@ def reason_to_skip(header: Header, row: list[str], is_first: bool) -> str:
 
 
 def _has_stray_cells(header: Header, row: list[str]) -> bool:
-    """Tell whether a row is too long, other than by separators within a remark at its end."""
+    """Tell whether a row has too many cells.
+
+    A remark in the last column may have the separator in it, as in `1,2,cold, windy`.
+    """
     if used_width(row) <= len(header.headings):
         return False
     last_column = len(header.headings) - 1
@@ -76,12 +80,12 @@ def data_rows(
     for line, row in body:
         follows_empty_line = line > previous_line + 1
         previous_line = line
-        # The first sign rules out nearly every row, and is quicker to test than the pattern.
+        # The first character rules out nearly every row, and is quicker than `is_comment`.
         if header.has_comments and row[0].lstrip()[:1] in "#/%" and is_comment(row[0]):
             skipped.setdefault(COMMENT, []).append(line)
             continue
 
-        # Nearly every line has a number where the first belongs, and needs no closer look.
+        # Nearly every line has a digit in the first numeric column, and needs no closer look.
         is_plain = has_data and len(row) == width and row[first_numeric].lstrip("- ")[:1].isdigit()
         if not is_plain:
             if reason := reason_to_skip(header, row, is_first=not has_data):

@@ -2,7 +2,8 @@
 
 A large file's cells arrive in batches, and are not kept. The column keeps each cell's number, the
 different texts that are no numbers, and the evidence for its decimal sign. That sign matters for
-doubtful cells such as `1,234`, which may be a fraction or a thousand and more.
+*doubtful* cells such as `1,234`, which may be a fraction or a thousand and more. The point or comma
+in such a cell is its *mark*. A *word* is a cell that is neither a number nor a gap like `NA`.
 """
 
 import re
@@ -26,15 +27,16 @@ _DOUBTFUL = re.compile(r"(?<![\d.,])[1-9]\d{0,2}[.,]\d{3}(?![\d.,eE])")
 _WELL = re.compile(r"\s*[1-9]\d?[A-P][1-9]\d?\s*")
 # A date or a time is known at a glance to be no number, and a table may have millions.
 _START_OF_TIME = re.compile(r"\d+(?::|[-/.]\d+[-/.]\d+[T ]\d+:|[-/]\d+[-/])\d")
+# This reading is no number, like that of any word, but can be told from those by its identity.
 _TIME = Reading()
 
 # The first few texts of a column tell whether it holds times.
 _TEXTS_SAMPLED = 5
-# Whole numbers from this size on hint that the doubtful cells beside them are thousands.
+# A whole number of at least this size suggests thousands: beside `850`, `1.020` is likely 1020.
 _LARGE = 100
-# Only so many large numbers of a batch are examined for being whole.
+# At most this many large numbers of a batch are examined for being whole.
 _LARGE_SAMPLED = 100
-# The hint counts if the whole number is this many times the typical doubtful fraction.
+# The whole number must also exceed this many times the median doubtful cell, read as a fraction.
 _OUT_OF_SCALE = 3
 
 
@@ -46,7 +48,7 @@ class Doubt(NamedTuple):
 
 
 class _TextBatch(NamedTuple):
-    """This says which rows of a batch hold a text, and the number of each one's text."""
+    """A text batch has the rows that hold a text, and each row's entry in `_text_numbers`."""
 
     rows: Array
     text_numbers: list[int]
@@ -116,6 +118,7 @@ class Column:
         except ValueError:
             return None
         for sign in signs - self._sure_signs:
+            # One cell that is not doubtful, such as `1,5`, proves that the sign is decimal.
             if joined.count(sign) == len(_DOUBTFUL.findall(joined)):
                 rows = [row for row, cell in enumerate(cells) if sign in cell]
                 self._note_doubts(sign, rows, cells)
@@ -124,21 +127,41 @@ class Column:
         return _with_gaps_for_infinities(values)
 
     def _read_cell_by_cell(self, cells: Sequence[str]) -> Floats:
-        readings = [_TIME if _START_OF_TIME.match(cell) else read_number(cell) for cell in cells]
-        values = np.array([reading.value for reading in readings])
+        """Read a batch of any cells. Labels repeat, so each different cell is read only once."""
+        places: dict[str, int] = {}
+        place_of_row = np.array([places.setdefault(cell, len(places)) for cell in cells], int)
+        distinct = list(places)
+        readings = [_TIME if _START_OF_TIME.match(cell) else read_number(cell) for cell in distinct]
+        distinct_values = np.array([reading.value for reading in readings])
+        words = {
+            place: distinct[place]
+            for place in np.flatnonzero(np.isnan(distinct_values)).tolist()
+            if readings[place] is _TIME or is_word(distinct[place])
+        }
+        self._note_words(words, place_of_row)
+
+        values: Floats = distinct_values[place_of_row]
         text_rows = np.flatnonzero(np.isnan(values))
-        for row in text_rows.tolist():
-            cell = cells[row]
-            if readings[row] is _TIME or is_word(cell):
-                self.word_count += 1
-                # Dates start with digits, and are too many to look each one up.
-                if not cell[:2].isdigit() and (label := statistic_label(cell)):
-                    self.statistic_labels[self._row_count + row] = label
         if not self.verbatim:
             self._keep_texts(text_rows, cells)
         if len(text_rows) < len(cells):
-            self._note_signs(readings, cells)
+            self._note_signs([readings[place] for place in place_of_row.tolist()], cells)
         return values
+
+    def _note_words(self, words: dict[int, str], place_of_row: Array) -> None:
+        """Count a batch's words, and remember the rows of those that name a statistic.
+
+        `words` and `place_of_row` both refer to places among the batch's different cells.
+        """
+        self.word_count += int(np.bincount(place_of_row)[list(words)].sum())
+        # Dates start with digits, and are too many to look each one up.
+        labels = {
+            place: label
+            for place, word in words.items()
+            if not word[:2].isdigit() and (label := statistic_label(word))
+        }
+        for row in np.flatnonzero(np.isin(place_of_row, list(labels))).tolist():
+            self.statistic_labels[self._row_count + row] = labels[place_of_row[row]]
 
     def _note_signs(self, readings: list[Reading], cells: Sequence[str]) -> None:
         self._sure_signs.update(
@@ -234,11 +257,14 @@ class Column:
             return None
         if len(signs_elsewhere) == 1:
             (sign,) = signs_elsewhere
-            # The other columns may be version numbers or lists, so thousands need a second witness.
+            # The other columns may hold versions like `1.2` or lists like `1,2`. So to read a mark
+            # as thousands needs more evidence: large whole numbers, or the separator that usually
+            # goes with the sign, which is a comma for points and any other for commas.
             suits_separator = (separator == ",") == (sign == ".")
             if doubtful_marks == {sign} or self._suggests_thousands or suits_separator:
                 return sign
             return None
+        # With no evidence, or with conflicting evidence between commas, `1.234` is a fraction.
         point_is_likely = separator == "," or not signs_elsewhere
         if doubtful_marks == {"."} and point_is_likely and not self._suggests_thousands:
             return "."

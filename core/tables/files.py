@@ -19,14 +19,14 @@ from mwm.core.tables.table import IN_MEMORY, Table, default_title
 
 _MOST_COLUMNS = 2000
 _MOST_CELLS = 200_000_000
-# A header that is not where it should be is looked for in so many more lines, to say where it is.
+# A header that is not in the first lines is looked for in this many more, to report its line.
 _FURTHER_LINES = 100 * HEAD_LINES
 
 
 def _table_name(path: Path) -> str:
     if path == STANDARD_INPUT:
         return "the input"
-    if path.name == IN_MEMORY:  # a record tells by that name that its rows had no lines
+    if path.name == IN_MEMORY:  # a file called `data` must not pass for a data frame in a record
         return f"./{path.name}"
     return printable(path.name)
 
@@ -39,7 +39,7 @@ def _locate_header(source: Cells, head: list[Row], name: str, named: Collection[
         return header
     head.extend(itertools.islice(source.rows, _FURTHER_LINES))
     for line, row in head:
-        # The separator was judged on lines above the table, so any may be the right one.
+        # The separator was guessed from lines above the table, so every usual one is tried.
         cells = re.split(r"[\t;|,]", "\t".join(row))
         if line > HEAD_LINES and len(cells) > 1 and wanted.intersection(map(folded, cells)):
             raise UserError(

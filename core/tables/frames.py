@@ -1,8 +1,8 @@
 """This module turns data from Python into a `Table`.
 
 A frame is any data with named columns: a data frame, a dict, a structured array or a series with a
-name. A plain array makes a bare frame, whose columns are known by their places. A column of numbers
-stays an array. Any other becomes cells of text, which are read just as a file's are.
+name. A plain array makes a *bare* frame, whose columns are known by their places. A column of
+numbers stays an array. Any other column becomes cells of text, which are read just as a file's are.
 """
 
 import math
@@ -18,17 +18,13 @@ import numpy as np
 
 from mwm.core.arrays import Array, Floats
 from mwm.core.errors import UserError
-from mwm.core.tables.body import COMMENT, reason_to_skip
-from mwm.core.tables.cells import HEAD_LINES
 from mwm.core.tables.column import CELLS_AT_ONCE, Column
-from mwm.core.tables.header import Header, below_notes, is_mostly_numbers, tidy_heading
-from mwm.core.tables.numbers import is_number
+from mwm.core.tables.frame_rows import Content, SortedRows, select_rows, sort_rows
+from mwm.core.tables.header import (
+    tidy_heading,
+)
 from mwm.core.tables.sheets import cell_text
-from mwm.core.tables.splitting import is_comment
 from mwm.core.tables.table import IN_MEMORY, Table, default_title, find_title
-
-# A column's content is an array of numbers, or a list of cells of text.
-Content = Floats | list[str]
 
 # This is the name that pandas gives to a column that had no heading in its file.
 _UNNAMED = re.compile(r"Unnamed: (?P<index>\d+)")
@@ -113,63 +109,15 @@ def _as_cells(array: Array) -> list[str]:
     return [value if type(value) is str else _as_cell(value) for value in array.tolist()]
 
 
-def _row_as_cells(contents: list[Content], row: int) -> list[str]:
-    cells = []
-    for content in contents:
-        if isinstance(content, list):
-            cells.append(content[row])
-        else:
-            cells.append("" if np.isnan(content[row]) else f"{content[row]:.17g}")
-    return cells
-
-
-def _is_numeric(content: Content) -> bool:
-    if isinstance(content, list):
-        return is_mostly_numbers(below_notes(content[:HEAD_LINES]))
-    return not np.isnan(content).all()
-
-
-def _rows_without_numbers(contents: list[Content]) -> set[int]:
-    """Return the rows that have no number in any of these columns."""
-    rows = np.arange(len(contents[0]))
-    for content in contents:
-        if not isinstance(content, list):
-            rows = rows[np.isnan(content[rows])]
-    for content in contents:
-        if isinstance(content, list):
-            rows = rows[[not is_number(content[row]) for row in rows.tolist()]]
-    return set(rows.tolist())
-
-
-def _rows_to_skip(headings: list[str], contents: list[Content]) -> dict[str, list[int]]:
-    """Find the units, comments and footnotes that a frame has kept from its file, by reason."""
-    numeric = [index for index, content in enumerate(contents) if _is_numeric(content)]
-    has_text = any(isinstance(content, list) for content in contents)
-    if not numeric or not has_text:
-        return {}
-    header = Header(None, headings, numeric, has_comments=True)
-    without_numbers = _rows_without_numbers([contents[index] for index in numeric])
-    skipped: dict[str, list[int]] = {}
-    skipped_count = 0
-    for row in sorted(without_numbers | {0}):  # units may have a 1 among them
-        cells = _row_as_cells(contents, row)
-        if row in without_numbers and is_comment(cells[0]):
-            reason = COMMENT
-        else:
-            reason = reason_to_skip(header, cells, is_first=row == skipped_count)
-        if reason:
-            skipped.setdefault(reason, []).append(row)
-            skipped_count += 1
-    return skipped
-
-
-def _select(content: Content, rows: Array) -> Content:
-    if len(rows) == len(content):
-        return content
-    return [content[row] for row in rows.tolist()] if isinstance(content, list) else content[rows]
+def are_gaps(column: Array) -> Array:
+    """Mark the values that are None, NaN or an empty text."""
+    if _holds_numbers(column):
+        return np.isnan(_as_floats(column))
+    return np.array([not cell.strip() for cell in _as_cells(column)], bool)
 
 
 def _column(content: Content, decimal: str | None, verbatim: bool) -> Column:
+    """Read a content. With `verbatim`, a label such as `007` keeps its spelling."""
     if not isinstance(content, list):
         return Column.of_numbers(content)
     column = Column(decimal, verbatim)
@@ -179,10 +127,11 @@ def _column(content: Content, decimal: str | None, verbatim: bool) -> Column:
 
 
 def _was_read_with_points(contents: list[Content], columns: list[Column]) -> bool:
-    """Tell whether doubtful cells such as `1,234` were left as text by a reader of decimal points.
+    """Tell whether the frame's file had decimal points, which settles a text such as `1,234`.
 
-    That reader made fractions of other columns. One that took decimal commas would have made
-    numbers of these cells too, unless there are words among them.
+    Such a text is *doubtful*: its mark may be a decimal sign or may set off thousands. Fractions in
+    other columns show that pandas knew the file's decimal sign. Had that been the comma, pandas
+    would have made a number of `1,234` too, unless a word in its column prevented that.
     """
     doubtful = [column for column in columns if column.first_doubt]
     if not doubtful or any(column.word_count for column in doubtful):
@@ -267,23 +216,24 @@ class Frame:
         expected_decimal: str = "",
         keep_every_row: bool = False,
     ) -> Table:
-        """Read the columns. The two decimal signs are those that `read_table` takes.
+        """Read the columns.
 
-        With `keep_every_row`, no row is skipped as a summary or as text.
+        `decimal` is the decimal sign if the user has stated it, and `expected_decimal` is that of
+        the table that was fitted before. With `keep_every_row`, no row is skipped.
         """
         row_count = self.row_count
         headings = list(map(tidy_heading, self.names))
         contents = [self._content(index, row_count) for index in range(len(headings))]
-        skipped = {} if keep_every_row or self.is_bare else _rows_to_skip(headings, contents)
-        rows = np.arange(row_count)
-        if skipped:
-            rows = np.delete(rows, np.concatenate(list(skipped.values())))
+        if keep_every_row or self.is_bare:
+            rows, skipped = SortedRows(np.arange(row_count), skipped={})
+        else:
+            rows, skipped = sort_rows(headings, contents)
 
         columns = []
         for index, content in enumerate(contents):
             is_categorical = _is_categorical(self.columns[index])
             verbatim = is_categorical or index == self.group_column
-            column = _column(_select(content, rows), decimal, verbatim)
+            column = _column(select_rows(content, rows), decimal, verbatim)
             column.is_categorical = is_categorical
             columns.append(column)
         if not expected_decimal and _was_read_with_points(contents, columns):

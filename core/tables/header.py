@@ -18,7 +18,7 @@ from mwm.core.tables.splitting import Row, is_comment
 T = TypeVar("T")
 
 # This many successive rows of numbers are the data, and no longer notes above them.
-_RUN_OF_DATA = 3
+_SUCCESSIVE_ROWS = 3
 # R numbers its rows like this, in a first column that has no heading.
 _FIRST_ROW_NAMES = [["1"], ["2"], ["3"]]
 
@@ -33,11 +33,14 @@ class Header(NamedTuple):
 
 
 class _Merit(NamedTuple):
-    """The row with the greatest merit is the header. The fields count in this order."""
+    """The row with the greatest merit is the header.
+
+    Merits are compared as tuples, so each field only breaks ties in the fields above it.
+    """
 
     wanted_headings: int
     different_words: int
-    tie_break: int
+    tie_break: int  # the row's index to prefer a lower row, or its negative to prefer an upper one
 
 
 def used_width(row: Sequence[str]) -> int:
@@ -65,7 +68,7 @@ def padded(row: list[str], width: int) -> list[str]:
 
 
 def below_notes(rows: list[T]) -> list[T]:
-    """Drop the first third of some rows, since notes above the data have numbers too."""
+    """Drop the first third of the rows, which may be notes with numbers, such as `Run 3`."""
     return rows[len(rows) // 3 :]
 
 
@@ -87,10 +90,13 @@ def _as_headings(row: list[str], width: int) -> list[str]:
     return list(map(tidy_heading, row))
 
 
-def _has_comments(rows_with_numbers: list[list[str]]) -> bool:
-    """Tell whether # marks comments. It does not if most rows are numbered samples such as #7."""
-    unmarked = sum(not is_comment(row[0]) for row in rows_with_numbers)
-    samples = sum(bool(re.match(r"#\w", row[0])) for row in rows_with_numbers)
+def marks_comments(first_cells: list[str]) -> bool:
+    """Tell whether # marks comments, by the first cells of the rows that have numbers.
+
+    It does not if most of those rows are numbered samples, such as `#7`.
+    """
+    unmarked = sum(not is_comment(cell) for cell in first_cells)
+    samples = sum(bool(re.match(r"#\w", cell)) for cell in first_cells)
     return unmarked >= max(samples, 1)
 
 
@@ -100,7 +106,7 @@ def _commonest_width(rows: list[list[str]]) -> int:
 
 
 def _full_width(rows: list[list[str]], body: list[list[str]], wanted: set[str]) -> int:
-    """Return the table's width. Most rows may leave out a last column of remarks."""
+    """Return the table's width, which is the header's if only a few rows have a last remark."""
     usual_width = _commonest_width(body)
     header_widths = [used_width(row) for row in rows if _count_wanted(row, wanted)]
     if header_widths and any(len(row) == header_widths[-1] for row in body):
@@ -109,7 +115,10 @@ def _full_width(rows: list[list[str]], body: list[list[str]], wanted: set[str]) 
 
 
 def _start_of_data(rows: list[list[str]], width: int, numeric: list[int]) -> int:
-    """Return the index of the first row of data. A short table makes do with a shorter run."""
+    """Return the index at which `_SUCCESSIVE_ROWS` rows of numbers first follow each other.
+
+    Fewer do if the table has no such stretch, and if it has no clean row the last index is given.
+    """
 
     def is_data(row: list[str]) -> bool:
         if len(row) != width:
@@ -118,9 +127,9 @@ def _start_of_data(rows: list[list[str]], width: int, numeric: list[int]) -> int
         return any(map(is_number, cells)) and not any(map(is_word, cells))
 
     are_data = [is_data(row) for row in rows]
-    for run in range(_RUN_OF_DATA, 0, -1):
-        for start in range(len(rows) - run + 1):
-            if all(are_data[start : start + run]):
+    for length in range(_SUCCESSIVE_ROWS, 0, -1):
+        for start in range(len(rows) - length + 1):
+            if all(are_data[start : start + length]):
                 return start
     return len(rows) - 1
 
@@ -136,9 +145,11 @@ def _merit(
     wanted_count = _count_wanted(filled, wanted)
     if wanted_count and (words or place == 0):
         return _Merit(wanted_count, len(words), tie_break=place)
+    # Without a wanted heading, a header has mostly words over the numbers, and may lack one cell.
     over_numbers = [row[column] for column in numeric if column < len(row) and row[column]]
     if len(filled) >= len(numeric) - 1 and 2 * count_words(over_numbers) > len(over_numbers):
-        return _Merit(0, len(words), tie_break=-place)  # of two such rows the lower gives units
+        # Of two rows of words, such as `t,v` and `s,m/s`, the lower gives units.
+        return _Merit(0, len(words), tie_break=-place)
     return None
 
 
@@ -171,7 +182,7 @@ def find_header(head: list[Row], name: str, named: Collection[str]) -> Header | 
     lines = [line for line, _ in head]
     rows = [row for _, row in head]
     body = [row for row in rows if any(map(is_number, row))]
-    has_comments = _has_comments(body)
+    has_comments = marks_comments([row[0] for row in body])
     if has_comments:
         body = [row for row in body if not is_comment(row[0])]
     if not body:
@@ -188,7 +199,7 @@ def find_header(head: list[Row], name: str, named: Collection[str]) -> Header | 
     start = _start_of_data(uncommented, width, numeric)
 
     candidates = [_as_headings(row, width) for row in rows[:start]]
-    # A header can look like data, with years over its columns, if it has a heading that is wanted.
+    # A header such as `country,2020,2021` looks like data, and is known only by a wanted heading.
     first_data = _as_headings(rows[start], width)
     if _count_wanted(first_data, wanted) and start < len(rows) - 1:
         candidates.append(first_data)

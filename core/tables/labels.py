@@ -1,7 +1,7 @@
 """This module reads a column as labels, such as `treated` and `control`.
 
 Spellings of one label, such as `Treated` and `treated`, are merged. Dates and times are labels too,
-until a `Coding` turns them into numbers.
+until a problem turns them into numbers.
 """
 
 import math
@@ -25,6 +25,7 @@ GAP = -1
 
 # Among words, `none` and `-` are labels like any other.
 _MISSING = re.compile(r"|N\.?/?A\.?|n\.?/?a\.?|(?i:nan|nat|<na>|null|missing|#n/a)|#.*[!?]|[?.]+")
+# This matches a genotype such as `AaBb`, once it is in lower case.
 _DOUBLED_LETTERS = re.compile(r"(?:([a-z])\1)+")
 # In a label this short, case tells things apart, as in Co and CO.
 _LONGEST_SYMBOL = 2
@@ -51,7 +52,7 @@ class Labels(NamedTuple):
         """Return the labels of some rows, without the names that only other rows have."""
         codes = self.codes[rows]
         in_use = Labels(codes, self.names).counts > 0
-        new_codes = np.append(np.cumsum(in_use) - 1, GAP)
+        new_codes = np.append(np.cumsum(in_use) - 1, GAP)  # a gap picks the last, and stays one
         return Labels(new_codes[codes], [self.names[code] for code in np.flatnonzero(in_use)])
 
     def per_row(self, value_of_name: Sequence[float]) -> Floats:
@@ -64,6 +65,7 @@ def spelling_key(label: str) -> str:
 
     Case is a slip in `Treated`, and the whole point of `Co` or of the genotype `AaBb`.
     """
+    # `Ctrl.` is the same label as `Ctrl`, and `7.0` the same as `7`.
     label = unicodedata.normalize("NFKC", label).rstrip(".") or label
     folded = re.sub(r"^(-?\d+)\.0+$", r"\1", label.casefold())
     case_matters = len(label) <= _LONGEST_SYMBOL or _DOUBLED_LETTERS.fullmatch(folded)
@@ -73,7 +75,7 @@ def spelling_key(label: str) -> str:
 def number_in(label: str) -> float:
     """Return the number that a label spells, or infinity, which sorts words after numbers.
 
-    A fraction is rounded to the digits that every way of saving it keeps.
+    A fraction is rounded to 7 digits, so that it is the same after being saved as a 32-bit float.
     """
     try:
         number = float(label.removesuffix("%").replace(",", "."))
@@ -119,7 +121,7 @@ def labels_of(numbers: Floats, text_of_row: Array, texts: Sequence[str]) -> Labe
     names += [str(value).removesuffix(".0") for value in values]
     if len(names) <= MOST_TEXTS:
         return _merge_spellings(codes, names)
-    # So many are times, which need no order and have no spellings.
+    # Only a column of times keeps this many texts. Times need no sorting, and have no spellings.
     is_missing = [bool(_MISSING.fullmatch(name)) for name in names]
     row_is_missing = np.array([*is_missing, True])[codes]
     return Labels(np.where(row_is_missing, GAP, codes), names)

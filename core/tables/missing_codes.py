@@ -21,7 +21,7 @@ _FEWEST_ORDINARY = 3
 _FAR = 2
 # A negative code that occurs more than once need lie only this far beyond them.
 _FAR_IF_REPEATED = 0.3
-# A lone 999 must also be this many times the greatest ordinary value.
+# A 999 that occurs only once must also be this many times the greatest ordinary value.
 _LONE_FACTOR = 20
 
 
@@ -31,12 +31,13 @@ def _is_code(number: float, is_repeated: bool, ordinary: Floats, in_new_rows: bo
     high = ordinary.max()
     if number < 0:
         margin = _FAR_IF_REPEATED if is_repeated else _FAR
+        # Among values that are never negative, any negative code is out of place.
         return bool(low >= 0 or number < low - margin * (high - low))
     if number <= high + _FAR * (high - low):
         return False
     if is_repeated:
         return True
-    # A lone 999 may well end a series of doses, or be asked for beyond the data.
+    # A lone 999 may well end a series of doses, or be a new point at which to predict.
     return not in_new_rows and "999" in str(number) and bool(number > _LONE_FACTOR * high)
 
 

@@ -14,7 +14,7 @@ from mwm.core.machine.operators import OPCODES
 _C_WORDS = """auto bool case char const default do double enum extern false float goto inline int
 long register restrict short signed sizeof static struct switch true typedef union unsigned void
 volatile asm typeof fabs linux unix errno NAN INFINITY NULL HUGE HUGE_VAL M_E M_PI M_LN2 M_SQRT2"""
-# A record that has one of these as a name is refused, so the set cannot grow.
+# A record with one of these as a variable is refused, so adding one could lock out old records.
 _KEYWORDS = {*keyword.kwlist, *_C_WORDS.split(), "np", "pi", "predict"}
 # A new name also avoids the functions that formulas and exported code call.
 _RESERVED = {*_KEYWORDS, *OPCODES, "soft_assign"}

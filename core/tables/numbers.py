@@ -28,6 +28,7 @@ _FORTRAN_EXPONENT = re.compile(r"(?<=\d)[dD](?=[-+]\d)|(?<=\.\d)[dD]|(?<=\d\d\d)
 def _grammar(decimal: str, thousands: str) -> re.Pattern[str]:
     """Return the pattern of a number that has this decimal sign and this mark for thousands."""
     in_threes = rf"[1-9]\d{{0,2}}(?:[{thousands} ]\d{{3}})+"
+    # Indian numbers have pairs of digits before the last three, as in 12,34,567.
     in_lakhs = rf"[1-9]\d?(?:[{thousands}]\d\d)+[{thousands}]\d{{3}}"
     digits = rf"(?:{in_threes}|{in_lakhs}|\d+)(?:[{decimal}]\d*)?|[{decimal}]\d+"
     return re.compile(rf"[-+]?(?:{digits})(?:[eE][-+]?\d+)?")
@@ -76,11 +77,11 @@ def read_number(cell: str) -> Reading:
         return Reading()
     if len(values) == 1:
         (sign,) = values
-    else:
+    else:  # Both signs read `12`, which has no mark, and `1,234`, whose mark is taken as decimal.
         sign = next((sign for sign in values if sign in text), "")
     value = values[sign or "."]
     doubtful = len(set(values.values())) > 1
-    if is_percentage:  # which is taken as a fraction, and raises no doubt
+    if is_percentage:  # `1,234%` is taken as 1.234%, and is no evidence for the decimal sign
         return Reading(value / 100, "" if doubtful else sign)
     return Reading(value, sign, doubtful)
 

@@ -25,7 +25,8 @@ Grid = list[list[Any]]
 def cell_text(cell: Any) -> str:
     """Return a cell as text. A float keeps every digit, and is written without a decimal sign.
 
-    So it cannot be doubtful, and it says nothing about the decimal sign of cells that were text.
+    So 1.234 becomes `12340000000000000e-16`. That cannot be mistaken for thousands, and it says
+    nothing about the decimal sign of the cells that were text.
     """
     if type(cell) is not float:
         return str(cell)

@@ -69,14 +69,16 @@ def _has_ditto_mark(line: str, separator: str) -> bool:
 def _long_row(first: str, later: Iterable[str], separator: str, width: int) -> _LongRow | None:
     """Join a line that leaves a quotation mark open with the lines up to the one that closes it.
 
-    Return None if the mark seems to be stray. Lines that are whole rows by themselves suggest so.
+    Return None if the mark seems to be stray, which is likely if the lines are whole rows by
+    themselves. A whole row has `width` cells.
     """
     text = first
     saw_whole_row = len(split_line(first, separator)) == width
     for further_lines, line in enumerate(later, 1):
         text += f"\n{line}"
         if len(split_line(line, separator)) == width:
-            # Two lines of which the first opens a text and the second ends one are plain CSV.
+            # Two whole rows suggest a stray mark. The exception is a pair of adjacent lines such as
+            # `1,"cold` and `windy",2`, which is proper CSV unless a mark is a cell by itself.
             has_ditto = _has_ditto_mark(first, separator) or _has_ditto_mark(line, separator)
             if saw_whole_row and (further_lines > 1 or has_ditto):
                 return None
@@ -113,7 +115,7 @@ def split_lines(lines: Iterator[str], separator: str, width: int) -> Iterator[Ro
 
         cells = cells or split_line(line, separator)
         if len(cells) != width:
-            # Two ditto marks look like the quotation marks around one cell.
+            # Two ditto marks, as in `1,",",4`, look like the quotation marks around one cell.
             unquoted = _split_ignoring_quotes(line, separator)
             if len(unquoted) == width:
                 cells = unquoted

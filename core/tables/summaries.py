@@ -2,7 +2,7 @@
 
 A word such as `Total` makes a row a suspect. But `N`, `Se` and `Max` are also ordinary labels, so
 a suspect is usually left out only if its numbers are indeed that statistic of the rows above it.
-The foot of a table is the unbroken run of suspects at its end.
+The *foot* of a table is the unbroken stretch of suspects at its end.
 """
 
 import re
@@ -23,29 +23,30 @@ _STATISTICS: dict[str, Statistic] = {
     r"means?|averages?|avg|mittel(wert)?|moyenne|media|promedio|all|overall": np.mean,
     r"median": np.median,
     r"st(an)?d(ard)?[. ]*(dev(iation)?|err(or)?)?|stdev|s\.?d": lambda values: values.std(ddof=1),
-    # These mostly follow another summary, and are recognised by that.
+    # Only `range` is truly this function. The others are recognised by following another summary.
     r"sem?|cv|rsd|var(iance)?|range": np.ptp,
     r"min(imum)?": np.min,
     r"max(imum)?": np.max,
     r"count|n": len,
 }
 _STATISTIC_WORD = re.compile(rf"\b(?:{'|'.join(_STATISTICS)})\b")
-# At the foot, these need no support from their numbers, which may be out of date.
+# At the foot, these labels make a summary whatever its numbers are, which may be out of date.
 _UNMISTAKABLE = {"total", "totals", "grand total", "sum", "mean"}
-# Such a label is believed only below this many rows.
+# An unmistakable label counts only if at least this many rows stand above it.
 _FEWEST_ROWS_ABOVE = 3
 # A longer text is a remark, and no label.
 _LONGEST_LABEL = 39
 # A row's numbers may miss the statistic by this share of it.
 _TOLERANCE = 0.01
-# Suspects are the ordinary values of a column of text if they outnumber half of the rows by more
-# than the margin, or if they pass the limit.
+# Very many suspects are ordinary labels, as in a column of `min` and `max`. That is assumed if they
+# exceed half of the rows by more than `_SUSPECT_MARGIN`, or if they exceed `_MOST_SUSPECTS`.
 _SUSPECT_MARGIN = 3
 _MOST_SUSPECTS = 2000
-# A block of statistics is looked for in so many last rows, and has at least so many known ones.
+# A block of statistics is looked for in this many last rows.
 _BLOCK_ROWS = 10
+# At least this many of the block's rows must already be known as summaries.
 _FEWEST_IN_BLOCK = 3
-# A total without a label must sum at least so many rows, to this relative precision.
+# A total without a label must sum at least this many rows, to the relative precision below.
 _FEWEST_SUMMED = 5
 _SUM_PRECISION = 1e-6
 
@@ -108,7 +109,7 @@ def _labelled_summaries(suspects: dict[int, str], columns: Sequence[Floats]) -> 
 
 
 def _fill_final_block(is_summary: Array) -> None:
-    """Mark the unknown rows within a last block of statistics, such as the quartiles of pandas."""
+    """Mark the rows between the last summaries too, such as pandas' `25%` after `min`."""
     summaries = np.flatnonzero(is_summary)
     if len(summaries) < _FEWEST_IN_BLOCK or not is_summary[-1]:
         return
@@ -132,7 +133,7 @@ def _ends_in_unlabelled_total(columns: Sequence[Floats]) -> bool:
         shares.append(shares_of_total)
     if len(shares) < 2:
         return False
-    # Columns in proportion to each other are only one witness, and 1, 2, 3, 4, 10 may be chance.
+    # One column may end in its sum by chance, and then so does any column in proportion to it.
     return not np.allclose(shares, shares[0], _TOLERANCE, equal_nan=True)
 
 

@@ -35,7 +35,7 @@ def _ranges(numbers: list[int]) -> list[range]:
 
 
 def lines_text(lines: Iterable[int], most: int = _MOST_RANGES, word: str = "line") -> str:
-    """Return a text such as `lines 2 to 5, 9`, with at most so many ranges."""
+    """Return a text such as `lines 2 to 5, 9`, with at most `most` ranges."""
     numbers = sorted(lines)
     ranges = _ranges(numbers)
     listed = [f"{run[0]} to {run[-1]}" if len(run) > 1 else f"{run[0]}" for run in ranges[:most]]
@@ -77,8 +77,8 @@ class Table:
     # A bare table comes from a plain array, whose columns are known by their places. Its numbers
     # are taken as they are: every column is an input, and no value is a code or a summary.
     is_bare: bool = False
-    # These help to settle the decimal sign: the sign between a file's cells, and the decimal sign
-    # that is known from elsewhere, such as the table that was fitted before.
+    # The next two help to settle the decimal sign. They are the sign between a file's cells, and a
+    # decimal sign that is known from elsewhere, such as the table that was fitted before.
     separator: str = ""
     expected_decimal: str = ""
     uncomputed: frozenset[int] = frozenset()  # columns of formulas without stored values
@@ -116,6 +116,7 @@ class Table:
 
     def find(self, title: str) -> int:
         """Return the index of the column that the user means, or raise a `UserError`."""
+        # A frame's heading `Unnamed: 0` has the title `column1`, and may be named by either.
         if title and title in self.headings and title not in self.titles:
             return self.headings.index(title)
         return find_title(title, self.titles, self.name)
@@ -127,7 +128,7 @@ class Table:
         """Say what a column is if it is not one of numbers, or else return an empty text."""
         column = self.columns[index]
         number_count = np.count_nonzero(~np.isnan(column.values))
-        if column.word_count and column.only_wells:
+        if column.word_count and column.only_wells:  # wells of a plate, such as 3D1 and 1E1
             return "labels"
         if column.word_count > number_count:
             return "text"
@@ -141,7 +142,10 @@ class Table:
         return not self.why_no_numbers(index)
 
     def decimal_sign(self, index: int) -> str:
-        """Return a column's decimal sign, which is empty if it shows none. Ask if it is unclear."""
+        """Return a column's decimal sign, which is empty if it shows none.
+
+        If a cell such as `1,234` leaves it unclear, a `UserError` asks the user to state it.
+        """
         column = self.columns[index]
         doubt = column.first_doubt
         signs_elsewhere = set(self.expected_decimal)
@@ -187,7 +191,7 @@ class Table:
         """Return a column as labels, or None if it has far too many different texts."""
         column = self.columns[index]
         if column.verbatim or not self.has_numbers(index):
-            labels = column.labels(column.values)  # its decimal sign is not worth a question
+            labels = column.labels(column.values)  # which never asks the user for the decimal sign
         else:
             labels = column.labels(self._numbers_with_summaries(index))
         return None if labels is None else labels.select(self._data_rows)

@@ -1,6 +1,6 @@
 """This module reads dates and times as seconds.
 
-An order says how a column's texts are read. `clock` is a time of day or a duration, counted from
+An *order* says how a column's texts are read. `clock` is a time of day or a duration, counted from
 0:00. The others are dates, counted from 1970, and say where the day, month and year stand in one
 such as 01/02/03. A date that cannot be mistaken, such as 2026-01-31, is read in all three.
 """
@@ -53,7 +53,7 @@ _START_OF_TIME = re.compile(
 _WEEKDAY_OR_UTC = re.compile(
     r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*,? | (?:utc|gmt)$", re.IGNORECASE
 )
-# Whatever parts a date is turned into a slash before these formats are tried.
+# The signs between a date's parts become slashes before these formats are tried.
 _FORMATS_OF_ANY_ORDER = [
     *("%Y/%m/%d", "%Y%m%d", "%Y/%m"),
     *("%d/%b/%Y", "%d/%B/%Y", "%d/%b/%y", "%b/%d/%Y", "%B/%d/%Y"),
@@ -69,10 +69,10 @@ _LAST_YEAR = 2045
 # A number such as 20240115 may be a date if it lies between the years 1900 and 2100.
 _EARLIEST_NUMBER = 1900_00_00
 _LATEST_NUMBER = 2100_00_00
-# A column's order is judged on about so many texts, and must read more than this share of them.
+# A column's order is chosen on about this many texts, and must read more than the share below.
 _TEXTS_SAMPLED = 2000
 _SHARE_READ = 0.9
-# So many first texts tell whether the dates are written with dots.
+# This many first texts tell whether the dates are written with dots.
 _FIRST_TEXTS = 5
 
 
@@ -164,7 +164,8 @@ def possible_orders(texts: Sequence[str]) -> list[Order]:
     """
     sample = texts[:: max(len(texts) // _TEXTS_SAMPLED, 1)]
     seconds = {order: seconds_of(sample, order) for order in _ORDERS}
-    if not re.match(r"\d\d-\d\d-\d\d\b", sample[0]):  # a short year comes first only in this style
+    # A year of two digits is taken to come first only in the style `26-01-31`.
+    if not re.match(r"\d\d-\d\d-\d\d\b", sample[0]):
         del seconds["ymd"]
     counts = {order: np.count_nonzero(~np.isnan(read)) for order, read in seconds.items()}
     most = max(counts.values())

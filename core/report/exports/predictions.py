@@ -70,6 +70,8 @@ def _read_rows(
         group_title=problem.groups.title,
     )
     notes.extend(table.notes())
+    if not len(table.lines):
+        raise UserError(" ".join([f"{table.name} has no rows to predict for.", *table.notes()]))
     inputs = {index: match_input(table, problem, index, notes) for index in used}
     targets = _optional_numbers(table, [problem.title, problem.target], notes, problem.targets)
     fitted_weighting = problem.weights if problem.sigmas is None else problem.sigmas
@@ -160,7 +162,7 @@ def _weights(problem: Problem, rows: _NewRows) -> Floats:
 
 
 def _score(problem: Problem, rows: _NewRows, results: Columns) -> str | None:
-    """Say how well the predictions match the table's targets, or return None if none can tell."""
+    """Say how well the predictions match the table's targets, or return None without any."""
     targets = rows.targets
     if targets is None:
         return None
@@ -168,7 +170,7 @@ def _score(problem: Problem, rows: _NewRows, results: Columns) -> str | None:
     scored = ~np.isnan(targets + weights) & np.isfinite(results["prediction"])
     if not scored.any():
         return None
-    # The predictions travel as the test's only input, so that they stay with their rows.
+    # `testing` may drop rows. The predictions pose as the only input, so that they are dropped too.
     test = as_test(problem, results["prediction"][None, scored], targets[scored], weights[scored])
     test = replace(test, codings={}).testing(problem, ())
     if not test.row_count:
