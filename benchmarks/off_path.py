@@ -55,14 +55,15 @@ def executed(path, run):
     """Live lines of the offspring that were run. A copy of its parent reuses that one's error."""
     with Record(path) as record:
         (arm,), total = record.snapshot().arms, 0
-        for found in populations(record, arm, run, range(1, record.last + 1)):
+        for population in populations(record, arm, run, range(1, record.last + 1)):
             new = [
-                born == found.generation and (parent is None or parent[0] != genome)
-                for genome, parent, born, *_ in found.individuals
+                member.born == population.generation
+                and (member.parent is None or member.parent.genome != member.genome)
+                for member in population.individuals
             ]
             # Those that were replaced within their generation are taken to be like the rest.
-            born = sum(each[2] == found.generation for each in found.individuals)
-            total += found.effective_lengths[new].sum() * len(new) / born
+            born = sum(member.born == population.generation for member in population.individuals)
+            total += population.effective_lengths[new].sum() * len(new) / born
     return total
 
 

@@ -38,9 +38,9 @@ def overheads(preset, threads):
         driver, recorder = sessions.start(Setup.prepare(load(preset)), Path(folder, "a"), threads)
         save, saving = recorder.save, []
 
-        def timed_save():
+        def timed_save(patiently=True):
             began = time.perf_counter()
-            save()
+            save(patiently)
             saving.append(time.perf_counter() - began)
 
         recorder.save, started = timed_save, time.perf_counter()

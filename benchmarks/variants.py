@@ -45,7 +45,7 @@ def errors_by_arm(preset, clean):
 
 
 def against(errors, other):
-    a12 = statistics.rank_sum(errors, other)[1]
+    a12 = statistics.rank_sum(errors, other).effect
     return (
         f"{'better' if a12.low > 0.5 else 'worse' if a12.high < 0.5 else 'no different'}: "
         f"{a12.text('.2f')}"

@@ -2,7 +2,8 @@
 
 A generation costs different arms different amounts, and some arms have run for longer than others.
 So this file finds the greatest budget that all arms have had, and reads each arm from its record as
-it was then. All evaluations here are those of one run: the run of the arm that has had the most.
+it was then. Budgets are for one run, and what an arm has *spent* is the most evaluations that any
+of its runs has had.
 """
 
 import math
@@ -40,7 +41,7 @@ def _greatest_budget_covered(arm: ArmSnapshot) -> float:
     solved = arm.figures["solved"]
     if solved.all() and search_of(arm.settings).stops_when_solved:
         return math.inf
-    if arm.settings.spending:
+    if arm.settings.spending:  # the fixed costs of the first generation and of each later one
         _, cost_of_generation = arm.settings.spending
         return arm.spent + cost_of_generation - 1
 
@@ -72,7 +73,7 @@ def last_active(record: Record, arm: ArmSnapshot) -> int:
 
     After that generation the arm only repeats its figures while others go on, so its charts end.
     """
-    own_record, _ = record.origin(arm.index)
+    own_record = record.origin(arm.index).record  # `record` may show several files as one
     if not arm.settings.has_spent(arm.figures, own_record.plan().evaluations):
         return arm.generation
 

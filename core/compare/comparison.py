@@ -2,7 +2,7 @@
 
 A standing describes one arm, and a contrast compares two. Each run counts as one observation: the
 error of its best program. That is the training error, or with `on_test` the test error of an arm
-that a `Tester` has tested.
+that a `Tester` has scored on the test points. An estimate is a value with its 95% interval.
 """
 
 import math
@@ -26,7 +26,7 @@ class Standing(NamedTuple):
     arm: ArmSnapshot
     solved: Estimate  # the share of its runs
     median: Estimate  # of its runs' best errors
-    expected_evaluations: float  # until a run solves the training points
+    expected_evaluations: float  # until a run solves the training points; infinite if none has
 
 
 class Contrast(NamedTuple):

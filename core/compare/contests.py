@@ -2,7 +2,8 @@
 
 A contest is all the arms that face one target, from one record or from several. Each arm is an
 entry in it. An entry's method is its name without the target's, such as "soft" for "soft nguyen-7",
-so that one method can be followed across the contests.
+so that one method can be followed across the contests. An arm is *steered* if the user changed it
+while it ran, and its names then say so.
 """
 
 import itertools
@@ -64,8 +65,9 @@ class Entry:
         )
 
     def tester(self) -> Callable[[ArmSnapshot], ArmSnapshot]:
-        """Return a new `Tester`, which reports a genome that it cannot read as a damaged record."""
-        return reading(self.record.path)(Tester(self.record.setup))
+        """Return a new function that fills in an arm's errors on the test points."""
+        reporting_damage = reading(self.record.path)  # an unreadable genome becomes a UserError
+        return reporting_damage(Tester(self.record.setup))
 
 
 class _AtEqualBudget(NamedTuple):
@@ -92,7 +94,11 @@ class Contest:
 
     @property
     def compared(self) -> list[Entry]:
-        """Return the entries with independent runs, as they were at an equal budget, and tested."""
+        """Return the entries with independent runs, as they were at an equal budget.
+
+        Their arms have test errors if the target has test points. An arm is left out if its first
+        generation already cost more than the budget.
+        """
         return self._at_equal_budget.entries
 
     @property
@@ -115,7 +121,7 @@ class Contest:
 
     @property
     def pairs(self) -> list[tuple[Entry, Entry]]:
-        """Return the pairs of `compared` entries that are tested against each other."""
+        """Return the pairs of `compared` entries whose difference gets a statistical test."""
         if len(self.compared) <= _MOST_ARMS_FOR_ALL_PAIRS:
             pairs = list(itertools.combinations(self.compared, 2))
         else:
@@ -165,6 +171,7 @@ def contests(records: Sequence[Record]) -> list[Contest]:
 
 
 def _entries_by_target(records: Sequence[Record]) -> list[list[Entry]]:
+    """Put arms together, also from different records, if their errors can be compared."""
     entries: dict[Hashable, list[Entry]] = {}
     for record in records:
         for target, arms in by_target(record.setup, record.snapshot().arms).items():

@@ -3,6 +3,10 @@
 No record stores these errors. They are worked out on demand from the champions, which are the
 runs' best programs and which a record does keep. So they cannot steer a search, they cost a search
 nothing, and records of any release have them.
+
+A tested arm has `test`: a copy of its figures, in which "best" and "solved" are for the test
+points. "best" is NaN if no test point can be scored. A fit's runs are not independent but share one
+recommended formula, so they all get that formula's score.
 """
 
 import operator
@@ -27,7 +31,7 @@ T = TypeVar("T")
 # frames. The generator's return value is the result.
 Steps = Generator[None, None, T]
 
-# One step makes at most about so many predictions, and decodes about so many bytes of genomes.
+# This bounds both the predictions that one step makes, and the bytes of genomes that it decodes.
 _STEP_SIZE = 1 << 16
 
 
@@ -57,7 +61,7 @@ class Tester:
         return _run_to_end(self.steps(arm))
 
     def steps(self, arm: ArmSnapshot) -> Steps[ArmSnapshot]:
-        """Do what a call does, a little at a time."""
+        """Fill in the arm's `test` as `__call__` does, but a little at a time."""
         test = self.setup.test(arm.settings, arm.generation)
         if test is None:
             return arm
@@ -145,7 +149,7 @@ def series_of_tests(arms: Iterable[ArmSnapshot]) -> Array:
 
 
 def count_spiked(setup: Setup, arm: ArmSnapshot, runs: Sequence[int]) -> int:
-    """Count the runs whose champion has a spike between the training points."""
+    """Count the runs whose champion leaves the data's range between the training points."""
     return sum(_has_spike(setup, arm, run) for run in runs)
 
 

@@ -17,13 +17,13 @@ from mwm.core.arrays import Array, Floats
 # A difference is significant if its p is under this.
 ALPHA = 0.05
 
-# The permutation test for equal spread shuffles the runs so many times. With the observed order
+# The permutation test for equal spread shuffles the runs this many times. With the observed order
 # that makes 1,000, so its least p is 0.001.
 SHUFFLES = 999
-# To bound its time and memory it takes so many runs of an arm, and does so many shuffles at once.
+# These two bound that test's time and memory.
 _MOST_SHUFFLED_RUNS = 5000
 _SHUFFLES_AT_ONCE = 50
-# Once so many shuffles have matched the observed statistic, p is clearly large and the test stops
+# Once this many shuffles have matched the observed statistic, p is clearly large and the test stops
 # (Besag and Clifford 1991).
 _ENOUGH_MATCHES = 30
 # A shuffle that falls short of the observed statistic by this share, through rounding, matches it.
@@ -31,7 +31,8 @@ _TIE_TOLERANCE = 1e-9
 # This is added to a variance, which is 0 when all runs are tied.
 _LEAST_VARIANCE = 1e-12
 
-# On fewer runs that are solved or not, Welch's test finds differences that are not there.
+# On smaller samples of 0s and 1s, such as runs solved, Welch's test finds differences that are not
+# there. So it then gives p = 1 and an interval without ends.
 _FEWEST_RUNS_FOR_WELCH = 10
 
 # Errors are clipped to this range where 0 or infinity would make NaN.
@@ -204,6 +205,7 @@ def expected_evaluations(figures: Array) -> float:
 
     That is all that the runs spent until they were solved or ended, over the number solved.
     """
+    # "solved_after" is a run's evaluations when it was solved, and is 0 if that is not known.
     solved = figures["solved"] & (figures["solved_after"] > 0)
     if not solved.any():
         return math.inf

@@ -1,4 +1,7 @@
-"""Find the arm that has the best program. Errors on different targets do not compare."""
+"""Find the arm that has the best program on a target, which is that target's *leader*.
+
+Errors on different targets do not compare, so an experiment has one leader for each target.
+"""
 
 from collections.abc import Iterable
 from dataclasses import replace
@@ -8,7 +11,7 @@ from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.model.lookup import best_model
 
-# An error message names at most so many arms.
+# An error message names at most this many arms.
 _MOST_NAMED = 20
 
 
@@ -31,7 +34,7 @@ def by_target(setup: Setup, arms: Iterable[ArmSnapshot]) -> dict[str, list[ArmSn
 
 
 def _leader(setup: Setup, arms: list[ArmSnapshot]) -> ArmSnapshot:
-    if len(arms) == 1:  # working out its error may take a while
+    if len(arms) == 1:  # this spares `error_of`, which may predict every row of a large table
         return arms[0]
     return min(arms, key=lambda arm: error_of(setup, arm))
 

@@ -1,4 +1,7 @@
-"""Make the `Model` of a program that an experiment has found, or that a user has typed."""
+"""Make the `Model` of a program that an experiment has found, or that a user has typed.
+
+Where a function takes `stated`, that is the number of one of the user's own models, from 1.
+"""
 
 from dataclasses import replace
 from typing import Any
@@ -22,6 +25,8 @@ from mwm.core.settings.schema import fold_name
 def model_at(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: int) -> Model:
     """Make a candidate's model, on the problem that its arm faced in a generation."""
     problem = setup.problem(arm, generation)
+    # Only a fit's candidates say which loss they were found under. Other searches cannot choose a
+    # loss, and take `auto` to mean least squares.
     loss = candidate.loss or (ADDITIVE.name if problem.loss == AUTO else problem.loss)
     return Model(
         setup.program(arm, candidate, generation),
@@ -33,6 +38,7 @@ def model_at(setup: Setup, arm: ArmSettings, candidate: Candidate, generation: i
 
 
 def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
+    """Make a candidate's model, in the generation of the arm's snapshot."""
     return model_at(setup, arm.settings, candidate, arm.generation)
 
 
@@ -57,17 +63,21 @@ def typed_model(text: str, arm: ArmSettings | None, problem: Problem) -> Model:
 
 
 def _cross_validated_error(model: Model, of_fold: dict[int, Model]) -> float:
-    """Score each row by the model of the search that has not seen the row's fold."""
+    """Score each row by `of_fold[fold]`, the model that was found without that row's fold.
+
+    A row is not scored if it lacks an input, or needs a constant that the other folds leave
+    undetermined, as when its whole group lies in one fold.
+    """
     problem = model.problem
     predictions = np.empty(problem.row_count)
     is_scored = np.ones(problem.row_count, bool)
-    for fold, unseeing in of_fold.items():
+    for fold, fold_model in of_fold.items():
         in_fold = problem.in_fold(fold, len(of_fold))
         inputs = problem.inputs[:, in_fold]
-        predictions[in_fold] = unseeing.program.predict(inputs)
-        is_scored[in_fold] = problem.present(unseeing.program.used)[in_fold]
-        if unseeing.fit:
-            is_scored[in_fold] &= unseeing.fit.determines(inputs)
+        predictions[in_fold] = fold_model.program.predict(inputs)
+        is_scored[in_fold] = problem.present(fold_model.program.used)[in_fold]
+        if fold_model.fit:
+            is_scored[in_fold] &= fold_model.fit.determines(inputs)
     # Only the model's own outliers are spared. Trimming anew would hide the worst predictions.
     rows = model.rows
     is_outlier = rows.outliers(model.program.predict(rows.inputs))
@@ -93,6 +103,6 @@ def validated_model(
     if not folds or len(fold_arms) < folds:
         return model
     if stated and any(len(other.models) < stated for other in fold_arms):
-        return model  # it was typed into this arm alone
+        return model  # the model was typed in the monitor, and the folds' arms lack it
     of_fold = {other.settings.fold: best_model(setup, other, stated=stated) for other in fold_arms}
     return replace(model, cross_validated=_cross_validated_error(model, of_fold))

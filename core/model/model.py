@@ -2,6 +2,9 @@
 
 It gives the program's one size, error and text, wherever they are shown, and it predicts.
 `lookup.py` makes models from an experiment's results. docs/python.md describes the public names.
+
+A *gap* is a missing input, which is NaN. A *spike* is a place between the rows where the model's
+curve leaves the range of the data. An *outlier* is a row that a robust loss leaves out.
 """
 
 from __future__ import annotations
@@ -29,7 +32,8 @@ from mwm.core.problems.points import Points, inputs_for
 from mwm.core.problems.problem import Problem
 from mwm.core.search.results import Candidate
 
-# An exact formula's constants are fitted, so on test points it may miss by this many times more.
+# An exact formula's constants are fitted, so on test points its error may be this many times
+# the error that counts as exact on the training rows.
 _TEST_SLACK = 100
 
 
@@ -48,12 +52,14 @@ class _Score(NamedTuple):
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model:
+    """A model has a formula, errors on its own rows and on others, and predictions for new rows."""
+
     program: Program
     problem: Problem  # under the loss that `error` is in
     candidate: Candidate | None = None  # as its search reported it. A typed formula has none.
     test: Problem | None = None  # the test points
-    fit: FitResult | None = None  # if its constants were fitted
-    cross_validated: float | None = None  # the error on each fold, of a search without that fold
+    fit: FitResult | None = None  # None unless its constants were fitted
+    cross_validated: float | None = None  # its error in cross-validation, if there were folds
 
     def __getstate__(self) -> dict[str, Any]:
         """Leave out what is cached, some of which cannot be pickled."""
@@ -108,18 +114,22 @@ class Model:
         return self.fit.constants if self.fit else []
 
     def _group_number(self, label: Any) -> int:
+        """Give the index of the group with this label, which is read as `predict` would read it."""
         groups = self.problem.groups
-        for index in groups.inputs:
+        for index in groups.inputs:  # there is one such input with `--by`, and none without
             number = inputs_for(self.problem, [index], {groups.title: label})[index].item()
             if not math.isnan(number):
                 return int(number)
         raise unknown("group", str(label), filter(None, groups.labels))
 
     def sympy(self, named: bool = False, group: Any = None) -> Any:
-        """Give it to SymPy. A constant is a symbol if `named`, or if it needs a missing `group`."""
+        """Return the formula as a SymPy expression, with the values of the group labelled `group`.
+
+        With `named` all constants are symbols. So are those that differ by group, if none is given.
+        """
         from mwm.core.formula.symbolic import expression  # SymPy is slow to load
 
-        if self.text.exact().steps:
+        if self.text.exact().steps:  # only a longer formula is written in several steps
             raise UserError(f"SymPy is given formulas of at most {ONE_LINE} operations.")
         if self.fit is None:
             return expression(from_program(self.program), self.variables)
@@ -155,10 +165,12 @@ class Model:
 
     @property
     def error(self) -> float:
+        """Give the error on `rows`. It is infinite if no row has all the inputs that are read."""
         return self._score.error
 
     @property
     def r_squared(self) -> float | None:
+        """Give R² on `rows` without the outliers, or None where it is undefined."""
         return self._score.r_squared
 
     @cached_property
@@ -175,6 +187,7 @@ class Model:
 
     @cached_property
     def tested(self) -> TestScore:
+        """Score it on those test points that have every input that the program reads."""
         rows = self.test.testing(self.problem, self.program.used) if self.test else None
         if rows is None or not rows.row_count:
             return TestScore(rows=0, error=None, is_solved=False)
@@ -194,12 +207,15 @@ class Model:
             return self.cross_validated
         if self.test_error is not None:
             return self.test_error
+        # The search holds out some rows of a large table. A formula from release 0.1 has no `fit`,
+        # and its held-out rows do not count, since they took part in choosing it.
         return self.candidate.held_out if self.candidate and self.fit else None
 
     @cached_property
     def scan(self) -> Scan:
         """Look between the rows for spikes. With one input, even a constant's curve is wanted."""
         along = [0] if len(self.variables) == 1 else self.program.used
+        # A program has a `lookup` if its constants differ by group, and then a curve for each.
         scanner = scan_groups if self.program.lookup else scan
         return scanner(self.program.predict, self.rows, along)
 

@@ -19,8 +19,8 @@ from mwm.core.problems.problem import Problem
 COST = 1.005
 # These are the numbers of significant digits that are tried for all numbers alike.
 _DIGITS = (4, 5, 6, 8, 11)
-# Fitted numbers are first rounded by their standard errors. They get at least two digits, and in
-# each try at most so many.
+# Fitted numbers are first rounded by their standard errors. They get at least the first number of
+# significant digits, and the tuple gives the most that they get in each try.
 _FEWEST_DIGITS = 2
 _MOST_DIGITS_BY_ERROR = (5, 6, 8, 11)
 
@@ -30,19 +30,23 @@ def _to_digits(value: float, digits: int) -> float:
 
 
 def to_digits(graph: Node, digits: int) -> Node:
-    """Round every number of a graph to so many significant digits."""
+    """Round every number of a graph to a number of significant digits."""
     numbers = (node for node in in_order(graph) if node.op == CONSTANT)
     return replaced(graph, {node: constant(_to_digits(node.value, digits)) for node in numbers})
 
 
 def _by_standard_errors(fit: FitResult) -> Iterator[Node]:
-    """Round each value at the first digit of its standard error, and then ever further after it."""
+    """Round each value at the first digit of its standard error, and then ever further after it.
+
+    So 3.14159 ± 0.02 becomes 3.14, then 3.142, and so on.
+    """
     # Only a fit whose groups share everything is rounded, so the first group stands for all.
     values = fit.form.values[0].tolist()
     errors = fit.uncertainty.errors[0].tolist()
     for further_digits, most_digits in enumerate(_MOST_DIGITS_BY_ERROR):
         short_values = []
         for value, error in zip(values, errors, strict=True):
+            # Places are powers of ten, and `last_place` is that of the error's second digit.
             place_of_error = last_place(value, min(error, abs(value))) + 1
             digits = decade(value) - place_of_error + 1 + further_digits
             short_values.append(_to_digits(value, min(max(digits, _FEWEST_DIGITS), most_digits)))

@@ -1,4 +1,18 @@
-"""The three ways in which a model is written: exactly, with named constants, and for reading."""
+"""Write a model's formula as text, for programs and for people.
+
+`ModelText` has four ways, which are shown here for a fitted line:
+
+- `exact` gives `2.0137265091*x + 0.9871130442`, which computes just what the program does.
+- `named` gives `c1*x + c2`, with the names of the fitted constants.
+- `in_notation` is for people, in a notation such as LaTeX. It gives `2.01*x + 0.99`, or else
+  names in place of numbers if `shows_names` is true.
+- `readable` is `in_notation` as plain text, except that a stated model appears as it was typed.
+  `Model.readable` makes an equation of that, by putting `y = ` before its result.
+
+A stated model is a list of clauses, such as `u = k*t; A*exp(-u); k ~ 0.5; A > 0`. Here `u = k*t` is
+a *step*, which names a part, and `A*exp(-u)` is the result. The last two clauses are *hints*: they
+give a constant a starting value or a bound, and are never shown with the formula.
+"""
 
 from functools import cached_property
 
@@ -10,12 +24,15 @@ from mwm.core.machine.program import Program
 from mwm.core.model.rounding import rounded, to_digits
 from mwm.core.problems.problem import SAMPLE_ROWS, Problem
 
-# Nobody reads a program of so many lines, so only the noise in its last digits is dropped.
-LONGEST_ROUNDED = 200
+# Nobody reads a program of this many lines or more, so no harmless rounding is searched for. Its
+# numbers only lose their last digits, as 0.30000000000000004 becomes 0.3.
+_LINES_OF_LONG_PROGRAMS = 200
 _DIGITS_OF_LONG_PROGRAMS = 15
 
 
 class ModelText:
+    """It writes one program. `fit` is None unless the program's constants were fitted."""
+
     def __init__(self, program: Program, problem: Problem, fit: FitResult | None) -> None:
         self._program = program
         self._problem = problem
@@ -27,41 +44,51 @@ class ModelText:
 
     @property
     def named(self) -> str:
-        """Write it with names in place of its fitted values. A stated model keeps its own words."""
+        """Write the formula with its constants' names. A stated model appears as it was typed."""
         if self._fit is None:
             return self.exact().text()
         form = self._fit.form
         if form.is_stated:
             return without_hints(form.text)
-        return write_graph(form.graph, (*self._problem.variables, *form.names), Notation()).text()
+        # A form's graph reads the inputs and then the constants, so their names come in that order.
+        # The constants are spelt as in `Model.constants`, since this text is shown beside those.
+        names = (*self._problem.variables, *form.names)
+        return write_graph(form.graph, names, Notation()).text()
 
     @property
     def shows_names(self) -> bool:
-        """Tell whether readers see its constants by their names, and not by their values."""
+        """Tell whether people are shown the constants' names, and not their values.
+
+        They are if the user has named the constants in a stated model, or if a constant differs
+        between groups and so has no one value.
+        """
         return self._fit is not None and self._fit.goes_by_names
 
     @cached_property
     def _rounded_graph(self) -> Node:
         graph = from_program(self._program)
-        if len(self._program.lines) >= LONGEST_ROUNDED:
+        if len(self._program.lines) >= _LINES_OF_LONG_PROGRAMS:
             return to_digits(graph, _DIGITS_OF_LONG_PROGRAMS)
         rows = self._problem.having(self._program.used).thinned(SAMPLE_ROWS)
         return rounded(graph, rows, self._fit)
 
-    def for_reading(self, notation: Notation) -> Formula:
-        """Write it with names, or else with numbers that are rounded as far as does no harm."""
+    def in_notation(self, notation: Notation) -> Formula:
+        """Write the formula with names, or with numbers that are rounded as far as does no harm."""
         if self._fit and self.shows_names:
+            # `fit.names` has the inputs and then the constants, like the names in `named`. But it
+            # respells any constant whose name Python, C or LaTeX would not accept.
             return write_graph(self._fit.form.graph, self._fit.names, notation)
         return write_graph(self._rounded_graph, self._problem.variables, notation)
 
     @cached_property
     def readable(self) -> Formula:
-        """Give `for_reading` as plain text, in which a stated model keeps its own words."""
+        """Write the formula for people as plain text. A stated model appears as it was typed."""
         if not (self._fit and self._fit.form.is_stated):
-            return self.for_reading(Notation())
-        *lines, result = self.named.split("; ")
+            return self.in_notation(Notation())
+        *step_clauses, result = self.named.split("; ")
         steps = []
-        for line in lines:
-            name, _, value = line.rpartition("=")
-            steps.append((name.strip(" :"), value.strip()))
+        for clause in step_clauses:  # such as "u = k*t" or "u := k*t"
+            name, _, expression = clause.rpartition("=")
+            steps.append((name.strip(" :"), expression.strip()))
+        # Only the words are the user's. The operators and their count stay those of the program.
         return self.exact()._replace(steps=steps, result=result)

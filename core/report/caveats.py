@@ -1,4 +1,8 @@
-"""What to know before quoting a fit's constants. Each check here yields a sentence or two."""
+"""What to know before quoting a fit's constants. Each check here yields a sentence or two.
+
+*Sigmas* are the standard deviations that the user gave for the rows, and the degrees of *freedom*
+are the rows less the constants. A *twin* is another set of values that gives the same curve.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -7,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mwm.core.arrays import Array
+from mwm.core.arrays import Array, Floats
 from mwm.core.fitting.likelihood import EXACT_ERROR
 from mwm.core.fitting.result import FitResult
 from mwm.core.fitting.twins import twins_of
@@ -15,20 +19,27 @@ from mwm.core.model.model import Model
 from mwm.core.problems.assembly import rows_text
 from mwm.core.report.curves import Curves
 
-# A sentence lists at most so many names, or so many ranges of lines.
+# A sentence lists at most this many names, and this many ranges of lines.
 _MOST_NAMES = 8
 _MOST_LINE_RANGES = 20
-# A smaller p is not spelt out. Above the second, the rows scatter suspiciously little.
+# A smaller p of the χ² test is not spelt out.
 _SMALLEST_P = 1e-6
+# Above this p, the rows scatter suspiciously little for their sigmas.
 _SUSPICIOUS_P = 0.999
 # Rows that are far from the curve are named only if they are at most this share of all.
 _MOST_FAR_ROWS = 0.05
-# Neighbouring residuals run in streaks past this correlation, if it is so many deviations from 0.
+# Residuals run in streaks if the correlation of neighbours is above the first number, and lies the
+# second number of standard deviations above 0.
 _STREAK_CORRELATION = 0.3
 _STREAK_DEVIATIONS = 3.0
+# In a twin, a constant has moved if it differs from its fitted value by more than the first share.
+# It has taken another constant's value if it is within the second share of that value.
+_MOVED_SHARE = 1e-6
+_SAME_VALUE_SHARE = 1e-5
 
 
 def is_exact(model: Model) -> bool:
+    """Tell whether the error is mere rounding, in proportion to the size of the targets."""
     return model.error <= EXACT_ERROR * model.problem.measure.unit(model.problem.unit)
 
 
@@ -47,12 +58,14 @@ def _listed(words: Sequence[str]) -> str:
 
 
 class _Marked(NamedTuple):
+    """These constants all get one warning, in the same groups."""
+
     names: list[str]
     where: str  # such as " in group A", or empty for all groups
 
 
 def _marked(fit: FitResult, marks: Array) -> Iterator[_Marked]:
-    """Turn marks, as [group, parameter], into the sets of constants that are marked together."""
+    """Yield each set of constants that some groups have marked, in booleans [group, parameter]."""
     for pattern in np.unique(marks[marks.any(axis=1)], axis=0):
         names = [fit.form.names[index] for index in np.flatnonzero(pattern)]
         groups = np.flatnonzero((marks == pattern).all(axis=1))
@@ -110,25 +123,40 @@ def _on_bounds(fit: FitResult) -> Iterator[str]:
         yield f"At a bound{where}: {_listed(names)}. The rows would have it go further."
 
 
+def _swapped_constants(values: Floats, twin: Floats, is_linear: Array) -> list[int]:
+    """List the constants that have each other's values in a twin.
+
+    `is_linear` marks the constants that the curve is linear in, such as `a` in `a*exp(k*x)`. Those
+    are never listed.
+    """
+    if (np.sign(twin) != np.sign(values)).any():
+        return []
+    # It is no news that the two whole terms of `a*exp(k*x) + b*exp(m*x)` can change places.
+    has_same_factors = np.allclose(
+        np.sort(twin[is_linear]), np.sort(values[is_linear]), rtol=_SAME_VALUE_SHARE, atol=0
+    )
+    if is_linear.sum() > 1 and has_same_factors:
+        return []
+    has_moved = ~np.isclose(twin, values, rtol=_MOVED_SHARE, atol=0) & ~is_linear
+    return [
+        index
+        for index in np.flatnonzero(has_moved).tolist()
+        if np.isclose(twin[index], values[has_moved], rtol=_SAME_VALUE_SHARE, atol=0).any()
+    ]
+
+
 def _on_exchanges(fit: FitResult) -> Iterator[str]:
-    """Warn of constants that can swap their values, as two rates can. The first group shows it."""
+    """Warn of constants that can swap their values. Only the first group is looked at.
+
+    An example is the rates k and m in `a*(exp(-k*t) - exp(-m*t))/(m - k)`.
+    """
     uncertainty = fit.uncertainty
     values = fit.form.values[0]
     rows = uncertainty.rows.in_group(0)
     if uncertainty.undetermined.any() or rows.row_count <= len(values):
         return
-    is_linear = uncertainty.slopes.linear
     for twin in twins_of(uncertainty.slopes, rows, values):
-        if (np.sign(twin) != np.sign(values)).any():
-            continue
-        # That two whole terms of one shape can change places is no news.
-        has_same_factors = np.allclose(
-            np.sort(twin[is_linear]), np.sort(values[is_linear]), 1e-5, 0
-        )
-        if is_linear.sum() > 1 and has_same_factors:
-            continue
-        moved = np.flatnonzero(~np.isclose(twin, values, 1e-6, 0) & ~is_linear)
-        swapped = [i for i in moved if np.isclose(twin[i], values[moved], 1e-5, 0).any()]
+        swapped = _swapped_constants(values, twin, uncertainty.slopes.linear)
         if len(swapped) > 1:
             names = _listed([fit.form.names[index] for index in swapped])
             yield f"{names} can change places with the same curve. A start or bounds choose."
@@ -136,7 +164,11 @@ def _on_exchanges(fit: FitResult) -> Iterator[str]:
 
 
 def _on_far_rows(model: Model, fit: FitResult) -> Iterator[str]:
-    """Name rows that a robust loss would leave out, where the user may not have thought of them."""
+    """Name the few rows that a robust loss would leave out.
+
+    That is done for a stated model that got least squares by default, unless its noise seems to
+    grow with the value. It is also done for any fit whose sigmas fail the χ² test.
+    """
     uncertainty = fit.uncertainty
     is_plain_default = model.stated and fit.is_least_squares_by_default and not uncertainty.growing
     doubts_sigmas = uncertainty.chi_squared and not uncertainty.trusts_sigmas
@@ -151,6 +183,7 @@ def _on_far_rows(model: Model, fit: FitResult) -> Iterator[str]:
 
 
 def _on_growing_noise(fit: FitResult) -> Iterator[str]:
+    """Say so if least squares was used, and yet the residuals grow with the predicted value."""
     noise = fit.uncertainty.growing
     if not (noise and fit.form.names):
         return

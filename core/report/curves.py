@@ -3,6 +3,10 @@
 The picture is drawn *along* one input, if the others only sort the rows into a few *series*, as
 groups and labels do. Each series then has a curve of its own. Otherwise there are no curves, and
 the targets are drawn against the predictions.
+
+A *band* is a curve's confidence interval. An input's *coding* says how it was made from a column
+that is not plain numbers: as a group's index, as a time, or as an *indicator*, which is 1 for one
+label and else 0.
 """
 
 from functools import cached_property
@@ -16,22 +20,24 @@ from mwm.core.model.model import Model
 from mwm.core.noise.kinds import PlottedResiduals
 from mwm.core.problems.problem import SHOWN_ROWS, Problem, evenly
 
-# Inputs other than the groups may make at most so many series, of so many rows on average.
+# Inputs other than the groups may make at most this many series, and those must have at least this
+# many rows on average.
 _MOST_SERIES = 12
 _FEWEST_ROWS_A_SERIES = 3
-# A large table is thinned, and up to so many of its outliers are shown besides.
+# A large table is thinned, and up to this many of its outliers are shown besides.
 _MOST_EXTRA_OUTLIERS = SHOWN_ROWS // 10
-# Values call for a logarithmic axis if they span this factor, or the second under relative noise,
-# and half of them lie within the lowest share of a plain axis.
+# Values call for a logarithmic axis if they span a large factor, which is smaller under relative
+# noise, and if half of them would crowd into the lowest _CROWDED_SHARE of a plain axis.
 _LOG_SPAN = 100
 _LOG_SPAN_IF_RELATIVE = 30
 _CROWDED_SHARE = 0.15
 # A logarithmic axis shows a value of 0 this factor before the least of the others.
 _ZERO_GAP = 10
-# A view past the ends adds this share of the range on each side, but at most this factor.
+# An axis that goes `beyond` the rows adds this share of their range on each side. A logarithmic
+# one adds at most _MOST_FACTOR_BEYOND.
 _BEYOND = 0.5
 _MOST_FACTOR_BEYOND = 100
-# Rows that no indicator marks are named by their labels, if those are at most so many.
+# A series in which every indicator is 0 is named like "a or b", or with more labels "other".
 _MOST_JOINED_LABELS = 2
 
 
@@ -43,11 +49,11 @@ class Series(NamedTuple):
 class Curve(NamedTuple):
     x: Floats
     y: Floats
-    band: Floats | None  # its low ends, and below those its high ends
+    band: Floats | None  # two rows: the low ends and the high ends
 
 
 class _Arrangement(NamedTuple):
-    along: int | None  # the input on the horizontal axis
+    along: int | None  # the input on the horizontal axis, or None for the predictions
     sorting_inputs: list[int]  # the inputs that tell the series apart
     series_of_row: Array
 
@@ -89,6 +95,7 @@ def _axis_input(rows: Problem, used: list[int]) -> int | None:
 
 
 def _arrange(rows: Problem, used: list[int]) -> _Arrangement:
+    """Choose the horizontal axis, and make a series of each combination of the other inputs."""
     along = _axis_input(rows, used)
     by_group = _Arrangement(along, list(rows.groups.inputs), rows.groups.of_row)
     others = sorted({*used, *rows.groups.inputs} - {along})
@@ -155,7 +162,10 @@ class Curves:
             self.x = np.maximum(self.x, self.zero)
 
     def span(self, x: Floats, beyond: bool = False) -> tuple[float, float]:
-        """Give the ends of the axis for these values. What is never negative stays so `beyond`."""
+        """Give the ends of an axis for these values, with room on each side if `beyond`.
+
+        That room stops at 0 if no value is negative.
+        """
         low = float(x.min())
         high = float(x.max())
         if not beyond:
@@ -168,19 +178,23 @@ class Curves:
         return max(low - margin, least), high + margin
 
     def _values_at(self, x: Floats) -> Floats:
-        """Turn places on the axis into values. They run evenly from 0 up to the least other one."""
+        """Turn places on the axis into values of the input.
+
+        They differ only on a logarithmic axis that shows a 0. If the least positive input is 1, the
+        places from 0.1 to 1 stand for the values from 0 to 1.
+        """
         if not self.zero:
             return x
         stretched = (x - self.zero) / (1 - 1 / _ZERO_GAP)
         return np.where(x < _ZERO_GAP * self.zero, stretched, x)
 
     def curve(self, series: Series, points: int, beyond: bool = False) -> Curve:
-        """Give a series' curve at so many points, over its own rows or `beyond` all rows."""
+        """Give a series' curve at a number of points, over its own rows or `beyond` all rows."""
         assert self.along is not None
         model = self.model
         spaced = np.geomspace if self.log_x else np.linspace
         x = spaced(*self.span(self.x if beyond else self.x[series.rows], beyond), points)
-        if len(self.series) == 1 and model.spikes:  # no even grid would hit them
+        if len(self.series) == 1 and model.spikes:  # an even grid would miss a narrow spike
             x = np.union1d(x, model.scan.x)
         inputs = np.repeat(self.rows.inputs[:, series.rows[:1]], len(x), axis=1)
         inputs[self.along] = self._values_at(x)

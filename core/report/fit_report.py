@@ -2,6 +2,11 @@
 
 So they say the same things in the same words, and differ only in layout. Each part is worked out
 when it is first asked for, because the pane needs only a few, and needs them quickly.
+
+A `FormulaReport` is about one formula. A `FitReport` has one for the *recommended* formula, which
+is the arm's best, and one for each stated model. Its *rivals* are the other found formulas whose
+description length is so close to the recommended one's that the rows cannot decide between them.
+A difference of n nats in description length means odds of eⁿ to 1.
 """
 
 import math
@@ -18,10 +23,10 @@ from mwm.core.model.model import Model
 from mwm.core.report.remarks import remarks_on
 from mwm.core.search.results import Candidate
 
-# This stands before the list of `FitReport.rivals`.
+# This sentence leads into the list of `FitReport.rivals`.
 RIVALS_LEAD = "The rows cannot tell the recommended formula from:"
-# Past a lead of so many nats the odds are over a million to 1, and are not spelt out.
-_LEAD_BY_FAR = 14
+# Past a difference of this many nats the odds are over a million to 1, and are not spelt out.
+_NATS_BY_FAR = 14
 # Before this generation, a search that has found nothing says little.
 _THOROUGH_GENERATION = 20
 
@@ -55,7 +60,11 @@ class FormulaReport:
 
     @property
     def constants_lead(self) -> str:
-        """If the formula is shown with numbers, say where its named constants stand in it."""
+        """Give the sentence that leads into the table of constants, or "" if none is needed.
+
+        A formula that is shown as `2.01*x + 0.99` needs one, to say that the table's c1 and c2 are
+        those of `c1*x + c2`.
+        """
         if self.model.text.shows_names or not self.model.constants:
             return ""
         return f"The constants are those of {self.model.named}."
@@ -67,7 +76,7 @@ class FormulaReport:
 
     @property
     def assumption(self) -> str:
-        """Say what the uncertainty of its constants rests on, if it has any."""
+        """Give the warning that intervals assume the form to be right, or "" without constants."""
         return ASSUMPTION if self.model.constants else ""
 
 
@@ -77,14 +86,16 @@ def _nats(candidate: Candidate) -> float:
 
 
 def _odds(winner: Candidate, loser: Candidate) -> str:
-    lead = _nats(loser) - _nats(winner)
-    if not lead <= _LEAD_BY_FAR:
+    """Say in words how strongly the rows favour the winner."""
+    difference = _nats(loser) - _nats(winner)
+    if not difference <= _NATS_BY_FAR:  # it is NaN if both lengths are infinite
         return "by far"
-    to_one_digit = float(f"{math.exp(lead):.1g}")
+    to_one_digit = float(f"{math.exp(difference):.1g}")
     return f"at odds of about {to_one_digit:,.0f} to 1"
 
 
-def _can_be_told(better: Candidate, worse: Candidate) -> bool:
+def _is_clearly_better(better: Candidate, worse: Candidate) -> bool:
+    """Tell whether the description lengths differ enough for the rows to decide between the two."""
     return _nats(worse) >= _nats(better) + RIVALRY
 
 
@@ -136,7 +147,7 @@ class FitReport:
         """List the other found formulas that the rows support about as well, the best first."""
         best = self.arm.best
         others = [each for each in self.arm.front if each != best and not each.stated]
-        close = [other for other in others if not _can_be_told(best, other)]
+        close = [other for other in others if not _is_clearly_better(best, other)]
         return [self._model(candidate) for candidate in sorted(close, key=_nats)]
 
     @cached_property
@@ -151,23 +162,24 @@ class FitReport:
         for other in models:
             if other is best:
                 continue
-            if _can_be_told(best, other):
+            if _is_clearly_better(best, other):
                 odds = _odds(best, other)
                 sentences.append(f"The rows favour {called} over model {other.stated}, {odds}.")
             else:
                 sentences.append(
                     f"The rows cannot tell your model {other.stated} from model {best.stated}."
                 )
-        has_searched = self.arm.spent > 0
+        has_searched = self.arm.spent > 0  # `--seconds 0` makes no evaluations
         if has_searched:
             sentences.append(self._against_search(best, called))
         return sentences
 
-    def _against_search(self, model: Candidate, called: str) -> str:
+    def _against_search(self, stated: Candidate, called: str) -> str:
+        """Compare the search's best with a stated model, which is `called` in the sentence."""
         arm = self.arm
-        if not arm.best.stated and _can_be_told(arm.best, model):
+        if not arm.best.stated and _is_clearly_better(arm.best, stated):
             formula = self._model(arm.best).text.readable.text("; ")
-            odds = _odds(arm.best, model)
+            odds = _odds(arm.best, stated)
             return f"The search found one better supported than {called}, {odds}: {formula}"
         sentence = f"The search found nothing that is better supported than {called}"
         if arm.generation < _THOROUGH_GENERATION and not arm.figures["solved"].all():
@@ -176,7 +188,11 @@ class FitReport:
 
 
 def leading_report(setup: Setup, snapshot: Snapshot) -> FitReport | None:
-    """Report on the best arm, if the experiment's result is one formula: for a fit or a table."""
+    """Report on the leading arm, which is the one with the best program.
+
+    Give None unless the experiment's result is one formula. It is that if there is only one target,
+    and either the leading arm is a fit or the rows come from the user's table.
+    """
     leader, *of_other_targets = leaders(setup, snapshot)
     if of_other_targets or not (leader.front or setup.settings.problem.data):
         return None

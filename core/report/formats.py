@@ -16,7 +16,7 @@ from mwm.core.model.model import Model
 from mwm.core.record.reader import Record
 from mwm.core.report.exports import code, latex, log, population
 
-# A format holds one of these.
+# These say what a format holds, in the words of the help text.
 _LOG = "the log"
 _PROGRAM = "the program"
 _PICTURE = "the fit, or else the fitness chart"
@@ -35,13 +35,14 @@ class Selection(NamedTuple):
     stated: int | None = None  # one of the user's models, from 1
 
     def model(self) -> Model:
+        """Return the chosen program. A fit ignores `run`, since all its runs share one front."""
         setup = self.record.setup
         snapshot = self.record.snapshot(self.generation)
         arm = best_arm(setup, snapshot, self.arm)
         run = None if self.run is None else arm.run_index(self.run)
         if self.size is not None:
             return best_model(setup, arm, self.size, self.stated)
-        if run is not None and self.stated is None and not arm.front:  # a front is all runs' own
+        if run is not None and self.stated is None and not arm.front:
             return model_of(setup, arm, arm.champion(run))
         return validated_model(setup, snapshot, arm, self.stated)
 
@@ -93,7 +94,7 @@ def _rows(
     return content
 
 
-# The next three import what they need when they are called, since those libraries are slow to load.
+# The next three functions import late, since Matplotlib and XlsxWriter are slow to load.
 
 
 def _chart(kind: str) -> Content:

@@ -11,7 +11,11 @@ from mwm.core.report.caveats import caveats, is_exact, outlier_lines
 
 
 def _has_found_the_noise(model: Model, fit: FitResult) -> bool:
-    """Tell whether the kind of noise is a finding, and not a setting, a default or a doubt."""
+    """Tell whether the kind of noise is a finding, and so worth a sentence.
+
+    It is none if the user set the loss, or if a stated model only got least squares by default. Nor
+    is it one if there are no more rows than constants, or the noise seems to grow after all.
+    """
     if not (fit.chose_noise and model.error < math.inf):
         return False
     if model.stated and fit.is_least_squares_by_default and not is_exact(model):

@@ -15,10 +15,10 @@ from mwm.core.record.reader import Record
 from mwm.core.report.fit_report import FitReport, FormulaReport, leading_report
 from mwm.core.search.settings import Trait
 
-Entry = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> Entry:
+def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> JsonObject:
     """Sum up the runs of one arm, or of several together, under this name."""
     figures = np.concatenate([arm.figures for arm in arms])
     leader = min(arms, key=lambda arm: arm.best.error)
@@ -53,8 +53,8 @@ def pooled(setup: Setup, name: str, arms: Sequence[ArmSnapshot]) -> Entry:
     }
 
 
-def _brief_entry(model: Model) -> Entry:
-    """Describe a formula of the front."""
+def _describe_briefly(model: Model) -> JsonObject:
+    """Describe a formula of the front, or a rival: one that the rows support about as well."""
     assert model.candidate
     return {
         "operations": model.operations,
@@ -67,7 +67,7 @@ def _brief_entry(model: Model) -> Entry:
     }
 
 
-def _full_entry(report: FormulaReport) -> Entry:
+def _describe_fully(report: FormulaReport) -> JsonObject:
     """Describe the recommended formula, or a stated model."""
     model = report.model
     chi_squared = model.fit.uncertainty.chi_squared if model.fit else None
@@ -90,30 +90,31 @@ def _full_entry(report: FormulaReport) -> Entry:
     }
 
 
-def _fit_entry(report: FitReport) -> Entry:
+def _describe_fit(report: FitReport) -> JsonObject:
+    """Describe the recommended formula, with the stated models and the front beside it."""
     problem = report.recommended.model.problem
-    models = [_full_entry(stated) | {"formula": stated.model.named} for stated in report.stated]
-    return _full_entry(report.recommended) | {
+    models = [_describe_fully(stated) | {"formula": stated.model.named} for stated in report.stated]
+    return _describe_fully(report.recommended) | {
         "variables": dict(zip(problem.variables, problem.titles, strict=True)),
         "by": problem.groups.title or None,
         "notes": list(problem.notes),
         "models": models,
         "verdict": report.verdict,
-        "rivals": [_brief_entry(model) for model in report.rivals],
-        "front": [_brief_entry(model) for model in report.front],
+        "rivals": [_describe_briefly(model) for model in report.rivals],
+        "front": [_describe_briefly(model) for model in report.front],
     }
 
 
-def arm_entries(setup: Setup, arms: Sequence[ArmSnapshot]) -> list[Entry]:
+def arm_entries(setup: Setup, arms: Sequence[ArmSnapshot]) -> list[JsonObject]:
     """Sum up each arm, but for those that are only folds of another."""
     return [pooled(setup, arm.settings.name, [arm]) for arm in arms if not arm.settings.fold]
 
 
-def summary(record: Record, arms: list[Entry] | None = None) -> Entry:
+def summary(record: Record, arms: list[JsonObject] | None = None) -> JsonObject:
     """Sum up a record's last generation. A study may give `arms` that it has pooled itself."""
     setup = record.setup
     snapshot = record.snapshot()
-    entry = {
+    overview = {
         "record": None if record.path is MEMORY else str(record.path),
         "name": setup.settings.name,
         "seed": setup.settings.seed,
@@ -123,4 +124,6 @@ def summary(record: Record, arms: list[Entry] | None = None) -> Entry:
         "arms": arms or arm_entries(setup, snapshot.arms),
     }
     report = leading_report(setup, snapshot)
-    return entry | _fit_entry(report) if report else entry
+    if report is None:
+        return overview
+    return overview | _describe_fit(report)

@@ -1,6 +1,8 @@
 """Clegg's claims about crossover and the UMDA, each with the test that judges it.
 
-Every claim is judged on each of the two targets. `cgp_study.py` defines the methods and the gains.
+Every claim is judged on each of the two targets. A *method* is mutation, crossover, the UMDA alone
+or crossover with the UMDA. The UMDA's *rate* says how fast it learns. *Cost* is the paper's word
+for error, and a *gain* is how much lower one method's mean cost is than another's, as a share.
 """
 
 from mwm.core.compare import statistics
@@ -41,9 +43,9 @@ def _gain_verdict(gain: Estimate) -> str:
     return claims.FAILS if gain.high < SMALLEST_GAIN else claims.UNDECIDED
 
 
-def _lower_curve(study: CartesianStudy, target: str, rival: str, wording: str) -> Claim:
-    """Judge whether crossover with the UMDA has a lower cost curve than a rival method."""
-    gain = study.gain(BEST_CROSSOVER_UMDA, rival, target).effect
+def _lower_curve(study: CartesianStudy, target: str, other_method: str, wording: str) -> Claim:
+    """Judge whether crossover with the UMDA has a lower cost curve than another method."""
+    gain = study.gain(BEST_CROSSOVER_UMDA, other_method, target).effect
     return Claim(
         claim=f"On the {target}, {wording}",
         paper=f"Figure {figure_number(target)}",
@@ -80,12 +82,12 @@ def _best_rate(study: CartesianStudy, target: str, method: str, wording: str) ->
         claims.directional(p, gain.effect.value > 0)
         for p, gain in zip(adjusted_ps, gains.values(), strict=True)
     ]
-    strongest_rival = min(gains, key=lambda rate: gains[rate].effect.value)
-    least_gain = gains[strongest_rival].effect
+    best_other_rate = min(gains, key=lambda rate: gains[rate].effect.value)
+    least_gain = gains[best_other_rate].effect
     return Claim(
         claim=f"On the {target}, {best_rate} is the best rate {wording}",
         paper=best_rate,
-        ours=f"gain over the best other rate, {strongest_rival}: {least_gain.text('+.1%')}",
+        ours=f"gain over the best other rate, {best_other_rate}: {least_gain.text('+.1%')}",
         test=f"{_CURVE_TEST}, against each rate, Holm",
         verdict=claims.together(verdicts),
     )

@@ -2,7 +2,7 @@
 
 The preset `study-cgp-umda` has an arm for each method on each target, with a name such as
 "crossover-umda 1e-7 sextic". Cost is the paper's word for error. A run's cost curve is its best
-cost in each generation.
+cost in each generation. The UMDA's *rate*, which is 1e-7 in that name, says how fast it learns.
 """
 
 import numpy as np
@@ -58,16 +58,18 @@ class CartesianStudy:
         """Return 1 for each of a method's runs that was solved, and 0 for each other."""
         return self.arm(method, target).figures["solved"].astype(float)
 
-    def gain(self, method: str, rival: str, target: str) -> Difference:
-        """Test how far a method's mean cost curve lies below a rival's, by Welch's test.
+    def gain(self, method: str, baseline: str, target: str) -> Difference:
+        """Test how far a method's mean cost curve lies below a baseline's, by Welch's test.
 
-        The effect is the gain: the fall in cost, as a share of the rival's cost.
+        The effect is the gain: the fall in cost, as a share of the baseline's cost.
         """
         costs = self.mean_costs[f"{method} {target}"]
-        rival_costs = self.mean_costs[f"{rival} {target}"]
-        p, fall = statistics.mean_difference(rival_costs, costs)
-        rival_mean = float(rival_costs.mean())
-        share = Estimate(fall.value / rival_mean, fall.low / rival_mean, fall.high / rival_mean)
+        baseline_costs = self.mean_costs[f"{baseline} {target}"]
+        p, fall = statistics.mean_difference(baseline_costs, costs)
+        baseline_mean = float(baseline_costs.mean())
+        share = Estimate(
+            fall.value / baseline_mean, fall.low / baseline_mean, fall.high / baseline_mean
+        )
         return Difference(p, share)
 
     def crossover_speed_up(self, target: str) -> Estimate:

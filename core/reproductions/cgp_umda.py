@@ -1,7 +1,8 @@
 """The report on Clegg's paper (2008), which is built from a record of our runs of its study.
 
 It has the verdicts of `cgp_claims.py`, our versions of the paper's figures, and a table of every
-method. `cgp_study.py` defines the methods and the costs.
+method. A *method* is mutation, crossover, the UMDA alone or crossover with the UMDA. The UMDA's
+*rate* says how fast it learns, and *cost* is the paper's word for error.
 """
 
 import numpy as np

@@ -1,7 +1,10 @@
 """The report on McPhee and Poli's paper (2008), which is built from a record of our runs.
 
 It has the verdicts of `soft_claims.py`, and our versions of the paper's Figures 1 to 8 and of its
-Tables 6 and 7. `soft_study.py` describes the study's arms, and the factors that select them.
+Tables 6 and 7. The study has an arm for each γ, each of the instruction sets F1 to F4, and each
+target polynomial. *Factors* such as `gamma=0.7` or `degree=13` select arms, and `signed` selects
+the polynomials with coefficients of −1, 0 and 1. The *showcase* is the arm of degree 13 with F2.
+The paper's *fitness* is an error, so lower is fitter.
 """
 
 from collections.abc import Iterable

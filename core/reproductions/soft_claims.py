@@ -2,6 +2,9 @@
 
 The paper's fitness is an error, so lower is fitter. A12 is the chance that a run of the first
 sample has a lower value than a run of the second. `soft_study.py` has the paper's own figures.
+
+The targets are polynomials, and the *signed* ones have coefficients of −1, 0 and 1. F1 to F4 are
+the paper's instruction sets, from the smallest up. The *showcase* is the arm of degree 13 with F2.
 """
 
 from collections.abc import Iterator

@@ -2,7 +2,8 @@
 
 The preset `study-soft-assignment` has an arm for each γ, each instruction set and each target. The
 targets are polynomials, named by their class and their degree, as in "degree13" or "signed9". The
-class "signed" has coefficients of −1, 0 and 1.
+class "signed" has coefficients of −1, 0 and 1. The instruction sets are F1 to F4, from the smallest
+up. A gene of a program is one byte, which is the index of an instruction.
 """
 
 import itertools

@@ -5,6 +5,9 @@ operator that the language lacks, and then the function `predict`, which takes t
 
 If the model's constants differ between groups of rows, one input says which group is meant, and
 `predict` looks the constants up by it. Python takes the group's label there, and C its number.
+
+An operator that a preset defines has a *body*, which is its formula as a graph. A built-in one has
+source text in `python` or `c` if that language lacks it, and otherwise those fields are empty.
 """
 
 import re

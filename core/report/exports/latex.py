@@ -108,7 +108,7 @@ class _LaTeXNotation(Notation):
         return _EXPONENT.sub(r" \\times 10^{\g<sign>\g<digits>}", super().number(value))
 
     def name(self, name: str) -> str:
-        """Write the number that ends `x1` or `x_1` as a subscript. If both exist, only x1 does."""
+        """Write the number that ends `x1` or `x_1` as a subscript. If both exist, only in x1."""
         match = _NUMBERED_NAME.fullmatch(name)
         if not match:
             return self._word(name)
@@ -130,6 +130,7 @@ class _LaTeXNotation(Notation):
         return rf"\mathit{{{escaped}}}"
 
     def bracket(self, part: Text, needed: int) -> str:
+        """Put a part in brackets that grow with it, unless it has the `needed` precedence."""
         return part.text if part.precedence >= needed else rf"\left({part.text}\right)"
 
     def call(self, operator: Operator, parts: Sequence[Text]) -> Text:
@@ -218,7 +219,7 @@ def _write_equations(model: Model, widest: int) -> list[tuple[str, str]]:
     target = model.problem.target
     room_for_target = min(len(target), _MOST_ROOM_FOR_TARGET)
     notation = _LaTeXNotation(names=(*model.variables, target), widest=widest - room_for_target)
-    formula = model.text.for_reading(notation)
+    formula = model.text.in_notation(notation)
     return [*formula.steps, (notation.name(target), formula.result)]
 
 

@@ -2,7 +2,8 @@
 
 A study's log can have millions of rows. So it is read in blocks, each with some runs of one arm in
 one generation, and no Python code runs for a single row. The column `test` is in no record, and is
-worked out on the way. The settings that were swept follow it as further columns.
+worked out on the way. The settings that were *swept*, which means given a different value in each
+arm, follow it as further columns. An arm is *steered* if the user changed it while it ran.
 """
 
 from collections.abc import Iterator
@@ -24,7 +25,7 @@ _FLAGS = ["improved", "solved"]
 _RUN_COLUMNS = ["run", "generation", *_FIGURES, *_FLAGS]
 _ARM_COLUMNS = ["steered", "algorithm", "target", "dimension"]
 _FIXED_COLUMNS = ["arm", *_RUN_COLUMNS, *_ARM_COLUMNS, "test"]
-# A block has at most so many runs, which bounds the memory that an export needs.
+# A block has at most this many runs, which bounds the memory that an export needs.
 _MOST_RUNS_IN_BLOCK = 50_000
 
 
@@ -181,7 +182,8 @@ class _TestErrors:
         self._record = record
         self._generations_with_changes = generations_with_changes
         self._is_from_another_engine = bool(record.meta("logged"))
-        self._test = reading(record.path)(Tester(record.setup))
+        reporting_damage = reading(record.path)  # an unreadable genome becomes a UserError
+        self._test = reporting_damage(Tester(record.setup))
         self._tested: dict[int, ArmSnapshot] = {}  # by the arm's index
 
     def __call__(self, index: int, generation: int, figures: Array) -> Array | None:
@@ -206,6 +208,7 @@ class _TestErrors:
         return bool(figures["best"][0] != earlier.figures["best"][0])
 
     def _test_new_champions(self, index: int, generation: int, figures: Array) -> None:
+        """Read and score only the champions whose error, γ or length has changed."""
         earlier = self._tested[index]
         if earlier.test is None:
             return

@@ -27,10 +27,10 @@ def populations(
     record: Record, arm: ArmSnapshot, run: int, generations: Iterable[int]
 ) -> Iterator[Population]:
     """Yield the populations of a run, counted from 1, each checked against the record."""
-    script = record.script()
+    script = record.script()  # all that was done to the arms, from which a run can be repeated
     observer = Observer(record.setup, script, arm.settings, arm.run_index(run))
     for generation in generations:
-        for _ in observer.steps(script, generation):
+        for _ in observer.steps(script, generation):  # it advances in small steps, for the monitor
             pass
         population = observer.population()
         population.check(record.figures(arm.index, generation))

@@ -101,7 +101,7 @@ def _describe_variables(model: Model) -> list[str]:
     remarks = []
     # A problem that does not come from a table has no headings.
     for name, heading in zip(problem.variables, problem.headings, strict=False):
-        coding = problem.codings.get(name)
+        coding = problem.codings.get(name)  # how a column of labels or times became numbers
         if coding and coding.kind != "group":
             remarks.append(f"{name} is {quote(coding.meaning(heading))}.")
         elif name != heading:

@@ -107,6 +107,7 @@ class _SpreadsheetNotation(Notation):
         return Text(f"{operator.name.upper()}({','.join(arguments)})")
 
     def fits(self, op: int, parts: Sequence[Text], whole: Text) -> bool:
+        """Tell whether an operation may stay in one cell. If not, its operands become steps."""
         return len(whole.text) < _LONGEST_FORMULA
 
 

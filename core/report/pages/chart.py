@@ -42,12 +42,13 @@ _MOST_PANELS_IN_THREE_COLUMNS = 12
 _FONT_SIZE_ALONE = 10
 _FONT_SIZE_IN_GRID = 8
 
-# The legend stands beside a single panel if it has so few and so short names. Otherwise it is on
-# top, where a row holds about so many characters, and a name's line takes the room of a few.
+# The legend stands beside a single panel if its names are within these two limits.
 _MOST_NAMES_BESIDE = 16
 _LONGEST_NAME_BESIDE = 24
+# Otherwise it is on top, where a row holds about this many characters.
 _LEGEND_CHARACTERS_ALONE = 80
 _LEGEND_CHARACTERS_IN_GRID = 100
+# The sample of a line, which stands before each name, is as wide as this many characters.
 _LEGEND_LINE_CHARACTERS = 8
 _LEGEND_ROW_HEIGHT = 0.2
 

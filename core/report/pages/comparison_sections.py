@@ -2,6 +2,7 @@
 
 These take each contest, which is the arms on one target, at an equal budget of evaluations. A last
 section shows every arm at its own end. Only arms with independent runs appear in any of them.
+`on_test` says whether errors are those on the test points, and not on the training points.
 """
 
 import math
@@ -19,7 +20,7 @@ from mwm.core.report.pages.results_caption import results_caption
 from mwm.core.report.pages.results_columns import as_page_table, printed_columns
 from mwm.core.report.pages.results_latex import as_latex
 
-# Of the arms that are taken before their ends, so many are named and the others are counted.
+# Of the arms that are compared before their last generation, this many are named.
 _MOST_NAMED_ARMS = 8
 # Arms whose evaluations differ by more than this factor are said to be no comparison.
 _UNEQUAL_BUDGETS = 1.05

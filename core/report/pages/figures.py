@@ -51,7 +51,8 @@ def curves(
 
     The `statistic` is "median" or "mean" of the runs, or the share of runs that are "solved" or
     "improving". `label` names it on the y axis, which for the first two is logarithmic if `log`.
-    Time is in generations, where `events` are marked, or else `by_evaluations`.
+    Time is in generations, or in a run's evaluations if `by_evaluations`. `events` are commands,
+    which are marked only among generations. A `solved_below` other than 0 gets a dashed line.
 
     `order` lists the names in all panels of the chart, so that each has one colour throughout.
     """
@@ -112,7 +113,7 @@ def boxes(
 ) -> Draw:
     """Draw a box for each sample `series[name][place]`, and cut the y axis off at `top`.
 
-    Each name has a colour. The places are along the x axis, and are the same for all names.
+    Each name has a colour. A *place* is a label on the x axis, and all names have the same places.
     """
 
     def draw(axes: Axes) -> None:
@@ -139,7 +140,7 @@ def boxes(
 
 
 def lines(series: Mapping[str, Mapping[str, float]], x_label: str, y_label: str) -> Draw:
-    """Draw a line for each name, through its values `series[name][place]`."""
+    """Draw a line for each name, through its values `series[name][label on the x axis]`."""
 
     def draw(axes: Axes) -> None:
         for name, values in series.items():

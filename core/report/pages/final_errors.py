@@ -1,7 +1,8 @@
 """The chart of the runs' errors at an equal budget has a box for each arm and a dot for each run.
 
 There is a panel for each contest, which is the arms on one target. Its axis covers the ordinary
-runs of every arm. An exact solution or a spike may lie beyond it, and is a triangle on its edge.
+runs of every arm. A run with a tiny or a huge error may lie beyond it, and is a triangle on its
+edge. A *method* is an arm's name without its target's, and has one colour in all panels.
 """
 
 from collections.abc import Mapping, Sequence
@@ -22,7 +23,7 @@ from mwm.core.report.pages.panel_labels import error_name, panel_title, points_n
 _QUANTILE_OF_PART = {"whislo": 0.05, "q1": 0.25, "med": 0.5, "q3": 0.75, "whishi": 0.95}
 # A part beyond the scale is drawn this factor beyond it, where it is finite and out of sight.
 _OUT_OF_SIGHT = 9
-# Only an arm's first so many runs get a dot. The dots are spread over this width in steps of the
+# Only an arm's first runs get a dot. The dots are spread over this width in steps of the
 # golden ratio, which is even and needs no random numbers.
 _MOST_DOTS = 200
 _WIDTH_OF_DOTS = 0.4
@@ -34,10 +35,10 @@ _MOST_LEVEL_CHARACTERS = 24
 _HEIGHT_WITHOUT_NAMES = 2.2
 _HEIGHT_OF_CHARACTER = 0.06
 
-# The scale follows the arms' lower quartiles, except one that is this factor from the median of
-# all runs.
+# The scale is set by the arms' lower quartiles. A quartile is ignored if it is more than this
+# factor from the median of all runs.
 _FAR_FROM_MEDIAN = 1e9
-# It takes in the runs from this factor below the least quartile to this factor above the greatest.
+# The scale takes in the runs within these factors below the least quartile and above the greatest.
 _REACH_BELOW = 30
 _REACH_ABOVE = 100
 # At each end it has this share of its logarithmic span as a margin, and that span has a minimum.

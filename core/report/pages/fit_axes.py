@@ -1,4 +1,9 @@
-"""Draw into the panels of a fit's figure: data points, curves with their bands, and residuals."""
+"""Draw into the panels of a fit's figure: data points, curves with their bands, and residuals.
+
+A *series* is the rows that share one curve, such as a group's. A *band* is a curve's confidence
+interval. If several inputs vary, `curves.along` is None: there are then no curves, and the targets
+are drawn against the predictions.
+"""
 
 import math
 import re
@@ -20,6 +25,7 @@ _MARKERS = "os^Dvp"
 _MOST_TOGETHER = len(_MARKERS)
 # With more series each gets a small panel, up to this number.
 _MOST_PANELS = 30
+# Among still more series, which share one panel again, only this many get a curve.
 _MOST_CURVES = 200
 _CURVE_POINTS = 300
 _MOST_CONSTANTS_A_SERIES = 3
@@ -31,7 +37,16 @@ _UNDER_MARKERS = 1.9
 _OVER_MARKERS = 2.9
 # Outliers among the residuals are drawn at this share of the way to the panel's edge.
 _EDGE = 0.93
+# The residuals' panel reaches this factor beyond the largest residual that is no outlier.
+_RESIDUALS_ROOM = 1.2
 _LEFT_OUT = legend_label("left out")
+# Longer texts are cut off or wrapped at these numbers of characters.
+_LONGEST_SERIES_LABEL = 40
+_LONGEST_LEGEND_TITLE = 60
+_X_LABEL_WIDTH = 80
+# A logarithmic axis that shows a 0 has at most this many other ticks.
+_MOST_TICKS = 8
+_MOST_TICKS_IN_SMALL_PANEL = 3
 
 
 class _Look(NamedTuple):
@@ -80,12 +95,16 @@ class FitPainter:
         return [constant_text(each) for each in own] if len(own) <= _MOST_CONSTANTS_A_SERIES else []
 
     def _legend_label(self, series: Series) -> str:
-        label = series.label[:40]
+        label = series.label[:_LONGEST_SERIES_LABEL]
         constants = self.constants_of(series)
         return legend_label(f"{label}: {', '.join(constants)}" if constants else label)
 
     def _set_x_scale(self, axes: Axes, most_ticks: int) -> None:
-        """A logarithmic axis that has a value of 0 shows it before a break."""
+        """Make the x axis logarithmic if the data call for that.
+
+        An x of 0 is then drawn at `curves.zero`, a decade before the least other x. A break, //,
+        stands about halfway between the two.
+        """
         curves = self.curves
         if curves.log_x:
             axes.set_xscale("log")
@@ -126,7 +145,7 @@ class FitPainter:
             return
         handle_of = dict(zip(labels, handles, strict=True))
         ordered = sorted(handle_of, key=lambda label: label == _LEFT_OUT)
-        title = ", ".join(self.curves.titles)[:60] if names_series else None
+        title = ", ".join(self.curves.titles)[:_LONGEST_LEGEND_TITLE] if names_series else None
         handles = [handle_of[label] for label in ordered]
         axes.legend(handles, ordered, title=title, fontsize="small", alignment="left")
 
@@ -135,7 +154,8 @@ class FitPainter:
         curves = self.curves
         targets = curves.rows.targets
         sigmas = curves.rows.sigmas
-        self._set_x_scale(axes, most_ticks=3 if self.has_small_panels else 8)
+        most_ticks = _MOST_TICKS_IN_SMALL_PANEL if self.has_small_panels else _MOST_TICKS
+        self._set_x_scale(axes, most_ticks)
         if curves.log_y:
             axes.set_yscale("log")
             _label_as_log(axes.yaxis)
@@ -165,6 +185,7 @@ class FitPainter:
         return low - share * (high - low), high + share * (high - low)
 
     def _draw_curve(self, axes: Axes, number: int, together: int, low: float, high: float) -> None:
+        """Draw one series' curve and band, in a panel that has `together` series."""
         curves = self.curves
         x, y, band = curves.curve(curves.series[number], _CURVE_POINTS)
         colour = COLOURS[1] if together == 1 else self._look(number).colour
@@ -184,7 +205,7 @@ class FitPainter:
     def draw_curves(self, axes: Axes, numbers: range, low: float, high: float) -> None:
         """Draw these series' curves over data that lie between `low` and `high`.
 
-        The panel grows only a little for them, or a spike would squeeze the data into a line.
+        The panel grows only a little for them, or a steep peak would squeeze the data into a line.
         """
         if self.curves.along is not None:
             for number in numbers[:_MOST_CURVES]:
@@ -198,13 +219,14 @@ class FitPainter:
     def draw_residuals(self, axes: Axes) -> None:
         curves = self.curves
         residuals, label = curves.residuals
-        self._set_x_scale(axes, most_ticks=8)
+        self._set_x_scale(axes, _MOST_TICKS)
         axes.axhline(0, color="grey", linewidth=0.8)
         ordinary = residuals[np.isfinite(residuals) & ~curves.outliers]
-        reach = 1.2 * np.abs(ordinary).max(initial=0) or 1
+        largest = np.abs(ordinary).max(initial=0)
+        reach = _RESIDUALS_ROOM * largest if largest else 1
         within_panel = residuals.clip(-_EDGE * reach, _EDGE * reach)
         for number in range(len(curves.series)):
             self._draw_points(axes, number, within_panel)
-        axes.set_xlabel(fill(curves.x_label, 80))
+        axes.set_xlabel(fill(curves.x_label, _X_LABEL_WIDTH))
         axes.set_ylabel(label.replace("weighted ", "weighted\n"))
         axes.set_ylim(-reach, reach)

@@ -1,8 +1,8 @@
 """The figure of a fit: its formula on top, the data with curves and bands, and the residuals below.
 
-This file lays the figure out, and `fit_axes.py` draws into each panel. A few series share one
-panel.
-More get a small panel each, and very many share one again. Sizes are in inches.
+This file lays the figure out, and `fit_axes.py` draws into each panel. A *series* is the rows that
+share one curve, such as a group's. A few series share one panel. More get a small panel each, and
+very many share one again. Sizes are in inches.
 """
 
 import math
@@ -28,13 +28,15 @@ _SMALL_PANEL_HEIGHT = 1.35
 _RESIDUALS_HEIGHT = 1.1
 _HEIGHT_BESIDES_PANELS = 1.6
 _HEADING_LINE_HEIGHT = 0.3
-# A formula is the heading only if it has at most so many operations, and lines of such a width.
+# A formula is the heading only within these limits. A line's width is counted in digits.
 _MOST_OPERATIONS = 60
 _MOST_LINES = 5
 _LINE_WIDTH = 80
 _CONSTANTS_A_LINE = 3
-# The titles of a row of small panels share so many characters.
+# The titles of a row of small panels share this many characters.
 _TITLE_CHARACTERS = 72
+# The label of the y axis is wrapped at this many characters.
+_Y_LABEL_WIDTH = 40
 # Small panels have no room for their constants if they stand in this many columns.
 _MOST_COLUMNS = 5
 # Small panels that show constants get this share of their height free at the top.
@@ -75,6 +77,7 @@ def _title_small_panel(axes: Axes, painter: FitPainter, series: Series, columns:
     constants = painter.constants_of(series)
     if constants and columns < _MOST_COLUMNS:
         text = "\n".join(constants)
+        # An empty legend with a title is a text that Matplotlib places clear of the data.
         axes.legend([], [], title=text, title_fontsize=6.5, borderpad=0, alignment="left")
 
 
@@ -97,7 +100,7 @@ def _add_data_panels(figure: Figure, grid: GridSpec, painter: FitPainter) -> lis
         if painter.has_small_panels:
             _title_small_panel(axes, painter, curves.series[place], columns)
     middle_row = (grid.nrows - 1) // 2
-    y_label = fill(curves.model.problem.title, 40, max_lines=3, placeholder="…")
+    y_label = fill(curves.model.problem.title, _Y_LABEL_WIDTH, max_lines=3, placeholder="…")
     panels[middle_row * columns].axes.set_ylabel(y_label)
     return panels
 
@@ -132,10 +135,10 @@ def _arrange(curves: Curves, figure: Figure) -> None:
         figure.suptitle(heading, fontsize=10.5, parse_math=True)
 
 
-def fit_chart(model: Model, name: str = "fit", lead: str = "") -> Chart:
-    """Make the figure. Its caption begins with `lead`."""
+def fit_chart(model: Model, name: str = "fit", caption_start: str = "") -> Chart:
+    """Make the figure. `name` is that of its file."""
     curves = Curves(model)
-    caption = f"{lead}The data and the formula, with the residuals below."
+    caption = f"{caption_start}The data and the formula, with the residuals below."
     if model.fit and curves.along is not None:
         caption += f" A band is the curve's {LEVEL:.0%} interval, if the form is right."
     if model.problem.sigmas is not None:

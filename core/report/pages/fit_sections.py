@@ -1,4 +1,8 @@
-"""Lay a `FitReport` out as sections of a page: each formula, the front, and the data."""
+"""Lay a `FitReport` out as sections of a page: each formula, the front, and the data.
+
+The *recommended* formula is the fit's best, and its *rivals* are the other found formulas that the
+rows support about as well. The *verdict* says how the user's own models stand.
+"""
 
 from mwm.core.fitting.constants import Constant, long_table
 from mwm.core.model.model import Model
@@ -26,7 +30,7 @@ def _formula_section(report: FormulaReport, title: str, suffix: str) -> Section:
         text=[model.readable, report.score, *report.sentences],
         charts=[fit_chart(model, f"fit{suffix}")],
     )
-    if not model.program.lookup:  # or else its numbers differ by group
+    if not model.program.lookup:  # a program with a lookup has other numbers in each group
         section.code["With every digit"] = model.formula
     if model.constants:
         section.text.append(f"{report.constants_lead} {report.assumption}".strip())
@@ -57,7 +61,7 @@ def _front_row(model: Model, best: Candidate) -> list[str]:
 
 def _front_section(report: FitReport, suffix: str) -> Section:
     arm = report.arm
-    # A front without description lengths was chosen from by the error on held-out rows.
+    # A record of release 0.1 has no description lengths. It chose by the error on held-out rows.
     figure_titles = ["Error", "Longer by (nats)"]
     if arm.best.length is None:
         figure_titles = ["Training", "Held out"]
@@ -85,6 +89,7 @@ def fit_sections(report: FitReport, suffix: str) -> list[Section]:
         sections.append(_formula_section(stated, f"{report.title_of(stated)} of", own_suffix))
     if not recommended.model.stated:
         sections.append(_formula_section(recommended, "Formula for", suffix))
+    # The verdict stands right under the first formula on the page.
     formula, *further_text = sections[0].text
     sections[0].text = [formula, *report.verdict, *further_text]
     sections.append(_front_section(report, suffix))

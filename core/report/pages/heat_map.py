@@ -1,5 +1,8 @@
 """The heat map of a sweep shows the median error for each pair of values of two swept settings.
 
+A setting is *swept* if the experiment has an arm for each of several values of it. A contest is the
+arms on one target, an entry is one of those arms, and its method is its name without the target's.
+
 One setting runs along the columns and the other down the rows. Whatever else differs between the
 arms, such as a third setting, gets a panel for each of its values.
 """

@@ -2,6 +2,8 @@
 
 Each chart has a panel for each contest, which is the arms on one target, and a curve for each arm.
 A curve is drawn from a series: an array with a row of SUMMARY for each of some generations.
+An entry is an arm with its record, and its method is its name without the target's. The runs of a
+fit are not independent, but share one result.
 """
 
 from collections.abc import Sequence
@@ -111,6 +113,7 @@ class _History:
         records = {entry.record for entry in self.entries}
         self.events = [event for record in records for event in record.events()]
         # A generation is no fair unit of time if the arms spend different amounts on one.
+        # An arm's `spending` is the evaluations of its first generation and of each later one.
         costs_differ = len({entry.arm.settings.spending for entry in self.entries}) > 1
         self.by_evaluations = costs_differ or any(map(_counts_evaluations, records))
         self._training_series = cache(_training_series)  # several charts show them
@@ -159,7 +162,7 @@ class _History:
         return " ".join(sentences)
 
     def _series_by_method(self, contest: Contest, kind: _Kind) -> dict[str, Array]:
-        """Return the series that are not empty. That of test errors is, without test points."""
+        """Return each arm's series. An arm without test points has none of test errors."""
         series_by_method = {}
         for entry in contest.entries:
             if kind.quantity == "test error":

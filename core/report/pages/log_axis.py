@@ -1,7 +1,8 @@
 """A logarithmic axis of errors, whose range shows the ordinary values.
 
-Errors span hundreds of orders of magnitude. An exact solution has only rounding error, and a spike
-can be astronomically large. An axis that took in either would squeeze all else into a line.
+Errors span hundreds of orders of magnitude. An exact solution has only rounding error, and a
+*spike*, which is a sudden jump in a curve, can be astronomically large. An axis that took in either
+would squeeze all else into a line.
 """
 
 import numpy as np
@@ -16,7 +17,7 @@ LARGEST_DRAWN = 1e100
 # A value is taken for rounding error if it is under this share of the 90th percentile.
 _ROUNDING_SHARE = 1e-10
 _ROUNDING_QUANTILE = 0.9
-# A value is taken for a spike if it is so many times the median and the start of every curve.
+# A value is taken for a spike if it is this many times the median and the start of every curve.
 _SPIKE_FACTOR = 30
 # The axis goes at most this factor beyond the ordinary values. It goes further below them if a
 # curve drops to rounding error, which is then seen to leave the panel.

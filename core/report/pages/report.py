@@ -25,7 +25,7 @@ from mwm.core.report.pages.fit_sections import fit_sections
 from mwm.core.report.pages.history_charts import history_charts
 from mwm.core.report.pages.page import Page, Section
 
-# A large study has the best programs of only so many arms listed, and of so many targets drawn.
+# A large study has the best programs of only this many arms listed, and this many targets drawn.
 _MOST_LISTED_PROGRAMS = 32
 _MOST_DRAWN_PROGRAMS = 8
 
@@ -74,15 +74,22 @@ def _report_on_fit(record: Record) -> Page:
     sections = findings([record])
     if not problem.notes:  # otherwise the findings have a section on the data
         sections.append(_problems_section(record))
+    sections.append(_search_section(record))
+    return Page(f"{problem.title} in {problem.name}", lead="", sections=sections)
+
+
+def _search_section(record: Record) -> Section:
+    """Say how a single fit's search went, or that there was none, as with `--seconds 0`."""
+    snapshot = record.snapshot()
     commands = _commands_section(record)
-    search = Section(
-        "The search",
-        text=[_introduction(record), *commands.text],
-        table=commands.table,
-        charts=history_charts(contests([record])),
-        code=_programs_section(record).code | settings_section(record).code,
-    )
-    return Page(f"{problem.title} in {problem.name}", "", [*sections, search])
+    if snapshot.evaluations:
+        text = [_introduction(record), *commands.text]
+        charts = history_charts(contests([record]))
+    else:
+        text = [f"No formulas were searched for. {_describe_origin(record)}"]
+        charts = []
+    code = _programs_section(record).code | settings_section(record).code
+    return Section("The search", text, commands.table, charts, code)
 
 
 def _for_each_record(
@@ -112,14 +119,20 @@ def describe_experiment(record: Record, snapshot: Snapshot) -> str:
     runs = sum(len(arm.figures) for arm in snapshot.arms)
     return (
         f"{runs:,} runs, {snapshot.generation:,} generations, {snapshot.evaluations:,} evaluations "
-        f"in {snapshot.seconds:.1f} s. Seed {record.settings.seed}. "
+        f"in {snapshot.seconds:.1f} s. {_describe_origin(record)}"
+    )
+
+
+def _describe_origin(record: Record) -> str:
+    return (
+        f"Seed {record.settings.seed}. "
         f"Started {record.meta('created')} with mwm-tui {record.versions['mwm-tui']}. "
         "Intervals are 95%."
     )
 
 
 def _introduction(record: Record) -> str:
-    """Return the preset's description, if it has one, and the lead."""
+    """Return the preset's description, if it has one, and then the experiment's."""
     text = f"{record.settings.description}. {describe_experiment(record, record.snapshot())}"
     return text.lstrip(". ")
 
@@ -204,6 +217,7 @@ def _commands_section(record: Record) -> Section:
 
 
 def _author(event: Event) -> str:
+    """Say who gave a command. The program itself restarts an arm whose state it cannot resume."""
     if event.scheduled:
         return "schedule"
     return "mwm-tui" if isinstance(event.command, Restart) else "user"

@@ -1,7 +1,8 @@
 """The caption of the results table says what its numbers are, and what to beware of.
 
 The table may be copied into a paper without the rest of the report, so the caption has to tell a
-reader everything. A contest is the arms on one target.
+reader everything. A contest is the arms on one target. Its `entries` are all of those, and its
+`compared` entries are the ones that the table has, at an equal budget of evaluations.
 """
 
 from collections import defaultdict
@@ -16,9 +17,9 @@ from mwm.core.report.pages.results_rows import Row
 
 # The budgets of all targets are given as one number if they differ by no more than this factor.
 _EQUAL_BUDGETS = 1.02
-# The caption warns if more than one in so many test points is also a training point.
+# The caption warns if more than one in this many test points is also a training point.
 _TEST_POINTS_PER_SEEN_POINT = 5
-# A list gives so many names, and counts the others.
+# A list gives this many names, and counts the others.
 _MOST_LISTED_NAMES = 6
 
 # In each of these warnings, {} stands for a list of the arms or the targets that it applies to.

@@ -1,7 +1,8 @@
 """The results table as it is printed: which columns it has, and how their numbers are written.
 
 The page and the LaTeX file both show these columns. An interval is given for only one median,
-which is that of the test error if the report goes by test error.
+which is that of the test error if the report goes by test error (`on_test`). `Row` says what each
+number means.
 """
 
 import math

@@ -12,8 +12,8 @@ from mwm.core.compare.contests import Contest, Entry, contrast_pairs, judged_on_
 from mwm.core.compare.held_out_errors import count_spiked
 from mwm.core.report.exports.log import csv_cell
 
-# Scanning a program for spikes takes milliseconds. So about so many runs are scanned in all: the
-# first of each arm, and never fewer than a handful.
+# A spike is a place between the training points where a program leaves the data's range. Scanning
+# for spikes takes milliseconds, so only each arm's first runs are scanned, about this many in all.
 _MOST_SCANNED_RUNS = 2000
 _FEWEST_SCANNED_OF_AN_ARM = 5
 
@@ -35,7 +35,7 @@ class Row(NamedTuple):
     median_test: float | None = None
     median_test_low: float | None = None
     median_test_high: float | None = None
-    # Of the runs that were scanned, so many have a best program with a spike.
+    # Of the `scanned` runs, `spiked` have a best program with a spike.
     spiked: int = 0
     scanned: int = 0
     # These compare the arm with the first on its target, by test error if there is any. A12 is the
