@@ -1,6 +1,8 @@
 """Simplify a formula: put it in a normal form, in which equal parts merge and spare numbers vanish.
 
-`sums.py` defines that form and its words: sum, shift, term, factor and base. Brackets are not
+In normal form a formula is a `Sum`: a number, its *shift*, plus some *terms*. Its *parts* are the
+terms and any shift other than 0. A term is a coefficient times *factors*, and a factor is a *base*
+to a power. A base is an input, a *call* of a function, or a sum in brackets. Brackets are not
 multiplied out; `rewrites.py` tries that and other forms.
 
 `normal_form` converts an expression, and `writing.py` converts back. The other functions are the
@@ -23,12 +25,11 @@ from mwm.core.formula.sums import (
     Factor,
     Factors,
     Input,
-    Product,
     Sum,
     Term,
     add,
     divided_by,
-    is_positive,
+    is_never_negative,
     number,
     of_base,
     of_input,
@@ -69,7 +70,7 @@ _PHASE_ROUNDING = 1e-13
 # A larger shift stays inside an exponential, since as a factor it would risk overflow.
 _LARGEST_SHIFT_TAKEN_OUT = 200
 
-# For these f(−u) is −f(u), and for the next it is f(u).
+# f(−u) is −f(u) for an odd function, and f(u) for an even one.
 _ODD_FUNCTIONS = (SIN, TANH, ERF, ASIN, ATAN)
 _EVEN_FUNCTIONS = (COS, ABS)
 
@@ -77,21 +78,22 @@ _ZERO = number(0)
 _ONE = number(1)
 
 
-def as_product(a: Sum) -> Product:
-    """Return a sum as one product. A sum of several parts becomes a coefficient times a bracket."""
+def as_product(a: Sum) -> Term:
+    """Return a whole sum as one term. So 2·x + 2·z becomes 2 times the bracket (x + z)."""
     if not a.terms:
-        return Product(a.shift, ())
+        return Term((), a.shift)
     if a.part_count == 1:
         (term,) = a.terms
-        return Product(term.coefficient, term.factors)
+        return term
     coefficient = _coefficient_to_take_out(a)
-    return Product(coefficient, (Factor(divided_by(a, coefficient), 1.0),))
+    return Term((Factor(divided_by(a, coefficient), 1.0),), coefficient)
 
 
 def _coefficient_to_take_out(a: Sum) -> float:
     """Return the coefficient of a sum that has the commonest magnitude.
 
-    A tie goes to 1, then to −1, and then to the last. But the form 1 + c·exp(u) always wins.
+    A tie goes to 1, then to −1, and then to the last part. But k + c·exp(u) always gives k, which
+    leaves the 1 + … of a logistic curve in the bracket.
     """
     if _is_shifted_exponential(a):
         return a.shift
@@ -161,7 +163,7 @@ def raised(a: Sum, exponent: float) -> Sum:
         return _ONE
     if exponent == 1:
         return a
-    coefficient, factors = as_product(a)
+    factors, coefficient = as_product(a)
     if exponent % 1 == 0:
         return product(coefficient**exponent, with_powers_times(factors, exponent))
     return _root(coefficient, factors, exponent)
@@ -180,7 +182,7 @@ def _root(coefficient: float, factors: Factors, exponent: float) -> Sum:
         is_root_already = power % 1 != 0
         is_even = power % 2 == 0
         stays_even = is_even and power * exponent % 2 == 0
-        if is_root_already or stays_even or is_positive(base):
+        if is_root_already or stays_even or is_never_negative(base):
             separate.append(factor)
         elif is_even:  # The root of u² is |u|.
             others = product(coefficient, without_base(factors, base))
@@ -260,7 +262,7 @@ def _evaluated(op: int, numbers: tuple[Sum, ...]) -> Sum:
 
 def _exp(a: Sum) -> Sum:
     """Return exp(a). A term v·log(u) comes out as a power of u, and the shift as a coefficient."""
-    a = complete_squares(a)  # A peak keeps its centre.
+    a = complete_squares(a)  # So exp(−x² + 2·x) shows its centre, as e·exp(−(x − 1)²).
     powers = _ONE
     remaining = []
     for term in a.terms:
@@ -293,7 +295,7 @@ def _power(base: Sum, exponent: Sum) -> Sum:
 
 def _log(a: Sum) -> Sum:
     """Return log(a), with its coefficient, an exponential or a lone factor's power taken out."""
-    coefficient, factors = as_product(a)
+    factors, coefficient = as_product(a)
     shift = number(math.log(abs(coefficient)))
     for base, _ in factors:
         if isinstance(base, Call) and base.op == EXP:
@@ -302,7 +304,7 @@ def _log(a: Sum) -> Sum:
     if len(factors) == 1 and coefficient > 0:
         ((base, power),) = factors
         # An even power must stay inside if its base may be negative.
-        if power % 2 != 0 or is_positive(base):
+        if power % 2 != 0 or is_never_negative(base):
             return add(shift, scale(plain_call(LOG, of_base(base)), power))
     return add(shift, plain_call(LOG, product(math.copysign(1, coefficient), factors)))
 
@@ -331,21 +333,21 @@ def _maximum(a: Sum, b: Sum) -> Sum:
 
 def _kink(op: int, a: Sum, *other_arguments: Sum) -> Sum:
     """Return |a| or max(a, 0), with the magnitude of a's first coefficient taken out."""
-    if is_positive(a):
+    if is_never_negative(a):
         return a
     magnitude = abs(a.terms[0].coefficient)
     return scale(plain_call(op, divided_by(a, magnitude), *other_arguments), magnitude)
 
 
-def normal_form(node: Node, positive: list[bool]) -> Sum:
-    """Return an expression in normal form. `positive` says which inputs are never negative."""
+def normal_form(node: Node, never_negative: list[bool]) -> Sum:
+    """Return an expression in normal form. `never_negative` has a flag for each input."""
     op = node.op
     if op == CONSTANT:
         return number(node.value)
     if op == COPY:
         column = int(node.value)
-        return of_input(column, positive[column])
-    operands = [normal_form(operand, positive) for operand in node.operands]
+        return of_input(column, never_negative[column])
+    operands = [normal_form(operand, never_negative) for operand in node.operands]
     a = operands[0]
     b = operands[-1]
     if op == ADD:

@@ -1,7 +1,11 @@
 """Other ways to write a formula that is in normal form, such as multiplied out or factored.
 
 The ways have the same values, but differ in their operations and constants. The judge keeps the one
-that is cheapest to describe. `sums.py` defines sums, terms, factors and bases. A *bracket* is a
+that is cheapest to describe.
+
+In normal form a formula is a `Sum`: a number, its *shift*, plus some *terms*. Its *parts* are the
+terms and any shift other than 0. A term is a coefficient times *factors*, and a factor is a *base*
+to a power. A base is an input, a *call* of a function, or a sum in brackets. A *bracket* is a
 factor whose base is a sum.
 """
 
@@ -46,7 +50,7 @@ _EXPANDED_POWERS = (1, 2, 3, 4, 5, 6)
 _MOST_TERMS = 40
 # Inputs are moved into a bracket whose power has one of these magnitudes.
 _ABSORBING_POWERS = (0.5, 1, 2)
-# Three terms are taken for a square if the last coefficient is within this share of a square's.
+# x² + 2·x + c is taken for (x + 1)² and a remainder if c is within this share of 1.
 _SQUARE_TOLERANCE = 0.1
 
 
@@ -170,7 +174,7 @@ def _factorise_in_groups(a: Sum) -> Sum:
     if count < 2:
         return a
     group = sum_of_terms(term for term in a.terms if commonest in term.factors)
-    # Two terms that share nothing but one input read better as they are.
+    # Two terms that share nothing but one input, as in a·x² + b·x, read better as they are.
     is_pair_with_input = count == 2 and isinstance(commonest.base, Input)
     if is_pair_with_input and _common_factors(group) == (Factor(commonest.base, 1.0),):
         return a
@@ -222,7 +226,10 @@ def _gather_squares(a: Sum) -> Sum:
 
 
 def _absorb_inputs(a: Sum) -> Sum:
-    """Return a sum with the inputs of each term moved into its bracket, if it has just one."""
+    """Return a sum with the inputs of each term moved into its bracket, if it has just one.
+
+    So x/(x + 1) becomes 1/(1 + 1/x).
+    """
     return add(number(a.shift), *map(_absorb_inputs_of_term, a.terms))
 
 

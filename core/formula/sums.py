@@ -21,7 +21,8 @@ from mwm.core.machine.operators import ABS, EXP, MAX, POW
 # Each base starts with the number of its kind, so that any two bases can be put in order.
 _INPUT, _CALL, _SUM = range(3)
 
-# A sum of coefficients under this share of its first part, or a power this small, is a rounded 0.
+# What is left when two coefficients cancel is taken as 0 if it is under this share of the earlier
+# one, as in 0.3·x − (0.1 + 0.2)·x. A power under this is taken as 0 too.
 ROUNDING = 1e-12
 
 
@@ -29,12 +30,15 @@ class Input(NamedTuple):
     """An input is a column of the problem."""
 
     kind: int
-    number: int
-    positive: bool  # whether it is never negative in the rows
+    number: int  # of the column
+    never_negative: bool  # whether it is at least 0 in every row of the problem
 
 
 class Call(NamedTuple):
-    """A call is a function of sums. A power is one only if its exponent is not a number."""
+    """A call is a function of sums, such as sin(x + 1).
+
+    x^z is a call of POW. But x^2.5, whose exponent is a number, is a `Factor` and no call.
+    """
 
     kind: int
     op: int
@@ -74,13 +78,6 @@ class Term(NamedTuple):
     coefficient: float
 
 
-class Product(NamedTuple):
-    """A product is a whole sum seen as one coefficient times factors."""
-
-    coefficient: float
-    factors: Factors
-
-
 def number(value: float) -> Sum:
     """Return the sum that is just this number."""
     return Sum(_SUM, (), float(value))
@@ -94,9 +91,9 @@ def of_base(base: Base) -> Sum:
     return Sum(_SUM, (term,), 0.0)
 
 
-def of_input(column: int, positive: bool) -> Sum:
+def of_input(column: int, never_negative: bool) -> Sum:
     """Return the sum that is just this input."""
-    return of_base(Input(_INPUT, column, positive))
+    return of_base(Input(_INPUT, column, never_negative))
 
 
 def plain_call(op: int, *arguments: Sum) -> Sum:
@@ -110,7 +107,7 @@ def parts(a: Sum) -> tuple[Term, ...]:
 
 
 def without_base(factors: Factors, base: Base) -> list[Factor]:
-    """Return all the factors but one. `base` must be the very object that this one holds."""
+    """Return the factors without the one that has this base. Bases are compared by identity."""
     return [factor for factor in factors if factor.base is not base]
 
 
@@ -128,21 +125,22 @@ def inputs_of(base: Base) -> set[int]:
     return set().union(*(inputs_of(factor.base) for term in base.terms for factor in term.factors))
 
 
-def is_positive(base: Base) -> bool:
-    """Return whether a base is plainly never negative in the rows."""
+def is_never_negative(base: Base) -> bool:
+    """Return True if a base is plainly at least 0 in every row, and False if that is unknown."""
     if isinstance(base, Input):
-        return base.positive
+        return base.never_negative
     if isinstance(base, Call):
         if base.op == MAX:
-            return any(map(is_positive, base.arguments))
+            return any(map(is_never_negative, base.arguments))
+        # The base of u^v is taken to be at least 0, as u^v otherwise has a value only for whole v.
         return base.op in (EXP, ABS, POW)
-    return base.shift >= 0 and all(map(_is_positive_term, base.terms))
+    return base.shift >= 0 and all(map(_is_term_never_negative, base.terms))
 
 
-def _is_positive_term(term: Term) -> bool:
-    # Only an odd power can be negative.
+def _is_term_never_negative(term: Term) -> bool:
+    # Only an odd power can be negative. A fractional power is at least 0 wherever it has a value.
     return term.coefficient > 0 and all(
-        is_positive(base) for base, power in term.factors if power % 2 == 1
+        is_never_negative(base) for base, power in term.factors if power % 2 == 1
     )
 
 
@@ -178,5 +176,9 @@ def scale(a: Sum, multiplier: float) -> Sum:
 
 
 def divided_by(a: Sum, divisor: float) -> Sum:
-    """Return a sum divided by a number. Unlike `scale`, it makes an equal coefficient exactly 1."""
+    """Return a sum divided by a number.
+
+    A coefficient that equals the divisor becomes exactly 1. Scaling by the reciprocal might miss
+    that, since 49 · (1/49) is not 1 in floats.
+    """
     return sum_of_terms([(factors, coefficient / divisor) for factors, coefficient in parts(a)])

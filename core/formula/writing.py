@@ -1,8 +1,14 @@
-"""Write a normal form as the expression that a scientist would write.
+"""Turn a normal form into the expression, a graph of `Node`s, that a scientist would write.
 
-`sums.py` defines the normal form. `written` chooses the order of its terms, what goes below the
-fraction bar, and which numbers are shared. It also marks each number as *free*, which a fit may
-move, or as fixed, which is part of the form like the 1 and the 2 in 1 + x².
+To *write* here is to build that graph. No text is made; `printer.py` does that.
+
+In normal form a formula is a `Sum`: a number, its *shift*, plus some *terms*. Its *parts* are the
+terms and any shift other than 0. A term is a coefficient times *factors*, and a factor is a *base*
+to a power. A base is an input, a *call* of a function, or a sum in brackets.
+
+`written` chooses the order of the terms, what goes below the fraction bar, and which numbers are
+shared. It also marks each number as *free*, which a fit may move, or as fixed, which is part of the
+form like the 1 and the 2 in 1 + x².
 
 `with_saturations` and `with_free_offsets` put the last touches to a formula that is to be shown.
 """
@@ -48,7 +54,7 @@ class _Addend(NamedTuple):
 
 
 def as_number(value: float) -> Node:
-    """Write a number as free, unless it is 0 or ±1, which is how the simplifier says "none"."""
+    """Write a number as free, unless it is 0 or ±1, which stand for no shift or no coefficient."""
     return constant(value) if value in (0, 1, -1) else free_number(value)
 
 
@@ -130,7 +136,10 @@ def _centred_growth(term: Term, is_in_logistic: bool) -> Node | None:
 
 
 def _written_term(term: Term, is_in_logistic: bool) -> Node:
-    """Write a term, with its factors of negative power below one fraction bar."""
+    """Write a term, with its factors of negative power below one fraction bar.
+
+    `is_in_logistic` says that the term is the u of 1/(1 + u).
+    """
     if centred := _centred_growth(term, is_in_logistic):
         return centred
     above = [factor for factor in term.factors if factor.power > 0]
@@ -249,5 +258,9 @@ def _offsets(node: Node, is_outermost: bool = True) -> Iterator[Node]:
 
 
 def with_free_offsets(formula: Node) -> Node:
-    """Free each 1 that has a unit, as in x + 1. It is a measured number that came out near 1."""
+    """Free each number that is added to the result or to a power of an input, as in x + 1.
+
+    Such a 1 has the unit of what it is added to, so it is a measured number that came out near 1.
+    The 1 of 1 + exp(u) in a denominator has no unit, and stays fixed.
+    """
     return replaced(formula, {offset: free_number(offset.value) for offset in _offsets(formula)})

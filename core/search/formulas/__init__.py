@@ -1,14 +1,14 @@
 """The formula search: it looks for a short formula that explains a table.
 
 The work is split between *runs*, which propose many formulas quickly and roughly, and a *judge*,
-which fits a few of them with care. A generation goes like this:
+which fits a few of them with care. Together they are an *explorer*. A generation goes like this:
 
 1. Each run has a *view* of the problem: a sample of the rows, with the target transformed, for
    example to its logarithm. Many laws are a plain sum of terms in some view. A run whose view has
    had its time gets a *plan* for a new one, chosen at random in the light of what has worked.
 2. The runs anneal sums of terms in their views, in compiled code and in parallel. Each keeps the
-   best sum of each size, which it calls a *model*, in its archive.
-3. The new models that look promising are the *finds*. Each is turned back into a formula for the
+   best sum of each size in its *archive*.
+3. The new sums that look promising are the *finds*. Each is turned back into a formula for the
    target, and is simplified to a `Tree`. This is the one way in to the judge.
 4. The judge fits the tree's numbers to the target itself, and prunes what the rows do not support.
    It ranks formulas by their *description length*: the nats that it takes to write down the formula
@@ -28,8 +28,8 @@ Judging is paid for in counted work and never in time, so a seed gives one histo
 | 1 | `views.py`, `transforms.py` | A view's rows, target and weights |
 | 1 | `palettes.py` | The functions that a view's terms are made of |
 | 2 | `kernels/` | The annealing, and the judge's least squares |
-| 3 | `finds.py` | Which models are worth judging |
-| 3 | `proposals.py`, `models.py` | From a model to a formula, and back to seed a run |
+| 3 | `finds.py` | Which sums of terms are worth judging |
+| 3 | `proposals.py`, `models.py` | From a sum of terms to a formula, and back to seed a run |
 | 4 | `judge.py`, `pool.py` | What is fitted, pruned and kept |
 | 4 | `tree.py` | A formula as the judge holds it |
 | 4 | `evidence.py`, `costs.py`, `wildness.py` | The description length |

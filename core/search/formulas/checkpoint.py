@@ -1,4 +1,8 @@
-"""What a checkpoint keeps of an explorer, besides the arrays of its chains and archives.
+"""What a checkpoint keeps of an explorer, besides the arrays that its annealing works in.
+
+An *explorer* is a set of runs with their judge, and the judge's *pool* holds the best formulas so
+far. A *plan* says how to make a run's *view*, which is its sample of the rows with a transformed
+target.
 
 These structs are stored as MessagePack. A change to one, or to `Plan` or `Memory`, needs a new
 `revision` of the search.
@@ -55,12 +59,12 @@ class StoredFormula(Struct, array_like=True):
 
 
 class Notes(Struct):
-    """The notes are an explorer's state. It works on them directly, but for the pool."""
+    """The notes are an explorer's state. All are kept up to date as it works, except the pool."""
 
-    memory: Memory
+    memory: Memory  # what the planning has learnt
     plans: list[Plan | None]  # one for each run, unless no view could be made for it
     pool: list[StoredFormula] = []  # the judge's, as of the last checkpoint
-    judged: set[int] = set()  # the checksums of the models that have been judged
+    judged: set[int] = set()  # the checksums of the sums of terms that have been judged
     credit: float = 0.0  # the work that judging may still do
     is_best_refined: bool = False  # whether the best formula has been pruned thoroughly
     best_since: int = 0  # the generation that found the best formula

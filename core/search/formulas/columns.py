@@ -1,7 +1,9 @@
 """Choose the inputs that a view's terms may use.
 
-A view usually gets every input that varies. But an input with gaps costs the view the rows where it
-is missing, so such inputs come and go at random. And of very many inputs, only the likeliest fit.
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. It
+usually gets every input that varies. But an input with gaps costs the view the rows where it is
+missing, so such inputs come and go at random. And of very many inputs, the view gets only the
+likeliest.
 """
 
 import numpy as np
@@ -10,8 +12,9 @@ from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.judge import WORKING_ROWS
 from mwm.core.search.formulas.tree import Tree
 
+# A view has at most this many inputs.
 MOST_INPUTS = 40
-# Inputs with gaps are taken together only if so many rows have them all.
+# Inputs with gaps are taken together only if this many rows have them all.
 _FEWEST_COMPLETE_ROWS = 5
 
 
@@ -25,7 +28,7 @@ def _with_some_gaps(
         return with_gaps[random.integers(len(with_gaps))]
 
     one_more = {*best.used, draw_one()}
-    choices = [set(), one_more, one_more, set(with_gaps)]
+    choices = [set(), one_more, one_more, set(with_gaps)]  # The middle way has twice the odds.
     wanted = choices[random.integers(len(choices))]
     if np.count_nonzero(evidence.problem.present(wanted)) < _FEWEST_COMPLETE_ROWS:
         wanted = set(best.used)
@@ -50,6 +53,7 @@ def _likeliest(
 
 def choose_columns(evidence: Evidence, best: Tree, random: np.random.Generator) -> tuple[int, ...]:
     """Return the inputs for a new view, given the best formula so far. There is at least one."""
+    # An input's levels are how many different values it has.
     columns = [column for column, levels in enumerate(evidence.levels) if levels > 1] or [0]
     if evidence.problem.gaps:
         columns = _with_some_gaps(columns, evidence, best, random)

@@ -3,6 +3,10 @@
 Costs are in nats, so a formula that costs one more is taken to be e times less likely beforehand.
 `evidence.py` adds this cost to that of the residuals. `benchmarks/laws.py` measures how well the
 prices here serve.
+
+In a tree, a node with the op COPY is an input, and one with CONSTANT is a number. A number is
+*free* if a fit may move it, and is otherwise fixed, like the 1 in 1 + u. A tree's *constants* are
+its free numbers.
 """
 
 import math
@@ -47,7 +51,7 @@ _OPERATOR_COSTS = {
     MAX: 4.5,
 }
 _OTHER_OPERATOR_COST = 6.0
-# These three take the place of the operator's cost: for c·u, for 1 ± u, and for u to the power v.
+# These three take the place of the operator's cost, in c·u, in 1 ± u and in u^v respectively.
 _COEFFICIENT_COST = 0.6
 _UNIT_SHIFT_COST = 0.6
 _VARIABLE_EXPONENT_COST = 5.5
@@ -62,7 +66,7 @@ _COINCIDENCE_COST = 1.5
 # These make sense of an operand in any unit.
 _SCALE_FREE_OPERATORS = (ADD, SUB, MUL, DIV, SQUARE, SQRT, LOG, ABS, MAX)
 
-# A choice of units explains so many powers of ten in a constant. Each further one has a cost.
+# A choice of units explains this many powers of ten in a constant. Each further one has a cost.
 _USUAL_DECADES = 25
 _DECADE_COST = 0.1
 # A constant of an exact formula pays by its digits, so 0.5 is cheaper than 0.4973.
@@ -138,7 +142,7 @@ def _cost_of_extreme_constants(tree: Tree) -> float:
 
 
 def tree_cost(tree: Tree, rows: int, inputs: int, exact: bool = False) -> float:
-    """Return the nats of a formula, for a table with so many rows and inputs.
+    """Return the nats of a formula, for a table with this many rows and inputs.
 
     A formula is `exact` if it matches every row but for rounding.
     """

@@ -1,8 +1,14 @@
 """Fit the search's formulas to the rows, and give each its description length.
 
-`fitting/likelihood.py` explains that length, and rates the residuals. This adds what a formula pays
-for having been picked from countless others: for its operations, for the digits of its numbers, and
-for behaving wildly between the rows or just beyond them.
+The *misfit* is the part of that length that the noise and the residuals take, and
+`fitting/likelihood.py` works it out. This file adds what a formula pays for having been picked from
+countless others: for its operations, for the digits of its numbers, and for *wildness*, which is
+soaring or having a pole between the rows or just beyond them.
+
+A number is *free* if a fit may move it. A formula is *exact* if it matches every row but for
+rounding. An array is *padded* if its last row is repeated to fill whole vectors, as kernels need,
+and `count` is the number of real rows. `work` counts the effort so far, in about microseconds, by
+estimates that come from timings.
 """
 
 from __future__ import annotations
@@ -29,21 +35,25 @@ from mwm.core.search.formulas.wildness import Probes
 
 # A fit to a finer tolerance than this is meant to be final, and is reweighted thoroughly.
 _FINAL_TOLERANCE = 1e-8
-# Under a loss that is reweighted, each turn takes one in so many of the rounds.
+# A loss other than least squares is fitted in several turns, each with new weights. The rounds that
+# a turn may take are divided by this.
 _ROUNDS_DIVISOR = 3
 # A formula without an input costs this more, since whoever looks for one expects some dependence.
 _NO_DEPENDENCE_COST = 4.0
-# An exact formula pays so many times as much for wildness.
+# An exact formula pays this many times as much for wildness.
 _EXACT_WILD_FACTOR = 5
-# A number pays this share of the further digits that it needs, which count up to these nats.
+# A number pays this share of the nats of the further digits that it needs.
 _PRECISION_SHARE = 0.5
+# Those digits count up to this many nats.
 _MOST_DIGIT_NATS = 40
-# The wildness of a form with groups is the mean over at most so many of them.
+# The wildness of a form with groups is the mean over at most this many of them.
 _MOST_PROBED_GROUPS = 12
-# A row stands alone if its leverage is above the first, and leaving it out would put its prediction
-# in doubt by the second share of its height.
+_WORK_A_PROBED_GROUP = 150
+# A row stands alone if its leverage is above this, and if without it the prediction there would be
+# in doubt by more than `_LONE_DOUBT` times its height.
 _LONE_LEVERAGE = 0.9
 _LONE_DOUBT = 0.3
+# A finite difference moves a number by this share of itself.
 _SLOPE_STEP = 1e-7
 
 
@@ -53,7 +63,7 @@ class Assessed:
 
     tree: Tree
     loss: str
-    error: float
+    error: float  # in the loss's own measure
     misfit: float  # the part of the length that the noise and the residuals take
     length: float
     exact: bool
@@ -63,7 +73,8 @@ class Assessed:
     # variance of a residual. Together they say how closely the rows fix those numbers.
     normal: Floats | None = None
     variance: float = 0.0
-    # A stated model has a form, and so has a formula with groups. The tree is then a usual group's.
+    # A stated model has a form, and so has a formula with groups. The tree then has the values of
+    # the group that is nearest to the middle.
     form: Form | None = None
 
     @property
@@ -72,9 +83,20 @@ class Assessed:
 
 
 def digit_costs(normal: Floats, variance: float, rows: int) -> Floats:
-    """Give the further nats of each number that needs many digits, as in a small difference."""
+    """Give the further nats of each number that needs many digits, as in 1000.1·x − 1000·z."""
     digit_nats = 0.5 * np.log(np.fmax(normal.diagonal() / variance / 3 / rows, 1))
     return np.asarray(_PRECISION_SHARE * np.minimum(digit_nats, _MOST_DIGIT_NATS))
+
+
+def _work_of_round(tree: Tree, rows: int) -> float:
+    """Estimate the work of one round of fitting a tree."""
+    numbers = len(tree.free)
+    return rows * (3 * len(tree.nodes) + numbers * (8 + numbers / 2)) / 3000
+
+
+def _work_of_assessing(tree: Tree, rows: int) -> float:
+    """Estimate the work of assessing a tree, apart from fitting it."""
+    return 250 + 15 * len(tree.nodes) + rows / 15
 
 
 class Evidence(Likelihood):
@@ -84,10 +106,12 @@ class Evidence(Likelihood):
         super().__init__(problem)
         self.inputs = pad(self.filled_inputs)
         self.targets = pad(problem.targets)
-        self.positive: list[bool] = (self.filled_inputs.min(axis=1) >= 0).tolist()
+        # This says for each input whether it is at least 0 in every row.
+        self.never_negative: list[bool] = (self.filled_inputs.min(axis=1) >= 0).tolist()
         self.scratch = new_scratch()
         self.probes = Probes(self, self.inputs, self.scratch)
-        # A formula that is shorter than this matters, and is looked at more closely.
+        # A formula with a shorter description than this is also checked for lone rows. The judge
+        # sets it, so that only the formulas that could be the best take that work.
         self.close_look_below = -math.inf
         self._without_gaps_in = lru_cache(16)(problem.having)
 
@@ -147,7 +171,7 @@ class Evidence(Likelihood):
         loss = loss_named(loss_name)
         rows = self.rows_with(tree.used)
         rounds_a_turn = rounds if loss.is_least_squares else math.ceil(rounds / _ROUNDS_DIVISOR)
-        work_a_round = self.count * (3 * len(tree.nodes) + count * (8 + count / 2)) / 3000
+        work_a_round = _work_of_round(tree, self.count)
         normal = np.zeros((count, count + 1))  # the last column is the right-hand side
         solver_memory = np.zeros((2, count, count + 1))
         turns = reweightings(
@@ -174,6 +198,7 @@ class Evidence(Likelihood):
         return normal[:, :count]
 
     def _variance(self, error: float, loss_name: str) -> float:
+        """Give the variance of a residual, on the scale of the normal equations."""
         loss = loss_named(loss_name)
         spread = error / loss.unit(self.unit)
         return max(spread, 1e-10) ** 2 if error < math.inf and loss.power == 2 else spread
@@ -186,9 +211,9 @@ class Evidence(Likelihood):
         return np.asarray(rows[self._problem_of(tree, loss).outliers(predictions[rows])])
 
     def assess(self, tree: Tree, loss: str, rounds: int = 12, tolerance: float = 1e-5) -> Assessed:
-        """Fit the tree's free numbers in place, in at most so many rounds, and describe it."""
+        """Fit the tree's free numbers in place, in at most `rounds` rounds, and describe it."""
         normal = self._refit(tree, loss, rounds, tolerance)
-        self.work += 250 + 15 * len(tree.nodes) + self.count / 15  # from timings
+        self.work += _work_of_assessing(tree, self.count)
         if not np.isfinite(tree.constants).all():  # a number that no longer matters may run off
             return Assessed(tree, loss, math.inf, math.inf, math.inf, exact=False)
         predictions = self._predictions(tree)
@@ -254,14 +279,16 @@ class Evidence(Likelihood):
     def _mean_wildness(self, form: Form, misfit: float) -> float:
         groups = len(form.values)
         probed = range(0, groups, math.ceil(groups / _MOST_PROBED_GROUPS))
-        self.work += 150 * len(probed)  # from timings
+        self.work += _WORK_A_PROBED_GROUP * len(probed)
         return float(np.mean([self.wildness(Tree(form.in_group(g)), misfit) for g in probed]))
 
     def assess_form(self, form: Form, loss: str) -> Assessed:
-        """Describe a form at the values that it has. A stated model pays only for those."""
+        """Describe a form at the values that it has. A stated model pays only for its values."""
         tree = Tree(form.in_group(form.usual_group))
         formula_cost = None if form.is_stated else self.cost_in_groups(tree)
-        _, (error, misfit, exact), length = describe(self, form, loss, formula_cost)
+        described = describe(self, form, loss, formula_cost)
+        error, misfit, exact = described.rating
+        length = described.length
         if not form.is_stated and misfit < math.inf:
             length += self._mean_wildness(form, misfit)
         return Assessed(tree, loss, error, misfit, length, exact, form=form)

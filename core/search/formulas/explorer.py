@@ -1,7 +1,17 @@
 """An explorer is the runs that search one problem, and the judge that they hand their finds to.
 
+- A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. A
+  *plan* says how to make one. Its *palette* limits the functions of new terms, and its *donor* is a
+  good formula that they may borrow from.
+- A *chain* is one course of simulated annealing, which changes a sum of terms step by step. It
+  lowers the sum's *energy*, which is the logarithm of the loss plus a price for size.
+- A run's *archive* holds the best sum of each size in its view. A *find* is a new sum there that
+  promises to improve the judge's *pool* of best formulas.
+- A run's *rules* are the settings and the working memory of its kernels.
+- A run is *stale* if it is new, or if its γ or the user's formulas have changed.
+
 A generation has two halves. `prepare` gives each run a view, and returns the job that anneals in
-them. `judge_finds` then passes the most promising new models to the judge.
+them. `judge_finds` then passes the most promising finds to the judge.
 
 Judging is rationed. Each generation adds an *allowance* of work to the explorer's *credit*, and the
 judge's counted work is taken from that. A find that there is no credit for waits in its archive.
@@ -22,39 +32,43 @@ from mwm.core.search.formulas.checkpoint import Notes, StoredFormula
 from mwm.core.search.formulas.finds import Find, checksum, finds_of
 from mwm.core.search.formulas.judge import Judge, allowed_operators
 from mwm.core.search.formulas.kernels.annealing import anneal
-from mwm.core.search.formulas.kernels.layout import CHAIN, MODEL, RULES
+from mwm.core.search.formulas.kernels.layout import CHAIN, RULES, TERM_SUM
 from mwm.core.search.formulas.palettes import PALETTES
 from mwm.core.search.formulas.planning import STEP_OVERHEAD_ROWS, Memory, Planner
-from mwm.core.search.formulas.proposals import formula_of_model
+from mwm.core.search.formulas.proposals import formula_of_sum
 from mwm.core.search.formulas.settings import FitSettings
 from mwm.core.search.formulas.tree import Tree
 from mwm.core.search.formulas.views import Plan, Variety, View
 from mwm.core.search.formulas.wildness import POINTS_A_PERIOD
 
-# A plan's transform may not suit the target, so a run tries so many before it skips a generation.
+# A plan's transform may not suit the target. A run tries this many plans before it skips a
+# generation.
 _MOST_PLANS_TRIED = 8
 # This is the work of a chain in a generation, in steps times rows.
 _CHAIN_WORK = 20_000
 _FEWEST_STEPS = 2
 # An operation costs a chain at least this much energy, divided by the view's rows.
 _LEAST_PARSIMONY = 3
-# Chains live longer as the search goes on. Their patience grows with the root of the generation.
+# Chains live longer as the search goes on. Their patience, which is their life in steps for each
+# operation that they may have, grows with the root of the generation.
 _FIRST_PATIENCE = 4.0
 _PATIENCE_GROWTH = 0.5
 
 # Each run adds this to the allowance, in about microseconds.
 JUDGING_WORK = 2000
-# Turning a model into a tree takes this work, which the judge does not count.
+# Turning a sum into a tree takes this work, which the judge does not count.
 _PROPOSING_WORK = 300
-# Credit is saved up to so many allowances. The first generations get so many more.
+# Credit is saved up to this many allowances.
 _MOST_SAVED_ALLOWANCES = 3
+# The first few generations each get some extra allowances.
 _GENEROUS_GENERATIONS = 2
 _EXTRA_ALLOWANCES = 3
-# A find that cannot wait is judged on a debt of up to so many allowances.
+# A find that cannot wait is judged on a debt of up to this many allowances.
 _MOST_OWED_ALLOWANCES = 8
-# The best formula is refined once it has lasted a generation for every so many of its operations.
-# If judging is in debt, it must last so many generations more.
+# The best formula is pruned thoroughly once it has stood for as many generations as its size
+# divided by this.
 _OPERATIONS_A_WAIT = 4
+# If judging is in debt, the formula must stand for this many generations more.
 _WAIT_IN_DEBT = 6
 # With more checksums than this, all are forgotten.
 _MOST_CHECKSUMS = 20_000
@@ -67,7 +81,7 @@ class Explorer:
         self.settings = settings
         self.runs = runs
         self.chains = aligned((len(runs), settings.population), CHAIN)
-        self.archives = aligned((len(runs), settings.max_operations + 1), MODEL)
+        self.archives = aligned((len(runs), settings.max_operations + 1), TERM_SUM)
         self.rules = aligned((len(runs),), RULES)
         self.notes = Notes(Memory(), plans=[None] * len(runs))
         self.views: dict[int, View] = {}  # by run
@@ -149,7 +163,7 @@ class Explorer:
                 plan = planner.plan(self.generation)
                 self._set_up_view(run, plan)
                 self.notes.plans[run] = plan
-                self.chains[run]["life"] = 0
+                self.chains[run]["life"] = 0  # A chain whose life is over starts afresh.
                 self.archives[run]["loss"] = math.inf
                 self.archives[run]["fresh"] = False
                 return
@@ -187,7 +201,7 @@ class Explorer:
         return JUDGING_WORK * len(self.runs)
 
     def judge_finds(self) -> None:
-        """Judge the runs' new models, the most promising first, as far as the credit goes."""
+        """Judge the runs' new sums, the most promising first, as far as the credit goes."""
         notes = self.notes
         notes.credit = min(notes.credit + self._allowance, _MOST_SAVED_ALLOWANCES * self._allowance)
         if self.generation <= _GENEROUS_GENERATIONS:
@@ -218,12 +232,12 @@ class Explorer:
     def _judge_if_new(self, find: Find) -> None:
         notes = self.notes
         view = self.views[find.run]
-        model = self.archives[find.run, find.size]
-        model["fresh"] = False
-        model_checksum = checksum(model, view, self.judge.best.loss)
-        if model_checksum in notes.judged:
+        term_sum = self.archives[find.run, find.size]
+        term_sum["fresh"] = False
+        find_checksum = checksum(term_sum, view, self.judge.best.loss)
+        if find_checksum in notes.judged:
             return
-        notes.judged.add(model_checksum)
+        notes.judged.add(find_checksum)
         work_before = self.judge.work
         with suppress(*NO_VALUE):
             is_new_best = self.judge.consider(self._propose(find), view.plan.loss)
@@ -236,12 +250,13 @@ class Explorer:
     def _propose(self, find: Find) -> Tree:
         """Turn a find into a simplified tree. This is the one way from the runs to the judge.
 
-        A product is also remembered as the run found it, so that plans can take factors from it.
+        A view of the logarithm finds a product. That is also remembered as the run found it, so
+        that later plans can divide the target by some of its factors.
         """
         view = self.views[find.run]
-        models = self.archives[find.run, find.size : find.size + 1]
+        term_sums = self.archives[find.run, find.size : find.size + 1]
         rules = self.rules[find.run : find.run + 1]
-        formula = formula_of_model(view, models, rules)
+        formula = formula_of_sum(view, term_sums, rules)
         memory = self.notes.memory
         if view.is_logarithmic and (find.promises_new_best or not memory.products):
             memory.remember_product(formula)

@@ -1,10 +1,14 @@
-"""Choose which models of a run's archive are worth the judge's work, and in what order.
+"""Choose which of a run's sums of terms are worth the judge's work, and in what order.
 
-A *find* is a new model that promises to improve the judge's pool. The promise is a rough estimate,
-from the model's loss in its view and its size. It gives the find a *merit* in one of three bands:
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. A run's
+*archive* holds the best sum of each size in its view, indexed by that size. A sum is `fresh` until
+the judge has looked at it. The judge's *pool* holds the best formulas so far.
 
-1. The model is the best in its view, and may be about as good as the best formula.
-2. It is another model that may be as good as the best formula.
+A *find* is a new sum that promises to improve the judge's pool. The promise is a rough estimate,
+from the sum's loss in its view and its size. It gives the find a *merit* in one of three bands:
+
+1. The sum is the best in its view, and may be about as good as the best formula.
+2. It is another sum that may be as good as the best formula.
 3. It is only more accurate than the pool's formulas of its size.
 """
 
@@ -20,35 +24,38 @@ from mwm.core.search.formulas.evidence import Assessed
 from mwm.core.search.formulas.models import TermNode, nodes_of_term
 from mwm.core.search.formulas.views import View
 
-# The first two bands are about these merits. A find's saving moves it within its band, and is the
-# nats by which it is expected to beat the best formula. The third band ends at the last.
+# A find in the first two bands has about these merits. Its *saving* moves it within its band, and
+# is the nats by which it is expected to beat the best formula.
 _FIRST_BAND = 1000
 _SECOND_BAND = 100
+# A find in the third band has at most this merit.
 _THIRD_BAND_TOP = 10
 _MOST_SAVING = 500
 _SECOND_BAND_NATS_A_MERIT = 10
-# The first two bands take a find that is expected to be worse by up to so many nats. The third
-# takes one whose loss is lower by this much in its logarithm.
+# The first two bands take a find that is expected to be worse by up to this many nats.
 _FIRST_BAND_SLACK = 10
 _SECOND_BAND_SLACK = 3
+# The third band takes a find that lowers the logarithm of the loss by more than this.
 _LEAST_GAIN = 0.02
-# A find that is expected to save so many nats is urgent.
+# A find that is expected to save this many nats is urgent.
 _URGENT_SAVING = 10
 
-# These are rough nats for an operation: among a view's models, and against the best formula.
+# These are rough nats for an operation: among a view's sums, and against the best formula.
 _OPERATION_COST_IN_VIEW = 2.0
 _OPERATION_COST = 2.5
-# So many operations overfit as much as one parameter. All count as at most this share of the rows.
+# This many operations overfit as much as one parameter.
 _OPERATIONS_A_PARAMETER = 3
+# The parameters are counted up to this share of the rows.
 _MOST_PARAMETERS_A_ROW = 0.9
-# A model's size counts a coefficient and a plus sign that its product does without.
+# A sum in a view of the logarithm becomes a product. Its size counts a coefficient and a plus sign
+# that the product does without.
 _OPERATIONS_SAVED_IN_PRODUCT = 2
-# A checksum rounds the logarithm of a constant to one in so many steps.
+# A checksum rounds the natural logarithm of a constant, with this many steps to a unit.
 _STEPS_A_LOG_UNIT = 3
 
 
 class Find(NamedTuple):
-    """A find is the model of this size in this run's archive. Finds are ordered by merit."""
+    """A find is the sum of this size in this run's archive. It sorts by its first field, merit."""
 
     merit: float
     run: int
@@ -68,15 +75,15 @@ class Find(NamedTuple):
         return self.merit > _FIRST_BAND + _URGENT_SAVING
 
 
-class _Rival(NamedTuple):
-    """A rival is a formula of the pool, with the loss that it has in a view."""
+class _PoolFormula(NamedTuple):
+    """This is a formula of the pool, with the loss that it has in a view."""
 
     size: int
     loss: float
 
 
 def _best_size(archive: Array, rows: int) -> int:
-    """Return the size of the model that has the shortest description in its view, roughly."""
+    """Return the size of the sum that has the shortest description in its view, roughly."""
     misfits = rows / 2 * np.log(archive["loss"])
     operation_costs = _OPERATION_COST_IN_VIEW * np.arange(len(archive))
     parameter_costs = 0.5 * math.log(rows) * archive["parameters"]
@@ -84,7 +91,7 @@ def _best_size(archive: Array, rows: int) -> int:
 
 
 def _expected_losses(archive: Array, view: View) -> Floats:
-    """Return each model's likely loss on all rows. On the view's sample it looks better."""
+    """Return each sum's likely loss on all rows. On the view's sample it looks better."""
     rows = len(view.rows)
     sizes = np.arange(len(archive))
     parameters = archive["parameters"] + view.fixed_count + sizes / _OPERATIONS_A_PARAMETER
@@ -95,7 +102,7 @@ def _expected_losses(archive: Array, view: View) -> Floats:
 
 
 def _added_operations(view: View) -> int:
-    """Return about how many operations a model gains on becoming a formula for the target."""
+    """Return about how many operations a sum gains on becoming a formula for the target."""
     added = view.factor_tree.size
     if view.power_law_columns:
         added += len(view.power_law_columns) - _OPERATIONS_SAVED_IN_PRODUCT
@@ -107,18 +114,18 @@ def _gain(old_loss: float, new_loss: float) -> float:
 
 
 def finds_of(run: int, archive: Array, view: View, pool: list[Assessed]) -> Iterator[Find]:
-    """Yield the finds among the models of a run that the judge has not yet looked at."""
+    """Yield the finds among the sums of a run that the judge has not yet looked at."""
     losses = archive["loss"]
-    beats_smaller_models = (losses < math.inf) & (losses <= np.minimum.accumulate(losses))
-    new_sizes = np.flatnonzero((archive["fresh"] > 0) & beats_smaller_models).tolist()
+    beats_smaller_sums = (losses < math.inf) & (losses <= np.minimum.accumulate(losses))
+    new_sizes = np.flatnonzero((archive["fresh"] > 0) & beats_smaller_sums).tolist()
     if not new_sizes:
         return
     rows = len(view.rows)
     best_size = _best_size(archive, rows)
     expected_losses = _expected_losses(archive, view)
     added = _added_operations(view)
-    rivals = [_Rival(formula.size, view.loss_of(formula.tree)) for formula in pool]
-    best = rivals[0]
+    pool_formulas = [_PoolFormula(formula.size, view.loss_of(formula.tree)) for formula in pool]
+    best = pool_formulas[0]
 
     for size in new_sizes:
         loss = expected_losses[size]
@@ -129,7 +136,9 @@ def finds_of(run: int, archive: Array, view: View, pool: list[Assessed]) -> Iter
         elif saving > -_SECOND_BAND_SLACK:
             yield Find(_SECOND_BAND + counted_saving / _SECOND_BAND_NATS_A_MERIT - size, run, size)
         else:
-            no_larger = [rival.loss for rival in rivals if rival.size <= size + max(added, 0)]
+            no_larger = [
+                other.loss for other in pool_formulas if other.size <= size + max(added, 0)
+            ]
             gain = _gain(min(no_larger, default=math.inf), loss)
             if gain > _LEAST_GAIN:
                 yield Find(min(gain, _THIRD_BAND_TOP), run, size)
@@ -148,13 +157,13 @@ def _outline_of_term(term: Struct) -> str:
     return repr((int(term["logged"]), nodes))
 
 
-def checksum(model: Struct, view: View, pool_loss: str) -> int:
-    """Return a number that is the same for a model that is found again in a like view.
+def checksum(term_sum: Struct, view: View, pool_loss: str) -> int:
+    """Return a number that is the same for a sum that is found again in a similar view.
 
-    Its constants may differ by about a third. A change of the pool's loss makes every model new.
+    Its constants may differ by about a third. A change of the pool's loss makes every sum new.
     """
     plan = view.plan
-    terms = sorted(map(_outline_of_term, model["terms"][: model["count"]]))
+    terms = sorted(map(_outline_of_term, term_sum["terms"][: term_sum["count"]]))
     factor = view.factor_tree.code.tobytes()
     outline = (plan.kind.transform, factor, plan.columns, plan.loss, pool_loss, terms)
     return zlib.crc32(repr(outline).encode())

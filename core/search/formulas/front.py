@@ -2,6 +2,10 @@
 
 Here a formula leaves the search. It becomes a `Form`, which says which of its numbers were fitted,
 and goes into a `Candidate` with its loss and its description length. Nobody works those out again.
+
+A formula's *misfit* is the part of its description length that the residuals take. A formula is
+*exact* if it matches every row but for rounding. The user may set a *threshold* for solved, on the
+error or on the worst miss.
 """
 
 import math
@@ -36,16 +40,17 @@ def _repeats(found: Assessed, model: Assessed) -> bool:
     return is_exact_too or math.isclose(found.misfit, model.misfit, abs_tol=_SAME_MISFIT)
 
 
-def merged(found: Sequence[Assessed], models: Sequence[Assessed]) -> list[Assessed]:
+def join_with_models(found: Sequence[Assessed], models: Sequence[Assessed]) -> list[Assessed]:
     """Join the search's formulas, best first, and the user's models. The recommended one leads.
 
-    That is the best of the models, unless the search has found something clearly better.
+    The recommended formula is the best model, unless the search has found something clearly better.
     """
     if not models:
         return list(found)
-    new = [each for each in found if not any(_repeats(each, model) for model in models)]
+    new = [formula for formula in found if not any(_repeats(formula, model) for model in models)]
     best = min(models, key=lambda model: model.length)
-    if new and new[0] is found[0] and new[0].length + RIVALRY <= best.length:
+    has_new_leader = bool(new) and new[0] is found[0]
+    if has_new_leader and new[0].length + RIVALRY <= best.length:
         best = new[0]
     return [best, *(formula for formula in (*models, *new) if formula is not best)]
 
@@ -60,7 +65,8 @@ class FrontWriter:
 
     def __init__(self, problem: Problem, fitted_rows: Problem) -> None:
         self._problem = problem
-        self._fitted_rows = fitted_rows
+        self._fitted_rows = fitted_rows  # the sample that the search fits, if the table is large
+        # These are the last generation's candidates, by formula and by the loss of their error.
         self._written: dict[tuple[Assessed, str], Candidate] = {}
 
     def _form(self, formula: Assessed) -> Form:
@@ -75,13 +81,14 @@ class FrontWriter:
     def _candidate(
         self, formula: Assessed, front_loss: str, gamma: float, stated: int
     ) -> Candidate:
+        """Make a candidate. `stated` numbers the user's models from 1, and is 0 for any other."""
         form = self._form(formula)
         program = self._program(form)
         error = formula.error
         # An exact formula's error is all rounding, so it must be that of the program as stored.
         if formula.exact or formula.loss != front_loss:
             error = _error_of(program, self._fitted_rows.under(front_loss))
-        held_out = None
+        held_out = None  # Only a table with more than FITTED_ROWS rows has any that are unseen.
         unseen = self._problem.order[FITTED_ROWS : 2 * FITTED_ROWS]
         if len(unseen) and not stated:  # a stated model is fitted to all rows
             held_out = _error_of(program, self._problem.rows(unseen).under(formula.loss))
@@ -109,13 +116,18 @@ class FrontWriter:
     def _smallest_good_enough(self, formulas: list[Assessed]) -> Assessed | None:
         """Find the smallest formula that meets the user's own threshold for solved, if any."""
         problem = self._problem
-        if not problem.solved_below and problem.solved_within <= EXACT * problem.unit:
+        has_threshold = problem.solved_below or problem.solved_within > EXACT * problem.unit
+        if not has_threshold:
             return None
         by_size = sorted(formulas, key=lambda formula: formula.size)
         return next(filter(self._meets_threshold, by_size), None)
 
     def write(self, formulas: list[Assessed], models: list[Assessed], gamma: float) -> Front:
-        """Write `merged` formulas. All errors are in the loss of the one that is recommended."""
+        """Make the front from `formulas`, which include the user's `models`.
+
+        The first is recommended, unless some meet the threshold for solved. All errors are measured
+        in the recommended formula's loss.
+        """
         good_enough = self._smallest_good_enough(formulas)
         recommended = good_enough or formulas[0]
         loss = recommended.loss

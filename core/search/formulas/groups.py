@@ -1,7 +1,13 @@
 """Search for one form that suits all groups.
 
-The explorers know nothing of groups. Each gets a *part* of the problem, in which the groups do not
-show. The `GroupJudge` takes the formulas that they find, and fits each to every group.
+An *explorer* is a set of runs with a judge, and knows nothing of groups. Each gets a *part* of the
+problem, in which the groups do not show. The `GroupJudge` takes the formulas that the explorers
+find, and fits each to every group.
+
+A judge keeps its best formulas in a *pool*. Its `evidence` assesses formulas on all rows, and
+`working` does so on a sample if the table is large. A formula's *misfit* is the part of its
+description length that the residuals take. Judging is rationed in counted *work*, whose unit is
+about a microsecond.
 """
 
 import math
@@ -27,14 +33,17 @@ from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.search.formulas.evidence import Assessed
 from mwm.core.search.formulas.judge import REFIT_ROUNDS, REFIT_TOLERANCE, Judge
 
-# So many of the largest groups are searched alone, if they have so many rows.
+# This many of the largest groups are searched alone, if they have enough rows.
 _LONE_GROUPS = 2
 _FEWEST_ROWS_ALONE = 6
+# The other two parts are all rows levelled, and all rows as they are.
 MOST_PARTS = 2 + _LONE_GROUPS
 # Groups are levelled by a factor only if less than this share of the targets has the other sign.
 _MOST_OF_OTHER_SIGN = 0.1
-# Unused work is saved up for at most so many generations.
+# Unused work is saved up for at most this many generations.
 _MOST_SAVED_ALLOWANCES = 3
+# A form is expected to pay at least this many nats for each group's values.
+_LEAST_COST_A_GROUP = 0.5
 
 
 class Part(NamedTuple):
@@ -43,6 +52,7 @@ class Part(NamedTuple):
 
 
 def _without_groups(problem: Problem) -> Problem:
+    """Blank the inputs that carry the groups. They stay, so that no column changes its number."""
     inputs = problem.inputs.copy()
     inputs[list(problem.groups.inputs)] = 0.0
     codings = {name: coding for name, coding in problem.codings.items() if coding.kind != "group"}
@@ -88,7 +98,7 @@ def parts_of(problem: Problem) -> list[Part]:
 
 
 def _divided(node: Node, factor: Node) -> Node:
-    """Divide a sum by one of its own coefficients, which leaves 1 in that one's place."""
+    """Divide a sum by `factor`, one of its own coefficients. So 2·x + 6 becomes x + 3."""
     if node is factor:
         return constant(1)
     if node.op == CONSTANT:
@@ -102,7 +112,10 @@ def _divided(node: Node, factor: Node) -> Node:
 
 
 def _variants(formula: Node) -> Iterator[Node]:
-    """Yield the formula, and versions with an offset or a factor for groups to differ in."""
+    """Yield the formula, and versions with an offset or a factor for groups to differ in.
+
+    So exp(k·x) also gives exp(k·x) + c and c·exp(k·x), and a·x + b also gives a·(x + c).
+    """
     yield formula
     if formula.op == CONSTANT:
         return
@@ -116,10 +129,16 @@ def _variants(formula: Node) -> Iterator[Node]:
     first_factor = first_term
     while first_factor.op in (MUL, DIV):
         first_factor = first_factor.operands[0]
-    if not first_factor.is_free:
+    if not first_factor.is_free or first_factor.value == 0:  # There is none to take out.
         yield Node(MUL, (free_number(1), formula))
     elif later_terms:
         yield Node(MUL, (free_number(first_factor.value), _divided(formula, first_factor)))
+
+
+def _compiling_work(form: Form) -> int:
+    """Estimate the work of compiling a form's derivatives by its parameters."""
+    parameters = len(form.names)
+    return 100 * parameters * (10 + parameters)
 
 
 class GroupJudge(Judge):
@@ -131,6 +150,7 @@ class GroupJudge(Judge):
         self.credit = 0.0  # the work that it may still do
 
     def begin(self) -> None:
+        """Start the pool with a constant."""
         self._take(free_number(self.evidence.problem.targets.mean()))
 
     def refitted(
@@ -140,6 +160,7 @@ class GroupJudge(Judge):
         rounds: int = REFIT_ROUNDS,
         tolerance: float = REFIT_TOLERANCE,
     ) -> Assessed:
+        """Return a form with its values refined on all rows, under this loss."""
         assert formula.form
         fitter = Fitter(formula.form)
         rows = self.evidence.problem.having(formula.form.used).under(loss)
@@ -152,7 +173,8 @@ class GroupJudge(Judge):
         working = self.working
         fitter = Fitter(form)
         rows = working.problem.having(form.used)
-        # Least squares is the surest way in, and the best formula's noise may be only its misfit.
+        # The usual loss is tried first. Its fit converges most surely, and the best formula may
+        # have another loss only because that formula fits badly.
         usual_loss = working.losses[0]
         apart = fit_apart(fitter, form, rows.under(usual_loss)).form
         trials = [working.assess_form(apart, usual_loss)]
@@ -168,7 +190,8 @@ class GroupJudge(Judge):
         count = self.evidence.count
         misfit = closest.misfit * count / self.working.count
         least_cost = self.evidence.cost_in_groups(closest.tree)
-        least_cost += self.evidence.problem.groups.count / 2
+        least_cost += _LEAST_COST_A_GROUP * self.evidence.problem.groups.count
+        # This is 0 unless the misfit comes from a sample.
         doubt_of_sample = 2 * (count / self.working.count**0.5 - count**0.5)
         if misfit + least_cost < self.best.length + RIVALRY + doubt_of_sample:
             return True
@@ -176,9 +199,10 @@ class GroupJudge(Judge):
         return closest.size < self.best.size and misfit < min(no_larger, default=math.inf)
 
     def _take(self, formula: Node) -> None:
+        """Fit a formula to every group and offer it to the pool, unless it is hopeless."""
         working = self.working
         form = Form.of_formula(with_free_offsets(formula), working.problem.variables)
-        self.evidence.work += 100 * len(form.names) * (10 + len(form.names))  # to compile slopes
+        self.evidence.work += _compiling_work(form)
         if self.pool and not self._is_hopeful(form):
             return
         result = fit(form, working.problem, likelihood=working)
@@ -190,7 +214,7 @@ class GroupJudge(Judge):
                 self._take(variant)
 
     def look_through(self, pool: list[Assessed], allowance: float) -> None:
-        """Consider the formulas of an explorer's pool that are new, as far as the work allows."""
+        """Take the new formulas of an explorer's pool. `allowance` is this generation's work."""
         self.credit = min(self.credit + allowance, _MOST_SAVED_ALLOWANCES * allowance)
         for formula in pool:
             checksum = zlib.crc32(repr(formula.tree.shape).encode())

@@ -1,9 +1,17 @@
 """The judge refits and prunes the formulas that are proposed to it, and keeps the best in a pool.
 
 It ranks formulas by their description length, which `evidence.py` works out. That length is the
-*misfit*, which the residuals take, plus the cost of the formula itself. `pool.py` says which are
-kept. On a large table, fitting and pruning are done on a sample, the *working* rows, and only the
-outcome is refitted on all rows.
+*misfit*, which the residuals take, plus the *cost* of the formula itself. The *pool* holds the best
+formula, its rivals, and the best of each other size. A *rival* is within RIVALRY nats of the best,
+so the rows cannot decide between them.
+
+To *prune* a formula is to drop or round what the rows do not support. A *cruder* version is pruned
+as if the rows were noisier. A formula is *exact* if it matches every row but for rounding, and
+*shrunk* if its coefficients come from ridge regression.
+
+On a large table, fitting and pruning are done on a sample, the *working* rows, and only the outcome
+is refitted on all rows. NO_VALUE names the exceptions for a formula that overflows or has no value.
+Such a formula is passed over.
 """
 
 import math
@@ -38,10 +46,11 @@ from mwm.core.search.formulas.tree import Tree, TreeNode
 
 # A table with more rows than this is sampled for fitting and pruning.
 WORKING_ROWS = 2048
-# The first formula, a constant, starts at the median, or if that is 0 at this share of the mean.
+# The first formula is a constant, which starts at the targets' median. If the median is 0, it
+# starts at this share of their mean.
 _SHARE_OF_MEAN = 1e-9
 
-# A formula that is fitted already is refitted in so many rounds, to this tolerance.
+# A formula that is fitted already is refitted in this many rounds, to this tolerance.
 REFIT_ROUNDS = 6
 REFIT_TOLERANCE = 1e-5
 # A new best formula is polished to the last digit that matters.
@@ -50,19 +59,21 @@ _POLISH_TOLERANCE = 1e-12
 # Descriptions that differ by fewer nats are taken to be equally long.
 _SAME_LENGTH = 1e-3
 
-# Pruning is hoped to leave this share of a formula's cost, and to take away so many operations.
+# Pruning is hoped to leave this share of a formula's cost, and to take away this many operations.
 _HOPED_COST_SHARE = 0.4
 _HOPED_FEWER_OPERATIONS = 3
-# A cruder version is pruned too if its error is under this share of the original's, or if its
-# description is longer by less than these nats.
+# A cruder version is pruned too if its error is under this share of the original's.
 _PROMISING_ERROR_SHARE = 0.3
+# It is also pruned if its description is longer than the original's by fewer nats than this.
 _PROMISING_EXCESS = 10
 # Formulas with fewer operations than this are tried again with outliers left out.
 _SMALL_SIZE = 8
 
-# An exact formula is a law, and no mere series, if it has at most `_ALWAYS_FEW` constants. With
-# enough distinct rows for each it may have `_FEW`, or any number if its error is only rounding.
+# A long series can match any smooth curve exactly, so an exact formula is taken as the law only if
+# it has few constants. This many always count as few.
 _ALWAYS_FEW = 3
+# This many count as few if there are `_ROWS_A_CONSTANT` distinct rows for each. With that many
+# rows, any number does if the relative error is under `_ROUNDING_ERROR`.
 _FEW = 5
 _ROWS_A_CONSTANT = 4
 _ROUNDING_ERROR = 5e-15
@@ -75,7 +86,7 @@ def allowed_operators(functions: Iterable[str]) -> set[int]:
         allowed.add(SQUARE)
     if EXP in allowed and LOG in allowed:
         allowed.add(POW)
-    return allowed | {ADD, SUB, CONSTANT, COPY}
+    return allowed | {ADD, SUB, CONSTANT, COPY}  # The last two are a number and an input.
 
 
 class Judge:
@@ -111,7 +122,7 @@ class Judge:
         return front_of(self.pool, self.evidence.count)
 
     def begin(self) -> None:
-        """Start the pool with the formulas that need no search: a constant, and some planes."""
+        """Start the pool with the formulas that need no search: a constant, and linear ones."""
         evidence = self.evidence
         targets = evidence.problem.targets
         level = float(np.median(targets)) or _SHARE_OF_MEAN * float(targets.mean())
@@ -126,7 +137,7 @@ class Judge:
 
     def simplified(self, formula: Node) -> Tree:
         """Return a formula as the tree that `consider` takes. This may raise one of NO_VALUE."""
-        return Tree.simplified(formula, self.working.positive)
+        return Tree.simplified(formula, self.working.never_negative)
 
     def consider(self, tree: Tree, loss: str, any_function: bool = False) -> bool:
         """Fit and prune a simplified tree, and tell whether that gave a new best formula."""
@@ -144,6 +155,7 @@ class Judge:
             self.consider(self.simplified(formula), loss, any_function=True)
 
     def _look_closely_at_rivals(self) -> None:
+        """Have each formula that could rival the best checked for a spike at a single row."""
         self.evidence.close_look_below = self.best.length + RIVALRY
 
     def _fitted(self, tree: Tree, loss: str) -> Assessed:
@@ -156,7 +168,7 @@ class Judge:
         return trial if trial.length < formula.length else formula
 
     def _could_rival_best(self, formula: Assessed) -> bool:
-        """Tell whether pruning might make a formula a rival. It cuts the cost, but no misfit."""
+        """Tell whether pruning might make a formula a rival. Pruning cuts cost, not misfit."""
         best = self.best
         cost = min(formula.length - formula.misfit, best.length - best.misfit)
         return formula.misfit + _HOPED_COST_SHARE * cost < best.length + RIVALRY
@@ -208,7 +220,7 @@ class Judge:
             return True  # Every term may have a coefficient.
         if node.op == POW:
             _, exponent = node.operands
-            if exponent.op == CONSTANT:
+            if exponent.op == CONSTANT:  # x³ needs only products, and x^1.5 a square root too.
                 fraction = tree.start_value(exponent) % 1
                 if fraction == 0:
                     return SQUARE in self.allowed
@@ -273,7 +285,7 @@ class Judge:
             self.pool = pool_of([*self.pool, formula])
 
     def _admit_as_best(self, formula: Assessed) -> None:
-        """A pool has one measure of error, so the others take on the loss of a new best formula."""
+        """Admit a new best formula. All in a pool have one loss, so the others take on its loss."""
         others = self.pool
         if others and formula.loss != self.best.loss:
             others = [self.refitted(other, formula.loss) for other in others]

@@ -1,11 +1,14 @@
 """Conversions between the annealing kernels' terms and the formulas of the rest of the search.
 
-A term is postfix code whose leaves are monomials, as `kernels/layout.py` describes. On the way out,
-a term that a chain found becomes an expression. On the way in, the products of a formula in normal
-form (see `formula/sums.py`) become the terms of a model that chains can start from.
+The kernels hold a formula as a sum of terms. A term is postfix code whose leaves are monomials,
+such as 2·x/z². On the way out of the kernels, a term becomes an expression. On the way in, the
+products of a simplified formula become the terms of the *donor*, which is the sum that a run's
+annealing may start from and borrow parts of. A product is a list of factors, each a *base* to a
+power, and a base is an input, a call of a function, or a bracket.
 
-A term numbers an input by its *place* among the view's inputs, and a formula by its *column* in the
-problem. `columns` lists the column of each place.
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. It may
+have only some of the inputs. A term numbers an input by its *place* among those, and a formula by
+its *column* in the problem. `columns` lists the column of each place.
 """
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -43,7 +46,7 @@ class TermNode(NamedTuple):
 
 
 class DonorTerm(NamedTuple):
-    """A donor term is a product that is to become a term of a model."""
+    """A donor term is a product that is to become a term of the donor."""
 
     factors: Factors
     logged: bool  # whether the term is the logarithm of the product's magnitude
@@ -77,8 +80,8 @@ def _formula_of_leaf(leaf: TermNode, columns: Sequence[int]) -> Node:
     return formula
 
 
-def fill_model(model: Array, terms: Iterable[DonorTerm], columns: Sequence[int]) -> None:
-    """Write terms to a model.
+def fill_sum(term_sum: Array, terms: Iterable[DonorTerm], columns: Sequence[int]) -> None:
+    """Write terms to one of the kernels' sums.
 
     A term is left out if there is no room for it, or if it has an input that the view lacks.
     """
@@ -90,13 +93,13 @@ def fill_model(model: Array, terms: Iterable[DonorTerm], columns: Sequence[int])
         except KeyError:  # An input has no place in the view.
             continue
         if len(nodes) <= MAX_NODES and count < MAX_TERMS:
-            term = model["terms"][count]
+            term = term_sum["terms"][count]
             term["nodes"][: len(nodes)] = nodes
             term["length"] = len(nodes)
             term["logged"] = logged
             term["coefficient"] = 1.0
             count += 1
-    model["count"] = count
+    term_sum["count"] = count
 
 
 def _operation(op: int) -> TermNode:
@@ -152,7 +155,7 @@ def _nodes_of_product(
 
 
 def _nodes_of_base(base: Base, places: Mapping[int, int]) -> list[TermNode]:
-    """Return the nodes of an input, a call or a sum."""
+    """Return the nodes of an input, a call or a bracket."""
     if isinstance(base, Input):
         return [_monomial(1.0, {places[base.number]: 1})]
     if isinstance(base, Call):

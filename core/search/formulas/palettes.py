@@ -1,7 +1,9 @@
 """What the terms of a view are made of.
 
-A search among fewer things is much quicker. So each view has a *palette*, which may leave out some
-functions and limit the constants. Odds are relative: they need not add up to anything.
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. The run
+anneals sums of terms in it. A search among fewer things is much quicker. So each view has a
+*palette*, which may leave out some functions and limit the constants. Odds are relative: they need
+not add up to anything.
 """
 
 from typing import NamedTuple
@@ -50,7 +52,8 @@ _FUNCTION_ODDS = {
     ACOS: 0.1,
     ATAN: 0.4,
 }
-# Any other function that follows MAX in the table of operators has these odds.
+# Any other function that follows MAX in the table of operators has these odds. An earlier operator
+# that is not listed above, such as SUB, is never drawn.
 _OTHER_FUNCTION_ODDS = 3
 
 _EVERY_FUNCTION = tuple(range(len(OPERATORS)))
@@ -60,12 +63,12 @@ _WAVES = (ADD, DIV, SQUARE, SIN, COS)
 
 
 class Palette(NamedTuple):
-    """A palette limits the terms that a view's chains invent."""
+    """A palette limits the terms that a run invents in its view."""
 
     functions: tuple[int, ...]
     odds: float  # of being chosen for a view
     leaf_share: float  # the share of new terms that are a bare product of inputs
-    max_constants: int  # the most constants inside the terms of a model
+    max_constants: int  # the most constants inside the terms of a sum
 
     def cumulative_odds(self, allowed: set[int]) -> Floats:
         """Return, for each operator, the probability of drawing it or an earlier one."""

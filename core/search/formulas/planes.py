@@ -3,7 +3,9 @@
 A *plane* is a constant plus a multiple of each input. The judge starts with a few, which come from
 ridge regression on standardised inputs. The ridge penalty is the one with the greatest marginal
 likelihood, and that likelihood also gives the plane's description length. Inputs are dropped by
-backward elimination, the least significant first.
+backward elimination, the least significant first. A plane is *shrunk* if the penalty has moved its
+coefficients well away from those of least squares. The `evidence` holds the rows and assesses
+formulas on them.
 """
 
 import math
@@ -18,6 +20,7 @@ from mwm.core.machine.operators import ADD, LOG, MUL
 from mwm.core.search.formulas.evidence import Assessed, Evidence
 from mwm.core.search.formulas.tree import Tree
 
+# Planes are offered only for a table whose number of usable inputs is in this range.
 _FEWEST_INPUTS = 3
 _MOST_INPUTS = 200
 # A target that deviates less, in its own unit, is constant but for rounding.
@@ -26,9 +29,10 @@ _LEAST_DEVIATION = 1e-14
 _PENALTIES = np.logspace(-4, 4, 41)[:, None]
 # A plane counts as shrunk if on average it keeps less than this share of least squares.
 _SHRUNK_BELOW = 0.95
-# An input has a long tail if it reaches so many times further above its median than below it.
+# An input has a long tail if it reaches this many times further above its median than below it.
 _LONG_TAIL = 4
-# Each step of the elimination drops one input, and one more for every so many that remain.
+# Each step of the elimination drops one input, and further ones: the number that remain divided by
+# this.
 _INPUTS_A_FURTHER_DROP = 30
 _PLANES_OFFERED = 3
 # A plane is one choice, which costs these nats, and not one choice for each of its operations.
@@ -53,7 +57,11 @@ class _Ridge(NamedTuple):
 
 
 def _usable_columns(evidence: Evidence) -> list[int]:
-    """Return the inputs that vary and have no gaps, less one label of each complete set."""
+    """Return the inputs that vary and have no gaps.
+
+    A column of labels is one input of 0 or 1 for each label. If those add up to 1 in every row,
+    they repeat the intercept, so the first is left out.
+    """
     problem = evidence.problem
     varying = [column for column, levels in enumerate(evidence.levels) if levels > 1]
     columns = [column for column in varying if column not in problem.gaps]
@@ -157,7 +165,7 @@ class _Regression:
     def assess(self, ridge: _Ridge) -> Assessed:
         """Describe a plane. One that hardly shrank is refitted, and may count as any formula."""
         evidence = self._evidence
-        tree = Tree.simplified(self._formula(ridge), evidence.positive)
+        tree = Tree.simplified(self._formula(ridge), evidence.never_negative)
         if ridge.shrunk:
             plane = evidence.assess(tree, "squared", rounds=0)
         else:

@@ -1,11 +1,20 @@
 """Choose the view that a run takes up next.
 
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. A
+*plan* says how to make one, and has these parts:
+
+- Its *kind* is a transform and a variety. A *guarded* view allows no term with a pole, and a
+  *factored* view first divides the target by a formula, its *factor*.
+- Its *palette* limits the functions and constants of new terms.
+- Its *donor* is a good formula from the judge's *pool*, or a *seed* that the user has typed. The
+  run's *chains*, which anneal sums of terms, may start from the donor and borrow its parts.
+- Its *cap* is the most operations in a sum, and its *stay* is how long the run keeps the view.
+
 The first plans are the *survey*: they go through the kinds of view in turn. After that, a plan may
 *explore*, with a kind that is drawn at random. Or it may *exploit*: it returns to the kind that
 gave the best formula, and more often starts its chains from that formula.
 
-`views.py` says what the parts of a plan mean. The order of the random draws here decides the
-history that a seed gives.
+The order of the random draws here decides the history that a random seed gives.
 """
 
 import numpy as np
@@ -41,17 +50,20 @@ _KIND_ODDS = {
     ViewKind("sine", Variety.PLAIN): 4,
     ViewKind("cosine", Variety.PLAIN): 4,
 }
-# Noise may carry an angle so far outside its range.
+# The sine and cosine transforms need targets that are angles in a certain range. Noise may carry a
+# target this far outside that range.
 _ANGLE_MARGIN = 0.05
 
-# A plan exploits with the first chance, plus the second times the share of the targets' deviation
-# that is unexplained, up to the third. A table without a law gains most from steady refinement.
+# A plan exploits with at least this chance.
 _EXPLOITING_CHANCE = 0.2
+# This times the unexplained share of the targets' deviation is added, up to a limit, because a
+# table without a law gains most from steady refinement.
 _UNEXPLAINED_WEIGHT = 3
 _MOST_ADDED_EXPLOITING_CHANCE = 0.5
-# It then repeats the best kind with this chance, and otherwise takes the target as it is. That view
-# is guarded if more than this share is unexplained.
+# An exploiting plan repeats the best kind with this chance, and otherwise takes the target as it
+# is.
 _BEST_KIND_CHANCE = 0.75
+# In the second case, the view is guarded if more than this share of the deviation is unexplained.
 _GUARDED_ABOVE = 0.1
 _EXPLOITING_FULL_PALETTE_CHANCE = 0.7
 
@@ -73,35 +85,37 @@ _EXPLOITING = _Approach(
     other_loss_chance=0.1, best_donor_chance=0.7, seeded_share=0.5, sample_skew=0.5, longest_stay=3
 )
 
-# A sample has at least so many rows, and so many for each input.
+# A sample has at least this many rows, and at least `_ROWS_AN_INPUT` for each input.
 _FEWEST_ROWS = 96
 _ROWS_AN_INPUT = 12
-# It has at most so many at first. That doubles at this generation, and whenever that quadruples.
+# A sample has at most this many rows at first.
 _FIRST_MOST_ROWS = 1024
+# That limit doubles at this generation, and again each time that the generation has quadrupled.
 _FIRST_DOUBLING = 64
 
-# A chain's step takes work for each row, and as much again as for so many rows.
+# A chain's step takes work for each row, and has an overhead that equals this many rows.
 STEP_OVERHEAD_ROWS = 100
-# A run stays in a view one generation longer for every so many that have passed. That stay is
-# granted once more for every so many rows of work in a step.
+# The stay grows by one generation each time that this many generations have passed.
 _GENERATIONS_A_LONGER_STAY = 16
+# A large sample makes steps slow, so the stay is granted once more for each such number of rows.
 _ROWS_A_FURTHER_STAY = 300
 
-# After the first few plans, an exploring one caps its models at one of these sizes.
+# After the first few plans, an exploring one caps its sums at one of these sizes.
 _UNCAPPED_PLANS = 2
 _SIZE_CAPS = (12, 18, 28, 50)
 # A sum of monomials needs many operations, so its cap is at least this.
 _MONOMIALS_CAP = 40
-# Only a smaller formula can beat an exact one, so a model may have just so many more operations.
+# Only a smaller formula can beat an exact one, so a sum may have just this many more operations.
 _CAP_BEYOND_EXACT = 2
-# A transform or a factor has done the rest already, so monomials are then so many times likelier.
+# After a transform or a factor, what is left of a law is often a sum of monomials. That palette is
+# then this many times as likely.
 _MONOMIALS_BOOST = 4
 
 # A power goes into a factor if it is within a tolerance, drawn from these, of a whole or half one.
 _POWER_TOLERANCES = (0.03, 0.1, 0.25)
 # A power is rounded to a whole one if it is this near, and otherwise to a half.
 _NEAR_WHOLE = 0.26
-# It then goes in with the first chance if its base is an input that occurs nowhere else.
+# A power goes in with this chance if its base is an input that occurs nowhere else.
 _LONE_INPUT_CHANCE = 0.95
 _OTHER_BASE_CHANCE = 0.45
 
@@ -270,7 +284,7 @@ class Planner:
         """Draw some factors of a good product, with their powers rounded."""
         sources = [*self._memory.products, self._draw_from_pool()]
         source = sources[self._random.integers(len(sources))]
-        factors = as_product(normal_form(source, self._judge.evidence.positive)).factors
+        factors = as_product(normal_form(source, self._judge.evidence.never_negative)).factors
         nested_inputs: set[int] = set()
         for base, _ in factors:
             if not isinstance(base, Input):
@@ -284,7 +298,9 @@ class Planner:
             if abs(power - simple_power) < tolerance and self._happens(chance):
                 kept.append(Factor(base, simple_power))
         factor = product(1, kept)
-        return written(factor) if factor.terms else None
+        if not factor.terms:
+            return None
+        return written(factor)  # This turns the normal form into an expression.
 
     def _draw_palette(self, kind: ViewKind, has_users_seed: bool) -> str:
         names = list(PALETTES)

@@ -1,8 +1,12 @@
 """Which formulas a judge keeps in its pool, and which of those it shows as the front.
 
 A *pool* is a list of formulas under one loss, in the order of their description lengths. So the
-best comes first. It holds that one's *rivals*, which are so nearly as short that the rows cannot
-decide between them, and the best formula of each size that is more accurate than all smaller ones.
+best comes first. The pool holds the best formula's *rivals*, which are within RIVALRY nats of it,
+so that the rows cannot decide between them. It also holds the best formula of each size that is
+more accurate than all smaller ones.
+
+*Shorter* is said of a description, and *smaller* of a size in operations. A formula is *exact* if
+it matches every row but for rounding.
 """
 
 import math
@@ -11,14 +15,14 @@ from mwm.core.fitting.likelihood import RIVALRY
 from mwm.core.search.formulas.evidence import Assessed
 
 _MOST_RIVALS = 4
-# Errors within this share of each other are taken to come from one function in two forms. The
-# form with the longer description is then kept only if it saves more than so many operations.
+# Errors within this share of each other are taken to come from one function in two forms.
 _SAME_ERROR = 1e-5
+# The form with the longer description is then kept only if it saves more operations than this.
 _SAME_SIZE = 2
 # An error must be lower by this share to count as lower.
 _ERROR_ROUNDING = 1e-7
-# A formula that is larger than the recommended one is left off the front if it is longer by these
-# nats, and the second for each row.
+# A formula that is larger than the recommended one is left off the front if its description is
+# longer by this many nats, plus `_SHOWN_EXCESS_A_ROW` for each row.
 _SHOWN_EXCESS = 25.0
 _SHOWN_EXCESS_A_ROW = 0.1
 

@@ -1,8 +1,12 @@
-"""Turn a model that a run has found in its view back into a formula for the target.
+"""Turn a sum of terms that a run has found in its view back into a formula for the target.
 
-A model holds only its terms and their coefficients. `formula_of_model` adds the view's fixed
-columns, undoes its transform, and multiplies by its unit and its factor. The result is correct but
-untidy, and the explorer has it simplified before it is judged.
+A *view* is the problem as one run sees it. It has a sample of the rows, whose target is divided by
+a unit and by a formula, its *factor*, and is then transformed. Its *fixed columns* are the
+intercept and, in a view of the logarithm, the inputs' logarithms. A *logged* term there is log|u|.
+
+A sum holds only its terms and their coefficients. `formula_of_sum` adds the fixed columns, undoes
+the transform, and multiplies by the unit and the factor. The result is correct but untidy, and is
+simplified before it is judged.
 """
 
 from typing import NamedTuple
@@ -28,16 +32,16 @@ class _Power(NamedTuple):
     exponent: float
 
 
-def formula_of_model(view: View, models: Array, rules: Array) -> Node:
-    """Return what a model says of the target.
+def formula_of_sum(view: View, term_sums: Array, rules: Array) -> Node:
+    """Return what a sum says of the target.
 
-    `models` and `rules` are arrays of one item each, because the kernels take them so.
+    `term_sums` and `rules` are arrays of one item each, because the kernels take them so.
     """
-    (model,) = models
-    terms = model["terms"][: model["count"]]
+    (term_sum,) = term_sums
+    terms = term_sum["terms"][: term_sum["count"]]
     coefficients = terms["coefficient"]
     values = np.empty((len(terms), view.file.shape[1]))
-    term_values(models, view.file, view.ranges, rules, values)
+    term_values(term_sums, view.file, view.ranges, rules, values)
     explained = coefficients @ (values[:, : len(view.rows)] - terms["offset"][:, None])
     remainder = (view.targets - explained) * view.weights
     intercept, *exponents = (view.fixed_solver @ remainder).tolist()

@@ -2,11 +2,14 @@
 
 Pruning repeats these steps for as long as one of them helps:
 
-1. Snap the constants that the rows cannot tell from a simpler value (see `snapping.py`).
+1. *Snap* the constants that the rows cannot tell from a simpler value, such as 0, 1 or a whole
+   exponent. That fixes them at the simpler value.
 2. Rewrite the formula in another form, such as factored, and snap that.
 3. If the pruning is thorough, take away each part of the formula in turn.
 
-Every change is refitted and assessed, and is kept only if the description gets shorter.
+The `evidence` refits and assesses every change, and a change is kept only if the description gets
+shorter. The evidence also counts the *work* that this takes. A formula is *exact* if it matches
+every row but for rounding. A tree's *shape* is all of it but the values of its constants.
 """
 
 import math
@@ -24,19 +27,19 @@ from mwm.core.search.formulas.evidence import Assessed, Evidence
 from mwm.core.search.formulas.snapping import Snap, snap_constants
 from mwm.core.search.formulas.tree import Shape, Tree
 
-# Pruning one formula may take so much work, in about microseconds.
+# Pruning one formula may take this much work, in about microseconds.
 _QUICK_WORK = 15_000
 _THOROUGH_WORK = 45_000
 _REWRITING_WORK_A_NODE = 130
 # A formula with more operations is rewritten only if it is exact, or in a thorough pruning.
 _LARGEST_QUICKLY_REWRITTEN = 16
-# Another form or a smaller formula must save so many nats to take a formula's place.
+# Another form or a smaller formula must save this many nats to take a formula's place.
 _LEAST_SAVING = 0.01
 # Costs that differ by less are equal but for rounding.
 _COST_ROUNDING = 1e-6
 _MOST_FAILED_SNAPS = 3
 _ROUNDS_WITHOUT_A_PART = 8
-# `cruder_versions` imagines noise that is so many times as large.
+# `cruder_versions` imagines noise that is this many times as large.
 _NOISE_FACTORS = (6, 60, 1000)
 # An exact formula's constants are rounded to seven digits, where that moves them by under one of
 # these shares. The boldest is tried first.
@@ -47,13 +50,13 @@ _NUDGE = 1 + 1e-9
 
 def _with_constants(tree: Tree, constants: Floats, evidence: Evidence) -> Tree:
     """Return a tree with other constants, simplified, so that those at 0 or ±1 disappear."""
-    return Tree.simplified(tree.formula(constants), evidence.positive)
+    return Tree.simplified(tree.formula(constants), evidence.never_negative)
 
 
 def _refitted_after_snaps(
     formula: Assessed, constants: Floats, evidence: Evidence
 ) -> Assessed | None:
-    """Assess a formula with snapped constants, unless that leaves it as many, or no value."""
+    """Assess a formula with snapped constants. Give None if none has gone, or it has no value."""
     with suppress(*NO_VALUE):
         tree = _with_constants(formula.tree, constants, evidence)
         if len(tree.free) < len(formula.tree.free):
@@ -63,7 +66,7 @@ def _refitted_after_snaps(
 
 def _snapped(formula: Assessed, evidence: Evidence) -> Assessed:
     """Take all promising snaps at once. If that fails, take half as many, and then one by one."""
-    barred: set[Snap] = set()
+    barred: set[Snap] = set()  # the snaps that have failed by themselves
     most = len(formula.tree.free)
     failures = 0
     while failures < _MOST_FAILED_SNAPS:
@@ -83,7 +86,7 @@ def _snapped(formula: Assessed, evidence: Evidence) -> Assessed:
 
 
 def cruder_versions(formula: Assessed, evidence: Evidence) -> Iterator[Assessed]:
-    """Yield the formula as it would be snapped on noisier rows. A law often hides under extras."""
+    """Yield the formula as it would be snapped on noisier rows. Small terms may hide a law."""
     for factor in _NOISE_FACTORS:
         variance = formula.variance * factor**2
         if variance > 1:  # Such noise would be larger than the targets.
@@ -117,7 +120,7 @@ def _with_round_numbers(formula: Assessed, evidence: Evidence) -> Assessed:
 def _other_forms(tree: Tree, evidence: Evidence) -> list[Tree]:
     """Return the other ways to write a tree, cheapest first."""
     forms: dict[Shape, Tree] = {}
-    for form in tree.rewritten(evidence.positive):
+    for form in tree.equivalents(evidence.never_negative):
         forms.setdefault(form.shape, form)
     forms.pop(tree.shape, None)
     evidence.work += _REWRITING_WORK_A_NODE * len(tree.nodes)
@@ -154,7 +157,7 @@ def _without_a_part(formula: Assessed, evidence: Evidence) -> Assessed:
     trees: dict[Shape, Tree] = {}
     for smaller in _formulas_without_a_part(formula.tree, evidence):
         with suppress(*NO_VALUE):
-            tree = Tree.simplified(smaller, evidence.positive)
+            tree = Tree.simplified(smaller, evidence.never_negative)
             trees[tree.shape] = tree
     best = formula
     length_to_beat = formula.length

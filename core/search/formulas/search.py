@@ -1,7 +1,16 @@
 """A fit arm: the user's own models, the explorers that propose formulas, and their joint front.
 
+An *explorer* searches one problem. Its runs propose formulas by annealing, in courses that are
+called *chains*, and its judge keeps the best formulas in a *pool*. A problem without groups has one
+explorer. With groups there are several, each with its own *part* of the problem, and a group judge
+fits what they find to every group.
+
 If the user states models, the first generation does nothing but fit them. So they can be shown at
-once, and `--seconds 0` never compiles the search. Each model then seeds the explorers.
+once, and `--seconds 0` never compiles the search. Each model then *seeds* the explorers, which
+means that some chains start from it.
+
+A run is *stale* if it is new, or if its γ or the user's formulas have changed. `breeding` is false
+once the budget of evaluations is spent.
 """
 
 from collections.abc import Callable, Sequence
@@ -26,7 +35,7 @@ from mwm.core.search.formulas.checkpoint import Notes, StoredFormula
 from mwm.core.search.formulas.columns import MOST_INPUTS
 from mwm.core.search.formulas.evidence import Assessed
 from mwm.core.search.formulas.explorer import JUDGING_WORK, Explorer
-from mwm.core.search.formulas.front import Front, FrontWriter, merged
+from mwm.core.search.formulas.front import Front, FrontWriter, join_with_models
 from mwm.core.search.formulas.groups import MOST_PARTS, GroupJudge, parts_of
 from mwm.core.search.formulas.judge import WORKING_ROWS
 from mwm.core.search.formulas.kernels.annealing import anneal
@@ -37,11 +46,16 @@ from mwm.core.search.interface import Search
 from mwm.core.search.results import Candidate
 from mwm.core.search.settings import FEWEST_ROWS
 
-# An exact formula ends the search, after at most so many generations of looking for a shorter one.
+# An exact formula ends the search, after this range of generations of looking for a shorter one.
+_SHORTEST_LOOK = 2
 _LONGEST_LOOK = 40
+# The group judge may do this many times the work of an explorer's judge.
+_GROUP_WORK_FACTOR = 2
 
 
 class _GroupNotes(Struct):
+    """This is what a checkpoint keeps of the group judge."""
+
     pool: list[StoredFormula]
     tried: set[int]
     credit: float
@@ -65,8 +79,10 @@ def _tiny_problem() -> Problem:
 
 
 class FitSearch(Search[FitSettings]):
+    """This searches for a formula. Its runs share one result, which is the front."""
+
     stops_when_solved = True
-    revision = 6
+    revision = 6  # of what a checkpoint keeps. A checkpoint of another revision is not loaded.
 
     @np.errstate(all="ignore")
     def __init__(self, settings: FitSettings, problem: Problem, streams: Array) -> None:
@@ -77,7 +93,7 @@ class FitSearch(Search[FitSettings]):
             self.state[f"chains {number}"] = explorer.chains
             self.state[f"archives {number}"] = explorer.archives
         self.explorer = self.explorers[0]  # the one whose turn it is
-        # With groups, a further judge picks from the explorers' finds. `judge` has the last word.
+        # `judge` supplies the front. It is the group judge, or else the only explorer's judge.
         self.group_judge: GroupJudge | None = None
         if problem.groups.are_named:
             allowed = self.explorer.judge.allowed
@@ -87,11 +103,11 @@ class FitSearch(Search[FitSettings]):
         self._front: Front | None = None
 
         self.models: list[Form] = []  # as the user stated them
-        self._shared: Sequence[str] | None = None
+        self._shared: Sequence[str] | None = None  # the constants that groups must share
         self._fitted_models: list[Assessed] = []
-        self._seeded_models = 0
+        self._seeded_models = 0  # how many of the fitted models have seeded the explorers
         self.generation = 0
-        self._generations_without_search = 0
+        self._generations_without_search = 0  # It is 1 if the first only fitted models.
         self._best_since = 0  # the generation of the judge's best formula
 
     def dump(self) -> bytes:
@@ -129,7 +145,7 @@ class FitSearch(Search[FitSettings]):
         return generation == 1 and bool(self.models)
 
     def warm_up(self) -> None:
-        """Fitting a tiny model reaches the kernels that every fit needs."""
+        """Compile the kernels that the first generation needs, by solving a tiny problem."""
         problem = _tiny_problem()
         result = fit(stated("a*x", problem), problem)
         problem.error(result.program.predict(problem.inputs))
@@ -137,14 +153,14 @@ class FitSearch(Search[FitSettings]):
             self._compile_search()
 
     def get_ready(self, generation: int) -> None:
-        """Fitting the user's models takes none of the time that they have given the search."""
+        """Fit any new models and compile the search. Neither counts against the time limit."""
         self._fit_new_models()
         if not self._only_fits_models(generation):
             self._compile_search()
 
     @staticmethod
     def _compile_search() -> None:
-        """One generation of a tiny search reaches the search's kernels."""
+        """Compile the search's kernels by running a tiny search, unless they are loaded already."""
         if anneal.signatures:  # type: ignore[attr-defined]
             return
         settings = FitSettings(name="warm-up", brood=1, population=1)
@@ -161,6 +177,7 @@ class FitSearch(Search[FitSettings]):
                 judge.begin()
 
     def _seed_with_models(self) -> None:
+        """Seed the explorers with each new model, at the values that suit their parts."""
         for model in self._fitted_models[self._seeded_models :]:
             assert model.form
             if model.size > self.settings.max_operations:
@@ -172,7 +189,7 @@ class FitSearch(Search[FitSettings]):
 
     @np.errstate(all="ignore")
     def prepare(self, generation: int) -> Callable[[Array], None]:
-        """The explorers take turns, and each has all the runs in its turn."""
+        """Return this generation's job. The explorers take turns, each with all the runs."""
         self.generation = generation
         if self._only_fits_models(generation):
             self._generations_without_search = 1
@@ -206,24 +223,31 @@ class FitSearch(Search[FitSettings]):
         length_before = self.judge.best.length
         self.explorer.judge_finds()
         if self.group_judge:
-            allowance = 2 * JUDGING_WORK * len(self.runs)
+            allowance = _GROUP_WORK_FACTOR * JUDGING_WORK * len(self.runs)
             self.group_judge.look_through(self.explorer.judge.pool, allowance)
         return self.judge.best.length < length_before
 
     def _has_looked_for_shorter(self, size: int) -> bool:
-        """The look is longer for a formula that is large, or that took long to find."""
+        """Tell whether the best formula has stood for long enough to end the search.
+
+        The look is longer for a formula that is large, or that took long to find.
+        """
         since = self._best_since
-        if not self.group_judge:  # the explorer also counts a better formula from its pruning
+        if not self.group_judge:
+            # The explorer counts only its runs' finds, and not what pruning makes of them later.
             since = self.explorer.notes.best_since + self._generations_without_search
-        return self.generation >= since + min(2 + since // 2 + size // 2, _LONGEST_LOOK)
+        look = min(_SHORTEST_LOOK + since // 2 + size // 2, _LONGEST_LOOK)
+        return self.generation >= since + look
 
     @np.errstate(all="ignore")
     def conclude(self) -> tuple[Candidate, tuple[Candidate, ...]]:
+        """Judge the runs' finds, and return the recommended formula and the whole front."""
         has_searched = not self._only_fits_models(self.generation)
         improved = has_searched and self._judge_finds()
         if improved:
             self._best_since = self.generation
-        formulas = merged(self.judge.front() if has_searched else [], self._fitted_models)
+        found = self.judge.front() if has_searched else []
+        formulas = join_with_models(found, self._fitted_models)
         front = self._front_writer.write(formulas, self._fitted_models, self.settings.gamma)
         self._front = front
 
@@ -236,11 +260,11 @@ class FitSearch(Search[FitSettings]):
         runs["best"] = best.error
         runs["best_length"] = best.size
         runs["median"] = np.median([candidate.error for candidate in front.candidates])
-        runs["mean_length"] = self.explorer.chains["model"]["size"].mean(axis=1)
+        runs["mean_length"] = self.explorer.chains["term_sum"]["size"].mean(axis=1)
         return best, front.candidates
 
     def champion(self, run: int) -> bytes:
-        """All runs share the recommended formula."""
+        """Return the recommended formula, which all runs share."""
         assert self._front
         return self._front.recommended.genome
 
@@ -252,6 +276,10 @@ class FitSearch(Search[FitSettings]):
 
     @np.errstate(all="ignore")
     def start_from(self, front: tuple[Candidate, ...]) -> None:
+        """Take up an earlier search's front. A formula that has no value now is passed over.
+
+        A candidate's `stated` numbers the user's models from 1, so sorting keeps their order.
+        """
         self._begin_judging()
         judge = self.judge
         for candidate in sorted(front, key=lambda candidate: candidate.stated):
@@ -268,7 +296,7 @@ class FitSearch(Search[FitSettings]):
 
     @np.errstate(all="ignore")
     def inject(self, text: str) -> None:
-        """Pin a formula with constants to fit as a model, and seed the search with any other."""
+        """Take a typed formula: `a*x` has a name to fit and is a model, and `2*x` is a seed."""
         form = stated(text, self.problem)
         if form.names:
             if len(self.models) == MOST_MODELS:
@@ -288,8 +316,11 @@ class FitSearch(Search[FitSettings]):
         if problem.row_count < FEWEST_ROWS:
             raise UserError(f"A fit needs {FEWEST_ROWS} rows, and there are {problem.row_count}.")
         rows = min(problem.row_count, FITTED_ROWS)
-        view_bytes = 8 * rows * (INPUTS + 2 * MOST_INPUTS + len(problem.inputs))
-        chain_bytes = (settings.population + settings.max_operations + 1) * CHAIN.itemsize
+        # A run has working vectors, some inputs with their reciprocals, and a copy of all inputs.
+        vectors = INPUTS + 2 * MOST_INPUTS + len(problem.inputs)
+        view_bytes = vectors * rows * np.dtype(float).itemsize
+        archive_places = settings.max_operations + 1
+        chain_bytes = (settings.population + archive_places) * CHAIN.itemsize
         explorers = MOST_PARTS if problem.groups.are_named else 1
         return explorers * (chain_bytes + RULES.itemsize + view_bytes)
 

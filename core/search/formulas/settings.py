@@ -14,13 +14,15 @@ _FUNCTIONS = ("exp", "log", "sin", "cos", "tanh", "erf", "asin", "acos", "atan",
 class FitSettings(ArmSettings, frozen=True, kw_only=True, tag="fit"):
     """These are the settings of the formula search, besides those that every arm has."""
 
+    # The user may change these settings while the search runs.
     steerable: ClassVar[tuple[str, ...]] = ("gamma", "brood")
 
-    # A formula may use these functions, and have so many operations.
+    # A formula may use these functions, and have this many operations.
     functions: Functions = _ARITHMETIC + _FUNCTIONS
     max_operations: Annotated[int, Meta(ge=2, le=150)] = 50
-    # A run has so many annealing chains, and a chain tries so many new terms in a step.
+    # A run anneals this many sums of terms side by side.
     population: Annotated[int, Meta(ge=1, le=1000)] = 2
+    # Each step of the annealing tries this many new terms.
     brood: Annotated[int, Meta(ge=1, le=1000)] = 32
 
     def __post_init__(self) -> None:

@@ -4,6 +4,10 @@ To *snap* a constant is to fix it at 0, at ±1, at a whole or half exponent, or 
 another constant. That saves its cost, and raises the misfit. Refitting to try each snap would be
 slow. So the constants are taken to be jointly Gaussian, with the covariance of the last fit. That
 predicts the rise in the misfit and where the other constants go. `pruning.py` checks the outcome.
+
+A tree's *constants* are the numbers that a fit may move. The *misfit* is the part of the
+description length that the residuals take, and a constant's *cost* is the nats that it takes to
+write it down.
 """
 
 import math
@@ -17,15 +21,16 @@ from mwm.core.fitting.likelihood import parameter_cost
 from mwm.core.search.formulas.evidence import Assessed, digit_costs
 from mwm.core.search.formulas.tree import Tree
 
-# A snap saves the constant's own cost, changed by these nats. An exponent that rounds to 0 or ±1
-# takes its power with it, and a coefficient of 0 takes its term.
+# A snap saves the constant's own cost, changed by the nats below. An exponent of 0 or ±1 also saves
+# the operation of its power, and a coefficient of 0 saves its whole term.
 _VANISHING_POWER_SAVING = 2.5
 _VANISHING_TERM_SAVING = 3
 _HALF_EXPONENT_COST = 0.5
 _SHARING_COST = 1
-# A coefficient may snap to ±1 from between these magnitudes, and to another from within this share.
+# A coefficient may snap to ±1 from between these two magnitudes.
 _LEAST_NEAR_ONE = 0.7
 _MOST_NEAR_ONE = 1.4
+# A constant may snap to the magnitude of another that is within this share of its own.
 _SHARING_TOLERANCE = 0.2
 # Exponents get this head start in nats. Until one is fixed, its coefficient is all but unknown.
 _EXPONENT_PRIORITY = 100.0
@@ -142,7 +147,7 @@ def _with_factors_scaled(tree: Tree, moved: Floats) -> Floats:
 def snap_constants(
     formula: Assessed, rows: int, most: int, barred: Collection[Snap] = ()
 ) -> Snapped:
-    """Return a formula's constants after at most so many snaps that are predicted to pay."""
+    """Return a formula's constants after up to `most` snaps that are predicted to pay."""
     tree = formula.tree
     normal = formula.normal
     if normal is None or not tree.free_nodes or not np.isfinite(normal).all():

@@ -1,7 +1,8 @@
 """The transforms that a view can apply to the target.
 
-A run fits g(y) with a sum of terms, where g is the transform. So the reciprocal finds 1/(a + b·x),
-the square finds √(x² + z²), and the logarithm finds any product.
+A *view* is the problem as one run sees it. The run fits g(y) with a sum of terms, where y is the
+target and g is the view's transform. So the reciprocal finds 1/(a + b·x), the square finds √(x² +
+z²), and the logarithm finds any product.
 """
 
 import math

@@ -1,9 +1,14 @@
-"""A formula in the shape that the judge works on: a tree whose numbers a kernel can fit.
+"""A formula in the shape that the judge fits and prunes: a tree whose numbers a kernel can move.
 
 A `Tree` holds a formula twice. Its `nodes` give the structure, which never changes and is quick to
-walk in Python. Its `code` is the array that the kernels evaluate, and in which they move the free
-numbers. Both list each node after its operands, so a node has the same *place* in both, and the
-root comes last. A tree's *constants* are the values of its free numbers.
+walk in Python. Its `code` is the array that the kernels evaluate, and in which they move the
+numbers. Both are in postfix order, with each node after its operands. So a node has the same
+*place* in both, and the root comes last.
+
+A number is *free* if a fit may move it, and is otherwise fixed, like the 1 and the 2 in 1 + x². A
+tree takes these marks from the expression that it is made of. `simplified` sets them anew: 0, ±1
+and small whole or half exponents are fixed, and all other numbers are free. A tree's *constants*
+are the values of its free numbers only.
 """
 
 from __future__ import annotations
@@ -23,24 +28,20 @@ from mwm.core.formula.expression import Node, constant, free_number, variable
 from mwm.core.formula.rewrites import rewritten
 from mwm.core.formula.writing import written
 from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, POW, SUB
-from mwm.core.search.formulas.kernels.refit import BLOCK, OWN_ROWS, TREE, evaluate
+from mwm.core.search.formulas.kernels.refit import TREE, evaluate, file_shape
 
-# The kernels' working memory has room for so many nodes.
+# The kernels' working memory has room for this many nodes.
 _MOST_NODES = 450
 # The root has this for the place of its parent.
 _NO_PARENT = -1
-# In a tree's shape, a node is its op times this plus its value.
-_SHAPE_STRIDE = 1e4
 
-Shape = tuple[float, ...]
+# A shape has the op and the value of each node. A free number has None for its value.
+Shape = tuple[tuple[int, float | None], ...]
 
 
 def new_scratch() -> Floats:
-    """Return working memory in which the kernels can evaluate and fit any tree.
-
-    It has a row for each node, and one for each free number. About half the nodes can be those.
-    """
-    return aligned((_MOST_NODES * 3 // 2 + OWN_ROWS + 1, BLOCK))
+    """Return working memory in which the kernels can evaluate and fit any tree."""
+    return aligned(file_shape(_MOST_NODES))
 
 
 @dataclass(slots=True, eq=False)
@@ -69,7 +70,10 @@ def _code_entry(node: TreeNode, value: float) -> tuple[int, int, int, int, float
 
 
 class Tree:
-    """A tree is a formula that can be fitted. One that is too long or infinite is a ValueError."""
+    """A tree is a formula that can be fitted.
+
+    Making one raises a ValueError if the formula is too long, or has a number that is not finite.
+    """
 
     def __init__(self, formula: Node) -> None:
         self.nodes: list[TreeNode] = []
@@ -77,7 +81,7 @@ class Tree:
         self.root = self._add(formula)
         self.code: Array = np.array(list(map(_code_entry, self.nodes, self._start_values)), TREE)
         self.free_nodes = [node for node in self.nodes if node.is_free]
-        self.free = np.array([node.place for node in self.free_nodes], np.int64)
+        self.free = np.array([node.place for node in self.free_nodes], np.int64)  # their places
         # These are the inputs that occur in it, and how many operations it has.
         self.used = sorted({node.column for node in self.nodes if node.op == COPY})
         self.size = len([node for node in self.nodes if node.operands])
@@ -98,17 +102,18 @@ class Tree:
         return node
 
     @classmethod
-    def simplified(cls, formula: Node, positive: list[bool]) -> Tree:
+    def simplified(cls, formula: Node, never_negative: list[bool]) -> Tree:
         """Return the tree of a formula's normal form, with its numbers marked as free or fixed.
 
-        `positive` says which inputs are never negative. This may raise one of NO_VALUE.
+        `never_negative` has a flag for each input. This may raise one of NO_VALUE.
         """
-        return cls(written(normal_form(formula, positive)))
+        expression = written(normal_form(formula, never_negative))
+        return cls(expression)
 
-    def rewritten(self, positive: list[bool]) -> Iterator[Tree]:
+    def equivalents(self, never_negative: list[bool]) -> Iterator[Tree]:
         """Yield trees with the same values, such as this one multiplied out or factored."""
         with suppress(*NO_VALUE):
-            simplest = normal_form(self.formula(), positive)
+            simplest = normal_form(self.formula(), never_negative)
             distinct_forms = dict.fromkeys([simplest, *rewritten(simplest)])
             for form in distinct_forms:
                 with suppress(*NO_VALUE):
@@ -136,12 +141,16 @@ class Tree:
     def shape(self) -> Shape:
         """Return a key that is equal for trees that differ only in their constants."""
         return tuple(
-            math.inf if node.is_free else node.op * _SHAPE_STRIDE + value
+            (node.op, None if node.is_free else float(value))
             for node, value in zip(self.nodes, self._start_values, strict=True)
         )
 
     def values(self, inputs: Floats, scratch: Floats, part: TreeNode | None = None) -> Floats:
-        """Evaluate the tree, or the part of it below one node. The inputs must be padded."""
+        """Evaluate the tree, or the part of it below one node.
+
+        `inputs` has a row for each input. Its length must be a whole number of the processor's
+        vectors, as `evaluator.pad` makes it, and the result has that length too.
+        """
         code = self.code if part is None else self.code[: part.place + 1]
         values = np.empty(inputs.shape[1])
         evaluate(code, inputs, scratch, values)
@@ -191,12 +200,14 @@ class Tree:
         return node
 
     def is_exponent(self, node: TreeNode) -> bool:
+        """Tell whether a node is the p of some u^p."""
         if not self._is_operand_of(node, (POW,)):
             return False
         _, exponent = self.nodes[node.parent_place].operands
         return exponent is node
 
     def is_factor(self, node: TreeNode) -> bool:
+        """Tell whether a node is an operand of a multiplication."""
         return self._is_operand_of(node, (MUL,))
 
     def is_addend(self, node: TreeNode) -> bool:

@@ -5,8 +5,12 @@ and by a unit that brings it near 1. A transform g is then applied, so the run f
 g(y / (unit·factor)) on a sample of the rows. The weights make least squares in the view agree, to
 first order, with the loss on the target itself.
 
-Every model in a view gets some *fixed columns* for nothing. They are the intercept and, in a view
+Every sum in a view gets some *fixed columns* for nothing. They are the intercept and, in a view
 of the logarithm, the logarithms of the inputs, which make a power law.
+
+A run's *chains* anneal sums of terms in its view. The *donor* is a good earlier formula that they
+may start from and borrow parts of. The *file* is the matrix that holds the view's data for the
+kernels, with their working memory.
 """
 
 import math
@@ -25,7 +29,7 @@ from mwm.core.machine.operators import DIV, EXP
 from mwm.core.noise.losses import loss_named
 from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.kernels import layout
-from mwm.core.search.formulas.models import DonorTerm, fill_model
+from mwm.core.search.formulas.models import DonorTerm, fill_sum
 from mwm.core.search.formulas.transforms import IDENTITY, LOGARITHM, TRANSFORMS
 from mwm.core.search.formulas.tree import Tree
 
@@ -34,13 +38,14 @@ _LEAST_USABLE_SHARE = 0.7
 # Where the targets cross 0, this share of their usual size is added to each, so that no row gets
 # all the weight under noise that grows with the target.
 _SIZE_FLOOR_SHARE = 0.1
-# Noise swamps a target that is smaller than so many typical residuals. A prediction stands in for
-# it, unless that is smaller still than the second share of this limit.
+# Noise swamps a target that is smaller than this many typical residuals. A prediction then stands
+# in for the target.
 _SWAMPED_RESIDUALS = 8
+# It does not if the prediction is smaller than this share of that limit.
 _LEAST_PREDICTION_SHARE = 1e-4
-# An input is in the power law only if its logarithm varies by more than this, and if the view has
-# so many rows for each such input.
+# An input is in the power law only if its logarithm varies by more than this.
 _LEAST_LOG_RANGE = 1e-6
+# The view must have this many rows for each input in the power law.
 _ROWS_A_POWER = 3
 # A direction among the fixed columns that is weaker than this share of the strongest is rounding.
 _RANK_TOLERANCE = 1e-9
@@ -63,17 +68,17 @@ class Plan(Struct, frozen=True, kw_only=True):
     """A plan is all that a view is made from, so a checkpoint keeps it in the view's place."""
 
     kind: ViewKind
-    palette: str  # a key of PALETTES
+    palette: str  # a key of PALETTES, which limits the functions and constants of new terms
     loss: str
     rows: int  # how many are sampled
-    seed: int  # for that sample
+    seed: int  # of the random numbers that draw that sample
     columns: tuple[int, ...]  # the inputs that terms may use
     factor: Node | None
     reference: Node  # the best formula at the time, whose residuals set the weights
     donor: Node  # the formula that chains may start from and borrow parts of
     seeded_share: float  # the share of chains that start from the donor
-    size_cap: int  # the most operations in a model
-    last_generation: int
+    size_cap: int  # the most operations in a sum
+    last_generation: int  # in which the run has this view
 
 
 def _terms_of_logarithm(form: Sum) -> list[DonorTerm]:
@@ -241,15 +246,15 @@ class View:
         return float(np.nan_to_num(misses @ misses, nan=math.inf))
 
     def fill_donor(self, donor: Array) -> None:
-        """Fill a model with the terms that the plan's donor formula has in this view."""
+        """Fill a sum with the terms that the plan's donor formula has in this view."""
         try:
             terms = self._donor_terms()
         except NO_VALUE:
             terms = []
-        fill_model(donor, terms, self.plan.columns)
+        fill_sum(donor, terms, self.plan.columns)
 
     def _donor_terms(self) -> list[DonorTerm]:
-        form = normal_form(Node(DIV, (self.plan.donor, self.factor)), self.evidence.positive)
+        form = normal_form(Node(DIV, (self.plan.donor, self.factor)), self.evidence.never_negative)
         if self.is_logarithmic:
             return _terms_of_logarithm(form)
         transformed = self.transform.of_form(form)

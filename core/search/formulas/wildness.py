@@ -6,6 +6,9 @@ evaluated at *probes*, which are made-up rows in those places. It pays, in nats,
 - It *soars*: at some probes it is far outside the range of the targets, or has no value.
 - It has a *pole*: a divisor changes its sign among the probes.
 - It has a wave that is too quick for the rows to show.
+
+In a tree, a node with the op COPY is an input, and one with CONSTANT is a number. A *wave* is a
+periodic function, such as a sine, and its *angle* is its argument.
 """
 
 import math
@@ -18,36 +21,41 @@ from mwm.core.machine.evaluator import pad
 from mwm.core.machine.operators import ABS, ADD, DIV, MUL, OPERATORS, POW, SQRT, SQUARE, SUB
 from mwm.core.search.formulas.tree import Tree, TreeNode
 
-# An input's range is widened at each end by the gap to the value that is so many places further in,
-# but by no less and no more than these shares of the range.
+# An input's range is widened at each end by the gap to the value that is this many places further
+# in.
 _TAIL_VALUES = 2
+# The widening is between these two shares of the range.
 _LEAST_WIDENING = 0.05
 _MOST_WIDENING = 0.25
+# A range stays within this, which keeps it finite.
 _LARGEST_BOUND = 1e304
 
 _PROBES = 384
 # A probe is a row that is moved at most this share of the way to another row.
 _LONGEST_MOVE = 0.6
-# So many probes then get one input at an end of its range, and so many of those get a second.
+# Half of the probes then get one input at an end of its range, and some of those get a second.
 _PROBES_AT_AN_END = _PROBES // 2
 _PROBES_AT_TWO_ENDS = _PROBES // 6
 
 # A formula's *severity* is 1 for each pole, plus its soaring. It is counted up to this.
 _MOST_SEVERITY = 2.0
-# A unit of severity costs the first, and the second for each row and unit of unexplained deviation.
+# A unit of severity costs this many nats.
 SEVERITY_COST = 4.0
+# It also costs this for each row, times the share of the targets' deviation that is unexplained.
 _SEVERITY_COST_A_ROW = 1.0
 # A value soars if it is outside the targets' range by more than this share of that range.
 _TAME_MARGIN = 0.4
-# A probe's soaring is on a logarithmic scale up to the first. The second weights their mean.
+# A probe's soaring is on a logarithmic scale, and is counted up to this.
 _MOST_SOARING = 3
+# A formula's soaring is this times the mean over the probes.
 _SOARING_WEIGHT = 20
 
-# A wave needs so many different points to a period, and pays the second for each row if it has not.
+# A wave needs this many different points in each period.
 POINTS_A_PERIOD = 4
+# A wave with fewer points pays this for each row.
 _QUICK_WAVE_COST_A_ROW = 2.0
-# A wave that starts more periods from the origin than it spans, and more than these, needs a phase.
-# Otherwise its frequency would stand in for one.
+# A wave that starts more periods from the origin than it spans, and more than this many, needs a
+# phase. Otherwise its frequency would stand in for one, as in sin(k·year).
 _FAR_PERIODS = 3
 _NO_PHASE_COST = 12.0
 

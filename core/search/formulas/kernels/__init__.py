@@ -5,25 +5,26 @@ transform such as a logarithm or a reciprocal, on a sample of the rows. Many law
 some view: the logarithm of a product is one. In the folder above, `views.py` prepares a view, and
 `proposals.py` turns what is found in it back into a formula for the target.
 
-A *term* is a small expression in the inputs, such as x·z² or exp(−0.3·x). A *model* is a sum of
-terms, each times a coefficient, plus the view's fixed columns, of which the first is the intercept.
-Linear least squares gives the coefficients at once. So the search has only to find the terms, and
-the constants inside them, such as the −0.3.
+A *term* is a small expression in the inputs, such as x·z² or exp(−0.3·x). A *sum* is some
+terms, each times a coefficient, plus the view's *fixed columns*. Those are the intercept and, in a
+view of the logarithm, the inputs' logarithms. The code calls a sum `term_sum`. Linear least squares
+gives the coefficients at once. So the search has only to find the terms, and the constants inside
+them, such as the −0.3.
 
-A *chain* holds one model and changes it a step at a time:
+A *chain* holds one sum and changes it a step at a time:
 
-1. It usually drops a term, and sometimes two. If that alone improves the model, it goes to 5.
+1. It usually drops a term, and sometimes two. If that alone improves the sum, it goes to 5.
 2. It makes a *brood* of new terms. Some are invented, and the others are mutants of known terms.
-3. It *screens* each of them: it works out what the loss would be if that term joined the model with
+3. It *screens* each of them: it works out what the loss would be if that term joined the sum with
    its constants as they are. That takes only a few dot products, so a brood can be large.
-4. It tunes the constants of up to three *finalists* of the brood, and adds the best to the model.
-5. It accepts the new model if its *energy* is lower, and otherwise with a chance that falls as the
+4. It tunes the constants of up to three *finalists* of the brood, and adds the best to the sum.
+5. It accepts the new sum if its *energy* is lower, and otherwise with a chance that falls as the
    energy rises. This is the Metropolis rule. The energy is the logarithm of the loss plus a price
-   for the model's size.
+   for the sum's size.
 
 A chain accepts fewer bad steps as it ages, and starts afresh when its life is over. Each run has
-several chains, which share one *archive*: the best model of each size that they have met. The
-archive is the result of the annealing. Outside the kernels, a judge refits its models on the target
+several chains, which share one *archive*: the best sum of each size that they have met. The
+archive is the result of the annealing. Outside the kernels, a judge refits its sums on the target
 and decides which to show.
 
 A view also has a *donor*, which holds the terms of a good formula that was found earlier. Chains
@@ -31,10 +32,10 @@ may start from it and borrow its parts.
 
 | File | Job |
 |---|---|
-| `layout.py` | How terms, models, chains and working memory are stored. Read it first. |
+| `layout.py` | How terms, sums, chains and working memory are stored. Read it first. |
 | `annealing.py` | A chain's start and its steps |
 | `brood.py` | Making and screening a brood, and adding its best term |
-| `sums.py` | A model's energy, copying a model, and the archive |
+| `sums.py` | A sum's energy, copying a sum, and the archive |
 | `variation.py` | Inventing and mutating a term, by the moves of the next four files |
 | `leaves.py` | Moves on a leaf, which is a product of powers of inputs |
 | `wrapping.py` | Moves that apply a function |
@@ -42,7 +43,7 @@ may start from it and borrow its parts.
 | `crossover.py` | The move that borrows a part of a known term |
 | `draws.py`, `editing.py` | The random choices and the edits that moves are made of |
 | `terms.py`, `poles.py` | A term's values and size, and the proof that it has no pole |
-| `least_squares.py` | A model's coefficients, and screening |
+| `least_squares.py` | A sum's coefficients, and screening |
 | `inner_constants.py` | Tuning the constants inside terms |
 | `refit.py` | The judge's fit of a whole formula, which is no part of the annealing |
 

@@ -1,6 +1,17 @@
 """Moves that make a small new operand, and join it to a subexpression with a binary operator.
 
-`draws.py` explains the names of the probabilities, and `editing.py` how a term is written.
+A *chain* is one course of simulated annealing, which changes a sum of terms step by step. A *move*
+is a random edit of a term. A *view* is the problem as one run sees it: a sample of the rows, with a
+transformed target. `run` holds the random stream, `work` is the workspace of the run's view, and
+`term_sum` is the chain's present sum. A *monomial* is a product of whole powers of inputs.
+
+A term is stored in postfix order, so a subexpression is a stretch of nodes that ends with its root,
+and a move appends nodes to the term. A term has *overflowed* if its `length` exceeds MAX_NODES. Its
+further nodes are then counted but not stored, and it is thrown away when it is finished.
+
+Names that end in BELOW or ABOVE are cumulative thresholds on one draw from [0, 1). The first choice
+whose threshold the draw meets is made. A division by zero raises nothing in a kernel. It gives a
+constant that is not finite, and a term without finite values is rejected later.
 """
 
 from mwm.core.arrays import Struct
@@ -23,20 +34,21 @@ from mwm.core.search.formulas.kernels.wrapping import wrap
 _DIFFERENCE_ABOVE = 0.91
 _PAIR_OF_INPUTS_ABOVE = 0.88
 _BORROW_BELOW = 0.3
-# Such a monomial gains each further factor this often, in a view of several inputs or of one.
+# Such a monomial gains each further factor this often, or less often if the view has only one
+# input.
 _FACTOR_CHANCE = 0.4
 _LONE_INPUT_FACTOR_CHANCE = 0.2
 # The operand is then wrapped in a function this often.
 _WRAP_OPERAND_CHANCE = 0.35
 
-# The joining operator is ×, ÷, +, or else −. Above the last bound, it is any that the view draws,
-# if that one is binary.
+# The joining operator is ×, ÷, +, or else −. Above the last threshold, it is drawn from all the
+# view's functions, and is used if it is binary, as `max` is.
 _MULTIPLY_BELOW = 0.33
 _DIVIDE_BELOW = 0.48
 _ADD_BELOW = 0.72
 _ANY_OPERATOR_ABOVE = 0.9
-# An operand that is added or subtracted is scaled this often, so that it is a correction whose
-# magnitude is the given multiple of what it corrects.
+# An operand that is added or subtracted is scaled this often, so that it is a correction. Its
+# magnitude is then between e⁻³ and e times that of the subexpression that it corrects.
 _CORRECTION_CHANCE = 0.55
 _CORRECTIONS = LogRange(-3.0, 1.0)
 # Where the order of the operands matters, the new one comes first this often.
@@ -44,7 +56,7 @@ _SWAP_OPERANDS_CHANCE = 0.35
 
 
 @helper
-def append_operand(run: Struct, work: Workspace, term: Struct, model: Struct) -> None:
+def append_operand(run: Struct, work: Workspace, term: Struct, term_sum: Struct) -> None:
     """Append a small random operand, which is sometimes wrapped in a function."""
     first = term.length
     has_several_inputs = work.rules.inputs > 1
@@ -54,7 +66,7 @@ def append_operand(run: Struct, work: Workspace, term: Struct, model: Struct) ->
         append_monomial(run, work, term, 0.0)
         append_operator(work, term, SUB if choice > _DIFFERENCE_ABOVE else ADD)
     else:
-        has_borrowed = choice < _BORROW_BELOW and append_borrowed(run, work, term, model)
+        has_borrowed = choice < _BORROW_BELOW and append_borrowed(run, work, term, term_sum)
         if not has_borrowed:
             factor_chance = _FACTOR_CHANCE if has_several_inputs else _LONE_INPUT_FACTOR_CHANCE
             append_monomial(run, work, term, factor_chance)
@@ -91,12 +103,13 @@ def _swap_operands(work: Workspace, term: Struct, first: int, second: int) -> No
 
 
 @helper
-def combine(run: Struct, work: Workspace, term: Struct, first: int, model: Struct) -> None:
+def combine(run: Struct, work: Workspace, term: Struct, first: int, term_sum: Struct) -> None:
     """Join the subexpression `nodes[first:]` to a new operand, on either side of it."""
     op = _draw_binary_operator(run, work)
     second = term.length
-    append_operand(run, work, term, model)
+    append_operand(run, work, term, term_sum)
     if op in (ADD, SUB) and draw(run) < _CORRECTION_CHANCE:
+        # Each sample has a typical value of its subexpression.
         old = draw_sample(run, work, term, first, second)
         new = draw_sample(run, work, term, second, term.length)
         scale(work, term, draw_signed(run, _CORRECTIONS) * abs(old.value / new.value))

@@ -5,6 +5,10 @@ probability of one event. Names that end in BELOW or ABOVE divide a single draw 
 several choices, and the first choice whose bound the draw meets is made. So with bounds of 0.25 and
 0.7 below, the first choice is made 25% of the time and the second 45%.
 
+A *move* is a random edit of a term, and `run` holds the random stream that it draws from. A *view*
+is the problem as one run sees it: a sample of the rows, with a transformed target. A term is stored
+in postfix order, so a subexpression is a stretch of its nodes.
+
 A new constant must suit the values that it acts on: exp(c·x) needs a small c if x is in thousands.
 So a move first takes a sample of those values.
 """
@@ -29,9 +33,9 @@ class LogRange(NamedTuple):
 class Sample(NamedTuple):
     """A sample describes the values of a subexpression at a few data points."""
 
-    value: float  # at the one of these points where the model is worst
-    low: float
-    high: float
+    value: float  # at whichever of these points the sum of terms has its largest residual
+    low: float  # the least of the values
+    high: float  # the greatest of the values
 
 
 # The next two functions only wrap inlined ones, so that the moves' many draws share their code.
@@ -67,8 +71,8 @@ def draw_operator(run: Struct, work: Workspace) -> int:
 
 @helper
 def draw_sample(run: Struct, work: Workspace, term: Struct, first: int, end: int) -> Sample:
-    """Return a sample of the subexpression `nodes[first:end]`, at one random vector of points."""
-    if end > MAX_NODES:  # The term has overflowed and will be thrown away, so any sample will do.
+    """Return a sample of the subexpression `nodes[first:end]`, at LANES consecutive points."""
+    if end > MAX_NODES:  # The term is too long and will be thrown away, so any sample will do.
         return Sample(1.0, 0.0, 1.0)
     first_point = LANES * draw_index(run, work.width // LANES)
     values = evaluate_nodes(work, term, first, end, first_point, LANES)

@@ -1,11 +1,14 @@
 """The edits that the moves on terms are made of.
 
-A new term is written from left to right in postfix order. There a subexpression is a run of nodes
-that ends with its root. Most edits act on the subexpression that was written last, which these
-docstrings call u.
+A new term is written from left to right in postfix order. There a subexpression is a stretch of
+nodes that ends with its root. Most edits act on the subexpression that was written last, which
+these docstrings call u.
 
-No edit fails. A term that grows beyond MAX_NODES keeps counting its nodes without storing them, and
-is thrown away when it is finished. So the moves need not check each edit.
+A *move* is a random change of a term. A *leaf* is a monomial: a number times whole powers of
+inputs, such as 2·x/z². Its number is *free* if it may be tuned, and is otherwise fixed.
+
+No edit fails. A term that grows beyond MAX_NODES has *overflowed*. Its `length` keeps counting
+nodes that are not stored, and it is thrown away at the end. So moves need not check each edit.
 """
 
 from mwm.core.arrays import Struct

@@ -1,7 +1,11 @@
-"""Tuning the free constants inside a model's terms, by Levenberg-Marquardt.
+"""Tuning the free constants inside a sum's terms, by Levenberg-Marquardt.
+
+A sum is some terms, each times a coefficient. A constant is a number inside a term, such as the
+−0.3 of exp(−0.3·x), and it is *free* if it may be tuned. The *loss* is the sum's weighted mean
+square error. `row` gives a named row of working memory, with an entry for each data point.
 
 The coefficients are not among the unknowns, since `solve` finds them anew after every step. This is
-called variable projection. A constant's *slope* is the derivative of the model by that constant,
+called variable projection. A constant's *slope* is the derivative of the sum by that constant,
 less whatever part of it a change of the coefficients could imitate.
 
 Constants are numbered in the order of their terms and nodes. At most MAX_CONSTANTS are tuned.
@@ -30,8 +34,9 @@ from mwm.core.search.formulas.kernels.least_squares import (
 )
 from mwm.core.search.formulas.kernels.terms import evaluate_term, measure_and_check, multiply_rows
 
-# Tuning has a few ordinary rounds, each of which must bring the loss down to the given share. It
-# goes on past them only while the loss is collapsing, which is how the right form shows itself.
+# Tuning has a few ordinary rounds, each of which must bring the loss down to `_ORDINARY_PROGRESS`
+# times what it was. It goes on past them only while the loss is collapsing, which is how the right
+# form shows itself.
 _ORDINARY_ROUNDS = 3
 _ORDINARY_PROGRESS = 0.995
 _EXTRA_ROUNDS = 40
@@ -46,7 +51,7 @@ _LARGEST_DAMPING = 1e9
 # Tuning ends after this many failures in a row.
 _MOST_FAILURES = 3
 
-# A finite difference moves a constant by this share of itself, or by the second number if it is 0.
+# A finite difference moves a constant by this share of itself, or by `_NUDGE_FROM_ZERO` if it is 0.
 # Both are near the square root of a float's precision, where such a difference is most accurate.
 _RELATIVE_NUDGE = 3e-8
 _NUDGE_FROM_ZERO = 1e-8
@@ -60,13 +65,13 @@ _RIGHT_SIDE = NORMAL_STRIDE - 1
 
 
 @inlined
-def _add_equation(work: Workspace, model: Struct, number: int) -> None:
+def _add_equation(work: Workspace, term_sum: Struct, number: int) -> None:
     """Turn a constant's derivative into its slope, and add that to the normal equations."""
     width = work.width
     slope = row(work, SLOPES + number)
     square = dot(width, slope, slope)
     unused_coordinates = pointer(work.rules.solution, 0)
-    remainder = project_out(work, slope, 0, work.rules.fixed + model.count, unused_coordinates)
+    remainder = project_out(work, slope, 0, work.rules.fixed + term_sum.count, unused_coordinates)
     if remainder < _REDUNDANT_SHARE * square:
         multiply_rows(slope, width, (slope, 0.0))
 
@@ -79,13 +84,13 @@ def _add_equation(work: Workspace, model: Struct, number: int) -> None:
 
 
 @inlined
-def _linearise(work: Workspace, model: Struct, first: int) -> int:
+def _linearise(work: Workspace, term_sum: Struct, first: int) -> int:
     """Save the constants from term `first` on, set up their normal equations, and count them."""
     unmoved = row(work, COLUMN)
     weights = row(work, WEIGHT)
     count = 0
-    for j in range(first, model.count):
-        term = model.terms[j]
+    for j in range(first, term_sum.count):
+        term = term_sum.terms[j]
         if term.constants:
             copy(unmoved, evaluate_term(work, term), work.width)
         for i in range(term.length):
@@ -104,14 +109,14 @@ def _linearise(work: Workspace, model: Struct, first: int) -> int:
             factor = term.coefficient / nudge
             weighted_difference(derivative, work.width, (moved, unmoved, weights, factor))
 
-            _add_equation(work, model, count)
+            _add_equation(work, term_sum, count)
             count += 1
     return count
 
 
 @helper
-def _take_step(work: Workspace, model: Struct, first: int, count: int, damping: float) -> bool:
-    """Move the constants a step from their saved values, and return whether the model solves.
+def _take_step(work: Workspace, term_sum: Struct, first: int, count: int, damping: float) -> bool:
+    """Move the constants a step from their saved values, and return whether the sum solves.
 
     Infinite damping means no step at all, which puts the saved values back.
     """
@@ -121,8 +126,8 @@ def _take_step(work: Workspace, model: Struct, first: int, count: int, damping: 
     damped_step(normal, count, NORMAL_STRIDE, min(damping, _LARGEST_DAMPING), reduced)
     number = 0
     is_allowed = True
-    for j in range(first, model.count):
-        term = model.terms[j]
+    for j in range(first, term_sum.count):
+        term = term_sum.terms[j]
         for i in range(term.length):
             if term.nodes[i].free and number < count:
                 step = reduced[number * NORMAL_STRIDE + _RIGHT_SIDE] if damping < math.inf else 0.0
@@ -130,29 +135,31 @@ def _take_step(work: Workspace, model: Struct, first: int, count: int, damping: 
                 longest = _LONGEST_STEP * abs(saved) if saved else 1.0
                 term.nodes[i].value = saved + min(max(step, -longest), longest)
                 number += 1
-        # New constants may have moved a pole into the inputs' ranges.
+        # A guarded run allows no pole within the inputs' ranges, and the step may have made one.
         if term.constants and rules.guarded and not measure_and_check(work, term):
             is_allowed = False
-    return is_allowed and solve(work, model, first)
+    return is_allowed and solve(work, term_sum, first)
 
 
 @helper
-def tune(work: Workspace, model: Struct, first: int) -> None:
-    """Improve the constants from term `first` on, in the model that was solved last."""
+def tune(work: Workspace, term_sum: Struct, first: int) -> None:
+    """Improve the constants from term `first` on, in the sum that was solved last."""
     damping = _FIRST_DAMPING
     for round_number in range(1, _ORDINARY_ROUNDS + _EXTRA_ROUNDS + 1):
-        count = _linearise(work, model, first)
+        count = _linearise(work, term_sum, first)
         if count == 0:
             return
-        loss_before = model.loss
+        loss_before = term_sum.loss
         failures = 0
-        while not (_take_step(work, model, first, count, damping) and model.loss < loss_before):
+        while not (
+            _take_step(work, term_sum, first, count, damping) and term_sum.loss < loss_before
+        ):
             damping = max(damping * _DAMPING_RISE, _LEAST_DAMPING_AFTER_FAILURE)
             failures += 1
             if failures == _MOST_FAILURES:
-                _take_step(work, model, first, count, math.inf)
+                _take_step(work, term_sum, first, count, math.inf)
                 return
         damping *= _DAMPING_FALL
         progress = _ORDINARY_PROGRESS if round_number < _ORDINARY_ROUNDS else _COLLAPSING_PROGRESS
-        if model.loss > loss_before * progress:
+        if term_sum.loss > loss_before * progress:
             return

@@ -1,12 +1,19 @@
-"""Linear least squares: a model's coefficients, and the screening of a further term.
+"""Linear least squares: the coefficients of a sum of terms, and the screening of a further term.
 
-A term's values at the data points are its *column*. Columns are multiplied by the square roots of
-the points' weights, so that a plain dot product is a weighted one.
+To *screen* a term is to work out the loss that the sum would have with it. A term's values at the
+data points are its *column*. Columns are multiplied by the square roots of the points' weights, so
+that a plain dot product is a weighted one. A column's *square* is its dot product with itself.
+Columns are stored as the rows of a matrix, the *file*.
+
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. Every
+sum in a view gets the view's *fixed columns* for nothing: the intercept and, in a view of the
+target's logarithm, the inputs' logarithms. A *logged* term is log|u|, where u is what its nodes
+compute.
 
 The coefficients come from a QR factorisation by Gram-Schmidt. The file's BASIS rows hold Q: the
-view's fixed columns and then the model's terms, made orthonormal. `rules.triangle` holds R. Both
-stay in the workspace after `solve`, and so does the residual. That is why a further term can be
-screened with a few dot products, and added without touching the terms before it.
+fixed columns and then the sum's terms, made orthonormal. `rules.triangle` holds R. Both stay in the
+workspace after `solve`, and so does the residual. That is why a further term can be screened with a
+few dot products, and added without touching the terms before it.
 """
 
 import math
@@ -39,7 +46,7 @@ _LEAST_TUNABLE_VARIATION = 1e-12
 _LEAST_LOSS = 1e-25
 # Screening subtracts from the present loss, so a result under this share of that is rounding.
 _LEAST_SCREENED_SHARE = 1e-12
-# A logged term's coefficient is an exponent in the formula. A larger power of a sum than this only
+# A logged term's coefficient is an exponent in the formula. A larger exponent than this only
 # imitates an exponential.
 _LARGEST_EXPONENT = 6.5
 # This is added to a divisor that might be 0.
@@ -95,7 +102,7 @@ def _write_column(work: Workspace, term: Struct, out: Row) -> float:
 
 @inlined
 def _orthonormalise(work: Workspace, term: Struct, index: int, square: float) -> bool:
-    """Make the basis row of a model's term orthonormal to the rows before it.
+    """Make the basis row of a sum's term orthonormal to the rows before it.
 
     The row holds the term's column, whose square is given. Return False if it adds nothing to them.
     """
@@ -119,50 +126,50 @@ def _orthonormalise(work: Workspace, term: Struct, index: int, square: float) ->
 
 
 @helper
-def solve(work: Workspace, model: Struct, first: int) -> bool:
-    """Fit a model's coefficients, and fill in its `loss`, `size` and `parameters`.
+def solve(work: Workspace, term_sum: Struct, first: int) -> bool:
+    """Fit a sum's coefficients, and fill in its `loss`, `size` and `parameters`.
 
     The terms before `first` must be those of the last call, whose basis rows are used again. Return
     False if a term is not finite, adds nothing to the others, or needs too large an exponent.
     """
     fixed = work.rules.fixed
-    for j in range(first, model.count):
-        square = _write_column(work, model.terms[j], row(work, BASIS + fixed + j))
-        if not _orthonormalise(work, model.terms[j], j, square):
+    for j in range(first, term_sum.count):
+        square = _write_column(work, term_sum.terms[j], row(work, BASIS + fixed + j))
+        if not _orthonormalise(work, term_sum.terms[j], j, square):
             return False
 
     # Projecting the target gives its coordinates in the basis, and leaves the residual.
     solution = pointer(work.rules.solution, 0)
-    for j in range(model.count):
+    for j in range(term_sum.count):
         solution[fixed + j] = 0.0
     residual = row(work, RESIDUAL)
     copy(residual, row(work, TARGET), work.width)
-    loss = project_out(work, residual, fixed, fixed + model.count, solution)
-    model.loss = max(loss, _LEAST_LOSS)
+    loss = project_out(work, residual, fixed, fixed + term_sum.count, solution)
+    term_sum.loss = max(loss, _LEAST_LOSS)
 
     # Back substitution turns those coordinates into the terms' coefficients.
     triangle = work.rules.triangle
-    model.size = 0
-    model.parameters = model.count
-    for j in range(model.count - 1, -1, -1):
+    term_sum.size = 0
+    term_sum.parameters = term_sum.count
+    for j in range(term_sum.count - 1, -1, -1):
         place = fixed + j
-        for later in range(j + 1, model.count):
+        for later in range(j + 1, term_sum.count):
             solution[place] -= triangle[later, place] * solution[fixed + later]
         solution[place] /= triangle[j, place]
-        term = model.terms[j]
+        term = term_sum.terms[j]
         term.coefficient = solution[place] * term.scale
         if term.logged and abs(term.coefficient) > _LARGEST_EXPONENT:
             return False
-        model.size += term.size
-        model.parameters += term.constants
+        term_sum.size += term.size
+        term_sum.parameters += term.constants
     return True
 
 
 @helper
-def screen(work: Workspace, model: Struct, term: Struct) -> float:
-    """Return the loss that the model which was solved last would have with one more term.
+def screen(work: Workspace, term_sum: Struct, term: Struct) -> float:
+    """Return the loss that the sum which was solved last would have with one more term.
 
-    The result is infinite if the term is not finite or adds nothing to the model.
+    The result is infinite if the term is not finite or adds nothing to the sum.
     """
     column = row(work, COLUMN)
     square = _write_column(work, term, column)
@@ -170,12 +177,12 @@ def screen(work: Workspace, model: Struct, term: Struct) -> float:
         return math.inf
     # Only the part of the column that lies outside the basis can explain any of the residual.
     remainder = square
-    for i in range(work.rules.fixed + model.count):
+    for i in range(work.rules.fixed + term_sum.count):
         remainder -= dot(work.width, row(work, BASIS + i), column) ** 2
     if not remainder > _DEPENDENT_SHARE * square + _LEAST_SQUARE:
         return math.inf
     explained = dot(work.width, row(work, RESIDUAL), column) ** 2 / remainder
-    return float(max(model.loss - explained, _LEAST_SCREENED_SHARE * model.loss))
+    return float(max(term_sum.loss - explained, _LEAST_SCREENED_SHARE * term_sum.loss))
 
 
 @helper

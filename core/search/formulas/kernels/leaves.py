@@ -1,6 +1,19 @@
-"""Moves that make or change a leaf, which is a number times whole powers of inputs.
+"""Moves that make or change a leaf of a term.
 
-`draws.py` explains the names of the probabilities, and `editing.py` how a term is written.
+A *leaf* is a monomial: a number times whole powers of inputs, such as 2·x/z². Its number is *free*
+if it may be tuned, and is otherwise fixed. Its `value` is that number, and it uses the first
+`count` of its `inputs` and `powers`.
+
+A *move* is a random edit of a term. A *chain* is one course of simulated annealing, which changes a
+sum of terms step by step. `term_sum` is the chain's present sum, from which a move may borrow a
+leaf, and `run` holds the random stream.
+
+A term is stored in postfix order, so a subexpression is a stretch of nodes that ends with its root,
+and a move appends nodes to the term. A term has *overflowed* if its `length` exceeds MAX_NODES. Its
+further nodes are then counted but not stored, and it is thrown away when it is finished.
+
+Names that end in BELOW or ABOVE are cumulative thresholds on one draw from [0, 1). The first choice
+whose threshold the draw meets is made.
 """
 
 import math
@@ -24,20 +37,20 @@ from mwm.core.search.formulas.kernels.layout import (
     as_int,
 )
 
-# A new factor is x, 1/x, x², or else 1/x².
+# A new factor is x (45% of the time), 1/x (35%), x² (12%), or else 1/x².
 _PLAIN_FACTOR_BELOW = 0.45
 _RECIPROCAL_BELOW = 0.8
 _SQUARE_BELOW = 0.92
 
-# A change of a leaf is the first of these that the draw meets and that the leaf permits. If there
-# is none, the leaf gets a new factor, or two of them for a draw above the last bound.
+# A leaf gets the first of these changes that the draw meets and that the leaf permits. If there is
+# none, it gets a new factor, or two for a draw above the last threshold.
 _REDRAW_NUMBER_BELOW = 0.12
 _FIX_NUMBER_BELOW = 0.2
 _REPLACE_INPUT_BELOW = 0.35
 _BORROW_LEAF_BELOW = 0.47
 _TWO_FACTORS_ABOVE = 0.8
 
-# A number is redrawn by multiplying it by a factor of this magnitude.
+# A number is redrawn by multiplying it by a factor of either sign, between e⁻¹ and e¹ in size.
 _REDRAW_FACTORS = LogRange(-1.0, 1.0)
 # A leaf is multiplied by a borrowed leaf this often, and is otherwise divided by it.
 _MULTIPLY_CHANCE = 0.6
@@ -87,7 +100,7 @@ def _add_factor(run: Struct, work: Workspace, leaf: Struct) -> None:
 def append_monomial(run: Struct, work: Workspace, term: Struct, factor_chance: float) -> None:
     """Append a leaf of a random input, which gains each further factor with the given chance."""
     append_number(term, 1.0, FIXED)
-    if term.length <= MAX_NODES:
+    if term.length <= MAX_NODES:  # Otherwise the term has overflowed, and the leaf is not stored.
         leaf = term.nodes[term.length - 1]
         _multiply_by_input(leaf, draw_index(run, work.rules.inputs), 1)
         while draw(run) < factor_chance:
@@ -95,7 +108,7 @@ def append_monomial(run: Struct, work: Workspace, term: Struct, factor_chance: f
 
 
 @helper
-def change_leaf(run: Struct, work: Workspace, term: Struct, model: Struct) -> None:
+def change_leaf(run: Struct, work: Workspace, term: Struct, term_sum: Struct) -> None:
     """Change the number or the inputs of the leaf that a term ends with.
 
     When the inputs change, a free number is rescaled so that the leaf keeps its magnitude.
@@ -104,6 +117,7 @@ def change_leaf(run: Struct, work: Workspace, term: Struct, model: Struct) -> No
     place = term.length - 1
     leaf = term.nodes[place]
     choice = draw(run)
+    # A sample's `value` is the leaf's value at one random data point.
     stream_of_sample = run.stream
     before = draw_sample(run, work, term, place, place + 1)
 
@@ -118,11 +132,13 @@ def change_leaf(run: Struct, work: Workspace, term: Struct, model: Struct) -> No
 
     may_borrow = choice < _BORROW_LEAF_BELOW and rules.monomials
     if choice < _REPLACE_INPUT_BELOW and leaf.count:
+        # A node's fields are bytes. Passing one on as it is would make Numba compile the callee
+        # again for that type, so it is widened. Arithmetic and `range` widen it by themselves.
         j = draw_index(run, as_int(leaf.count))
         power = as_int(leaf.powers[j])
         _multiply_by_input(leaf, as_int(leaf.inputs[j]), -power)
         _multiply_by_input(leaf, draw_index(run, rules.inputs), power)
-    elif may_borrow and append_borrowed(run, work, term, model):
+    elif may_borrow and append_borrowed(run, work, term, term_sum):
         # The borrowed part is used only if it is a single leaf, and is then taken off again.
         borrowed_nodes = term.length - (place + 1)
         if borrowed_nodes == 1 and term.length <= MAX_NODES:
@@ -142,5 +158,6 @@ def change_leaf(run: Struct, work: Workspace, term: Struct, model: Struct) -> No
         run.stream = stream_of_sample
         after = draw_sample(run, work, term, place, place + 1)
         run.stream = present_stream
+        # Dividing by 0 raises nothing here. The term then has no value, and is rejected later.
         leaf.value *= abs(before.value / after.value)
         leaf.free = FREE

@@ -3,6 +3,10 @@
 A pole between two data points costs no loss, and ruins predictions there. Interval arithmetic finds
 it: each operator turns the ranges of its operands into a range that holds all its results. A
 division by a range that includes 0 has no such range, and gives NaN.
+
+A term is stored in postfix order, and a node without operands is a *leaf*: a number times whole
+powers of inputs. A *logged* term is log|u|, where u is what its nodes compute, so it has a pole
+where u is 0. `work.ranges` has the low and then the high end of each input in turn.
 """
 
 from collections.abc import Callable

@@ -1,7 +1,8 @@
 """Evaluate a whole formula on many rows, and fit all its free numbers by Levenberg-Marquardt.
 
-Rows are taken a block at a time. The `file` has a row of one block's values for each node of the
-tree. So the slope by one number needs only the nodes between that number and the root.
+The table's rows are taken a block at a time. The `file` is a matrix of working memory, which has a
+row of one block's values for each node of the tree. So the slope, or derivative, by one number
+needs only the nodes between that number and the root. A number is *free* if the fit may move it.
 
 This solver uses finite differences and normal equations. It is less exact than the general one in
 `core/fitting/`, and on the search's many small trees it is about 17 times as fast.
@@ -21,14 +22,17 @@ from mwm.core.noise.kinds import NOISES, Noise
 from mwm.core.search.formulas.kernels.least_squares import damped_step, dot
 from mwm.core.search.formulas.kernels.terms import compute
 
-BLOCK = 256
-# A tree is an array of these, each after its operands `a` and `b`. For COPY, `a` is the input.
+# A block has this many of the table's rows.
+_BLOCK = 256
+# A tree is an array of these, each after its operands `a` and `b`. The root has the parent −1.
+# A node with the op CONSTANT is the number `value`, and one with COPY is the input in column `a`.
 TREE = np.dtype([("op", "i8"), ("a", "i8"), ("b", "i8"), ("parent", "i8"), ("value", "f8")])
 # The file has these rows after those of the nodes, and then a row of slopes for each free number.
-_RESIDUALS, _SLOPE_FACTORS, _MOVED, OWN_ROWS = range(4)
+_RESIDUALS, _SLOPE_FACTORS, _MOVED, _FIRST_SLOPES = range(4)
 
 # A slope comes from moving a number by this share of its size.
 _NUDGE = 1e-7
+# A round tries at most this many steps to find one that lowers the squares.
 _MOST_ATTEMPTS = 12
 # The damping starts out negligible. It rises after failed steps, and falls after a good one.
 _FIRST_DAMPING = 1e-12
@@ -36,6 +40,12 @@ _LEAST_DAMPING = 1e-14
 _LEAST_RAISED_DAMPING = 1e-6
 _DAMPING_RISE = 30.0
 _DAMPING_FALL = 0.03
+
+
+def file_shape(nodes: int) -> tuple[int, int]:
+    """Return the shape of a file that is large enough for any tree with this many nodes."""
+    most_leaves = nodes // 2 + 1  # Each of them could be a free number.
+    return nodes + _FIRST_SLOPES + most_leaves, _BLOCK
 
 
 class _Weighted:
@@ -66,7 +76,7 @@ def _values_of(tree: Array, node: int, inputs: Floats, start: int, file: Row) ->
     """Point at a node's values in the block that begins at the row `start`."""
     if tree[node].op == COPY:
         return pointer(inputs, tree[node].a * inputs.shape[1] + start)
-    return pointer(file, node * BLOCK)
+    return pointer(file, node * _BLOCK)
 
 
 @helper
@@ -74,7 +84,7 @@ def _forward(tree: Array, inputs: Floats, start: int, width: int, file: Row) -> 
     """Compute every node on one block, and point at the result."""
     for i in range(len(tree)):
         node = tree[i]
-        out = pointer(file, i * BLOCK)
+        out = pointer(file, i * _BLOCK)
         if node.op == CONSTANT:
             if start == 0:  # later blocks find it there
                 fill(out, width, (node.value,))
@@ -87,8 +97,9 @@ def _forward(tree: Array, inputs: Floats, start: int, width: int, file: Row) -> 
 
 @kernel
 def evaluate(tree: Array, inputs: Floats, file: Floats, out: Floats) -> None:
-    for start in range(0, len(out), BLOCK):
-        width = min(BLOCK, len(out) - start)
+    """Write the tree's value at each row of the table to `out`."""
+    for start in range(0, len(out), _BLOCK):
+        width = min(_BLOCK, len(out) - start)
         copy(pointer(out, start), _forward(tree, inputs, start, width, pointer(file, 0)), width)
 
 
@@ -126,15 +137,15 @@ def _squares(
     """
     count = len(free) if with_normal else 0
     stride = len(free) + 1
-    own_rows = pointer(file, len(tree) * BLOCK)
-    residuals = pointer(own_rows, _RESIDUALS * BLOCK)
-    factors = pointer(own_rows, _SLOPE_FACTORS * BLOCK)
-    moved = pointer(own_rows, _MOVED * BLOCK)
+    after_nodes = pointer(file, len(tree) * _BLOCK)
+    residuals = pointer(after_nodes, _RESIDUALS * _BLOCK)
+    factors = pointer(after_nodes, _SLOPE_FACTORS * _BLOCK)
+    moved = pointer(after_nodes, _MOVED * _BLOCK)
     for i in range(count * stride):
         normal[i] = 0.0
     squares = 0.0
-    for start in range(0, len(targets), BLOCK):
-        width = min(BLOCK, len(targets) - start)
+    for start in range(0, len(targets), _BLOCK):
+        width = min(_BLOCK, len(targets) - start)
         block_weights = pointer(weights, start)
         out = _forward(tree, inputs, start, width, file)
         _residuals(noise, residuals, width, (pointer(targets, start), out, block_weights))
@@ -142,11 +153,11 @@ def _squares(
         if with_normal:
             _slope_factors(noise, factors, width, (out, block_weights))
         for i in range(count):
-            slopes = pointer(own_rows, (OWN_ROWS + i) * BLOCK)
+            slopes = pointer(after_nodes, (_FIRST_SLOPES + i) * _BLOCK)
             _nudged(tree, free[i], inputs, start, width, file, moved)
             _slopes(slopes, width, (moved, out, factors))
             for j in range(i + 1):
-                other_slopes = pointer(own_rows, (OWN_ROWS + j) * BLOCK)
+                other_slopes = pointer(after_nodes, (_FIRST_SLOPES + j) * _BLOCK)
                 normal[i * stride + j] += dot(width, slopes, other_slopes)
                 normal[j * stride + i] = normal[i * stride + j]
             normal[i * stride + count] += dot(width, slopes, residuals)
@@ -187,8 +198,9 @@ def refit(
 ) -> int:
     """Fit the nodes at the places `free`, in the tree itself, and give the rounds that it took.
 
-    `weights` are the roots of the rows' weights. Attempts take turns at adding to factors and at
-    scaling them. `equations` is left with the last normal equations.
+    `weights` are the roots of the rows' weights. `noise` is a position in NOISES. Attempts take
+    turns at adding to factors and at scaling them, and `scales_first` says which comes first.
+    `equations` is left with the last normal equations.
     """
     count = len(free)
     normal = pointer(equations, 0)

@@ -1,7 +1,11 @@
-"""What the annealing does with a whole model, which is a sum of terms.
+"""What the annealing does with a whole sum of terms.
 
-It copies a model, drops a term from it, works out its energy, and keeps it in the archive. An
-archive is an array of models that is indexed by their size. An empty place has an infinite loss.
+It copies a sum, drops a term from it, works out its energy, and keeps it in the archive. A sum's
+`size` counts its operations, and its `parameters` are its coefficients and free constants. A
+*chain* is one course of simulated annealing, and its `parsimony` is the price of one operation.
+
+An *archive* is an array of the best sums so far, which is indexed by their size. An empty place has
+an infinite loss. A sum there is `fresh` until the judge has looked at it.
 """
 
 import math
@@ -11,25 +15,25 @@ from mwm.core.machine.jit import assign, copy, helper, pointer
 
 # In the energy, a parameter counts as this share of an operation.
 _PARAMETER_WEIGHT = 0.7
-# A model enters the archive only if it lowers the loss by more than this share.
+# A sum enters the archive only if it lowers the loss by more than this share.
 _LEAST_GAIN = 1e-3
 
 
 @helper
-def copy_model(model: Struct, source: Struct) -> None:
-    """Make `model` equal to `source`. Only the terms in use are copied."""
-    model.count = source.count
-    model.size = source.size
-    model.parameters = source.parameters
-    model.loss = source.loss
-    copy(pointer(model.terms, 0), pointer(source.terms, 0), source.count)
+def copy_sum(term_sum: Struct, source: Struct) -> None:
+    """Make `term_sum` equal to `source`. Only the terms in use are copied."""
+    term_sum.count = source.count
+    term_sum.size = source.size
+    term_sum.parameters = source.parameters
+    term_sum.loss = source.loss
+    copy(pointer(term_sum.terms, 0), pointer(source.terms, 0), source.count)
 
 
 @helper
-def drop_term(model: Struct, index: int) -> None:
-    """Remove a term, and move the last one to its place. The model must then be solved again."""
-    model.count -= 1
-    assign(model.terms[index], model.terms[model.count])
+def drop_term(term_sum: Struct, index: int) -> None:
+    """Remove a term, and move the last one to its place. The sum must then be solved again."""
+    term_sum.count -= 1
+    assign(term_sum.terms[index], term_sum.terms[term_sum.count])
 
 
 @helper
@@ -39,18 +43,18 @@ def energy(chain: Struct, loss: float, size: int, parameters: int) -> float:
 
 
 @helper
-def model_energy(chain: Struct, model: Struct) -> float:
-    """Return the energy of a model that has been solved."""
-    return energy(chain, model.loss, model.size, model.parameters)
+def sum_energy(chain: Struct, term_sum: Struct) -> float:
+    """Return the energy of a sum that has been solved."""
+    return energy(chain, term_sum.loss, term_sum.size, term_sum.parameters)
 
 
 @helper
-def offer_to_archive(archive: Array, model: Struct) -> None:
-    """Keep a model in the archive if it beats every one there of its size or smaller."""
-    if model.size >= len(archive):
+def offer_to_archive(archive: Array, term_sum: Struct) -> None:
+    """Keep a sum in the archive if it beats every one there of its size or smaller."""
+    if term_sum.size >= len(archive):
         return
-    for size in range(model.size, -1, -1):
-        if archive[size].loss * (1.0 - _LEAST_GAIN) <= model.loss:
+    for size in range(term_sum.size, -1, -1):
+        if archive[size].loss * (1.0 - _LEAST_GAIN) <= term_sum.loss:
             return
-    copy_model(archive[model.size], model)
-    archive[model.size].fresh = True
+    copy_sum(archive[term_sum.size], term_sum)
+    archive[term_sum.size].fresh = True

@@ -2,6 +2,12 @@
 
 Both go through the term's nodes in postfix order with a stack. A node takes its operands off the
 stack and puts its result on it, so the top moves by 1 minus the node's arity.
+
+A *view* is the problem as one run sees it: a sample of the rows, with a transformed target. A
+*guarded* view allows only terms that are proved free of poles. A *leaf* is a monomial: a number
+times whole powers of inputs, such as 2·x/z². Its number is *free* if it may be tuned, and is
+otherwise fixed. A *logged* term is log|u|, where u is what its nodes compute. The *file* is the
+view's matrix of inputs and working memory, with a row for each vector of values.
 """
 
 import math

@@ -1,10 +1,20 @@
 """The two ways to make a new term: inventing one, and mutating a known one.
 
-Both choose among the moves in `leaves.py`, `wrapping.py` and `combining.py`. Those may borrow parts
-from `model`, which is the chain's present model. The new term may come out longer than MAX_NODES,
-and the caller must then throw it away.
+Both choose among *moves*, the random edits in `leaves.py`, `wrapping.py` and `combining.py`. A
+*chain* is one course of simulated annealing, which changes a sum of terms step by step. A *view* is
+the problem as one run sees it: a sample of the rows, with a transformed target. `run` holds the
+random stream, `work` is the workspace of the run's view, and `term_sum` is the chain's present sum.
 
-`draws.py` explains the names of the probabilities, and `editing.py` how a term is written.
+A *leaf* is a number times whole powers of inputs. A *logged* term is log|u|, where u is what its
+nodes compute. Only a view of the target's logarithm has such terms, and every sum there has the
+inputs' own logarithms already, as *fixed columns*.
+
+A term is stored in postfix order, so a subexpression is a stretch of nodes that ends with its root,
+and a move appends nodes to the term. A term has *overflowed* if its `length` exceeds MAX_NODES. Its
+further nodes are then counted but not stored, and it is thrown away when it is finished.
+
+Names that end in BELOW or ABOVE are cumulative thresholds on one draw from [0, 1). The first choice
+whose threshold the draw meets is made.
 """
 
 from mwm.core.arrays import Struct
@@ -23,16 +33,16 @@ from mwm.core.search.formulas.kernels.leaves import append_monomial, change_leaf
 from mwm.core.search.formulas.kernels.wrapping import wrap
 
 # In a view of the target's logarithm, a logged term is a factor of the formula, to a free power.
-# There a term that is invented or wrapped whole is logged this often, and a mutant then changes
-# between logged and plain this often.
+# There a term that is invented or wrapped whole is logged this often.
 _LOGGED_CHANCE = 0.65
+# A mutant in such a view changes between logged and plain this often.
 _FLIP_LOGGED_CHANCE = 0.05
 
 # An invented term that is a single leaf gains each further factor this often.
 _FACTOR_CHANCE = 0.6
-# Any other invented term grows by each further move this often. That move combines it with a new
-# operand this often, and otherwise wraps it in a function.
+# Any other invented term grows by each further move this often.
 _GROW_CHANCE = 0.4
+# That move combines the term with a new operand this often, and otherwise wraps it in a function.
 _GROW_BY_COMBINING_CHANCE = 0.55
 
 # A mutation acts on the whole term this often, and otherwise on the subexpression at a random node.
@@ -40,7 +50,7 @@ _WHOLE_TERM_CHANCE = 0.25
 # If that is a leaf, its number or its inputs are changed this often.
 _CHANGE_LEAF_CHANCE = 0.55
 # Otherwise the mutation is the first of these that the draw meets and that the subexpression
-# permits. Above the last bound, another term of the model is added to it before it is wrapped.
+# permits. Above the last threshold, another term of the sum is added to it before it is wrapped.
 _REPLACE_BELOW = 0.1
 _HOIST_BELOW = 0.22
 _CHANGE_OPERATOR_BELOW = 0.28
@@ -51,18 +61,18 @@ _ARITHMETIC = (ADD, SUB, MUL, DIV)
 
 
 @inlined
-def invent(run: Struct, work: Workspace, term: Struct, model: Struct) -> None:
+def invent(run: Struct, work: Workspace, term: Struct, term_sum: Struct) -> None:
     """Write a random new term to `term`."""
     term.length = 0
     term.logged = work.rules.logs and draw(run) < _LOGGED_CHANCE
     if draw(run) < work.rules.leaf_share and not term.logged:
         append_monomial(run, work, term, _FACTOR_CHANCE)
         return
-    append_operand(run, work, term, model)
+    append_operand(run, work, term, term_sum)
     # A logged leaf must grow, since the inputs' logarithms are among the fixed columns already.
     while draw(run) < _GROW_CHANCE or (term.logged and term.length == 1):
         if draw(run) < _GROW_BY_COMBINING_CHANCE:
-            combine(run, work, term, 0, model)
+            combine(run, work, term, 0, term_sum)
         else:
             wrap(run, work, term, 0)
 
@@ -77,7 +87,7 @@ def _draw_other_operator(run: Struct, work: Workspace, op: int) -> int:
 
 
 @helper
-def mutate(run: Struct, work: Workspace, term: Struct, parent: Struct, model: Struct) -> None:
+def mutate(run: Struct, work: Workspace, term: Struct, parent: Struct, term_sum: Struct) -> None:
     """Write `parent` to `term` with one subexpression changed."""
     rules = work.rules
 
@@ -97,9 +107,9 @@ def mutate(run: Struct, work: Workspace, term: Struct, parent: Struct, model: St
     choice = draw(run)
     if op == LEAF and (must_change_leaf or draw(run) < _CHANGE_LEAF_CHANCE):
         append_nodes(term, parent, first, end)
-        change_leaf(run, work, term, model)
+        change_leaf(run, work, term, term_sum)
     elif choice < _REPLACE_BELOW:
-        append_operand(run, work, term, model)
+        append_operand(run, work, term, term_sum)
     elif choice < _HOIST_BELOW and op != LEAF:
         # A part of the subexpression stands in for all of it.
         part_root = first + draw_index(run, root - first)
@@ -109,16 +119,16 @@ def mutate(run: Struct, work: Workspace, term: Struct, parent: Struct, model: St
         append_operator(work, term, _draw_other_operator(run, work, op))
     elif choice < _COMBINE_BELOW:
         append_nodes(term, parent, first, end)
-        combine(run, work, term, first, model)
-    elif choice < _WRAP_BELOW or model.count < 2:
+        combine(run, work, term, first, term_sum)
+    elif choice < _WRAP_BELOW or term_sum.count < 2:
         append_nodes(term, parent, first, end)
         wrap(run, work, term, first)
-        is_whole_term = end == parent.length
+        is_whole_term = end == parent.length  # In postfix order, the last node is the root.
         if is_whole_term and rules.logs and draw(run) < _LOGGED_CHANCE:
             term.logged = True
     else:
         # Two terms may belong inside one function. They keep the ratio of their coefficients.
-        other = model.terms[draw_index(run, model.count)]
+        other = term_sum.terms[draw_index(run, term_sum.count)]
         append_nodes(term, parent, first, end)
         append_nodes(term, other, 0, other.length)
         scale(work, term, other.coefficient / parent.coefficient)

@@ -1,10 +1,18 @@
 """Moves that wrap a subexpression u in a function, mostly with the constants that it usually has.
 
-The constants are drawn to suit a sample of u's values. So a new peak, step or kink lies among the
-data, and a new exponential neither overflows nor is flat. The *span* is the width of the sample.
+A *move* is a random edit of a term, and `run` holds its random stream. A term is stored in postfix
+order, and u is its last subexpression, so appending an operator applies it to u. A constant is FREE
+if it may be tuned.
 
-`draws.py` explains the names of the probabilities, and `editing.py` how a term is written. A
-function here that takes a `choice` divides that draw among its variants.
+The constants are drawn to suit a *sample* of u's values at a few data points. So a new peak, step
+or kink lies among the data, and a new exponential neither overflows nor is flat. The sample's
+`value` is that at the point where the present sum of terms fits worst. Its *span* is `high` −
+`low`. A division by zero raises nothing in a kernel. It gives a constant that is not finite, and a
+term without finite values is rejected later.
+
+Names that end in BELOW or ABOVE are cumulative thresholds on one draw from [0, 1). The first choice
+whose threshold the draw meets is made. A function here that takes a `choice` divides that draw
+among its variants. `LogRange(a, b)` holds the magnitudes from e to the power a to e to the power b.
 """
 
 from mwm.core.arrays import Struct
@@ -29,7 +37,7 @@ from mwm.core.search.formulas.kernels.editing import (
 )
 from mwm.core.search.formulas.kernels.layout import ARITY, PERIODIC, Workspace
 
-# Three operators of arithmetic stand for other moves when they are drawn as a function.
+# An operator is drawn to wrap u in. If it is +, ÷ or ×, it stands for one of these moves instead.
 _OFFSET = ADD
 _RECIPROCAL_OF_OFFSET = DIV
 _PEAK_OR_STEP = MUL
@@ -52,7 +60,7 @@ _OFF_CENTRE = 1.0 + 1e-6
 # A peak or a step is a Gaussian, a Lorentzian, or else a logistic curve.
 _GAUSSIAN_BELOW = 0.45
 _LORENTZIAN_BELOW = 0.7
-# The span is this many times its width.
+# The span is this many times the width of the peak or the step.
 _STEEPNESSES = LogRange(0.5, 3.5)
 
 # A free exponent starts between −2 and 3.
@@ -61,7 +69,7 @@ _EXPONENT_SPREAD = 5.0
 
 # The argument of an absolute value is shifted this often.
 _SHIFT_ABS_CHANCE = 0.6
-# That of a square, a root or a logarithm gets an offset this often.
+# The argument of a square, a root or a logarithm gets an offset this often.
 _OFFSET_ARGUMENT_CHANCE = 0.45
 
 # For a function with a rate, one draw says both whether u is centred and how it is then scaled.
@@ -74,8 +82,9 @@ _HALF_FREQUENCY_BELOW = 0.6
 _RATE_BY_SPAN_BELOW = 0.5
 _RATE_BY_VALUE_BELOW = 0.8
 _RATES = LogRange(-1.5, 2.0)
-# exp(u) becomes exp(u) ± 1 this often, and the sign is then a plus this often.
+# exp(u) becomes exp(u) ± 1 this often.
 _SHIFT_EXP_CHANCE = 0.35
+# The sign is then a plus this often.
 _EXP_PLUS_ONE_CHANCE = 0.35
 
 
@@ -105,7 +114,7 @@ def _add_offset(run: Struct, work: Workspace, term: Struct, sample: Sample) -> N
 def _make_peak_or_step(
     run: Struct, work: Workspace, term: Struct, first: int, sample: Sample, choice: float
 ) -> None:
-    """Turn u, which is `nodes[first:]`, into a peak or a step at c, where the model is worst.
+    """Turn u, which is `nodes[first:]`, into a peak or a step at c, where the residual is largest.
 
     The Gaussian is exp(−k²·(u − c)²), the Lorentzian is 1/(k²·(u − c)² + 1), and the logistic
     curve is 1/(exp(−k·(u − c)) + 1).
@@ -132,7 +141,7 @@ def _apply_without_rate(
     run: Struct, work: Workspace, term: Struct, op: int, sample: Sample, choice: float
 ) -> None:
     """Turn u into f(u) or f(u − c). A binary operator gets a number as its second operand."""
-    # Such a zero puts the function's kink or vertex among the data.
+    # A zero of u − c within the sample puts the function's kink or vertex among the data.
     has_inner_zero = (
         op == MAX
         or (op == ABS and choice < _SHIFT_ABS_CHANCE)
@@ -167,6 +176,7 @@ def _apply_with_rate(
 
     if PERIODIC[op]:
         if choice < _RANDOM_FREQUENCY_BELOW:
+            # `max_phase` is the most radians across the data that its points can still show.
             phase_across_span = work.rules.max_phase ** draw(run)
             scale(work, term, phase_across_span / span)
         elif choice < _HALF_FREQUENCY_BELOW:
