@@ -3,8 +3,13 @@
 A session is a driver together with the recorder that writes its record. To resume, a session loads
 the record's checkpoint, which may be older than the last recorded generation. It works out the
 generations in between again, and checks them against the record.
+
+The *plan* is the set of limits at which an experiment ends, and has the type `Extend`. Its *budget*
+is the most evaluations that a run may have. A fit that cannot repeat its recorded generations is
+*lost*, and a new search takes over from its stored front.
 """
 
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,7 +18,7 @@ from mwm.core.driver.driver import Driver
 from mwm.core.driver.plans import check_plan, ending_of
 from mwm.core.driver.recording import Recorder, Verifier
 from mwm.core.errors import UserError
-from mwm.core.experiment.commands import Event, Extend, Fork, Restart
+from mwm.core.experiment.commands import Event, Extend, Fork, Restart, Seed
 from mwm.core.experiment.experiment import Experiment
 from mwm.core.experiment.setup import Setup
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
@@ -114,10 +119,11 @@ def _refuse_spent_budget(record: Record, budget: int) -> None:
     """Raise a UserError if a run has had more evaluations already than the budget allows."""
     if not record.last:
         return
-    spent = max(arm.spent for arm in record.snapshot().arms)
-    if budget < spent:
+    most_evaluations = max(arm.spent for arm in record.snapshot().arms)
+    if budget < most_evaluations:
         raise UserError(
-            f"A run of {record.path} has had {spent:,} evaluations. --evaluations is the total."
+            f"A run of {record.path} has had {most_evaluations:,} evaluations. "
+            "--evaluations is the total."
         )
 
 
@@ -126,7 +132,8 @@ def _last_generation_for(record: Record, budget: int) -> int:
     generations = generations_for(record.settings.arms, budget)
     if record.meta("batched"):  # Its runs start again from their seeds.
         return generations
-    # An arm may have rested in the generations so far, and then has yet to spend its share.
+    # An arm that had used up an earlier budget spent nothing in the generations that followed. So
+    # the number of the last generation does not say how much is left to spend.
     return record.last + generations
 
 
@@ -144,6 +151,7 @@ def stored_ending(record: Record) -> str | None:
 
 
 def _has_stopped_as_solved(record: Record, arm: ArmSnapshot) -> bool:
+    """Tell whether all of an arm's runs are solved for good, in a search that then stops."""
     target_moves = record.settings.problem.period is not None
     if target_moves or not search_of(arm.settings).stops_when_solved:
         return False
@@ -204,3 +212,12 @@ def _restart_lost_arms(session: Session, stored: Snapshot) -> None:
         name = arm.state.settings.name
         experiment.restart(arm.index, results[name])
         session.recorder.command(Event(stored.generation, Restart(name, reason=arm.lost)))
+        for seed in _seeds_after(session.record, name, stored.generation):
+            with suppress(UserError):  # The new search may refuse what the recorded one accepted.
+                experiment.apply(seed)
+
+
+def _seeds_after(record: Record, arm_name: str, generation: int) -> list[Seed]:
+    """Return the formulas that were typed into an arm after a generation, which its front lacks."""
+    commands = [event.command for event in record.commands() if event.generation == generation]
+    return [seed for seed in commands if isinstance(seed, Seed) and seed.arm == arm_name]
