@@ -7,7 +7,8 @@ from pathlib import Path
 
 from mwm.core.errors import UserError
 
-# A draft's name takes only so many characters of the real name, since names have a longest length.
+# A draft is the hidden file that is written first. Its name has at most this many characters of the
+# real name, since file systems limit a name's length.
 DRAFT_NAME_LENGTH = 40
 # Random bytes in its name keep two drafts of the same file apart.
 DRAFT_RANDOM_BYTES = 4

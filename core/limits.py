@@ -39,10 +39,10 @@ def free_memory() -> float:
         _slurm_limit("MEM_PER_CPU") * _slurm_limit("CPUS_ON_NODE") * MEBIBYTE,
     ]
     for folder in _cgroup_folders("memory"):
-        limits += _read_numbers(folder, "memory.max") or _read_numbers(
-            folder, "memory.limit_in_bytes"
-        )
-    # A group's own count of its use includes the page cache, which it would give up.
+        version_2_limit = _read_numbers(folder, "memory.max")
+        limits += version_2_limit or _read_numbers(folder, "memory.limit_in_bytes")
+    # This counts only the process. A control group's own count would include the page cache, which
+    # the system frees on demand.
     in_use = psutil.Process().memory_info().rss
     free = min(psutil.virtual_memory().available, min(limits) - in_use)
     return float(max(free, 0))
@@ -69,9 +69,8 @@ def _allowed_processors() -> int:
 
 def _processor_quota(folder: Path) -> float:
     """Return how many processors' time a control group gets, which is infinite without a quota."""
-    numbers = _read_numbers(folder, "cpu.max") or _read_numbers(
-        folder, "cpu.cfs_quota_us", "cpu.cfs_period_us"
-    )
+    version_2_numbers = _read_numbers(folder, "cpu.max")
+    numbers = version_2_numbers or _read_numbers(folder, "cpu.cfs_quota_us", "cpu.cfs_period_us")
     match numbers:
         case [quota, period] if quota > 0:
             return math.ceil(quota / period)

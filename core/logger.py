@@ -107,6 +107,8 @@ class _Entry(NamedTuple):
 
 
 class _Champion(NamedTuple):
+    """This is a run's best formula, and whether that formula solves the problem."""
+
     genome: bytes
     solved: bool
 
@@ -146,9 +148,9 @@ class Logger:
         self._writer: Writer | None = Writer(Path(path), setup)  # None once it is closed
         self._writer.set_meta("logged", True)
         self._runs: list[_Run] = []
-        # For each generation, these have the number of runs that it was last written with, and the
-        # column `improvements` of its summary.
+        # For each generation, this has the number of runs that it was last written with.
         self._runs_written: dict[int, int] = {}
+        # For each generation, this has the shares of runs that improved, added up until then.
         self._improvements: dict[int, float] = {0: 0.0}
         self._start_time = time.monotonic()
         self._commit_time = -math.inf
@@ -235,6 +237,7 @@ class Logger:
         figures["best"] = least_error
         figures["best_length"] = population.lengths[population.errors.argmin()]
         figures["solved"] = champion.solved
+        # `solved_after` is the evaluations that it took to solve the run, and 0 while unsolved.
         if not champion.solved:
             figures["solved_after"] = 0
         elif not figures["solved_after"]:
@@ -253,7 +256,7 @@ class Logger:
             error,
             logged_error,
             rel_tol=RELATIVE_TOLERANCE,
-            abs_tol=ABSOLUTE_TOLERANCE * problem.unit,
+            abs_tol=ABSOLUTE_TOLERANCE * problem.unit,  # the size of the targets
         )
         if not agrees and not self._has_warned:
             self._has_warned = True
@@ -267,14 +270,14 @@ class Logger:
         return _Champion(encode(graph), bool(solved))
 
     def _write_generation(self, writer: Writer, generation: int, least_runs: int) -> None:
-        """Write a generation with at least the first `least_runs` runs, and all that it had."""
+        """Write a generation with the first `least_runs` runs, or more if it had more before."""
         run_count = max(self._runs_written.get(generation, 0), least_runs)
         self._runs_written[generation] = run_count
         arm = self._snapshot(generation, self._runs[:run_count])
         self._improvements[generation] = float(arm.summary["improvements"])
 
         rows: Rows = {}
-        arm_rows(rows, generation, arm, None)
+        arm_rows(rows, generation, arm, before=None)
         if generation > 1:
             del rows["arms"]  # The arm's settings never change, so they are stored only once.
         rows["summaries"] = [(ARM_INDEX, generation, arm.summary.tobytes())]

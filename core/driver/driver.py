@@ -4,6 +4,9 @@ The driver decides when the next generation runs and when the experiment ends, a
 user's commands between generations. It hands each generation's snapshot to its receivers, which
 record it, show it or check it.
 
+The *plan* is the set of limits that now hold: the last generation, and perhaps a time limit and a
+budget of evaluations. An *ending* is the reason why an experiment stopped, as the user sees it.
+
 A fork from the past is a new arm that branches off an existing arm at an earlier generation.
 Populations are not stored, so the fork first repeats its source's history from the seed. It then
 catches up with the other arms under its own settings, while they wait.
@@ -88,7 +91,7 @@ class Driver:
             self.generation,
             experiment.progress.seconds,
             solved=experiment.solved,
-            spent=experiment.spent,
+            spent=experiment.spent,  # no run can go on within the budget
         )
 
     def refuse_while_forking(self) -> None:
@@ -117,6 +120,7 @@ class Driver:
     def _refuse_after_new_fork(self) -> None:
         """Raise a UserError if an arm has just been forked, and has had no generation yet."""
         for event in self.history:
+            # A fork's `since` is the generation after which it branches off.
             if isinstance(event.command, Fork) and event.since == self.generation:
                 raise UserError(f"Let '{event.command.name}' have its first generation first.")
 
@@ -161,7 +165,7 @@ class Driver:
                 receiver.between(wait)
             if wait == 0:
                 self._step()
-            self.controls.answer(wait)
+            self.controls.answer(wait)  # This does the waiting, and serves other threads.
 
     def _apply_due(self, waiting: deque[Event]) -> None:
         """Take the commands whose generation has come off the queue, and apply them."""
@@ -240,9 +244,9 @@ class _PastFork(Rerun):
 
         self.name = name
         self.at = at
-        self._script = script_of(main.setup, history, name)
+        self._script = script_of(main.setup, history, name)  # all that was done to its lineage
         self._joining_generation = main.progress.generation
-        # These count only what it spends after branching off. The rest was its source's work.
+        # These two count only the generations after the branch. The source has paid for the rest.
         self.evaluations = 0
         self.seconds = 0.0
         experiment = self._script.start(main.setup, name, main.runs, main.threads)
@@ -264,7 +268,7 @@ class _PastFork(Rerun):
             self.evaluations += snapshot.evaluations - before.evaluations
             self.seconds += snapshot.seconds - before.seconds
         if self.generation == self._joining_generation:
-            # Its source has had the user's commands for this generation already. The scheduled
-            # changes are still to come, and the main experiment applies those.
+            # The other arms have had the user's commands that follow this generation, so the fork
+            # needs them too. The main experiment applies the scheduled changes at its next step.
             self.apply(event for event in self._script.events if not event.scheduled)
         return snapshot

@@ -27,15 +27,16 @@ LAST_GENERATION = "last generation reached"
 TIME_LIMIT = "time limit reached"
 INTERRUPTED = "interrupted"
 
-# An experiment that was planned without a search gets this long each time that it is continued.
-# It is the time limit of the preset `fit`.
+# An experiment that was planned without a search gets this many seconds each time that it is
+# continued. The preset `fit` has the same time limit.
 USUAL_SEARCH_SECONDS = 10.0
 
 
 def check_plan(plan: Extend, settings: Settings) -> None:
     """Refuse a plan whose limits a preset could not have."""
+    # The settings are thrown away. Their seed and arms are given only because they have no default.
     validated(Settings, structs.asdict(plan), seed=0, arms=())
-    check_time_limit(plan.seconds, settings.problem)
+    check_time_limit(plan.seconds, settings)
 
 
 def ending_of(
@@ -69,7 +70,8 @@ def longer_plan(
     """
     if plan.seconds == 0:
         plan = structs.replace(plan, seconds=seconds + _usual_search_seconds(settings))
-        if generation < plan.generations and not spent:
+        other_limits_allow_it = generation < plan.generations and not spent
+        if other_limits_allow_it:
             return plan
     if plan.evaluations and spent:
         budget = plan.evaluations + (settings.evaluations or plan.evaluations)

@@ -2,7 +2,10 @@
 
 A record holds two kinds of thing. Its history is the results of every generation, and is committed
 to the disk often. Its checkpoint is the working memory of the searches, from which an experiment
-resumes. That is large, so it is saved far less often.
+resumes. The checkpoint is large, so it is saved far less often.
+
+A *fork from the past* branches off at an earlier generation, and has to catch up with the other
+arms. Nothing is committed until it has, since the record would lack some of its generations.
 """
 
 import math
@@ -20,11 +23,12 @@ from mwm.core.record.reader import Record
 from mwm.core.record.writer import Writer
 from mwm.core.search.settings import Trait
 
-# A crash loses at most this much of the history.
+# The history is committed at this interval, so a crash loses no more of it.
 COMMIT_SECONDS = 0.5
-# After a crash, at most this much of the history has to be worked out again.
+# A checkpoint is saved at this interval. After a crash, the work since then is done again.
 CHECKPOINT_SECONDS = 20.0
-# However slow the disk, each kind of saving takes at most one part in this many of the time.
+# After a save, the next of its kind waits at least this many times as long as the save took. So
+# however slow the disk, each kind takes at most 2.5% of the time.
 PATIENCE = 40
 
 
@@ -80,6 +84,7 @@ class Recorder(Collector):
         self._checkpoint_timer = _SaveTimer(CHECKPOINT_SECONDS)
 
     def command(self, event: Event) -> None:
+        # `since` is the generation after which the command takes effect.
         is_fork_from_the_past = event.since < event.generation
         if is_fork_from_the_past:
             self.writer.execute("SAVEPOINT fork")
@@ -154,8 +159,8 @@ class Recorder(Collector):
 class Verifier(Receiver):
     """A verifier raises a UserError at the first generation that differs from a record's.
 
-    If it is given the experiment, it spares an arm that keeps a front. It only marks that arm as
-    lost, since a new search can take over from the stored front.
+    If it is given the experiment, an arm that keeps a front causes no error. That arm is marked as
+    *lost*, which means that it rests until a new search takes over from its stored front.
     """
 
     def __init__(self, record: Record, experiment: Experiment | None = None) -> None:

@@ -2,7 +2,11 @@
 
 The command line and the Python interface both work through a `Runner`. It takes an experiment in
 one of two ways. Usually all runs advance together under one driver. An experiment that is too large
-for memory, or that goes to a cluster, becomes a study in batches, which study.py describes.
+for memory, or that goes to a cluster, becomes a study in batches. A *batch* is some runs of one
+arm, which a worker takes from the first generation to the last.
+
+The *plan* is the set of limits at which an experiment ends, and has the type `Extend`. A *session*
+is a driver together with the recorder that writes its record.
 """
 
 from collections.abc import Callable
@@ -71,7 +75,7 @@ def measure_progress(plan: Extend, setup: Setup, snapshot: Snapshot) -> Progress
             seconds = min(snapshot.seconds, plan.seconds)
             return Progress(seconds, plan.seconds, SECONDS_UNIT, setup, snapshot)
     elif plan.evaluations:
-        spent = snapshot.least_spent
+        spent = snapshot.least_spent  # a run's evaluations, in the arm that is furthest behind
         if generations_share <= GENERATIONS_LEAD * spent / plan.evaluations:
             evaluations = min(spent, plan.evaluations)
             return Progress(evaluations, plan.evaluations, "evaluations a run", setup, snapshot)
@@ -81,7 +85,7 @@ def measure_progress(plan: Extend, setup: Setup, snapshot: Snapshot) -> Progress
 class Outcome(NamedTuple):
     """An outcome says where an experiment's record is, and why the experiment stopped."""
 
-    record: Path | Image
+    record: Path | Image  # An image is a copy of a record that has no file.
     ending: str
 
 
@@ -111,7 +115,7 @@ class Runner:
     def resume(self, path: Path, limits: Limits) -> Outcome:
         """Go on with a recorded experiment, to its planned end or to new limits."""
         with Record(path) as record:
-            # A search refuses here if it cannot run, as that of a logged record cannot.
+            # This is called only to refuse a logged record, whose arm has no search to run.
             record.setup.footprint(record.settings.arms[0])
         plan = sessions.new_plan(path, limits)
         with Record(path) as record:
@@ -159,7 +163,8 @@ class Runner:
         settings = setup.settings
         if self.scheduler and settings.seconds is not None:
             raise UserError("A cluster cannot keep a time limit. Give --generations instead.")
-        if settings.evaluations and not all(arm.spending for arm in settings.arms):
+        have_fixed_costs = all(arm.spending for arm in settings.arms)  # in evaluations a generation
+        if settings.evaluations and not have_fixed_costs:
             raise UserError("A fit in batches cannot count evaluations. Give --generations.")
         if self.scheduler:
             return
@@ -204,7 +209,7 @@ class _Watcher(Receiver):
             plan = Extend(self.last_generation, seconds=None)
         self.runner.watch(measure_progress(plan, setup, snapshot))
         if snapshot.generation == 1 and setup.settings.problem.model and self._search_follows():
-            # The search may have to be compiled first. The file has the models in the meantime.
+            # Compiling the search may take long, so the fitted models are committed before it.
             self.session.recorder.flush()
             self.runner.on_models_fitted(self.session.record)
 

@@ -4,7 +4,8 @@ A batch is some runs of one arm. A worker takes it from the first generation to 
 back its rows for the record. Only the batches that are running need memory. Runs are independent,
 so the log is the same as if they had all advanced together.
 
-A study keeps no checkpoint. To resume one is to run the batches that its record lacks.
+A study keeps no checkpoint. Resuming it runs the batches that its record lacks. Its *plan*, of the
+type `Extend`, has the last generation and any budget of evaluations.
 """
 
 import itertools
@@ -33,7 +34,7 @@ from mwm.core.search.settings import Trait
 
 # A batch gets as many runs as fit into about this much memory.
 BATCH_BYTES = 32_000_000
-# A batch holds its figures packed. They are reckoned to shrink by this factor.
+# A batch holds its figures compressed. They are reckoned to shrink by this factor.
 FIGURES_PACKING = 4
 # A study reports its progress, and notices a stop, at least this often.
 REPORT_SECONDS = 0.25
@@ -50,6 +51,7 @@ def batch_size(setup: Setup, arm_index: int) -> int:
     arm = settings.arms[arm_index]
     if not arm.has(Trait.INDEPENDENT_RUNS):
         return settings.runs
+    # This is one run's history. Its `footprint` is the bytes that it needs while it runs.
     history_bytes = settings.generations * FIGURES.itemsize // FIGURES_PACKING
     most_runs = max(BATCH_BYTES // (setup.footprint(arm) + history_bytes), 1)
     batch_count = math.ceil(settings.runs / most_runs)
@@ -80,7 +82,8 @@ class _BatchCollector(Collector):
 
     def generation(self, snapshot: Snapshot) -> None:
         super().generation(snapshot)
-        if not self.experiment.spent:
+        has_work_left = not self.experiment.spent
+        if has_work_left:
             self.last_unfinished_generation = snapshot.generation
 
 
@@ -107,7 +110,7 @@ def run_batch(
 
 
 class _StoredBatch(NamedTuple):
-    """A batch that the record has, with the number of generations that it was run for."""
+    """The record has these runs as one batch, which was run for this many generations."""
 
     runs: range
     generations: int

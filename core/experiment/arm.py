@@ -5,7 +5,10 @@ the schedule of γ, keeps within the budget of evaluations, hands over a target 
 remembers the best program ever. After each generation it reports an `ArmSnapshot`.
 
 A run is *stale* if γ or the target has changed since its population was scored. Its search then
-scores it again.
+scores it again. A run is *spent* if another generation could take it past the budget.
+
+`search.runs` is a structured array with a row for each run. It has the columns of FIGURES, and a
+few more such as `stale`.
 """
 
 from collections.abc import Callable, Mapping
@@ -161,7 +164,7 @@ class Arm:
 
     def conclude(self, generation: int) -> ArmSnapshot:
         """Collect the results of a generation, once all threads have finished its job."""
-        conclusion = self.search.conclude()
+        conclusion = self.search.conclude()  # Only a search that keeps a front returns anything.
         self._note_when_solved()
         figures = np.empty(len(self.search.runs), FIGURES)
         figures[:] = self.search.runs[_FIGURE_NAMES]
@@ -191,6 +194,7 @@ class Arm:
         )
 
     def _note_when_solved(self) -> None:
+        """Note how many evaluations each run took to be solved. An unsolved run has 0."""
         runs = self.search.runs
         solved_after = runs["solved_after"]
         is_solved = runs["solved"]

@@ -4,8 +4,9 @@ An arm is one algorithm under one choice of settings, with several runs. The exp
 runs of all its arms among threads, and applies commands to the arms. It knows nothing of pace,
 endings or records, which are the driver's business.
 
-An arm is lost if its search cannot go on as it was recorded, for example in a new release. It rests
-until it is restarted from its stored front.
+An arm is *lost* if its search cannot go on as it was recorded, as in a new release. It then rests
+until it is restarted from its stored front. A run is *stale* if γ or the target has changed since
+its population was scored. To *seed* an arm is to put a program that the user typed into its runs.
 """
 
 import copy
@@ -94,7 +95,10 @@ class Experiment:
             arm.search.warm_up()
 
     def get_ready(self, generation: int) -> None:
-        """Do what a generation needs, and what does not count as search time either."""
+        """Do the work before a generation that must not count against the time limit.
+
+        A fit uses this to fit the user's stated models, and to compile its search when it is due.
+        """
         for arm in self.arms:
             arm.search.get_ready(generation)
 
@@ -153,7 +157,8 @@ class Experiment:
         """Apply a command to its arm. A command that is refused changes nothing."""
         arm = self._arm_named(command.arm)
         if isinstance(command, Restart):
-            # This is met only while catching up. Marking the arm has it restarted afterwards.
+            # A restart comes up only while a record's commands are repeated. The arm rests until
+            # the last recorded generation, and is then restarted once more.
             arm.lost = command.reason
             return
         if isinstance(command, Fork):
@@ -180,7 +185,8 @@ class Experiment:
             can_restart = self.catching_up and arm.state.settings.has(Trait.FRONT)
             if not can_restart:
                 raise
-            arm.lost = "the search has changed"  # The recorded search accepted this program.
+            # The search that wrote the record accepted this program, and the present one does not.
+            arm.lost = "the search has changed"
 
     def check_fork(self, command: Fork) -> ArmSettings:
         """Refuse a fork that cannot be made. Return its source's settings under the fork's name."""
@@ -191,7 +197,7 @@ class Experiment:
         if any(arm.state.settings.name == name for arm in self.arms):
             raise UserError(f"There is an arm called '{name}' already.")
         settings = structs.replace(source.state.settings, name=name)
-        steered(settings, command.changes)  # It refuses a change that is not valid.
+        steered(settings, command.changes)  # This is called only to refuse an invalid change.
         require_memory(self.setup.footprint(settings) * len(self.runs), "The fork")
         if command.at is not None:
             if not settings.has(Trait.POPULATION):
@@ -229,7 +235,7 @@ class Experiment:
         twin = self.new_arm(index, structs.replace(source.state, settings=settings))
         for name, array in source.search.state.items():
             twin.search.state[name][...] = array
-        twin.search.restore(source.search.dump())
+        twin.search.restore(source.search.dump())  # This copies the state that is not in arrays.
         twin.lost = source.lost
         return twin
 

@@ -15,6 +15,9 @@ from mwm.core.experiment.commands import Change, Event, Extend, Fork, Seed
 from mwm.core.experiment.experiment import Batch, Experiment
 from mwm.core.experiment.setup import Setup
 
+# A scheduled change that names no arm gets this in place of a name.
+_EVERY_ARM = ""
+
 
 class Script(NamedTuple):
     """A script says which arm of the preset an arm descends from, and what was done to it."""
@@ -40,7 +43,7 @@ def script_of(setup: Setup, commands: Iterable[Event], name: str) -> Script:
         command = event.command
         if isinstance(command, Fork):
             scripts[command.name] = _script_of_fork(scripts[command.arm], command, event.generation)
-        elif isinstance(command, Change | Seed) and command.arm:
+        elif isinstance(command, Change | Seed) and command.arm != _EVERY_ARM:
             scripts[command.arm].events.append(event)
         elif isinstance(command, Change | Seed | Extend):  # It names no arm, so it is for all.
             for script in scripts.values():
@@ -53,7 +56,7 @@ def _with_schedule(setup: Setup, commands: Iterable[Event]) -> list[Event]:
     """Return the user's commands and the scheduled changes, in the order in which they apply."""
     from_user = [event for event in commands if not event.scheduled]
     scheduled = [
-        Event(entry.generation, Change(entry.arm or "", entry.set), scheduled=True)
+        Event(entry.generation, Change(entry.arm or _EVERY_ARM, entry.set), scheduled=True)
         for entry in setup.settings.schedule
     ]
     return sorted(from_user + scheduled, key=lambda event: event.generation)
@@ -66,7 +69,7 @@ def _script_of_fork(source: Script, fork: Fork, generation: int) -> Script:
     too. The settings that the user chose for the fork stay as they were chosen.
     """
     fork_changes = Change(fork.name, fork.changes)
-    if not fork.at:
+    if not fork.at:  # It branches off now, and not in the past.
         return Script(source.root, [*source.events, Event(generation, fork_changes)])
     before = [event for event in source.events if event.generation < fork.at]
     after = [_without_keys(event, fork.changes) for event in source.events[len(before) :]]

@@ -99,11 +99,12 @@ class Setup:
             raise UserError("Only a fit takes --by, and this preset has other arms.")
         if options.model and not any(is_fit):
             raise UserError("Only a fit takes --model, and this preset has none.")
+        # `shared` names the constants that all groups have in common.
         if options.shared is not None and not (options.model and has_groups[0]):
             raise UserError("shared names constants of a --model, and needs --by.")
 
     def _check_models(self) -> None:
-        """Refuse a model that is repeated or cannot be read, and an unknown shared constant."""
+        """Refuse a stated model that is repeated or unreadable, and an unknown shared constant."""
         options = self.settings.problem
         if not options.model:
             return
@@ -119,7 +120,7 @@ class Setup:
     # What an arm faces
 
     def epoch(self, generation: int) -> int:
-        """Return how often the target has moved by a generation."""
+        """Return the epoch of a generation, which is how often the target has moved by then."""
         period = self.settings.problem.period
         if not period:
             return 0
@@ -137,7 +138,7 @@ class Setup:
         settings = self.settings
         problem = self.problems[self._target_at(arm, generation)]
         if not arm.has(Trait.GAPS):
-            problem = problem.complete
+            problem = problem.complete  # only the rows that have no empty cell
         problem = with_noise(problem, settings.problem.noise, settings.seed, self.epoch(generation))
         if arm.fold and settings.folds:
             problem = problem.without_fold(arm.fold, settings.folds)
@@ -163,11 +164,11 @@ class Setup:
         return target == _UNNAMED and not self.settings.problem.formula
 
     def models(self, arm: ArmSettings) -> list[Form]:
-        """Return the user's models for an arm that fits them. Each is read once for each target."""
+        """Return the stated models, if the arm fits them. Each is parsed once for each target."""
         texts = self.settings.problem.model
         if not (texts and arm.has(Trait.MODELS)):
             return []
-        from mwm.core.fitting.statement import stated
+        from mwm.core.fitting.statement import stated  # It parses a stated model.
 
         target = self.settings.target_of(arm)
         if target not in self._models:
@@ -181,7 +182,7 @@ class Setup:
         """
         options = self.settings.problem
         problem = self.problems[target]
-        loss = problem.loss.replace("auto", "squared")
+        loss = problem.loss.replace("auto", "squared")  # Under "auto", arms compare by that loss.
         rules = (loss, problem.solved_below, options.solved_within, options.noise, options.then)
         formula = None
         if target == _UNNAMED:

@@ -36,10 +36,11 @@ SUMMARY = np.dtype(
 )
 
 # The share of improving runs is smoothed over a window around each point. To either side, the
-# window reaches over one part in this many of the whole series, but at least over two points.
+# window reaches over the series' length divided by SMOOTHING_PARTS, or at least the least reach.
 SMOOTHING_PARTS = 14
 LEAST_SMOOTHING_REACH = 2
-# The share falls fastest at first, so the reach is also at most one part in this many of the way.
+# The share falls fastest at first, so the reach is also at most the point's position divided by
+# this number.
 EARLY_SMOOTHING_PARTS = 3
 
 
@@ -71,7 +72,7 @@ def summarise(generation: int, figures: Array, earlier_improvements: float) -> A
 
 
 def _quantile(ascending: Array, share: float) -> float:
-    """Interpolate a quantile of sorted values. NumPy's own is slow, and makes NaN of infinity."""
+    """Interpolate a quantile of sorted values. NumPy's is slow, and gives NaN for infinite ones."""
     place, fraction = divmod(share * (len(ascending) - 1), 1)
     below = float(ascending[int(place)])
     if fraction and below < np.inf:
@@ -127,8 +128,8 @@ class ArmSnapshot:
     def pareto(self) -> list[Candidate]:
         """Return the front as it is shown, smallest first.
 
-        Tidying can shorten a formula, so that it beats another on both size and error. The beaten
-        one is left out, unless it is the recommended formula or the user's own.
+        Simplifying a formula can shorten it, so that it beats another on both size and error. The
+        beaten formula is left out, unless it is the recommended formula or the user's own.
         """
         shown = [
             candidate
@@ -145,11 +146,15 @@ class ArmSnapshot:
     @property
     def models(self) -> list[Candidate]:
         """Return the models that the user stated, in the order in which they were given."""
+        # A candidate's `stated` is its number among those models, from 1. A found formula has 0.
         stated = [candidate for candidate in self.front if candidate.stated]
         return sorted(stated, key=lambda candidate: candidate.stated)
 
     def sized(self, size: int | None) -> Candidate:
-        """Return the front's most accurate formula of at most `size` operations, or else `best`."""
+        """Return the front's most accurate formula of at most `size` operations.
+
+        Without a size, or if no formula is that small, return `best`.
+        """
         if size is None:
             return self.best
         small_enough = [candidate for candidate in self.front if candidate.size <= size]

@@ -1,8 +1,9 @@
 """These queries read what a record's tables hold of its arms. `Record` is built on them.
 
-Figures and summaries are stored for every generation. Settings, champions and best candidates are
-stored only when they change, so those of a generation are in the newest row that is not after it.
-Every query uses an index, so a long record answers as fast as a short one.
+An arm's figures are stored for every generation, and so is its *summary*, which is one row of
+statistics on all its runs. Settings, champions and best candidates are stored only when they
+change, so those of a generation are in the newest row that is not after it. Every query uses an
+index, so a long record answers as fast as a short one.
 
 A damaged record makes these functions raise one of the errors that `format.reading` reports.
 """
@@ -25,7 +26,7 @@ from mwm.core.search.settings import ArmSettings
 
 
 class ArmStatus(NamedTuple):
-    """These are an arm's settings in some generation, and whether it had been steered by then."""
+    """These are an arm's settings in some generation, and whether the user had changed it yet."""
 
     settings: ArmSettings
     steered: bool
@@ -56,11 +57,13 @@ class FinishedBatch(NamedTuple):
 
 
 def first_generation(database: Connection, arm: int) -> int:
+    """Return an arm's first generation, which for a fork is not 1."""
     ((generation,),) = database.execute("SELECT min(generation) FROM arms WHERE arm = ?", [arm])
     return require_type(generation, int)
 
 
 def status(database: Connection, arm: int, generation: int) -> ArmStatus:
+    """Return the status that an arm had in a generation."""
     query = """SELECT settings, steered FROM arms WHERE arm = ? AND generation <= ?
         ORDER BY generation DESC LIMIT 1"""
     ((text, steered),) = database.execute(query, (arm, generation))
@@ -128,7 +131,7 @@ def champions(
 
 
 def bests(database: Connection, arm: int, arm_parts: list[Part], generation: int) -> Bests:
-    """Return the bests of the part with the least error. Of equals, the earliest found wins."""
+    """Return the `Bests` of the part with the least error. In a tie the earliest found wins."""
     of_parts = [_bests_of_part(database, arm, part.first_run, generation) for part in arm_parts]
     return min(of_parts, key=lambda stored: (stored.best.error, stored.since))
 
@@ -142,6 +145,7 @@ def _bests_of_part(database: Connection, arm: int, first_run: int, generation: i
 
 
 def finished_batches(database: Connection) -> list[FinishedBatch]:
+    """Return the batches that a study has stored, in no particular order."""
     # A batch does not say how many runs it has, but the size of its first figures does.
     query = """SELECT arm, first_run, batches.generations, figures, width
         FROM batches JOIN figures USING (arm, first_run) WHERE generation = 1"""

@@ -2,7 +2,8 @@
 
 A record keeps only its newest checkpoint, in the table `arrays`. That is each search's `state`
 arrays, and a header with everything else. Results stay readable for ever, but a checkpoint serves
-only the revision of a search that saved it.
+only the revision of a search that saved it. A search's *revision* is a number that is raised
+whenever the meaning of its state changes.
 """
 
 from msgspec import Struct, msgpack
@@ -33,7 +34,7 @@ class _Header(Struct):
     commands: int  # How many of the record's commands had been applied.
     arms: list[ArmState]
     tags: dict[int, _Tag] = {}
-    notes: dict[int, bytes] = {}  # What each search's `dump` returned.
+    notes: dict[int, bytes] = {}  # Each search's state besides its arrays, from its `dump`.
 
 
 def _tag_of(arm: Arm) -> _Tag:
@@ -45,8 +46,8 @@ def _stored_name(arm: Arm, array_name: str) -> str:
     return f"{arm.index} {array_name}"
 
 
-def write(writer: Writer, experiment: Experiment, commands: int) -> None:
-    """Replace the checkpoint at the next commit. `commands` says how many have been applied."""
+def write(writer: Writer, experiment: Experiment, commands_applied: int) -> None:
+    """Replace the checkpoint at the next commit. It notes how many commands have been applied."""
     writer.execute("DELETE FROM arrays WHERE owner = ?", _OWNER)
     for arm in experiment.arms:
         for name, array in arm.search.state.items():
@@ -54,7 +55,7 @@ def write(writer: Writer, experiment: Experiment, commands: int) -> None:
                 writer.add({"arrays": [row]})
     header = _Header(
         progress=experiment.progress,
-        commands=commands,
+        commands=commands_applied,
         arms=[arm.state for arm in experiment.arms],
         tags={arm.index: _tag_of(arm) for arm in experiment.arms},
         notes={arm.index: arm.search.dump() for arm in experiment.arms},
@@ -71,7 +72,7 @@ def load(record: Record, threads: int | None) -> tuple[Experiment, int]:
     the exception. If its search has changed it is marked as lost, to restart from that front.
     """
     experiment = Experiment(record.setup, threads, catching_up=True)
-    with reading(record.path):
+    with reading(record.path):  # It turns the errors of a damaged file into a UserError.
         header = _read_header(record)
         if header is None:
             return experiment, 0
@@ -98,7 +99,7 @@ def _read_header(record: Record) -> _Header | None:
 
 
 def _can_restore(arm: Arm, header: _Header) -> bool:
-    """Tell whether the saved arrays mean to the arm's search what they meant when saved."""
+    """Tell whether the arm's search has the revision and the arrays that it had when saved."""
     saved = header.tags.get(arm.index, _Tag())
     present = _tag_of(arm)
     layouts_match = saved.layouts is None or saved.layouts == present.layouts

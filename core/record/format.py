@@ -58,7 +58,7 @@ CREATE TABLE bests (
 
 # A packed block that claims this size or more is damaged, and no memory is taken for it.
 _IMPOSSIBLE_BYTES = 1 << 32
-# Anything in a damaged file leads to one of these. Other errors are faults of the code.
+# Reading a damaged file raises one of these errors. Any other error is a fault of the code.
 _SIGNS_OF_DAMAGE = (
     sqlite3.Error,
     msgspec.MsgspecError,
@@ -153,8 +153,8 @@ def from_json(text: object, kind: Any) -> Any:
 def structured_rows(data: bytes, width: int, row_type: np.dtype[Any]) -> Array:
     """Read rows of `width` bytes each as an array of `row_type`.
 
-    The release that stored them may have had fewer or more columns at the end. Those that it lacked
-    are NaN or 0, and those that this release lacks are dropped.
+    The release that stored them may have had fewer or more columns at the end. A column that was
+    not stored is NaN, or 0 unless it is of floats. A column that this release lacks is dropped.
     """
     if width == row_type.itemsize:
         return np.frombuffer(data, row_type)

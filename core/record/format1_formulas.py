@@ -35,8 +35,8 @@ _GENE = np.dtype([("op", "u1"), ("value", "<f8")])
 _END = 255
 
 _OPERATOR_OF_EXPONENT = {1: COPY, 2: SQUARE, 0.5: SQRT}
-# A product is reordered only if its coefficient is between these. With a huge or tiny one, the new
-# order could overflow where the stored one does not.
+# A product is reordered only if its coefficient is between these. With a huge or tiny coefficient,
+# the new order could overflow where the stored order does not.
 _LEAST_COEFFICIENT = 1e-100
 _GREATEST_COEFFICIENT = 1e100
 
@@ -61,7 +61,7 @@ def read(genome: bytes, gamma: float) -> Node:
             if value:  # An intercept of 0 is left out.
                 terms.append(constant(value))
         elif op == COPY:
-            stack.append(variable(int(value)))
+            stack.append(variable(int(value)))  # A COPY gene is a leaf that reads an input.
         elif op == CONSTANT:
             stack.append(constant(value))
         else:

@@ -2,8 +2,8 @@
 
 A fit stores each of its formulas as a `Form`, which says which numbers were fitted. Release 0.1
 stored lists of terms, and release 0.2 mostly bare graphs. A record that was resumed by a later
-release has a mix of them, so each genome is told by its first byte. They are converted as they are
-read, and the file keeps them as they are.
+release has a mix of them, so a genome's first byte says which encoding it has. Genomes are
+converted as they are read, and the file is not changed.
 """
 
 from dataclasses import replace
@@ -57,7 +57,10 @@ def _current_genome(genome: bytes, gamma: float, variables: tuple[str, ...]) -> 
 
 
 def _with_free_numbers(graph: Node) -> Node:
-    """Mark the numbers that those releases fitted: all but those that are written as fixed."""
+    """Mark a graph's numbers as free or fixed, which releases 0.1 and 0.2 did not store.
+
+    The numbers 0 and ±1 are fixed, and so are small whole or half exponents.
+    """
     nodes = list(in_order(graph))
     exponents = {node.operands[1] for node in nodes if node.op == POW}
     numbers = {

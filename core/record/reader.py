@@ -3,6 +3,9 @@
 Nothing is loaded ahead. Each method asks the file, so a long record opens as fast as a short one,
 and a record can be read while another process writes it. Generations count from 1. Arms and runs
 count from 0, and an arm is given by its index.
+
+An arm's runs may be stored in several *parts*, one for each batch of a study. Its *summary* is the
+one row of statistics on all its runs that a chart shows for a generation.
 """
 
 import sqlite3
@@ -43,7 +46,8 @@ def spaced(first: int, last: int, points: int) -> list[int]:
     """
     least_stride = max(last - first, 0) // points
     stride = 2 ** least_stride.bit_length()
-    first_multiple = first + -first % stride
+    distance_to_multiple = -first % stride
+    first_multiple = first + distance_to_multiple
     return sorted({first, *range(first_multiple, last, stride), last})
 
 
@@ -76,7 +80,7 @@ def _reports_damage(method: F) -> F:
 
 
 class Record:
-    """This is an open record, which is only read. Use it in a `with` block to close it."""
+    """A `Record` reads one record, and never changes it. A `with` block closes it."""
 
     def __init__(
         self, source: Path | str | Image, database: sqlite3.Connection | None = None
@@ -156,7 +160,7 @@ class Record:
 
     @property
     def lacking(self) -> str:
-        """Return a phrase for the user if only some of the runs can be shown, and else nothing."""
+        """Return a phrase such as "only 300 of 800 runs" if some are not shown, or else nothing."""
         return ""
 
     @_reports_damage
@@ -214,7 +218,7 @@ class Record:
 
     @_reports_damage
     def _parts(self, arm: int, generation: int) -> list[Part]:
-        """Return the parts that hold all of an arm's runs. Only a logged record may lack some."""
+        """Return the parts that hold an arm's runs. Only a logged record may lack some runs."""
         parts = arm_tables.parts(self.database, arm, generation)
         runs = sum(len(part.figures) for part in parts)
         if runs == self.settings.runs or (runs and self.meta("logged")):
@@ -255,7 +259,7 @@ class Record:
             settings=status.settings,
             steered=status.steered,
             figures=figures,
-            summary=self.series(index, generation, generation).reshape(()),
+            summary=self.series(index, generation, generation).reshape(()),  # its only row
             champions=self.champions(index, range(len(figures)), generation),
             umda=arm_tables.mean_umda(parts),
             best=bests.best,

@@ -2,7 +2,8 @@
 
 A study has too many runs to hold at once. It works them out in batches, each of which takes some
 runs of one arm through all the generations. Its record gets generations and summaries only when the
-last batch is in, so until then a plain `Record` has nothing to show.
+last batch is in, so until then a plain `Record` has nothing to show. A *summary* is one row of
+statistics on an arm's runs in a generation, and a *part* is one generation of one batch.
 """
 
 from pathlib import Path
@@ -40,7 +41,7 @@ class StudySoFar(Record):
         """Take in the batches that have arrived, and return the newest generation of them all."""
         if self._is_complete:
             return super().last
-        stamp = self.write_stamp
+        stamp = self.write_stamp  # It changes whenever another process writes to the record.
         if stamp != self._stamp_at_last_look:
             self._stamp_at_last_look = stamp
             self._take_in_batches()
@@ -55,6 +56,7 @@ class StudySoFar(Record):
             follows_earlier_runs = batch.runs.start == runs.get(batch.arm, 0)
             if follows_earlier_arms and follows_earlier_runs:
                 runs[batch.arm] = batch.runs.stop
+                # A new budget sets a batch's count to 0, but its old rows are still there.
                 generations.append(batch.generations or self.settings.generations)
         # An arm's summaries stay true as long as it has the same runs.
         self._summaries = {
@@ -67,11 +69,14 @@ class StudySoFar(Record):
 
     @property
     def lacking(self) -> str:
+        """Return a phrase that tells the user how many runs are shown, unless all are."""
         if self._is_complete:
             return ""
         shown = sum(self._runs.values())
         total = self.settings.runs * len(self.settings.arms)
         return f"only {shown:,} of {total:,} runs"
+
+    # These overrides show only the runs in `_runs`. `reading` reports a damaged file to the user.
 
     def arms(self, generation: int) -> dict[int, ArmStatus]:
         if self._is_complete:

@@ -40,12 +40,12 @@ def record_names(records: Sequence[Record]) -> list[str]:
 
 
 class SideBySide(Record):
-    """This view shows the arms of several records as the arms of one.
+    """A `SideBySide` shows the arms of several records as the arms of one.
 
     The arms are numbered through, record after record. If several have the same name, each gets
     its record's name in front. A record that has ended stays at its last generation.
 
-    The view's own settings and setup are the first record's, and `origin` leads to each arm's. It
+    Its own settings and setup are the first record's, and `origin` leads to each arm's record. It
     takes in what has been written only when `last` is read, which must be done before all else.
     """
 
@@ -58,10 +58,11 @@ class SideBySide(Record):
         self._record_names = record_names(records)
         self._last_generations: list[int] = []
         self._first_arms: list[int] = []  # The index that the record's first arm has here.
-        self._repeated_names: set[str] = set()
+        self._repeated_names: set[str] = set()  # The names that more than one arm has.
 
     @property
     def write_stamp(self) -> object:
+        """Return a value that changes whenever another process has written to any record."""
         return [record.write_stamp for record in self.records]
 
     @property
@@ -84,10 +85,12 @@ class SideBySide(Record):
 
     @property
     def lacking(self) -> str:
+        """Return the phrases with which unfinished studies say that runs are missing."""
         phrases = [record.lacking for record in self.records]
         return ", ".join(phrase for phrase in phrases if phrase)
 
     def plan(self) -> Extend:
+        """Return limits that end at the newest generation of any record."""
         return Extend(generations=max(self._last_generations), seconds=None)
 
     # Finding and naming an arm

@@ -3,6 +3,10 @@
 A record has at most one writer, which holds a lock on a `.lock` file beside it. Any number of
 processes may read the record meanwhile. SQLite cannot commit while one of them is in the middle of
 a query, so a commit may have to wait.
+
+A new record is first made in SQLite's memory, without its problems' arrays, which may be large.
+`save_copy` then writes it to a file, and adds those arrays from the setup. A record that is never
+given a file keeps them only in its setup.
 """
 
 import logging
@@ -60,12 +64,15 @@ def has_writer(path: Path) -> bool:
 
 
 def save_copy(record: Record, path: Path, overwrite: bool = False) -> None:
-    """Write a record to a new file, which appears whole or not at all."""
+    """Write a record to a new file, which appears whole or not at all.
+
+    A record in memory has its problems' arrays only in its setup, so they are stored here.
+    """
     with drafted(path, overwrite) as draft:
         try:
             with closing(sqlite3.connect(draft)) as database, database:
                 record.database.backup(database)
-                if record.path is MEMORY:  # Such a record has its problems' arrays only in `setup`.
+                if record.path is MEMORY:
                     _insert(database, "arrays", problem_rows(record.setup), len(ArrayRow._fields))
         except sqlite3.Error as error:
             raise UserError(f"Cannot write {path}: {error}.") from None
@@ -80,7 +87,7 @@ class Writer:
         With the path MEMORY nothing reaches the disk. `batched` marks the record of a study.
         """
         self.path = path
-        self._is_open = False
+        self._opening_succeeded = False
         self._is_waiting_for_reader = False
         self._failure: UserError | None = None
 
@@ -92,15 +99,15 @@ class Writer:
                 database = self._create(resources, setup, batched)
             self.record = Record(path, database)
             self._resources = resources.pop_all()
-        self._is_open = True
+        self._opening_succeeded = True
         if setup is not None:
-            self.record.setup = setup
+            self.record.setup = setup  # A record in memory could not read its problems back.
         # Rows reach the file only at a commit, so that until then no reader waits or is waited for.
-        self.record.rows("PRAGMA cache_spill = OFF")
-        self.record.rows(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")
+        self.execute("PRAGMA cache_spill = OFF")
+        self.execute(f"PRAGMA busy_timeout = {_BUSY_MILLISECONDS}")
 
     def _open_existing(self, resources: ExitStack) -> sqlite3.Connection:
-        connect(self.path).close()  # What is no record is refused before a lock is put beside it.
+        connect(self.path).close()  # A file that is no record is refused before it gets a lock.
         self._lock(resources)
         return self._connect(resources)
 
@@ -110,15 +117,16 @@ class Writer:
         _initialise(database, setup, batched)
         if self.path is MEMORY:
             return database
-        draft = Record(MEMORY, database)
-        draft.setup = setup
+        in_memory = Record(MEMORY, database)
+        in_memory.setup = setup
         self._lock(resources)
-        save_copy(draft, self.path)
+        save_copy(in_memory, self.path)  # This also stores the problems' arrays.
         return self._connect(resources)
 
     def _connect(self, resources: ExitStack) -> sqlite3.Connection:
         """Open the file, and bring it to the present format."""
         database = resources.enter_context(closing(connect(self.path)))
+        # A failed write is reported by `_writing`, and damage in the old record by `reading`.
         with reading(self.path), self._writing():
             upgrade(database, in_file=True)
         return database
@@ -151,7 +159,7 @@ class Writer:
         except (sqlite3.Error, OSError) as error:
             reason = getattr(error, "strerror", None) or str(error)
             advice = ""
-            if self._is_open:
+            if self._opening_succeeded:
                 with suppress(sqlite3.Error):
                     self.record.database.rollback()
                 advice = " Is the disk full? What was saved before still opens and resumes."
@@ -161,7 +169,7 @@ class Writer:
             raise self._failure from None
 
     def execute(self, statement: str, *values: Any) -> None:
-        """Run an SQL statement that changes the record."""
+        """Run an SQL statement that changes the record or its connection."""
         with self._writing():
             self.record.database.execute(statement, values)
 
@@ -205,7 +213,10 @@ class Writer:
         return True
 
     def source(self) -> Path | Image:
-        """Return what a `Record` can be opened from, also after this writer is closed."""
+        """Return what a `Record` can be opened from, also after this writer is closed.
+
+        That is the record's path, or without a file an `Image`, which is a copy of its database.
+        """
         return self.record.image() if self.path is MEMORY else self.path
 
     def close(self) -> None:

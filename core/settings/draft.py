@@ -3,6 +3,9 @@
 At its top a preset has plain keys, such as `runs`. It also has sections, such as `[problem]`, and
 the two lists `[[arms]]` and `[[schedule]]`. An override is one option of the user. Its key is
 `KEY`, `ARM.KEY` or `SECTION.KEY`. A bare `KEY` goes wherever a setting of that name belongs.
+
+The section `[sweep]` lists several values for some settings, and each arm is copied for each
+combination of them. `[define]` has the user's own functions, as formulas.
 """
 
 import itertools
@@ -42,6 +45,7 @@ class Draft:
         self.plain = {key: preset[key] for key in PLAIN_KEYS if key in preset}
         self.sections = {name: _section(preset, name) for name in SECTIONS}
         arms = _list_of_tables(preset, "arms") or [{}]  # Without any, the defaults make one arm.
+        # An arm's own values win over the defaults.
         self.arms = [self.sections["defaults"] | arm for arm in arms]
         self.schedule = _list_of_tables(preset, "schedule")
 

@@ -1,7 +1,8 @@
 """Combine a preset and the user's options into the validated settings of an experiment.
 
-`load` reads the preset into a draft (see draft.py), and applies the options to it as overrides. It
-then validates each part, adds what follows from the values, and checks that the parts agree.
+`load` reads the preset into a *draft*, which holds plain TOML values. Each option is an *override*
+that replaces a value of the draft. `load` then validates each part, adds what follows from the
+values, and checks that the parts agree.
 """
 
 import secrets
@@ -60,7 +61,7 @@ def load(
     settings = _with_folds(settings)
     _check_names(settings)
     _check_arms(settings)
-    check_time_limit(settings.seconds, settings.problem)
+    check_time_limit(settings.seconds, settings)
     return settings
 
 
@@ -98,9 +99,9 @@ def _apply_overrides(draft: Draft, overrides: Table) -> None:
     """Apply the user's options, and drop what they make obsolete in the preset."""
     original_sources = draft.problem_sources()
     if _gives_own_problem(overrides) and not draft.problem.get("data"):
-        draft.problem.pop("target", None)  # It is a named target, and no column of the new table.
+        draft.problem.pop("target", None)  # The preset's named target is no column of the table.
     if "generations" in overrides or "evaluations" in overrides:
-        # A user who asks for so many wants them all, so no limit of the preset may cut them short.
+        # With `--generations 500`, for example, the preset's time limit must not end it sooner.
         for limit in ("generations", "evaluations", "seconds"):
             draft.plain.pop(limit, None)
     for key, value in overrides.items():
@@ -187,4 +188,4 @@ def _check_arms(settings: Settings) -> None:
                 raise unknown("target", target, TARGETS)
         for entry in settings.schedule:
             if entry.applies_to(arm):
-                steered(arm, entry.set)  # It refuses a change that is not valid.
+                steered(arm, entry.set)  # This is called only to refuse an invalid change.

@@ -1,7 +1,9 @@
 """The settings that describe an experiment, once its sweeps and options have been applied.
 
-A record stores them as JSON, so the names of these fields are part of its format. docs/presets.md
-explains each of them to the user.
+A *sweep* makes a copy of each arm for each of several values of a setting.
+
+A record stores the settings as JSON, so the names of these fields are part of its format.
+docs/presets.md explains each of them to the user.
 """
 
 from collections.abc import Iterable
@@ -12,12 +14,13 @@ from msgspec import Meta, Struct
 from mwm.core.errors import UserError
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.search.algorithms import AnyArm
-from mwm.core.search.settings import MOST_GENERATIONS, ArmSettings, Generations
+from mwm.core.search.settings import MOST_GENERATIONS, ArmSettings, Generations, Trait
 
-# An experiment has at most so many runs in all, and so many arms.
+# These limit the runs of all arms together, and the number of arms.
 MOST_RUNS = 100_000_000
 MOST_ARMS = 10_000
-# A fold's name has this much of its arm's name, which leaves room for " fold 100".
+# The name of a fold's arm is at most this many characters of the original arm's name, followed by
+# an ending such as " fold 100".
 FOLD_STEM_LENGTH = 90
 
 Seconds = Annotated[float, Meta(ge=0, le=1e9)]
@@ -76,13 +79,17 @@ class Settings(Struct, frozen=True, kw_only=True):
         return (self.problem.target or "").lower()
 
 
-def check_time_limit(seconds: float | None, problem: ProblemSettings) -> None:
-    """Refuse a time limit of 0 if there is no stated model, since nothing would be done."""
-    if seconds == 0 and not problem.model:
+def check_time_limit(seconds: float | None, settings: Settings) -> None:
+    """Refuse a time limit of 0, which asks for no search, unless every arm has models to fit."""
+    if seconds != 0:
+        return
+    if not settings.problem.model:
         raise UserError(
             "--seconds 0 fits your own model without a search, and no model is stated. "
             "Give --model FORMULA, or a time above 0."
         )
+    if not all(arm.has(Trait.MODELS) for arm in settings.arms):
+        raise UserError("Only a fit takes --seconds 0, and this preset has other arms.")
 
 
 def seconds_with_folds(seconds: float, folds: int | None) -> float:
@@ -92,10 +99,11 @@ def seconds_with_folds(seconds: float, folds: int | None) -> float:
 
 
 def generations_for(arms: Iterable[ArmSettings], evaluations: int) -> int:
-    """Return enough generations for each of these arms to spend so many evaluations on a run."""
+    """Return enough generations for each of these arms to spend a budget of `evaluations` a run."""
     generations = 1
     for arm in arms:
-        # If an arm's spending varies, it is reckoned at one evaluation in each generation.
+        # `spending` has a run's evaluations in its first generation and in each later one. It is
+        # None if they vary, and the arm is then reckoned at one evaluation in each generation.
         first_cost, later_cost = arm.spending or (1, 1)
         if first_cost > evaluations:
             raise UserError(

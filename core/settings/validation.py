@@ -45,7 +45,7 @@ def fields_of(kind: type[Struct]) -> dict[str, Any]:
 
 
 def choices_of(field_type: Any) -> list[str]:
-    """Return the words that a setting of this type chooses among. Other types have none."""
+    """Return the words of a `Literal` type, also inside a union. Other types have none."""
     if get_origin(field_type) is Literal:
         return list(get_args(field_type))
     words: list[str] = []
@@ -91,7 +91,10 @@ def validated(kind: type[S], given: Any, where: str = "", **ready: Any) -> S:
 
 
 def steered(settings: A, changes: Mapping[str, Any]) -> A:
-    """Return a running arm's settings after a change. Only its steerable ones may change."""
+    """Return a running arm's settings after a change.
+
+    Only the keys in its class's `steerable` may change while an arm runs.
+    """
     kind = type(settings)
     for key in changes:
         if key not in kind.steerable:

@@ -1,6 +1,8 @@
 """Write the table that compares an experiment's arms, as lines for the terminal.
 
 Each arm is given as its entry under `arms` in the JSON summary, which docs/records.md describes.
+An arm is *steered* if the user changed it while it ran. A *spike* is a place between the training
+points where a program's value shoots far off.
 """
 
 from typing import Any
@@ -45,7 +47,7 @@ def _row(arm: dict[str, Any], with_tests: bool) -> list[str]:
 
 
 def _unequal_spending_warning(arms: list[dict[str, Any]]) -> list[str]:
-    """Warn if the table is unfair. An arm that is solved may have stopped early, and is spared."""
+    """Warn if the arms have had unequal evaluations. A solved arm may stop early, so is ignored."""
     spent = [arm["evaluations"] for arm in arms if arm["solved"] < arm["runs"]]
     if not spent or max(spent) <= UNEQUAL_SPENDING * min(spent):
         return []

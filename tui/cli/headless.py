@@ -1,21 +1,28 @@
 """Run an experiment without the monitor: report its progress, obey signals, and print its result.
 
-A signal such as Ctrl-C lets the current generation finish, and the record is saved. The result so
-far is printed, and the process then exits with the code of that signal.
+A signal such as Ctrl-C usually lets the current generation finish. The record is then saved, and
+the result so far is printed. In two cases the work is abandoned at once and no result is printed:
+before the first results, when there is nothing to save, and at a second Ctrl-C. Either way the
+process exits with the status of the first signal.
+
+If the user has stated models, generation 1 only fits them. They are printed on standard error
+before the search starts, and again on standard output as a part of the result.
 """
 
 import signal
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
 
 import click
 
 from mwm.core.driver.plans import INTERRUPTED, ONLY_FITTED, USUAL_SEARCH_SECONDS
 from mwm.core.driver.runner import Outcome, Progress, Runner
 from mwm.core.machine.jit import when_compiling
+from mwm.core.model.leaders import leaders
 from mwm.core.record.reader import Record
-from mwm.core.report.fit_report import leading_report
+from mwm.core.report.fit_report import FitReport, leading_report
 from mwm.core.report.summary import arm_entries, summary
 from mwm.tui.cli.arms_text import arms_table
 from mwm.tui.cli.fit_text import front_table, stated_model_lines, summary_lines
@@ -41,8 +48,11 @@ class _Reporter:
         self._progress_line = ProgressLine()
         self._compile_listener = ExitStack()
 
-    def announce_compiling(self, notice: str) -> None:
-        """From now on, print this notice once if a kernel has to be compiled."""
+    def listen_for_compiling(self, notice: str) -> None:
+        """Install a listener that prints `notice` once, if a kernel has to be compiled later on.
+
+        It takes the place of any earlier listener.
+        """
 
         def announce() -> None:
             self.is_compiling = True
@@ -56,21 +66,33 @@ class _Reporter:
         self.is_compiling = False
         is_first_generation = progress.snapshot is not None and progress.snapshot.generation == 1
         if is_first_generation and progress.setup.settings.problem.model:
-            # This generation only fitted the models. The line starts with the search, so that the
-            # time for compiling that is no part of its estimate.
+            # The search may yet have to be compiled. If the progress line started its clock now,
+            # that delay would inflate its estimate of the time that is left.
             return
         self._progress_line.update(progress)
 
     def show_models(self, record: Record) -> None:
         """Print the stated models, which have just been fitted, before the search begins."""
-        if report := leading_report(record.setup, record.snapshot()):
-            say(*stated_model_lines(report))
+        say(*_stated_models_by_target(record))
         self.is_compiling = False
-        self.announce_compiling(COMPILING_FOR_SEARCH)
+        self.listen_for_compiling(COMPILING_FOR_SEARCH)
 
     def close(self) -> None:
         self._compile_listener.close()
         self._progress_line.close()
+
+
+def _stated_models_by_target(record: Record) -> list[str]:
+    """Return the stated models as they are fitted to each target, whichever arm is ahead."""
+    snapshot = record.snapshot()
+    arms_with_models = tuple(arm for arm in snapshot.arms if arm.models)
+    best_of_each_target = leaders(record.setup, replace(snapshot, arms=arms_with_models))
+    lines = []
+    for arm in best_of_each_target:
+        if len(best_of_each_target) > 1:
+            lines.append(f"In arm '{arm.settings.name}':")
+        lines += stated_model_lines(FitReport(record.setup, snapshot, arm))
+    return lines
 
 
 def headless(
@@ -99,7 +121,7 @@ def headless(
     try:
         with _handling_signals(on_signal):
             with closing(reporter):
-                reporter.announce_compiling(compile_notice)
+                reporter.listen_for_compiling(compile_notice)
                 outcome = job(runner)
             conclude(outcome)
     except (KeyboardInterrupt, OSError):  # After SIGHUP, printing fails with an OSError.
@@ -128,11 +150,12 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
     """Print an experiment's result on standard output, as text or as JSON."""
     with Record(outcome.record) as record:
         path = record.path
+        has_results = record.last > 0  # `last` is the newest generation, and 0 if there is none.
         if as_json:
-            result = summary(record) if record.last else {"record": str(path)}
+            result = summary(record) if has_results else {"record": str(path)}
             print_json(result | {"ending": outcome.ending})
             return
-        if record.last:
+        if has_results:
             click.echo("\n".join(_result_lines(record, outcome.ending)))
     click.echo(f"Record: {path}")
     if outcome.ending == INTERRUPTED:
@@ -144,13 +167,20 @@ def print_outcome(outcome: Outcome, as_json: bool) -> None:
 def _result_lines(record: Record, ending: str) -> list[str]:
     """Return the table of arms, the formula if there is one, and why the experiment stopped."""
     snapshot = record.snapshot()
+    # This reports on the best arm's formula. It is None unless the result is a single formula,
+    # which takes one target, and a fit or a table.
     report = leading_report(record.setup, snapshot)
+    # An arm with a fold number only serves to cross-validate another arm, and gets no row.
     arms = [arm for arm in snapshot.arms if not arm.settings.fold]
     lines = []
     if len(arms) > 1 or not report:
         lines += arms_table(arm_entries(record.setup, arms))
     if report:
         lines += [*summary_lines(report), *front_table(report)]
+    report_has_models = report is not None and bool(report.stated)
+    if snapshot.generation == 1 and not report_has_models:
+        # No search followed, so any stated models have not been printed ahead of it either.
+        lines += _stated_models_by_target(record)
     lines.append(
         f"Stopped at generation {snapshot.generation:,}: {ending}. "
         f"{compact(snapshot.evaluations)} evaluations in {snapshot.seconds:.1f} s, "

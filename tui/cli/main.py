@@ -202,6 +202,7 @@ def export(
         formats.export(selection, out, force)
         click.echo(f"Wrote {out}")
         if formats.format_of(out).has_one_program:
+            # There is a note if the user stated a model, and has exported a found formula.
             note = selection.surprise()
             if note:
                 click.echo(note, err=True)
@@ -289,7 +290,7 @@ def predict(
             model, table, sys.stdout.buffer, interval=interval, sheet=sheet, decimal=decimal
         )
     except UserError as error:
-        # The table's reader advises --set, which this command lacks. It has options for those two.
+        # The table's reader advises --set, which this command lacks. It has these options instead.
         message = str(error)
         message = message.replace("--set decimal=", "--decimal=")
         message = message.replace("--set sheet=", "--sheet=")

@@ -2,6 +2,9 @@
 
 `start`, `look` and `go_on` serve the bare command, `open` and `resume`. None of them returns. Each
 prints where the records are once the screen has closed, and then ends the process.
+
+Each experiment or record on the screen has a feed, which works on a thread of its own. A feed's
+`done` is a future that is finished once that thread has ended.
 """
 
 import asyncio
@@ -118,7 +121,8 @@ def _print_outcome(feed: Feed) -> None:
     first_arm = frame.snapshot.arms[0]
     if first_arm.front and not feed.done.exception():
         _print_formula(feed.path)
-    if isinstance(feed, LiveFeed) and frame.note:  # A live feed's notes are all on such forks.
+    # A running experiment's frame has a note only while a fork from the past is catching up.
+    if isinstance(feed, LiveFeed) and frame.note:
         click.echo("The fork from the past had not caught up, and is not kept.")
     click.echo(f"Record: {feed.path}")
 
@@ -130,7 +134,7 @@ def _print_formula(path: Path) -> None:
 
     with Record(path) as record:
         report = leading_report(record.setup, record.snapshot())
-    if report:
+    if report:  # There is none if the arms have different targets.
         notes = report.recommended.model.problem.notes
         click.echo("\n".join([*notes, *summary_lines(report)]))
 

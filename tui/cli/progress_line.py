@@ -90,7 +90,7 @@ class ProgressLine:
 
 
 def _describe(progress: Progress, elapsed: float, advanced: float) -> str:
-    """Describe an experiment that has advanced by so many of its units in `elapsed` seconds."""
+    """Describe an experiment that has got `advanced` units further in `elapsed` seconds."""
     counts_seconds = progress.unit == SECONDS_UNIT
     decimals = 1 if counts_seconds else 0
     parts = [f"{progress.done:,.{decimals}f}/{progress.total:,.{decimals}f} {progress.unit}"]
