@@ -1,8 +1,6 @@
 """Fit a form to a problem: its parameters, its kind of noise, and what its groups share.
 
-A fit has four steps. It finds values for each group. It refines them under each loss that the
-problem allows, and chooses a loss. It tests which parameters the groups share. Last, it polishes
-the values on all rows.
+A fit finds values for each group, chooses a loss, and tests which parameters the groups share.
 
 A stated model is treated as its user expects: it needs no starts, keeps to least squares unless the
 rows clearly object, and is polished to the last digit. A form that the search has found comes with
@@ -75,35 +73,15 @@ def describe(
 
 
 class _Fitting:
-    """This holds what the steps of one fit share."""
+    """This has the steps that the fits of stated and of found forms share."""
 
-    def __init__(
-        self, form: Form, problem: Problem, shared: Sequence[str] | None, likelihood: Likelihood
-    ) -> None:
+    def __init__(self, form: Form, problem: Problem, likelihood: Likelihood) -> None:
         self.fitter = Fitter(form)
-        self.is_stated = form.is_stated
-        self.shared = shared
+        self.problem = problem
         self.likelihood = likelihood
         self.usual_loss = likelihood.losses[0]
         self.all_rows = problem.having(form.used)
         self.rows = self.all_rows.sample_with_ends(FITTED_ROWS, form.used)
-
-    def pooled(self, loss: str) -> Form:
-        """Give one set of values for all groups. A found form keeps those that it came with."""
-        if self.is_stated:
-            return self.fitter.from_nothing(self.rows.under(loss))
-        return self.fitter.for_groups(self.rows, self.fitter.starts, varying=False)
-
-    def apart(self, pooled: Form, loss: str) -> Form:
-        """Fit each group by itself, except in the parameters that the user has named as shared."""
-        rows = self.rows.under(loss)
-        if not self.is_stated:
-            return groups.fit_apart(self.fitter, pooled, rows).form
-        apart = groups.search_apart(self.fitter, pooled, rows)
-        if self.shared is None:
-            return apart
-        varying = ~np.isin(apart.names, self.shared)
-        return groups.fit_varying(self.fitter, apart, rows, varying).form
 
     def under_each_loss(self, start: Form) -> dict[str, Described]:
         """Refine the form under each loss that the problem allows."""
@@ -113,31 +91,9 @@ class _Fitting:
             fits[loss] = describe(self.likelihood, refined.form, loss)
         return fits
 
-    def with_small_values_in_view(self, fits: dict[str, Described]) -> dict[str, Described]:
-        """Search for starts again under relative noise, and keep the better fit for each loss.
-
-        Least squares hardly sees targets that are far smaller than the rest.
-        """
-        sizes = np.abs(self.rows.targets)
-        may_be_proportional = PROPORTIONAL.name in self.likelihood.losses[1:]
-        if not (self.is_stated and may_be_proportional and sizes.max() > _WIDE_RANGE * sizes.min()):
-            return fits
-        start = self.apart(self.pooled(PROPORTIONAL.name), PROPORTIONAL.name)
-        best = dict(fits)
-        for loss, other in self.under_each_loss(start).items():
-            if other.length < fits[loss].length - _LEAST_GAIN:
-                best[loss] = other
-        return best
-
     def _hurdle(self, loss_name: str) -> float:
         """Give the nats of misfit that a loss must save to take the usual one's place."""
-        if not self.is_stated:
-            return 0.0
-        loss = loss_named(loss_name)
-        if not loss.noise.is_typical_of(self.rows.targets):
-            return math.inf
-        needed = max(_DECISIVE_NATS, _MATERIAL_NATS_A_ROW * self.rows.row_count)
-        return needed - (loss.cost or 0.0)  # the misfit includes that cost already
+        return 0.0
 
     def choose_loss(self, fits: dict[str, Described]) -> str:
         """Choose the loss that saves the most misfit over the usual one, after its hurdle.
@@ -157,12 +113,88 @@ class _Fitting:
                 gains[loss] = gain - max(cost - usual_cost, 0.0)
         return max(gains, key=lambda loss: gains[loss])
 
-    def polished(self, form: Form, loss: str) -> Form:
-        """Refine a stated model on all rows, and not only on the sample."""
-        if not self.is_stated:
-            return form
-        rows = self.all_rows.under(loss)
-        return self.fitter.refine(form, rows, _POLISHING_ROUNDS, _POLISHING_TOLERANCE).form
+
+class _FoundFitting(_Fitting):
+    """This fits a form that the search has found, from the values that it came with."""
+
+    def _with_sharing(self, start: Form, loss: str) -> Form:
+        """Fit the groups apart from this start, and then let them share what they can."""
+        rows = self.rows.under(loss)
+        pooled = self.fitter.for_groups(rows, self.fitter.starts, varying=False)
+        apart = groups.fit_apart(self.fitter, start, rows).form
+        return groups.choose_sharing(self.fitter, pooled, apart, rows)
+
+    def run(self, likely_loss: str) -> FitResult:
+        # Least squares is the surest way in, whatever the noise is.
+        start = self.fitter.form
+        if likely_loss != self.usual_loss:
+            start = groups.fit_apart(self.fitter, start, self.rows.under(self.usual_loss)).form
+        # Small groups that are fitted apart hide their noise, so sharing comes before its choice.
+        fits = self.under_each_loss(self._with_sharing(start, likely_loss))
+        loss = self.choose_loss(fits)
+        best = fits[loss]
+        if loss != likely_loss:  # what the groups share depends on the noise
+            best = describe(self.likelihood, self._with_sharing(best.form, loss), loss)
+        return FitResult(best.form, self.problem, loss, best.length)
+
+
+class _StatedFitting(_Fitting):
+    """This fits a user's model. `shared` names the parameters that its groups must share."""
+
+    def __init__(
+        self, form: Form, problem: Problem, likelihood: Likelihood, shared: Sequence[str] | None
+    ) -> None:
+        super().__init__(form, problem, likelihood)
+        self.shared = shared
+
+    def _hurdle(self, loss_name: str) -> float:
+        loss = loss_named(loss_name)
+        if not loss.noise.is_typical_of(self.rows.targets):
+            return math.inf
+        needed = max(_DECISIVE_NATS, _MATERIAL_NATS_A_ROW * self.rows.row_count)
+        return needed - (loss.cost or 0.0)  # the misfit includes that cost already
+
+    def _apart(self, pooled: Form, loss: str) -> Form:
+        """Fit each group by itself, except in the parameters that the user has named as shared."""
+        rows = self.rows.under(loss)
+        apart = groups.search_apart(self.fitter, pooled, rows)
+        if self.shared is None:
+            return apart
+        varying = ~np.isin(apart.names, self.shared)
+        return groups.fit_varying(self.fitter, apart, rows, varying).form
+
+    def _with_small_values_in_view(self, fits: dict[str, Described]) -> dict[str, Described]:
+        """Search for starts again under relative noise, and keep the better fit for each loss.
+
+        Least squares hardly sees targets that are far smaller than the rest.
+        """
+        sizes = np.abs(self.rows.targets)
+        may_be_proportional = PROPORTIONAL.name in self.likelihood.losses[1:]
+        if not (may_be_proportional and sizes.max() > _WIDE_RANGE * sizes.min()):
+            return fits
+        pooled = self.fitter.from_nothing(self.rows.under(PROPORTIONAL.name))
+        best = dict(fits)
+        for loss, other in self.under_each_loss(self._apart(pooled, PROPORTIONAL.name)).items():
+            if other.length < fits[loss].length - _LEAST_GAIN:
+                best[loss] = other
+        return best
+
+    def run(self) -> FitResult:
+        pooled = self.fitter.from_nothing(self.rows.under(self.usual_loss))
+        fits = self.under_each_loss(self._apart(pooled, self.usual_loss))
+        fits = self._with_small_values_in_view(fits)
+        loss = self.choose_loss(fits)
+        form = fits[loss].form
+        if self.problem.groups.are_named and self.shared is None:
+            form = groups.choose_sharing(self.fitter, pooled, form, self.rows.under(loss))
+            fits = self.under_each_loss(form)
+
+        all_rows = self.all_rows.under(loss)  # and not only the sample
+        form = self.fitter.refine(form, all_rows, _POLISHING_ROUNDS, _POLISHING_TOLERANCE).form
+        # The model competes at its shortest under any noise, just as a found formula does.
+        descriptions = [describe(self.likelihood, form, loss), *fits.values()]
+        length = min(description.length for description in descriptions)
+        return FitResult(form, self.problem, loss, length)
 
 
 @np.errstate(all="ignore")
@@ -171,26 +203,21 @@ def fit(
     problem: Problem,
     shared: Sequence[str] | None = None,
     likelihood: Likelihood | None = None,
+    likely_loss: str | None = None,
 ) -> FitResult:
-    """Fit the form. `shared` names the parameters that groups share, or else tests find them.
+    """Fit the form to the problem.
 
+    For a stated model, `shared` names the parameters that groups share. Otherwise tests find them.
     A caller who makes many fits passes the problem's `likelihood`, which then counts their work.
+    For a found form it may also pass the loss that it expects, which is tried first.
     """
     likelihood = likelihood or Likelihood(problem.sample(FITTED_ROWS))
-    fitting = _Fitting(form, problem, shared, likelihood)
-
-    pooled = fitting.pooled(fitting.usual_loss)
-    fits = fitting.under_each_loss(fitting.apart(pooled, fitting.usual_loss))
-    fits = fitting.with_small_values_in_view(fits)
-    loss = fitting.choose_loss(fits)
-    fitted = fits[loss].form
-
-    if problem.groups.are_named and shared is None:
-        fitted = groups.choose_sharing(fitting.fitter, pooled, fitted, fitting.rows.under(loss))
-        fits = fitting.under_each_loss(fitted) if form.is_stated else {}
-
-    final = describe(likelihood, fitting.polished(fitted, loss), loss)
+    fitting: _StatedFitting | _FoundFitting
+    if form.is_stated:
+        fitting = _StatedFitting(form, problem, likelihood, shared)
+        result = fitting.run()
+    else:
+        fitting = _FoundFitting(form, problem, likelihood)
+        result = fitting.run(likely_loss or fitting.usual_loss)
     likelihood.work += fitting.fitter.work
-    # A stated model competes at its shortest under any noise, just as a found formula does.
-    length = min(described.length for described in (final, *fits.values()))
-    return FitResult(final.form, problem, loss, length)
+    return result

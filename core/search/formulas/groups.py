@@ -184,9 +184,8 @@ class GroupJudge(Judge):
         self.evidence.work += fitter.work
         return min(trials, key=lambda trial: trial.misfit)
 
-    def _is_hopeful(self, form: Form) -> bool:
+    def _is_hopeful(self, closest: Assessed) -> bool:
         """Tell whether a form could reach the front. Sharing saves parameters, but no misfit."""
-        closest = self._at_its_closest(form)
         count = self.evidence.count
         misfit = closest.misfit * count / self.working.count
         least_cost = self.evidence.cost_in_groups(closest.tree)
@@ -203,9 +202,13 @@ class GroupJudge(Judge):
         working = self.working
         form = Form.of_formula(with_free_offsets(formula), working.problem.variables)
         self.evidence.work += _compiling_work(form)
-        if self.pool and not self._is_hopeful(form):
-            return
-        result = fit(form, working.problem, likelihood=working)
+        likely_loss = None
+        if self.pool:
+            closest = self._at_its_closest(form)
+            if not self._is_hopeful(closest):
+                return
+            likely_loss = closest.loss
+        result = fit(form, working.problem, likelihood=working, likely_loss=likely_loss)
         self.admit(self._on_all_rows(working.assess_form(result.form, result.loss)))
 
     def _take_variants(self, formula: Node) -> None:
