@@ -22,7 +22,7 @@ from mwm.core.formula.derivatives import Slopes
 from mwm.core.formula.expression import Node, in_order, inputs_in
 from mwm.core.formula.form import Form, Parameter
 from mwm.core.formula.parser import LONGEST, parse
-from mwm.core.formula.printer import ONE_LINE, count_written_out
+from mwm.core.formula.printer import MOST_INLINE_OPERATIONS, count_written_out
 from mwm.core.problems.problem import FITTED_ROWS, Problem
 from mwm.core.tables.names import as_word, printable
 
@@ -159,8 +159,8 @@ def _parsed(formula: str, names: list[str], problem: Problem) -> Node:
     formula = _NAME.sub(lambda match: stand_ins.get(match.group(), match.group()), formula)
     variables = [*problem.variables, *(stand_ins.get(name, name) for name in names)]
     graph = parse(formula, variables, numbers={"e": math.e})
-    if count_written_out(list(in_order(graph))) > ONE_LINE:
-        raise UserError(f"A model has at most {ONE_LINE} operations.")
+    if count_written_out(list(in_order(graph))) > MOST_INLINE_OPERATIONS:
+        raise UserError(f"A model has at most {MOST_INLINE_OPERATIONS} operations.")
     return graph
 
 

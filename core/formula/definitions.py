@@ -19,7 +19,7 @@ from functools import cache, partial
 from mwm.core.errors import UserError
 from mwm.core.formula.expression import Node, in_order, inputs_in
 from mwm.core.formula.parser import parse
-from mwm.core.formula.printer import ONE_LINE
+from mwm.core.formula.printer import MOST_INLINE_OPERATIONS
 from mwm.core.machine.lanes import Lanes
 from mwm.core.machine.operators import CONSTANT, COPY, DEFINED, FIRST_DEFINED, Operator, operator_of
 
@@ -111,8 +111,8 @@ def _register(name: str, body: Node, arity: int, source: object) -> int:
 def _count_operations(body: Node) -> int:
     """Count a body's operations as one expression, with the functions that it calls written out.
 
-    Exports write a body as a single expression, which can have at most ONE_LINE operations. Raise
-    a UserError once there are more.
+    Exports write a body as a single expression, which can have at most MOST_INLINE_OPERATIONS
+    operations. Raise a UserError once there are more.
     """
     sizes: dict[Node, int] = {}
     for node in in_order(body):
@@ -122,8 +122,8 @@ def _count_operations(body: Node) -> int:
         size = 1 + sum(sizes[operand] for operand in node.operands)
         if called_body := body_of(operator_of(node.op)):
             size += _count_operations(called_body)
-        if size > ONE_LINE:
-            raise UserError(f"It has more than {ONE_LINE} operations.")
+        if size > MOST_INLINE_OPERATIONS:
+            raise UserError(f"It has more than {MOST_INLINE_OPERATIONS} operations.")
         sizes[node] = size
     return sizes[body]
 

@@ -29,7 +29,7 @@ from mwm.core.machine.program import Program, free_prefix
 
 # Up to this many operations a formula is one expression. Past it, a value that is used twice
 # becomes a step: written out in full, 50 soft instructions make a billion operations.
-ONE_LINE = 200
+MOST_INLINE_OPERATIONS = 200
 # In such a long formula, a part that is nested more deeply than this becomes a step too.
 _DEEPEST = 40
 # The name of a step is this and a number.
@@ -118,14 +118,14 @@ class Formula(NamedTuple):
 def count_written_out(nodes: Sequence[Node]) -> int:
     """Count a graph's operations as one expression, in which a shared part counts at each use.
 
-    `nodes` has each operand before its uses, and the root last. Any count above ONE_LINE is
-    returned as ONE_LINE + 1.
+    `nodes` has each operand before its uses, and the root last. Any count above
+    MOST_INLINE_OPERATIONS is returned as MOST_INLINE_OPERATIONS + 1.
     """
     sizes: dict[Node, int] = {}
     for node in nodes:
         if node.operands:
             size = 1 + sum(sizes[operand] for operand in node.operands)
-            sizes[node] = min(size, ONE_LINE + 1)
+            sizes[node] = min(size, MOST_INLINE_OPERATIONS + 1)
         else:
             sizes[node] = 0
     root = nodes[-1]
@@ -185,7 +185,7 @@ def write_graph(root: Node, variables: Sequence[str], notation: Notation) -> For
     """Write a graph as a formula. `variables` are the names of its inputs."""
     nodes = list(in_order(root))
     size_written_out = count_written_out(nodes)
-    is_long = size_written_out > ONE_LINE
+    is_long = size_written_out > MOST_INLINE_OPERATIONS
     uses = Counter(operand for node in nodes for operand in node.operands)
 
     writer = _Writer(variables, notation)

@@ -6,9 +6,9 @@ In normal form a formula is a `Sum`: a number, its *shift*, plus some *terms*. I
 terms and any shift other than 0. A term is a coefficient times *factors*, and a factor is a *base*
 to a power. A base is an input, a *call* of a function, or a sum in brackets.
 
-`written` chooses the order of the terms, what goes below the fraction bar, and which numbers are
-shared. It also marks each number as *free*, which a fit may move, or as fixed, which is part of the
-form like the 1 and the 2 in 1 + x².
+`as_expression` chooses the order of the terms, what goes below the fraction bar, and which numbers
+are shared. It also marks each number as *free*, which a fit may move, or as fixed, which is part of
+the form like the 1 and the 2 in 1 + x².
 
 `with_saturations` and `with_free_offsets` put the last touches to a formula that is to be shown.
 """
@@ -72,8 +72,8 @@ def _written_base(base: Base, is_divisor: bool) -> Node:
     if isinstance(base, Input):
         return variable(base.number)
     if isinstance(base, Sum):
-        return written(base, is_divisor)
-    return Node(base.op, tuple(map(written, base.arguments)))
+        return as_expression(base, is_divisor)
+    return Node(base.op, tuple(map(as_expression, base.arguments)))
 
 
 def _written_power(base: Node, power: float) -> Node:
@@ -182,7 +182,7 @@ def _with_shared_coefficient(terms: list[Term], magnitude: float) -> _Addend:
     """Write terms whose coefficients have one magnitude as that number times a bracket."""
     has_positive_term = any(term.coefficient > 0 for term in terms)
     coefficient = magnitude if has_positive_term else -magnitude
-    bracket = written(divided_by(sum_of_terms(terms), coefficient))
+    bracket = as_expression(divided_by(sum_of_terms(terms), coefficient))
     return _Addend(Node(MUL, (as_number(coefficient), bracket)), coefficient < 0)
 
 
@@ -200,7 +200,7 @@ def _addends(terms: list[Term], is_logistic: bool) -> list[_Addend]:
     return addends
 
 
-def written(a: Sum, is_divisor: bool = False) -> Node:
+def as_expression(a: Sum, is_divisor: bool = False) -> Node:
     """Write a normal form as an expression. `is_divisor` says that it is below a fraction bar."""
     terms = sorted(map(_with_minus_moved_in, parts(a)), key=_reading_order)
     is_one_plus_term = a.shift == 1 and len(terms) == 2

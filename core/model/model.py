@@ -22,7 +22,7 @@ from mwm.core.fitting.constants import LEVEL, Constant
 from mwm.core.fitting.likelihood import EXACT_ERROR
 from mwm.core.fitting.result import FitResult
 from mwm.core.formula.expression import from_program
-from mwm.core.formula.printer import ONE_LINE
+from mwm.core.formula.printer import MOST_INLINE_OPERATIONS
 from mwm.core.inspect.spikes import Scan, Spike, scan, scan_groups
 from mwm.core.inspect.stepper import Step, steps
 from mwm.core.machine.evaluator import score
@@ -130,7 +130,9 @@ class Model:
         from mwm.core.formula.symbolic import expression  # SymPy is slow to load
 
         if self.text.exact().steps:  # only a longer formula is written in several steps
-            raise UserError(f"SymPy is given formulas of at most {ONE_LINE} operations.")
+            raise UserError(
+                f"SymPy is given formulas of at most {MOST_INLINE_OPERATIONS} operations."
+            )
         if self.fit is None:
             return expression(from_program(self.program), self.variables)
         form = self.fit.form

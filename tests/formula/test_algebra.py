@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from mwm.core.formula.algebra import normal_form
 from mwm.core.formula.parser import parse
 from mwm.core.formula.rewrites import rewritten
-from mwm.core.formula.writing import with_saturations, written
+from mwm.core.formula.writing import as_expression, with_saturations
 from tests.support.formulas import NAMES, POINTS, text, values
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
@@ -39,7 +39,9 @@ def test_every_form_of_a_formula_has_its_values(formula):
     except (ArithmeticError, ValueError):
         assume(False)  # such as 1/(1/0)
     for each in (form, *rewritten(form)):
-        np.testing.assert_allclose(values(with_saturations(written(each))), expected, 1e-6, 1e-7)
+        np.testing.assert_allclose(
+            values(with_saturations(as_expression(each))), expected, 1e-6, 1e-7
+        )
 
 
 @pytest.mark.parametrize(
@@ -56,4 +58,7 @@ def test_every_form_of_a_formula_has_its_values(formula):
     ],
 )
 def test_the_normal_form_is_plain(given, plain):
-    assert text(with_saturations(written(normal_form(parse(given, NAMES), [True, False])))) == plain
+    assert (
+        text(with_saturations(as_expression(normal_form(parse(given, NAMES), [True, False]))))
+        == plain
+    )

@@ -46,7 +46,12 @@ def test_the_hash_reaches_indirect_imports_and_leaves_out_other_code():
         return {path.relative_to(CORE).as_posix() for path in kernel_cache.sources_of(CORE / file)}
 
     linear = sources("search/linear/kernels.py")
-    assert {"arrays.py", "noise/kinds.py", "machine/elementary.py", "search/runs.py"} <= linear
+    assert {
+        "arrays.py",
+        "noise/kinds.py",
+        "machine/elementary.py",
+        "search/random_streams.py",
+    } <= linear
     assert not {"search/linear/search.py", "search/algorithms.py", "noise/outliers.py"} & linear
     assert not any(name.startswith("search/") for name in sources("machine/evaluator.py"))
     assert "fitting/fit.py" not in sources("fitting/triangles.py")

@@ -29,7 +29,7 @@ Judging is paid for in counted work and never in time, so a seed gives one histo
 | 1 | `palettes.py` | The functions that a view's terms are made of |
 | 2 | `kernels/` | The annealing, and the judge's least squares |
 | 3 | `finds.py` | Which sums of terms are worth judging |
-| 3 | `proposals.py`, `models.py` | From a sum of terms to a formula, and back to seed a run |
+| 3 | `proposals.py`, `conversions.py` | From a sum of terms to a formula, and back to seed a run |
 | 4 | `judge.py`, `pool.py` | What is fitted, pruned and kept |
 | 4 | `tree.py` | A formula as the judge holds it |
 | 4 | `evidence.py`, `costs.py`, `wildness.py` | The description length |

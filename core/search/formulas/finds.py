@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, Struct
+from mwm.core.search.formulas.conversions import TermNode, nodes_of_term
 from mwm.core.search.formulas.evidence import Assessed
-from mwm.core.search.formulas.models import TermNode, nodes_of_term
 from mwm.core.search.formulas.views import View
 
 # A find in the first two bands has about these merits. Its *saving* moves it within its band, and

@@ -23,7 +23,7 @@ from msgspec import Struct
 from mwm.core.formula.algebra import as_product, normal_form, product
 from mwm.core.formula.expression import Node
 from mwm.core.formula.sums import Factor, Input, inputs_of
-from mwm.core.formula.writing import written
+from mwm.core.formula.writing import as_expression
 from mwm.core.machine.operators import MUL
 from mwm.core.search.formulas.columns import choose_columns
 from mwm.core.search.formulas.judge import Judge
@@ -300,7 +300,7 @@ class Planner:
         factor = product(1, kept)
         if not factor.terms:
             return None
-        return written(factor)  # This turns the normal form into an expression.
+        return as_expression(factor)
 
     def _draw_palette(self, kind: ViewKind, has_users_seed: bool) -> str:
         names = list(PALETTES)

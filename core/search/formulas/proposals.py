@@ -16,8 +16,8 @@ import numpy as np
 from mwm.core.arrays import Array, Floats
 from mwm.core.formula.expression import Node, apply, constant, variable
 from mwm.core.machine.operators import ABS, ADD, DIV, MUL, POW
+from mwm.core.search.formulas.conversions import formula_of_term
 from mwm.core.search.formulas.kernels.annealing import term_values
-from mwm.core.search.formulas.models import formula_of_term
 from mwm.core.search.formulas.tree import Tree
 from mwm.core.search.formulas.views import View
 

@@ -26,7 +26,7 @@ from mwm.core.fitting.result import FitResult, plain_names
 from mwm.core.fitting.statement import stated
 from mwm.core.formula.algebra import NO_VALUE
 from mwm.core.formula.form import Form
-from mwm.core.formula.printer import ONE_LINE
+from mwm.core.formula.printer import MOST_INLINE_OPERATIONS
 from mwm.core.machine.program import Program
 from mwm.core.noise.kinds import ADDITIVE
 from mwm.core.problems.problem import FITTED_ROWS, Problem
@@ -303,7 +303,7 @@ class FitSearch(Search[FitSettings]):
                 raise UserError(f"A fit takes at most {MOST_MODELS} models.")
             self.take_models([form], self._shared)
         else:
-            most = min(self.settings.max_operations, ONE_LINE)
+            most = min(self.settings.max_operations, MOST_INLINE_OPERATIONS)
             if Tree(form.graph).size > most:
                 raise UserError(f"A seed has at most max_operations, which is {most}.")
             self._begin_judging()

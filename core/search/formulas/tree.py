@@ -26,7 +26,7 @@ from mwm.core.arrays import Array, Floats, aligned
 from mwm.core.formula.algebra import NO_VALUE, normal_form
 from mwm.core.formula.expression import Node, constant, free_number, variable
 from mwm.core.formula.rewrites import rewritten
-from mwm.core.formula.writing import written
+from mwm.core.formula.writing import as_expression
 from mwm.core.machine.operators import ADD, CONSTANT, COPY, DIV, MUL, POW, SUB
 from mwm.core.search.formulas.kernels.refit import TREE, evaluate, file_shape
 
@@ -107,7 +107,7 @@ class Tree:
 
         `never_negative` has a flag for each input. This may raise one of NO_VALUE.
         """
-        expression = written(normal_form(formula, never_negative))
+        expression = as_expression(normal_form(formula, never_negative))
         return cls(expression)
 
     def equivalents(self, never_negative: list[bool]) -> Iterator[Tree]:
@@ -117,7 +117,7 @@ class Tree:
             distinct_forms = dict.fromkeys([simplest, *rewritten(simplest)])
             for form in distinct_forms:
                 with suppress(*NO_VALUE):
-                    yield Tree(written(form))
+                    yield Tree(as_expression(form))
 
     def copy(self) -> Tree:
         """Return a tree that starts from this one's present constants, and is fitted apart."""

@@ -27,9 +27,9 @@ from mwm.core.formula.sums import Call, Factor, Input, Sum
 from mwm.core.machine.evaluator import pad
 from mwm.core.machine.operators import DIV, EXP
 from mwm.core.noise.losses import loss_named
+from mwm.core.search.formulas.conversions import DonorTerm, fill_sum
 from mwm.core.search.formulas.evidence import Evidence
 from mwm.core.search.formulas.kernels import layout
-from mwm.core.search.formulas.models import DonorTerm, fill_sum
 from mwm.core.search.formulas.transforms import IDENTITY, LOGARITHM, TRANSFORMS
 from mwm.core.search.formulas.tree import Tree
 

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 from scipy import optimize
 
+from mwm.core.search.formulas.conversions import formula_of_term
 from mwm.core.search.formulas.evidence import Evidence
-from mwm.core.search.formulas.models import formula_of_term
 from mwm.core.search.formulas.search import FitSearch
 from mwm.core.search.formulas.settings import FitSettings
 from tests.support.formulas import free_tree, problem, values
