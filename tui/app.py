@@ -49,7 +49,10 @@ class _WarningToasts(logging.Handler):
 
 
 class Monitor(App[None]):
-    """It opens with `launch`, or without one with the list of presets."""
+    """The monitor opens with the experiment of `launch`, or else with the list of presets.
+
+    The `launcher` makes the launches of any later experiments, which the user asks for by keys.
+    """
 
     CSS_PATH = "monitor.tcss"
     TITLE = "mwm-tui"
@@ -123,6 +126,9 @@ class Monitor(App[None]):
 
     def action_footer_entry(self, label: str) -> None:
         self.action_route_key(keys.FOOTER[label].first_key)
+
+    # Textual calls the next three methods for the messages `FrameMade`, `RerunsAdvanced` and
+    # `Pane.Moved`, which it matches by name.
 
     def on_frame_made(self) -> None:
         self.presenter.take_frame()

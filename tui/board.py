@@ -29,7 +29,7 @@ LEAST_PANE_WIDTH = 9
 NEWEST_COST_WEIGHT = 0.3
 # No frame counts as more seconds than this, so that one slow frame does not hold back the next.
 MOST_COUNTED_COST = 0.1
-# When the layout changes, this pane gets the keys if it is there, since its listings scroll.
+# When the layout changes, this pane gets the focus if it is there, since its listings scroll.
 PREFERRED_FOCUS = "programs"
 
 
@@ -71,6 +71,7 @@ class _Painter:
         return pictures
 
     def _is_fresh(self, pane: Pane, look: _Look, now: float) -> bool:
+        """Tell whether the pane was painted with the same look within its `repaint_seconds`."""
         last = self._last.get(pane)
         return last is not None and now <= last.moment + pane.repaint_seconds and last.look == look
 
@@ -87,7 +88,10 @@ def _picture(pane: Pane, scene: Scene, size: Size) -> Picture:
 
 
 class Board(Container):
-    """It calls `current_scene` whenever it is ready to paint. Panes are named by their keys."""
+    """The board calls `current_scene` whenever it is ready to paint.
+
+    Panes are named by their `key`, such as "fitness", which is not a key of the keyboard.
+    """
 
     def __init__(self, current_scene: Callable[[], Scene | None]) -> None:
         super().__init__()
@@ -188,7 +192,8 @@ class Board(Container):
     async def _paint(self, scene: Scene) -> None:
         pictures = await asyncio.to_thread(self._painter.paint, scene, self._picture_sizes())
         if self._painter.has_painted and not gc.get_freeze_count():
-            # The libraries are loaded by now. A collection that walked them would stall keys.
+            # The libraries are loaded by now. Freezing keeps the garbage collector from walking
+            # all their objects again, which would stall keys.
             gc.freeze()
         for pane, picture in pictures.items():
             pane.present(picture)

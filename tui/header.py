@@ -12,7 +12,7 @@ from mwm.core.search.settings import Trait
 from mwm.tui.feeds.frame import State
 from mwm.tui.header_arms import arm_lines
 from mwm.tui.pages import OVERVIEW, pages_for
-from mwm.tui.panes.pane import fitted
+from mwm.tui.panes.pane import pad_or_cut
 from mwm.tui.scene import Scene
 from mwm.tui.text import compact, number
 
@@ -28,7 +28,8 @@ def header_text(
     """Return the whole header.
 
     `state`, `pace` and `asked_gammas` are what the user last asked for, which the engine may not
-    have seen yet. A record has no pace, and a pace of 0 is no limit.
+    have seen yet. The pace is a limit on the generations a second. It is 0 for no limit, and None
+    for a record. `asked_gammas` is keyed by an arm's index.
     """
     lines = [_status_line(scene, state, pace, width), *arm_lines(scene, asked_gammas, width)]
     if scene.page != OVERVIEW:  # The overview gives this line to its panes.
@@ -50,7 +51,8 @@ def _status_line(scene: Scene, state: State, pace: float | None, width: int) -> 
         progress = STATUS_SEPARATOR.join([position, *figures])
         return len(title) + len(state) + len(progress) + STATUS_PADDING > width
 
-    # The least useful parts go first: the description from its start, then figures from their end.
+    # The least useful parts are dropped first: those that follow the experiment's name, from the
+    # left, and then the figures, from the right.
     while is_too_long() and len(title_parts) > 1:
         del title_parts[1]
     while is_too_long() and figures:
@@ -64,7 +66,7 @@ def _status_line(scene: Scene, state: State, pace: float | None, width: int) -> 
         *((STATUS_SEPARATOR + figure, palette.faint) for figure in figures),
     )
     title_width = max(width - status.cell_len - 2, 0)  # The line has a margin at each end.
-    title = fitted(TITLE_SEPARATOR.join(title_parts), title_width)
+    title = pad_or_cut(TITLE_SEPARATOR.join(title_parts), title_width)
     return Text.assemble(
         " ", (title[: len(name)], "bold"), (title[len(name) :], palette.faint), status
     )
@@ -87,11 +89,11 @@ def _position(scene: Scene) -> str:
     snapshot = frame.snapshot
     plan = frame.plan
     if frame.note:
-        return f"{frame.note}/{frame.newest}"
+        return f"{frame.note}/{frame.newest}"  # as in "soft-2 catches up: gen 40/90"
     if scene.is_past:
         return f"looking at gen {snapshot.generation}/{frame.newest}"
     if plan.seconds == 0:
-        return "no search"
+        return "no search"  # Only the stated models are fitted. No time limit would be None.
     if plan.seconds:
         limit = round(plan.seconds, 1) if plan.seconds > 1 else plan.seconds
         return f"{snapshot.seconds:.1f}/{limit:.4g} s  gen {snapshot.generation}"

@@ -3,7 +3,8 @@
     ● soft γ 0.7  median 0.012  test 0.4  solved 42/50
 
 The entries stand in a grid. Results have several wordings, and an entry takes the longest that
-fits. ● marks the selected arm, and * after a name marks one that was steered.
+fits. ● marks the selected arm. A * after a name marks an arm that was steered, which is to say that
+the user has changed it while it ran.
 """
 
 import math
@@ -15,13 +16,13 @@ from rich.text import Text
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.search.settings import ArmSettings, Trait
 from mwm.tui.feeds.frame import ARMS_AT_ONCE
-from mwm.tui.panes.pane import fitted
+from mwm.tui.panes.pane import pad_or_cut
 from mwm.tui.scene import Scene
 from mwm.tui.text import number, operations
 
-# A line holds one entry for every so many columns.
+# A line holds as many entries as can have this many columns each.
 ENTRY_WIDTH = 39
-# A terminal this wide gets two entries in a line, even if each is then narrower than that.
+# A terminal this wide gets two entries in a line, even if each is then narrower than usual.
 TWO_ENTRIES_WIDTH = 56
 # An entry needs this many columns for its mark and its spaces.
 ENTRY_PADDING = 4
@@ -75,10 +76,10 @@ def _entry(
 
     room = width - len(gamma) - ENTRY_PADDING
     wordings = _result_wordings(scene, arm)
-    fitting = (wording for wording in wordings if len(name) + len(wording) <= room)
-    results = next(fitting, wordings[-1])
+    short_enough = (wording for wording in wordings if len(name) + len(wording) <= room)
+    results = next(short_enough, wordings[-1])
     name_width = min(len(name), room - len(results))
-    name = fitted(name, max(name_width, LEAST_NAME_WIDTH))
+    name = pad_or_cut(name, max(name_width, LEAST_NAME_WIDTH))
 
     colour = scene.palette.arm(index)
     is_selected = index == scene.view.arm
@@ -134,7 +135,8 @@ def _test_error(scene: Scene, arm: ArmSnapshot) -> str:
     tested = scene.test_errors.arms.get(arm.index)
     if tested is None or tested.test is None:
         return " test …"
-    # While the experiment runs, the error of a moment ago will do.
+    # Other champions mean that `tested` is the arm as it was in another generation. While the
+    # experiment runs, that error of a moment ago will do.
     if tested.champions is not arm.champions and scene.frame.state != "running":
         return " test …"
     (summary,) = series_of_tests([tested])

@@ -1,7 +1,9 @@
 """Decide which runs the inner panes show, and which of those must be worked out again.
 
-An inner pane looks inside one run, at its population or at one of its programs. Records hold no
-populations, so a pane that `observes` runs needs them rerun from their seeds.
+An inner pane looks inside one run, at its population or at one of its programs. It opens on the
+arm's leading run, which is the one with the least error. That run is then held: it stays on the
+screen even if another takes the lead. Records store no populations, so a pane that shows one needs
+a rerun, which works the run out again from its seed.
 """
 
 from collections.abc import Sequence

@@ -14,13 +14,14 @@ from mwm.core.search.settings import Trait
 from mwm.tui.panes.catalogue import DIGITS, PANES
 from mwm.tui.scene import Scene
 
+# The user is inside a run while one of these panes shows a single run's population or program.
 _INNER_PANES = {pane.key for pane in PANES if pane.looks_inside_run}
 
 # The footer has little room, so these labels give way to others at times.
 _HIDDEN_INSIDE_A_RUN = ("γ", "export", "fork")
 _HIDDEN_OUTSIDE_A_RUN = ("run",)
 _HIDDEN_BESIDE_THE_STEPPER = ("rewind",)
-# These go at its end, so that a narrow terminal loses them first.
+# These labels go at the footer's end, so that a narrow terminal loses them first.
 _LAST_IN_THE_FOOTER = ("fork", "rewind")
 
 
@@ -42,8 +43,8 @@ class KeyRow(NamedTuple):
     meaning: str
     actions: dict[str, Action]  # by Textual's name for each key
     footer: str = ""  # its label in the footer, if it has an entry there
-    # The row is offered if the selected arm has this trait, the experiment has so many arms, and
-    # one of these panes, if any are named, is on the screen.
+    # The row is offered if the selected arm has the trait `needs`, the experiment has at least
+    # `least_arms` arms, and one of the `panes`, if any are named, is on the screen.
     needs: Trait = Trait.NONE
     least_arms: int = 1
     panes: tuple[str, ...] = ()

@@ -63,7 +63,8 @@ class Launcher:
             seed = secrets.randbelow(SEED_LIMIT)
         setup = frame.setup
         settings = structs.replace(setup.settings, seed=seed)
-        # The user's own problem is the one without a name. It is a formula or else a table.
+        # Built-in problems have names. The user's own has the name "", and comes from a formula or
+        # else from a table.
         is_from_table = "" in setup.problems and not settings.problem.formula
         if is_from_table:
             # The table's file may be gone, so the rows that were read from it are used again.

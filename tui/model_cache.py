@@ -14,7 +14,7 @@ import numpy as np
 
 if TYPE_CHECKING:
     from mwm.core.experiment.setup import Setup
-    from mwm.core.experiment.snapshot import ArmSnapshot
+    from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
     from mwm.core.inspect.listing import Annotated
     from mwm.core.inspect.stepper import Step
     from mwm.core.model.model import Model
@@ -34,8 +34,9 @@ MOST_CURVES = 30
 
 def model_of(setup: Setup, arm: ArmSnapshot, candidate: Candidate) -> Model:
     """Return the model of one of an arm's programs."""
-    # A model depends on the generation only through the target, which may change once a period.
-    # So all generations of a period share the model of its first.
+    # A model depends on the generation only through the target, which may change every `period`
+    # generations. So all generations of a period share the model of its first. Periods, or epochs,
+    # count from 0, and a target that never changes has only one.
     period = setup.settings.problem.period or 0
     first_of_period = setup.epoch(arm.generation) * period + 1
     return _model(setup, arm.settings, candidate, first_of_period)
@@ -79,7 +80,7 @@ def curves_of(model: Model) -> Curves:
 
 @lru_cache(KEPT_RESULTS)
 def sampled_curves(model: Model, points: int, beyond_data: bool) -> list[Curve]:
-    """Return a curve of so many points for each series of rows, such as each group."""
+    """Return a curve of `points` points for each series of rows, such as each group."""
     curves = curves_of(model)
     return [curves.curve(series, points, beyond_data) for series in curves.series[:MOST_CURVES]]
 
@@ -90,3 +91,14 @@ def report_on(model: Model) -> FormulaReport:
     from mwm.core.report.fit_report import FormulaReport
 
     return FormulaReport(model)
+
+
+@lru_cache(KEPT_RESULTS)
+def cross_validated_report(setup: Setup, snapshot: Snapshot, arm: ArmSnapshot) -> FormulaReport:
+    """Return the report on the arm's recommended formula, with its error on held-out folds."""
+    from mwm.core.report.fit_report import FitReport
+
+    report = FitReport(setup, snapshot, arm).recommended
+    # Remarks are slow to work out and do not depend on the folds, so the cached ones are reused.
+    report.remarks = report_on(model_of(setup, arm, arm.best)).remarks
+    return report

@@ -31,7 +31,7 @@ _REPEATED_SETTINGS = ("ignore", "model")
 
 @dataclass(frozen=True)
 class Options:
-    """These are the values of `experiment_options`. One that was not given is None or empty."""
+    """These are the command line's options, by name. One that was not given is None or empty."""
 
     preset: str | None = None
     data: str | None = None

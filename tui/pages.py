@@ -1,7 +1,8 @@
 """A page is a set of panes that answer one question. A layout says where each pane goes.
 
 The overview is the opening page. It takes its panes from the preset, and shows as many as the
-terminal has room for. Every other page has a fixed layout. Panes are named by their keys.
+terminal has room for. Every other page has a fixed layout. A pane is named by its `key`,
+such as "fitness". The board is the part of the screen that the panes share.
 """
 
 from collections.abc import Mapping, Sequence
@@ -19,7 +20,7 @@ TWO_ROWS_HEIGHT = 14
 # From this size on, the overview has a third row of panes.
 ROOMY_WIDTH = 120
 ROOMY_HEIGHT = 36
-# On a small board, a page shows one pane for every so many lines.
+# On a small board, a page stacks as many panes as can have this many lines each.
 STACKED_PANE_HEIGHT = 10
 
 
@@ -32,7 +33,7 @@ class Box(NamedTuple):
     bottom: float = 1
 
 
-# The first pane of a layout is the main one, and gets the keys.
+# The first pane of a layout is the main one, and gets the keyboard's focus.
 Layout = Mapping[str, Box]
 
 
@@ -108,11 +109,14 @@ def pages_for(arm: ArmSettings) -> dict[str, Page]:
 
 
 def overview_panes(wanted: Sequence[str], arms: Sequence[ArmSettings]) -> list[str]:
-    """Return the panes that a preset wants. Any that applies to no arm is replaced by a spare."""
+    """Return the panes that a preset wants. Any that applies to no arm is replaced by a spare.
+
+    A spare is a pane that applies to some arm, and does not look inside a single run.
+    """
     usable = [pane for pane in PANES if any(arm.has(pane.needs) for arm in arms)]
     usable_keys = {pane.key for pane in usable}
     kept = [key for key in wanted if key in usable_keys]
-    # Spares that are made for such arms come before those that suit any arm.
+    # Spares that need one of these arms' traits come before those that suit any arm.
     special = [pane.key for pane in usable if pane.needs and not pane.looks_inside_run]
     general = [pane.key for pane in usable if not pane.needs and not pane.looks_inside_run]
     without_repeats = list(dict.fromkeys(kept + special + general))
@@ -128,12 +132,12 @@ def overview_layout(panes: Sequence[str], board: Size) -> Layout:
     left = list(panes[0:2])
     right = list(panes[2:4])
     is_narrow = board.width < TWO_COLUMNS_WIDTH
-    is_low = board.height < TWO_ROWS_HEIGHT
-    if is_narrow and is_low:
+    is_short = board.height < TWO_ROWS_HEIGHT
+    if is_narrow and is_short:
         return _in_columns(left[:1])
     if is_narrow:
         return _in_columns(left[:1] + right[:1])
-    if is_low:
+    if is_short:
         return _in_columns(left[:1], right[:1])
     if board.width >= ROOMY_WIDTH and board.height >= ROOMY_HEIGHT:
         left += panes[4:5]
@@ -155,17 +159,17 @@ def page_layout(name: str, arm: ArmSettings, board: Size) -> Layout:
 
 def _in_columns(*columns: Sequence[str]) -> Layout:
     """Give the columns equal widths, and share each one's height by its panes' weights."""
-    weights = {pane.key: pane.weight for pane in PANES}
+    weights = {pane.key: pane.height_weight for pane in PANES}
     filled = [column for column in columns if column]
     layout = {}
-    for place, column in enumerate(filled):
+    for index, column in enumerate(filled):
         total = sum(weights[key] for key in column)
         above = 0.0
         for key in column:
             layout[key] = Box(
-                left=place / len(filled),
+                left=index / len(filled),
                 top=above / total,
-                right=(place + 1) / len(filled),
+                right=(index + 1) / len(filled),
                 bottom=(above + weights[key]) / total,
             )
             above += weights[key]

@@ -2,7 +2,11 @@
 
 It holds the state that the controllers in `actions/` share: the feed, its last frame and the view.
 Whenever one of these changes, `redraw` makes a scene of them for the header, the panes and the
-footer. It lives on the app's thread. Other threads reach it by posting one of the messages below.
+footer. The board is the widget that holds the panes, and the rerun worker is the thread that works
+out the populations that some of them show.
+
+The presenter lives on the app's thread. Other threads reach it by posting one of the messages
+below.
 """
 
 from collections.abc import Callable
@@ -33,8 +37,9 @@ WAITING_TEXTS: dict[Stage, str] = {
         "10 to 20 seconds."
     ),
 }
-# While the engine runs flat out, drawing gets about one part in this many of a core.
-DRAWING_SHARE = 12
+# Frames are at least this many times as far apart as one takes to draw, which leaves most of a core
+# to the engine.
+FRAME_INTERVAL_PER_COST = 12
 # The notice that an experiment has finished covers a pane, so it stays only this long.
 FINISHED_NOTICE_SECONDS = 4
 # The app has this CSS class on a terminal with fewer than 256 colours.
@@ -126,7 +131,7 @@ class Presenter:
         self.board.display = False
 
     def take_frame(self) -> None:
-        """Show the feed's newest frame. Any that it has made since the last call are skipped."""
+        """Show the feed's newest frame. Older ones that were never shown are skipped."""
         feed = self.feed
         if feed is None:
             return
@@ -141,7 +146,7 @@ class Presenter:
             for index, gamma in self.asked_gammas.items()
             if frame.arms[index].gamma != gamma
         }
-        feed.frame_seconds = max(FRAME_SECONDS, DRAWING_SHARE * self.board.frame_cost)
+        feed.frame_seconds = max(FRAME_SECONDS, FRAME_INTERVAL_PER_COST * self.board.frame_cost)
 
         if previous is None:
             self._open_overview(frame)
@@ -155,7 +160,7 @@ class Presenter:
     def _open_overview(self, frame: Frame) -> None:
         """Set the screen up for a new experiment, as its preset asks."""
         wanted = frame.setup.settings.monitor
-        # A generation is no fair unit if arms spend different amounts on one.
+        # Generations are no fair x axis if the arms spend different numbers of evaluations on each.
         spending_differs = len({arm.spending for arm in frame.arms}) > 1
         self.view = View(
             log_axis=wanted.log_axis,

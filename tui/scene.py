@@ -3,6 +3,10 @@
 The frame says how the experiment stands, and the view says what the user has chosen to look at.
 The scene answers the questions that need both, such as which program to show for an arm. It never
 changes, so panes can read it on another thread.
+
+An arm shows one run: the one that the user chose, or else the held one, or else the leading one.
+The leading run has the least error. The held run is the one that led when the user opened a pane
+that looks inside a run.
 """
 
 from __future__ import annotations
@@ -71,11 +75,12 @@ class Scene:
         """Return the arms that are shown together with the selected one, which is among them."""
         indices = arms_shown_with(self.arm.index)
         # A study can have thousands of arms, so only the nearby ones are looked at. A snapshot may
-        # lack some arms, such as later forks, so an arm's place in it can be before its index.
+        # lack some arms, such as later forks, so an arm's position in it can be before its index.
+        # The slice allows for that by starting one whole set of shown arms earlier.
         nearby = self.frame.snapshot.arms[: indices.stop][-2 * len(indices) :]
         return tuple(arm for arm in nearby if arm.index in indices)
 
-    def arms_that_fit(self, count: int) -> tuple[ArmSnapshot, ...]:
+    def neighbouring_arms(self, count: int) -> tuple[ArmSnapshot, ...]:
         """Return at most `count` neighbouring arms, and always the selected one among them."""
         arms = self.arms
         count = max(count, 1)
@@ -123,7 +128,7 @@ class Scene:
             stated_model = None  # This arm lacks it, or did in the generation shown.
         return arm.picked(self.view.size, stated_model)
 
-    def place_on_front(self, arm: ArmSnapshot) -> int:
+    def index_on_front(self, arm: ArmSnapshot) -> int:
         """Return where the formula shown is in `arm.pareto`, or where its size would put it."""
         front = arm.pareto
         shown = self.candidate(arm)
@@ -141,12 +146,15 @@ class Scene:
         return self.reruns.populations.get(ArmRun(arm.index, self.run(arm)))
 
     def trend(self, arm: ArmSnapshot) -> Array | None:
-        """Return that run's size and diversity over the generations, once they are known."""
+        """Return the shown run's size and diversity over the generations, once they are known."""
         return self.reruns.trends.get(ArmRun(arm.index, self.run(arm)))
 
     @property
-    def rank(self) -> int | None:
-        """Return the rank, from 1, of the individual that the user picked, or None for the best."""
+    def picked_rank(self) -> int | None:
+        """Return the picked individual's rank in its population, in which the least error has 1.
+
+        It is None if the user has picked none, or the best, or the population is not yet known.
+        """
         population = self.population(self.arm)
         if not population or not self.view.member:
             return None
@@ -156,8 +164,8 @@ class Scene:
     def picked_model(self) -> Model:
         """Return the model of the picked individual, or else the one that the arm shows."""
         population = self.population(self.arm)
-        if population and self.rank:
-            return self.model(self.arm, population.candidate(self.rank))
+        if population and self.picked_rank:
+            return self.model(self.arm, population.candidate(self.picked_rank))
         return self.model(self.arm)
 
 

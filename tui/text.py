@@ -9,9 +9,9 @@ SIGNALS = [
 ]
 
 _SUFFIXES = {"T": 1e12, "G": 1e9, "M": 1e6, "k": 1e3}
-# At three digits, this share of a power of ten already rounds up to it: 999.5 becomes 1000.
+# At three digits, this share of a power of ten already rounds up to that power: 999.5 becomes 1000.
 _ROUNDS_UP = 0.9995
-# Below this, a number is no longer in full than with an exponent.
+# A number below this takes no more room written out than with an exponent: 123456 against 1.23e5.
 _WRITTEN_IN_FULL = 1e6
 # Fits that differ often agree in the first digits of R², which are all nines.
 _R_SQUARED_DIGITS = 6
@@ -28,7 +28,7 @@ def compact(count: float) -> str:
 
 
 def number(value: float, digits: int = 3) -> str:
-    """Write a value with so many significant digits, such as 0.0123 or 1.5e-7.
+    """Write a value with `digits` significant digits, such as 0.0123 or 1.5e-7.
 
     A value of up to six figures keeps all of those before the point, as in 12345.
     """

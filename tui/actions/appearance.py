@@ -17,8 +17,8 @@ class Appearance(Controller):
     def cycle(self, option: str) -> None:
         """Give an option the next of the values that a preset's `[monitor]` table allows for it."""
         choices = list(choices_of(fields_of(MonitorSettings)[option]))
-        place = choices.index(getattr(self.presenter.view, option))
-        self.presenter.change_view(**{option: choices[(place + 1) % len(choices)]})
+        index = choices.index(getattr(self.presenter.view, option))
+        self.presenter.change_view(**{option: choices[(index + 1) % len(choices)]})
 
     def switch_theme(self) -> None:
         self.app.theme = LIGHT_THEME if self.app.theme == DARK_THEME else DARK_THEME

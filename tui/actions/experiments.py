@@ -19,8 +19,8 @@ from mwm.tui.launch import Launch, Launcher
 from mwm.tui.pages import ROOMY_WIDTH
 from mwm.tui.presenter import Presenter
 
-# The engine starts after this long even without word that the screen has been drawn. That word can
-# be lost, since a dialog that closes takes its callbacks with it.
+# The engine starts after this long, even without the callback that says that the screen is drawn.
+# That callback is lost if it was attached to a dialog that then closes.
 DRAWING_PATIENCE_SECONDS = 0.5
 # A large terminal opens with the statistics, which need this module and with it SciPy.
 STATISTICS_MODULE = "mwm.core.compare.comparison"
@@ -38,7 +38,8 @@ class Experiments(Controller):
     def start(self, launch: Launch, is_essential: bool = False) -> None:
         """Show a new experiment in place of the present one.
 
-        If it cannot start, the list of presets says why. An essential one ends the app instead.
+        If it cannot start, the list of presets opens and says why. With `is_essential`, as for the
+        experiment that the command line asked for, the app ends instead.
         """
         earlier = self.presenter.feed
         feed = launch.make_feed(self.presenter.show_refusal)
@@ -47,7 +48,7 @@ class Experiments(Controller):
 
     async def _run_feed(self, feed: Feed, earlier: Feed | None, is_essential: bool) -> None:
         """Start a feed's thread, and wait for its end."""
-        # The engine's imports hold the interpreter, so the screen goes first.
+        # The engine's imports hold Python's interpreter lock, so the screen is drawn first.
         await self._wait_until_drawn()
         if earlier:
             earlier.controls.stop()

@@ -15,8 +15,8 @@ class Navigation(Controller):
             return
         board = self.presenter.board
         names = list(pages_for(scene.arm.settings))
-        place = names.index(board.page) if board.page in names else 0
-        board.page = names[(place + steps) % len(names)]
+        index = names.index(board.page) if board.page in names else 0
+        board.page = names[(index + steps) % len(names)]
         board.maximised = None
         self.presenter.redraw()
 

@@ -40,5 +40,5 @@ class Pacing(Controller):
 def _shifted(pace: float, steps: int) -> float:
     """Return the pace some steps along PACES. One that is not listed counts as the next faster."""
     fastest = len(PACES) - 1
-    place = fastest if pace == UNPACED else bisect_left(LIMITED_PACES, pace)
-    return PACES[min(max(place + steps, 0), fastest)]
+    index = fastest if pace == UNPACED else bisect_left(LIMITED_PACES, pace)
+    return PACES[min(max(index + steps, 0), fastest)]

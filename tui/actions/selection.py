@@ -24,19 +24,19 @@ class Selection(Controller):
             return
         if scene.arm.front:
             self._step_along_front(scene, steps)
-        elif scene.view.held_runs:
+        elif scene.view.held_runs:  # A pane that looks inside one run is on the screen.
             self._step_from_held_run(scene, steps)
         else:
             self._step_among_runs_and_leader(scene, steps)
 
     def _step_along_front(self, scene: Scene, steps: int) -> None:
         front = scene.arm.pareto
-        place = scene.place_on_front(scene.arm) + steps
-        formula = front[min(max(place, 0), len(front) - 1)]
+        index = scene.index_on_front(scene.arm) + steps
+        formula = front[min(max(index, 0), len(front) - 1)]
         if formula == scene.arm.best:
             # Without a choice, the screen goes on following the recommendation as that changes.
             self.presenter.change_view(size=None, stated_model=None)
-        elif formula.stated:
+        elif formula.stated:  # This is the number, from 1, of one of the user's own models.
             self.presenter.change_view(size=None, stated_model=formula.stated)
         else:
             self.presenter.change_view(size=formula.size, stated_model=None)
@@ -49,8 +49,8 @@ class Selection(Controller):
     def _step_among_runs_and_leader(self, scene: Scene, steps: int) -> None:
         """Go round the runs. One more choice, before the first, follows whichever run leads."""
         choices = [None, *range(len(scene.arm.figures))]
-        place = 0 if scene.view.run is None else scene.view.run + 1
-        self.presenter.change_view(run=choices[(place + steps) % len(choices)])
+        index = 0 if scene.view.run is None else scene.view.run + 1
+        self.presenter.change_view(run=choices[(index + steps) % len(choices)])
 
     def step_generation(self, steps: int) -> None:
         self.presenter.ask_feed(lambda feed: feed.move_cursor(steps, in_strides=False))

@@ -1,6 +1,7 @@
 """The keys that steer the selected arm: they change its settings, fork it or seed it.
 
-Each sends a request to the live feed, which applies it between two generations and records it.
+To seed an arm is to put a program that the user has typed among its own programs.
+Each key sends a request to the live feed, which applies it between two generations and records it.
 """
 
 from dataclasses import dataclass
@@ -16,7 +17,7 @@ from mwm.tui.feeds.live import Changes, LiveFeed
 from mwm.tui.scene import Scene
 
 GAMMA_STEP = 0.05
-# The keys keep a UMDA's rate of learning between this and 1.
+# The keys keep a UMDA's learning rate between this least value and 1.
 LEAST_UMDA_RATE = 1e-12
 # New values are rounded to this precision, so that repeated steps leave no binary residue, as
 # in 0.7500000000000001.
@@ -78,6 +79,7 @@ class Steering(Controller):
             self._open_settings_form(arm, f"γ of '{arm.settings.name}'", ("gamma",))
 
     def edit_settings(self) -> None:
+        """Open a form with all the settings that may change while the arm runs."""
         if arm := self._live_arm():
             self._open_settings_form(arm, f"Steer '{arm.settings.name}'", arm.settings.steerable)
 

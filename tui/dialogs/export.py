@@ -24,6 +24,7 @@ class Export(NamedTuple):
         size = scene.view.size if scene.arm.front else None
         stated_model = None
         if size is None:
+            # `stated` numbers the user's own models from 1, and is 0 for a formula that was found.
             stated_model = scene.candidate(scene.arm).stated or None
         with Record(origin.path) as record:
             selection = formats.Selection(

@@ -73,7 +73,7 @@ class FormulaDialog(Form):
         return self._arm.has(Trait.SEEDS) and search_of(self._arm).takes_as_seed(text)
 
     def on_input_changed(self, event: Input.Changed) -> None:
-        # An exclusive worker cancels the one for the key before.
+        # An exclusive worker cancels the worker that is still scoring the previous text.
         show_score = partial(self._show_score, event.value)
         self.run_worker(show_score, exclusive=True)  # type: ignore[arg-type]
 
@@ -89,7 +89,8 @@ class FormulaDialog(Form):
             return str(error) if text.strip() else ""
         loss = f"{self._sample.measure.title} {number(model.error, ERROR_DIGITS)}"
         score = f"{loss} · R² {r_squared(model.r_squared)} · {operations(model.operations)}"
-        # With groups a constant is a table of values, so no one formula shows the fitted values.
+        # With groups, the program has a `lookup` table of each group's constants, so no one formula
+        # can show the fitted values.
         if self._fits_models and not model.program.lookup:
             return f"{model.readable}\n{score}"
         if self._is_seed(text):

@@ -1,7 +1,7 @@
 """The help explains the keys, the pages and the panes to a newcomer.
 
-It leaves out whatever does not apply to the selected arm. Inside a run it begins with the panes on
-the screen, in place of the introduction.
+It leaves out whatever does not apply to the selected arm. If a pane on the screen looks inside a
+single run, the help begins with the panes on the screen, in place of the introduction.
 """
 
 from collections.abc import Iterable

@@ -1,6 +1,8 @@
 """The forms that ask for an arm's new settings, either to steer it or to fork it.
 
-Both check what was typed as a preset would be checked, and pass on only the settings that changed.
+An arm's `steerable` settings are those that may change while it runs.
+Both forms check what was typed as a preset would be checked, and pass on only the settings that
+changed.
 """
 
 import itertools
@@ -56,7 +58,7 @@ def _present_texts(arm: ArmSettings, keys: tuple[str, ...]) -> dict[str, str]:
 
 def _changes(arm: ArmSettings, texts: dict[str, str]) -> dict[str, Any]:
     """Read the typed values, and return those that differ from the arm's."""
-    new = steered(arm, texts)
+    new = steered(arm, texts)  # It raises a `UserError` for a value that is not valid.
     return {key: getattr(new, key) for key in texts if getattr(new, key) != getattr(arm, key)}
 
 

@@ -29,7 +29,7 @@ OnRefusal = Callable[[str], None]
 
 
 class Feed:
-    """The thread, the requests and the cursor that both kinds of feed have."""
+    """This base class has the thread, the requests and the time cursor of both kinds of feed."""
 
     def __init__(self, on_refusal: OnRefusal) -> None:
         self.controls = Controls()
@@ -95,6 +95,7 @@ class Feed:
         self._selected_arm = index
 
     def move_cursor(self, steps: int, in_strides: bool) -> None:
+        """Show another generation. A step is one generation, or a stride of several."""
         if self.frame is None:
             return
         step = stride_of(self.frame.window) if in_strides else 1
@@ -110,7 +111,8 @@ class Feed:
     def _publish(self, frame: Frame) -> None:
         """Hand a frame to the screen."""
         if frame.state != "running" and not frame.test_errors.complete:
-            # Test errors advance only while a frame is made, and no generation will bring one.
+            # Test errors are worked out only while a frame is made. No new generation is coming to
+            # cause another frame, so the feed asks itself for one.
             self.ask()
         self._frame_is_owed = False
         self.frame = frame

@@ -31,7 +31,7 @@ class Progress(NamedTuple):
 
 
 class FrameMaker:
-    """It keeps what is costly from frame to frame: the last snapshot read, and the test errors."""
+    """A frame maker keeps costly things between frames: the last snapshot and the test errors."""
 
     def __init__(self, record: Record) -> None:
         self._record = record
@@ -56,7 +56,8 @@ class FrameMaker:
         shown_indices = [index for index in arms_shown_with(selected_arm) if index < len(settings)]
         shown_arms = tuple(arm for arm in snapshot.arms if arm.index in shown_indices)
 
-        # An arm that has spent its budget keeps its detail, however long the others go on.
+        # A series has a limited number of points. If an arm has used up its evaluations, its
+        # series ends where the arm stopped, and so stays detailed while the other arms go on.
         ends = {}
         if generation == newest:
             ends = {arm.index: last_active(record, arm) for arm in shown_arms}
@@ -65,12 +66,12 @@ class FrameMaker:
         }
 
         origins = self._origins(settings)
-        with reading(record.path):
+        with reading(record.path):  # It reports a genome that cannot be decoded as damage.
             recommended_errors = _recommended_errors(shown_arms, origins)
             test_errors = self._tester.advance(shown_arms, series, progress.state == "running")
 
         note = progress.note
-        if not note and record.lacking:
+        if not note and record.lacking:  # It is a phrase that says that some runs are missing.
             note = f"{record.lacking}: gen {generation}"
         return Frame(
             setup=record.setup,

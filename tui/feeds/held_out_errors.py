@@ -8,6 +8,9 @@ these errors, so the feed works them out from the stored programs. It has two jo
 
 Each job is a generator that yields every few milliseconds. The jobs take turns until a frame's
 allowance of time is spent, and go on from there when the next frame is made.
+
+An arm's rivals are the arms that face the same problem. They are compared at an equal budget, which
+is to say each in the generation in which its runs had made the same number of evaluations.
 """
 
 import itertools
@@ -38,13 +41,13 @@ class HeldOutErrors(NamedTuple):
     """The test errors that are known so far. The dictionaries are keyed by an arm's index."""
 
     arms: dict[int, ArmSnapshot]  # each with its `test`, if its problem has test points
-    at_equal_budget: dict[int, ArmSnapshot]  # the same, when it had spent as much as its rivals
+    at_equal_budget: dict[int, ArmSnapshot]  # each as it was at its rivals' equal budget, tested
     rivals: dict[int, list[int]]  # the arms that face the same problem, itself included
     series: dict[int, Array]  # SUMMARY rows of test errors, by generation
-    complete: bool  # Until it is, the arms may be of another generation than the one shown.
+    complete: bool  # While this is false, the arms may be of another generation than is shown.
 
 
-class _Point(NamedTuple):
+class _ChartPoint(NamedTuple):
     """One arm in one generation of the chart."""
 
     arm: int
@@ -105,8 +108,9 @@ class _PresentJob(_Job):
             for arm in group:
                 rivals[arm.index] = [rival.index for rival in group]
             budget = equal_budget([(self._record, arm) for arm in group])
+            # An arm is None there if even its first generation cost more than the budget.
             for arm in filter(None, budget.arms):
-                if arm is not tested[arm.index]:  # It had spent that much in an earlier generation.
+                if arm is not tested[arm.index]:  # It reached the budget in an earlier generation.
                     arm = yield from self._equal_budget_tester(self._setup(arm.index)).steps(arm)
                 at_equal_budget[arm.index] = arm
 
@@ -123,7 +127,8 @@ class _PresentJob(_Job):
                 continue
             setup = self._setup(arm.index)
             target = self._identity(setup, setup.settings.target_of(arm.settings))
-            # Between different draws of the points, a statistical test would detect the draw.
+            # Arms must also have drawn the same training points. Otherwise a statistical test would
+            # find a difference between the points, and not between the arms.
             sample = setup.problem(arm.settings).thinned(SAMPLE_ROWS)
             points = sample.targets.round(TARGET_DECIMALS).tobytes()
             groups.setdefault((target, points), []).append(arm)
@@ -136,10 +141,10 @@ class _HistoryJob(_Job):
     def __init__(self, record: Record) -> None:
         super().__init__(record)
         self._tester = cache(Tester)
-        self._summaries: dict[_Point, Array] = {}
+        self._summaries: dict[_ChartPoint, Array] = {}
         self._run_counts: dict[int, int] = {}
-        self._wanted: list[_Point] = []
-        self._untested: Iterator[_Point] = iter(())
+        self._wanted: list[_ChartPoint] = []
+        self._untested: Iterator[_ChartPoint] = iter(())
 
     def plan(self, arms: tuple[ArmSnapshot, ...], series: Mapping[int, Array]) -> None:
         """Choose the generations to test, from among those that each arm's series spans."""
@@ -153,7 +158,7 @@ class _HistoryJob(_Job):
             generations = summaries["generation"]
             for generation in spaced(int(generations[0]), int(generations[-1]), CHART_POINTS):
                 if generation != testable[index].generation:  # The present job has that one.
-                    self._wanted.append(_Point(index, generation))
+                    self._wanted.append(_ChartPoint(index, generation))
         self._untested = (point for point in self._wanted if point not in self._summaries)
 
     def begin_if_idle(self) -> None:
@@ -184,7 +189,7 @@ class _HistoryJob(_Job):
                 if point.arm != arm.index
             }
 
-    def _test(self, point: _Point) -> Steps[None]:
+    def _test(self, point: _ChartPoint) -> Steps[None]:
         arm = self._record.arm(point.arm, point.generation)
         tested = yield from self._tester(self._setup(point.arm)).steps(arm)
         self._summaries[point] = series_of_tests([tested])

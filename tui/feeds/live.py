@@ -2,6 +2,9 @@
 
 The driver runs on this feed's thread. The feed is one of the driver's receivers, so it is called
 between every two generations, and makes a frame then if one is due.
+
+A fork from the past first repeats its source's generations up to the one that it forks at. It then
+catches up with the newest generation under its own settings.
 """
 
 from __future__ import annotations
@@ -45,10 +48,10 @@ class LiveFeed(Feed, Receiver):
         self._open_session = open_session
         self._schedule = FrameSchedule()
         self._rate_meter = RateMeter()
-        # This says whether commands may have come since the newest generation. A resumed record
-        # may end with some.
+        # This says whether commands may have come since the newest generation. It starts as true,
+        # because a resumed record may end with commands.
         self._is_steered = True
-        self._rescored: Snapshot | None = None  # that generation, scored again after them
+        self._rescored: Snapshot | None = None  # the newest generation under those commands
 
     @property
     def _driver(self) -> Driver:
@@ -115,7 +118,8 @@ class LiveFeed(Feed, Receiver):
         driver = self._driver
         self.apply(command)
         if driver.snapshot and driver.snapshot.arm(command.arm).has(Trait.MODELS):
-            # A model is fitted in the next generation, so an experiment that rests needs one.
+            # A model is fitted in the next generation, so a finished or paused experiment must
+            # be made to run one.
             if driver.ending:
                 driver.go_on()
             if self.controls.paused:
@@ -144,7 +148,10 @@ class LiveFeed(Feed, Receiver):
         self._rescored = None
 
     def between(self, wait: float) -> None:
-        """Make a frame if one is owed, or if there is news and one is due within `wait` seconds."""
+        """Make a frame if a request awaits one, or if there is news and a frame is nearly due.
+
+        The next generation starts in `wait` seconds, which is infinite during a pause.
+        """
         now = monotonic()
         fork = self._driver.fork
         self._cursor.horizon = max(fork.generation, fork.at) if fork else None

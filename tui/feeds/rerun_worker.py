@@ -2,6 +2,9 @@
 
 It rests while none of those panes is on the screen, and never touches the experiment or its record.
 It serves only the newest request, and gives up one that the user has moved away from.
+
+A run's trend is the size and the diversity of its population in some of its generations. An
+`Observer` does the rerunning, and keeps its state, so that it can go on to a later generation.
 """
 
 from __future__ import annotations
@@ -123,7 +126,8 @@ class RerunWorker:
         newest = self._request
         if newest is None or not newest.has_same_subject(request):
             return True
-        # A running experiment moves on before any request is met, so there the time does not count.
+        # A running experiment would outdate every request before it was met. So while it runs, a
+        # request for a later generation does not cancel the present one.
         return newest.frame.state != "running" and not newest.has_same_time(request)
 
     def _report(self, status: str, complete: bool) -> None:
@@ -170,8 +174,9 @@ class RerunWorker:
             for _ in observer.steps(script, generation):
                 yield f"Working run {run + 1} out again: generation {observer.generation:,}"
             population = observer.population()
-            if generation == arm.generation:
-                # After a change the screen has figures that no generation has had yet.
+            if generation == arm.generation:  # It is the generation shown.
+                # The rerun must match the recorded figures. After a command in this generation the
+                # screen's figures may have been scored again, so they cannot be compared.
                 if all(event.generation != generation for event in script):
                     population.check(arm.figures)
                 populations = self.reruns.populations | {key: population}

@@ -29,7 +29,7 @@ class TrendPoint(NamedTuple):
     runs: int
     length: float  # the mean length of the programs
     effective: float  # their mean length without dead lines
-    diversity: float  # the number of different behaviours, as a share of the population
+    diversity: float  # how many different outputs the programs give, as a share of their number
 
 
 # A trend is an array of such points.
@@ -69,4 +69,4 @@ class Reruns:
     populations: dict[ArmRun, Population] = field(default_factory=dict)
     trends: dict[ArmRun, Array] = field(default_factory=dict)
     status: str = ""  # how far the work has come, or why it cannot be done
-    complete: bool = True  # Until it is, a population may be of another generation than is shown.
+    complete: bool = True  # While this is false, a population may be of another generation.

@@ -1,12 +1,19 @@
-"""The time cursor says which generation the screen shows, and how far the charts are zoomed in."""
+"""The time cursor says which generation the screen shows, and how far the charts are zoomed in.
+
+Generations count from 1. The window is the range of generations that the charts show, and its span
+is its last generation less its first. A stride is a long step of the cursor.
+"""
 
 from mwm.tui.feeds.frame import Window
 
-# A stride crosses the charts in about this many presses, but is never shorter than the least.
+# About this many strides cross the window, unless a stride would then be under LEAST_STRIDE
+# generations.
 STRIDES_IN_A_WINDOW = 20
 LEAST_STRIDE = 5
-# Zooming in stops once the charts span fewer generations than this.
+# Zooming in stops once the span is under this.
 NARROW_SPAN = 8
+# Even a very short experiment asks for a window with this span.
+LEAST_SPAN = 2
 
 
 class TimeCursor:
@@ -15,7 +22,8 @@ class TimeCursor:
     def __init__(self) -> None:
         self._chosen: int | None = None  # None follows the newest generation.
         self._zoom = 0  # Each level halves the span of the charts.
-        # While a fork catches up, this is the last generation that every arm has reached.
+        # A fork from the past lags behind the other arms until it has caught up. Meanwhile this is
+        # the last generation that every arm has reached, and the cursor cannot pass it.
         self.horizon: int | None = None
 
     def generation(self, newest: int) -> int:
@@ -23,8 +31,12 @@ class TimeCursor:
         return self._within_horizon(self._chosen or newest)
 
     def window(self, newest: int) -> Window:
-        """Return the generations for the charts, centred on the cursor as far as they can be."""
-        span = max(newest >> self._zoom, 2)
+        """Return the generations for the charts, centred on the cursor as far as they can be.
+
+        Both ends are included, so a window has span + 1 generations. One that reaches the newest
+        generation may have only span of them, as 1 to 100 does for a span of 100.
+        """
+        span = max(newest // 2**self._zoom, LEAST_SPAN)
         centred_first = self.generation(newest) - span // 2
         latest_first = newest - span + 1
         first = max(min(centred_first, latest_first), 1)
@@ -41,7 +53,9 @@ class TimeCursor:
 
     def zoom(self, levels: int, newest: int) -> None:
         """Zoom in, or out if `levels` is negative."""
-        deepest = (newest // NARROW_SPAN).bit_length()
+        deepest = 0
+        while newest // 2**deepest >= NARROW_SPAN:
+            deepest += 1
         self._zoom = min(max(self._zoom + levels, 0), deepest)
 
     def _within_horizon(self, generation: int) -> int:

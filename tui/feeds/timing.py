@@ -10,8 +10,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
-# Making frames takes at most one part in this many of the engine's time.
-FRAMING_SHARE = 6
+# Frames are at least this many times as far apart as one takes to make, which leaves most of the
+# thread's time to the engine.
+FRAME_INTERVAL_PER_COST = 6
 # The rate of generations is an average over this many frames, which steadies it.
 RATE_FRAMES = 9
 # While an experiment runs, test errors get this share of its time.
@@ -31,9 +32,10 @@ class FrameSchedule:
 
     def plan_next(self, started: float, cost: float, least_interval: float) -> None:
         """Plan the frame after one that was begun at `started`, and took `cost` seconds."""
-        interval = max(least_interval, FRAMING_SHARE * cost)
-        # A frame that was made early counts as made when it was due, so that the pace holds. It
-        # counts as at most one interval early, or a burst of keys would put the next far off.
+        interval = max(least_interval, FRAME_INTERVAL_PER_COST * cost)
+        # A frame can be made early, as for a key. It then counts as made when it was due, so that
+        # the pace holds. It counts as at most one interval early, or else a burst of keys would
+        # put the next frame far off.
         counts_as_made = max(started, min(self._due, started + interval))
         self._due = counts_as_made + interval
 
@@ -50,7 +52,10 @@ class RateMeter:
         self._readings: deque[_Reading] = deque(maxlen=RATE_FRAMES)
 
     def measure(self, now: float, generation: int, wait: float) -> float:
-        """Return the rate, or 0 if it is not known yet. The next generation is `wait` away."""
+        """Return the rate, or 0 if it is not known yet.
+
+        The next generation is `wait` seconds away, which is infinite during a pause.
+        """
         rate = 0.0
         if self._readings:
             oldest = self._readings[0]

@@ -1,7 +1,7 @@
 """The Ancestry pane lists the ancestors of one program, from the first population on.
 
-A step is one ancestor, made from the one before it by a genetic operator. The user moves a cursor
-over the steps, and the Changes pane shows what happened in the step under it.
+A step is one ancestor, made from the one before it by a genetic operator, such as mutation. The
+user moves a cursor over the steps, and the Changes pane shows what happened in the step under it.
 """
 
 from __future__ import annotations
@@ -13,8 +13,8 @@ from textual.strip import Strip
 
 from mwm.tui.panes.bars import BAR_TINT, ErrorScale
 from mwm.tui.panes.charts.axes import ROUNDING_SHARE
-from mwm.tui.panes.pane import Picture, Span, line, place_by_row, place_of, visible_places
-from mwm.tui.panes.rerun_pane import RerunPane, operator_colours, red, selected_population
+from mwm.tui.panes.pane import Picture, Span, cursor_index, item_by_row, line, visible_items
+from mwm.tui.panes.rerun_pane import RerunPane, genetic_operator_colours, red, selected_population
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
 from mwm.tui.theme import Palette
@@ -22,20 +22,22 @@ from mwm.tui.theme import Palette
 if TYPE_CHECKING:
     from mwm.core.population.individuals import Individual
 
-# The text before a step's bar takes so many columns.
+# The text before a step's bar takes this many columns.
 _TEXT_WIDTH = 32
+# The least error's bar fills this share of the width.
 _SHORTEST_BAR = 0.06
-# Rounding errors are told by their ratio to the first error, which counts as no more than this.
+# An error that is tiny beside the first step's is taken for a rounding error. In that comparison,
+# the first step's error is capped at this value.
 _GREATEST_REFERENCE_ERROR = 1e9
-# A full bar is at most so many times the ninth decile, so that a few wild errors do not shrink the
-# other bars.
+# A full bar is at most this multiple of the errors' ninth decile, so that a few wild errors do not
+# shrink the other bars.
 _MOST_OVER_NINTH_DECILE = 10
 # An error that differs from the parent's by less than this share gets no arrow.
 _SAME_ERROR = 1e-9
 
 
 class AncestryPane(RerunPane):
-    """It has a line for each step, with its generation, its operator and a bar for its error."""
+    """It has a line for each step, with its generation, its genetic operator and its error."""
 
     key = "ancestry"
     heading = "Ancestry"
@@ -46,25 +48,25 @@ class AncestryPane(RerunPane):
         "step."
     )
     scrolls = False
-    cursor = "ancestor"
+    cursor_field = "ancestor"  # ↑ and ↓ change this field of the view.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         palette = scene.palette
         population = selected_population(scene)
-        steps = population.line_of_descent(scene.rank)
-        cursor = place_of(scene.view.ancestor, len(steps))
+        steps = population.line_of_descent(scene.picked_rank)
+        cursor = cursor_index(scene.view.ancestor, len(steps))
         head = [line((f"{'gen':>6} {'operator':15}{'error':>8}", palette.faint))]
-        visible = visible_places(len(steps), cursor, height - len(head))
+        visible = visible_items(len(steps), cursor, height - len(head))
 
-        colours = operator_colours(scene)
+        colours = genetic_operator_colours(scene)
         scale = _error_scale([step.error for step in steps])
         bar_width = max(width - _TEXT_WIDTH, 0)
         bar_colour = palette.tint(scene.colour(scene.arm), BAR_TINT)
 
-        def step_line(place: int) -> Strip:
-            step = steps[place]
-            pointer = "▶" if place == cursor else " "
-            emphasis = "bold" if place == cursor else ""
+        def step_line(index: int) -> Strip:
+            step = steps[index]
+            pointer = "▶" if index == cursor else " "
+            emphasis = "bold" if index == cursor else ""
             return line(
                 (f"{pointer}{step.born:>5} ", emphasis),
                 (f"{step.operator:15}", f"{emphasis} {colours[step.operator]}"),
@@ -73,14 +75,14 @@ class AncestryPane(RerunPane):
                 (" " + scale.bar(step.error, bar_width), bar_colour),
             )
 
-        whose = f"rank {scene.rank}" if scene.rank else "best"
+        whose = f"rank {scene.picked_rank}" if scene.picked_rank else "best"
         return Picture(
             title=f"{self.heading} · {population.arm.name} · run {population.run} · {whose}",
-            lines=[step_line(place) for place in visible],
+            lines=[step_line(index) for index in visible],
             head=head,
             subtitle=f"step {cursor + 1} of {len(steps)}",
-            places=len(steps),
-            place_at=place_by_row(visible, len(head)),
+            item_count=len(steps),
+            item_at=item_by_row(visible, len(head)),
         )
 
 

@@ -2,7 +2,7 @@
 
 It is a diff of that ancestor's listing against its parent's. A change is one line of the diff, and
 a stretch is a series of changes of one kind: added, removed or unchanged. If the diff does not fit
-the pane, the middle of a long stretch is folded into one line. Added lines are never folded.
+the pane, the middle of a long stretch is collapsed into one line. Added lines are always shown.
 """
 
 from __future__ import annotations
@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from textual.strip import Strip
 
-from mwm.tui.panes.pane import Picture, fitted, line, place_of
+from mwm.tui.panes.pane import Picture, cursor_index, line, pad_or_cut
 from mwm.tui.panes.rerun_pane import RerunPane, red, selected_population
 from mwm.tui.scene import Scene
 from mwm.tui.theme import Palette
@@ -26,9 +26,10 @@ _ADDED = "+"
 _REMOVED = "-"
 _UNCHANGED = " "
 
-# A folded stretch of unchanged lines keeps so many at each end.
+# A collapsed stretch of unchanged lines keeps this many at each end.
 _CONTEXT_LINES = 2
-# A folded stretch of removed lines keeps more: at each end, a line for so many rows of the pane.
+# A collapsed stretch of removed lines keeps more: at each end, one line for this many rows of
+# the pane, and one extra.
 _ROWS_PER_REMOVED_LINE = 8
 # A line that is dead in the new program has this share of its colour.
 _DEAD_TINT = 0.55
@@ -54,20 +55,21 @@ class ChangesPane(RerunPane):
             title=f"{self.heading} · gen {ancestor.generation}",
             lines=_diff_lines(changes, is_live, scene.palette, width, height),
             head=[line((_count_changes(changes, is_live), "bold"))],
-            subtitle=ancestor.operator,
+            subtitle=ancestor.operator,  # the genetic operator that made it
         )
 
 
 def _chosen_ancestor(scene: Scene) -> Ancestor:
     """Decode the ancestor under the cursor and its parent, but none of the earlier ones."""
     population = selected_population(scene)
-    steps = population.line_of_descent(scene.rank)
-    cursor = place_of(scene.view.ancestor, len(steps))
+    steps = population.line_of_descent(scene.picked_rank)
+    cursor = cursor_index(scene.view.ancestor, len(steps))
     parent = population.ancestor(steps[cursor - 1], None) if cursor > 0 else None
     return population.ancestor(steps[cursor], parent)
 
 
 def _count_changes(changes: list[Change], is_live: Array) -> str:
+    # A change's `number` is that of its line, from 1, in the listing that has the line.
     added = [change.number - 1 for change in changes if change.sign == _ADDED]
     removed = [change for change in changes if change.sign == _REMOVED]
     return f"{len(added)} new ({is_live[added].sum()} live), {len(removed)} gone"
@@ -84,7 +86,7 @@ def _diff_lines(
         if change.sign != _REMOVED and not is_live[change.number - 1]:
             colour = palette.tint(colour, _DEAD_TINT)
         sign = "−" if change.sign == _REMOVED else change.sign
-        text = fitted(f"{sign} {change.line}", width - len("123 "))
+        text = pad_or_cut(f"{sign} {change.line}", width - len("123 "))
         return line((f"{change.number:>3} ", palette.faint), (text, colour))
 
     is_too_long = len(changes) >= height

@@ -2,7 +2,8 @@
 
 An arm's rivals are the arms that face the same problem. All of them are taken as they were after
 the same number of evaluations. The pane has two tables: the standings say how often each arm
-solves the problem, and the contrasts test the selected arm against each of the others.
+solves the problem, and the contrasts test the selected arm against each of the others. A12 is the
+chance that a run of the selected arm beats a run of the other.
 """
 
 from __future__ import annotations
@@ -13,7 +14,7 @@ from typing import TYPE_CHECKING
 from textual.strip import Strip
 
 from mwm.core.search.settings import Trait
-from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
+from mwm.tui.panes.pane import Pane, Picture, line, pad_or_cut, wrapped
 from mwm.tui.scene import Scene
 from mwm.tui.text import compact
 
@@ -22,12 +23,12 @@ if TYPE_CHECKING:
 
 _WARNING = "Repeated looks at a running test overstate significance."
 
-# The test for equal spread shuffles the runs so many times. That is enough to tell p = 0.05 apart,
-# and cheap enough to repeat while the experiment runs.
+# The test for equal spread shuffles the runs this many times. That is enough to tell whether p is
+# under 0.05, and cheap enough to repeat while the experiment runs.
 _SHUFFLES = 199
 _LEAST_SPREAD_P = 1 / (_SHUFFLES + 1)
 
-# Long names are cut to leave so many columns for the figures, but they keep a few themselves.
+# Long names are cut to leave the figures their columns, but never to less than the least width.
 _FIGURES_WIDTH = 36
 _LEAST_NAME_WIDTH = 5
 _VERSUS = "v "
@@ -46,7 +47,7 @@ class ComparisonPane(Pane):
         f"spread. {_WARNING} Decide the last generation first, and judge there."
     )
     needs = Trait.INDEPENDENT_RUNS
-    otherwise = "These runs share their formulas, so they are no sample to test."
+    why_not_applicable = "These runs share their formulas, so they are no sample to test."
     repaint_seconds = 1.0
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -111,13 +112,14 @@ class _Tables:
         lines = [self._row(selected.settings.name, name_style, titles, self.scene.palette.faint)]
 
         on_training = contrasts(pairs, on_test=False, shuffles=_SHUFFLES)
+        # Spread is tested only on the training points, so this needs no shuffles.
         on_test = contrasts(pairs, on_test=self.shows_tests, shuffles=0)
         for training, test in zip(on_training, on_test, strict=True):
             figures = f"{training.a12.value:<5.2f}{p_text(training.p):10}"
             if self.shows_tests:
                 figures += f"{test.a12.value:<5.2f}{p_text(test.p):10}"
             if training.spread_p <= _LEAST_SPREAD_P:
-                figures += "≤"
+                figures += "≤"  # The shuffles cannot show a smaller p.
             figures += p_text(training.spread_p)
             rival = training.second
             name = _VERSUS + rival.settings.name
@@ -125,4 +127,4 @@ class _Tables:
         return lines
 
     def _row(self, name: str, name_style: str, figures: str, figures_style: str = "") -> Strip:
-        return line((fitted(name, self.name_width), name_style), (f" {figures}", figures_style))
+        return line((pad_or_cut(name, self.name_width), name_style), (f" {figures}", figures_style))

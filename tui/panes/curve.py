@@ -35,12 +35,13 @@ if TYPE_CHECKING:
     from mwm.core.model.model import Model
     from mwm.core.report.curves import Curves
 
-# With more series than these there are no bands, and no legend.
+# A band is the shaded 95% interval around a curve.
+# With too many series, the bands or the legend are left out.
 _MOST_SERIES_WITH_BANDS = 3
 _MOST_SERIES_IN_LEGEND = 6
-# A lower pane keeps all its rows for the chart.
+# A shorter pane keeps all its rows for the chart.
 _LEAST_HEIGHT_FOR_LEGEND = 9
-# Beside a single curve, rows are drawn as bullets only if each has so many columns.
+# Beside a single curve, rows are drawn as bullets only if there are this many columns for each.
 _COLUMNS_PER_BULLET = 2
 # The axis of residuals ends at one of these multiples of a power of ten, so that it has a tick.
 _ROUND_ENDS = (1, 2, 4, 5, 10)
@@ -92,7 +93,7 @@ class ResidualPane(Pane):
         "the noise should be even. A pattern means that the form misses something. × is an outlier "
         "that the fit left out."
     )
-    weight = 1.3
+    height_weight = 1.3
     scrolls = False
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -138,7 +139,7 @@ def _plot_curves(scene: Scene, model: Model, width: int) -> Plot:
     x_range = _data_range(np.array(curves.span(curves.x, beyond_data)), curves.log_x)
     y_range = _range_with_margin(curves.rows.targets, curves.log_y)
     if beyond_data:
-        # The axis follows the curves, but by no more than its own length on each side.
+        # The y axis grows to hold the curves, but by at most its own length at each end.
         reach = y_range.widened(1, curves.log_y)
         y_range = _range_with_margin(np.r_[curves.rows.targets, all_y.clip(*reach)], curves.log_y)
     plot = Plot(x_range, y_range, log_x=curves.log_x, log_y=curves.log_y)
@@ -209,7 +210,7 @@ def _warn_of_spikes(model: Model, subtitle: str) -> str:
     if not spikes:
         return subtitle
     # Only along a single input does the chart show where they are.
-    has_one_input = len(spikes[0].at) == 1
+    has_one_input = len(spikes[0].at) == 1  # `at` has a spike's value of each input.
     if not has_one_input:
         return "spikes between the rows"
     noun = "spikes" if len(spikes) > 1 else "spike"

@@ -3,7 +3,7 @@
 from mwm.tui.panes.pane import Pane, Picture, wrapped
 from mwm.tui.scene import Scene
 
-# Only the last so many events are listed, since all lines are made again for every frame.
+# At most this many of the latest events are listed, since every frame makes all lines again.
 _MOST_EVENTS = 1000
 
 
@@ -15,7 +15,7 @@ class EventsPane(Pane):
     explanation = (
         "Every change, with the generation after which it was made. The record keeps them."
     )
-    follows_end = True
+    keeps_last_line_in_sight = True
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         faint = scene.palette.faint

@@ -22,7 +22,7 @@ from mwm.tui.scene import Scene
 # Test errors extend the y axis by at most these factors, so that a spike cannot flatten the rest.
 _TEST_REACH_BELOW = 2
 _TEST_REACH_ABOVE = 3
-# An arm has at most one cross of test error in so many columns, so that they do not hide its line.
+# An arm has at most one cross of test error in this many columns, so that none hides its line.
 _COLUMNS_PER_CROSS = 7
 
 
@@ -37,7 +37,7 @@ class FitnessPane(Pane):
         "are solved. × is the same as the line, but on test points that the search never sees. "
         "Upright rules mark changes. m shows the mean, or the share of runs solved."
     )
-    weight = 3
+    height_weight = 3
     scrolls = False
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -112,7 +112,8 @@ def _error_range(
 
     if shows_median:
         least = extent([low, *(history.series["least"] for history in histories)], log).low
-        # One exact run would squeeze all the others into a line, so it stays on the floor.
+        # One exact run would squeeze all the others into a line, so the axis stops just
+        # below the quartiles, and such a run is drawn on the bottom row.
         low = max(least, low / FLOOR_FACTOR) if log else least
 
     reach = Interval(low / _TEST_REACH_BELOW, high * _TEST_REACH_ABOVE)

@@ -1,4 +1,8 @@
-"""The Formula pane: the selected arm's program as a formula, and for a fit its report."""
+"""The Formula pane shows the selected arm's program as a formula, and for a fit also its report.
+
+An arm with a front is a fit. It recommends one of its formulas, and the user may pick another. The
+recommended formula's rivals are the other formulas that the rows support about as well.
+"""
 
 from __future__ import annotations
 
@@ -8,16 +12,16 @@ from typing import TYPE_CHECKING
 from textual.strip import Strip
 
 from mwm.core.fitting.constants import aligned
-from mwm.tui.model_cache import model_of, report_on
-from mwm.tui.panes.pane import Pane, Picture, fitted, line, wrapped
+from mwm.tui.model_cache import cross_validated_report, model_of, report_on
+from mwm.tui.panes.pane import Pane, Picture, line, pad_or_cut, wrapped
 from mwm.tui.scene import Scene
 from mwm.tui.text import number, operations
 
 if TYPE_CHECKING:
     from mwm.core.report.fit_report import FormulaReport
 
-# A lower pane has no room for blank lines between its paragraphs.
-_LEAST_AIRY_HEIGHT = 9
+# A shorter pane has no room for blank lines between its paragraphs.
+_LEAST_HEIGHT_FOR_BLANK_LINES = 9
 # Where the constants' table is too wide, a group's label is cut to this width.
 _BRIEF_LABEL_WIDTH = 10
 
@@ -34,7 +38,7 @@ def _constants(report: FormulaReport, width: int, faint: str) -> list[Strip]:
     if any(len(row) > width for table in tables for row in table):
         brief = []
         for constant in report.model.constants:
-            label = fitted(constant.group or "", _BRIEF_LABEL_WIDTH).rstrip()
+            label = pad_or_cut(constant.group or "", _BRIEF_LABEL_WIDTH).rstrip()
             brief.append([constant.name, label, constant.short])
         return lines + _paragraph(aligned(brief), width)
     for header, *rows in tables:
@@ -44,7 +48,7 @@ def _constants(report: FormulaReport, width: int, faint: str) -> list[Strip]:
 
 
 def _sentences_on_fit(scene: Scene, shown: FormulaReport) -> list[str]:
-    """Say what the fit's report does. Only the recommended formula has rivals."""
+    """Return the report's sentences on the user's own models, and on the formula shown."""
     from mwm.core.report.fit_report import RIVALS_LEAD, FitReport  # It needs Numba, which is slow.
 
     arm = scene.arm
@@ -53,7 +57,7 @@ def _sentences_on_fit(scene: Scene, shown: FormulaReport) -> list[str]:
     is_recommended = scene.candidate(arm) == arm.best
     # Cross-validation takes too long to repeat for every frame of a running search.
     if is_recommended and setup.settings.folds and scene.frame.state != "running":
-        shown = fit.recommended
+        shown = cross_validated_report(setup, scene.frame.snapshot, arm)
     sentences = [*fit.verdict, *shown.sentences, shown.assumption]
     if is_recommended and fit.rivals:
         sentences += [RIVALS_LEAD, *(rival.readable for rival in fit.rivals)]
@@ -61,9 +65,11 @@ def _sentences_on_fit(scene: Scene, shown: FormulaReport) -> list[str]:
 
 
 class FormulaPane(Pane):
+    """It shows the formula, its constants, the report's sentences and the notes on the table."""
+
     key = "formula"
     heading = "Formula"
-    weight = 4
+    height_weight = 4
     explanation = (
         "The selected arm's program as a formula, a fit's constants with their standard errors and "
         "95% intervals, and what was read from the table. Numbers are rounded here only as far as "
@@ -75,7 +81,7 @@ class FormulaPane(Pane):
         parts = [self.heading]
         if scene.arm.front:
             shown = scene.candidate(scene.arm)
-            if shown.stated:
+            if shown.stated:  # It is one of the user's own models.
                 parts.append("yours")
             parts.append("recommended" if shown == scene.arm.best else "picked")
         return " · ".join(parts)
@@ -100,13 +106,13 @@ class FormulaPane(Pane):
         lines += _constants(report, width, palette.faint)
         paragraphs = (_paragraph(sentences, width), _paragraph(what_was_read, width, palette.faint))
         for paragraph in filter(None, paragraphs):
-            if height >= _LEAST_AIRY_HEIGHT:
+            if height >= _LEAST_HEIGHT_FOR_BLANK_LINES:
                 lines.append(line())
             lines += paragraph
         lines += _paragraph(left_out, width, palette.warning)
 
         head = []
-        if urgent and len(lines) > height:  # It stays in sight while the rest scrolls.
-            head.append(line((fitted(" ".join(urgent), width), palette.warning)))
+        if urgent and len(lines) > height:  # The head stays in sight while the rest scrolls.
+            head.append(line((pad_or_cut(" ".join(urgent), width), palette.warning)))
         subtitle = f"{operations(model.operations)} · error {number(model.error)}"
         return Picture(self._title(scene), lines, head, subtitle=subtitle)

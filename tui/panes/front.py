@@ -1,8 +1,8 @@
 """The Error against size pane lists an arm's front, which is its best formula of each size.
 
-A formula's description length is the cost, in nats, of writing down both it and what it leaves of
-the rows. The recommended formula has the shortest. Another formula's excess is how much longer its
-own is.
+A formula's description length is the cost, in nats, of writing down both it and its residuals. A
+candidate has that as its `length`. The recommended formula has the shortest. Another formula's
+excess is how much longer its own is. Under RIVALRY nats, the rows cannot tell the two apart.
 """
 
 from __future__ import annotations
@@ -15,22 +15,24 @@ from textual.strip import Strip
 from mwm.core.fitting.likelihood import RIVALRY
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.bars import BAR_TINT, ErrorScale
-from mwm.tui.panes.pane import Pane, Picture, fitted, line
+from mwm.tui.panes.pane import Pane, Picture, line, pad_or_cut
 from mwm.tui.scene import Scene
 from mwm.tui.text import compact, number
 
 if TYPE_CHECKING:
     from mwm.core.search.results import Candidate
 
-# The marks and figures at the start of a line take so many columns.
+# The marks and figures at the start of a line take this many columns.
 _FIGURES_WIDTH = 22
-# The bar gets one in so many of the other columns, up to a limit. The formula gets the rest.
+# The bar gets a quarter of the other columns, up to a limit. The formula gets the rest.
 _COLUMNS_PER_BAR_CELL = 4
 _WIDEST_BAR = 10
+# The least error's bar fills this share of the bar's width.
 _SHORTEST_BAR = 0.05
 # With fewer columns than this, the formulas are left out.
 _LEAST_FORMULA_WIDTH = 9
-# Finding the digits that constants deserve takes too long for a whole front, so most get so many.
+# It is slow to find how many digits each constant needs. That is done only for the shown and the
+# recommended formula, and the others' constants get this many digits.
 _QUICK_DIGITS = 3
 # An excess from this size on is written without a decimal, so that it fits its column.
 _LARGE_EXCESS = 100
@@ -48,8 +50,8 @@ class FrontPane(Pane):
         "another to show and export."
     )
     needs = Trait.FRONT
-    otherwise = "Only a fit keeps a front: mwm-tui --data TABLE"
-    weight = 3
+    why_not_applicable = "Only a fit keeps a front: mwm-tui --data TABLE"
+    height_weight = 3
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         arm = scene.arm
@@ -61,7 +63,7 @@ class FrontPane(Pane):
         head = [line((f"{'ops':>5}{'error':>9} {'nats':>6}", scene.palette.faint))]
         rows = height - len(head)
         rows_above_shown = height // 2 - len(head)
-        first = min(scene.place_on_front(arm) - rows_above_shown, len(front) - rows)
+        first = min(scene.index_on_front(arm) - rows_above_shown, len(front) - rows)
         first = max(first, 0)
         visible = front[first : first + max(rows, 1)]
 
@@ -84,7 +86,7 @@ def _formula_line(
     formula = ""
     if formula_width >= _LEAST_FORMULA_WIDTH:
         formula = _formula_text(scene, candidate, carefully=candidate in (shown, recommended))
-    if candidate.stated:
+    if candidate.stated:  # It is one of the user's own models.
         formula = f"◆ {formula}"
 
     if candidate == shown:
@@ -97,7 +99,7 @@ def _formula_line(
     return line(
         (pointer + _figures(candidate, recommended), figures_style),
         (scale.bar(candidate.error, bar_width), scene.palette.tint(colour, BAR_TINT)),
-        (" " + fitted(formula, formula_width), formula_style),
+        (" " + pad_or_cut(formula, formula_width), formula_style),
     )
 
 
@@ -122,7 +124,7 @@ def _excess_text(excess: float) -> str:
 
 
 def _formula_text(scene: Scene, candidate: Candidate, carefully: bool) -> str:
-    """Write a formula on one line. With `carefully`, each constant gets the digits it deserves."""
+    """Write a formula on one line. With `carefully`, each constant gets the digits it needs."""
     from mwm.core.formula.printer import Notation
 
     model = scene.model(scene.arm, candidate)

@@ -1,8 +1,11 @@
 """The Graph pane draws a Cartesian program as a row of boxes with wires between them.
 
-Each box is a vertex of the program's graph: an input, a number, an active node or the output. The
-wires to first operands run above the row, and those to second operands run below it. The pane
-shares its cursor with the stepper, and lights the node of the stepper's line.
+Each box is a vertex of the program's graph: an input, a number, an active node or the output. A
+node is active if the output depends on it.
+
+The wires to first operands run above the row, and those to second operands run below it. A
+wire's level is its distance from the row. The pane shares its cursor with the Stepper pane, and
+lights the node of the line that the cursor is on.
 """
 
 from __future__ import annotations
@@ -21,7 +24,7 @@ from mwm.tui.theme import Palette
 if TYPE_CHECKING:
     from mwm.core.inspect.graph import Vertex
 
-# Boxes spread out to fill the pane, with gaps of at most so many columns.
+# Boxes spread out to fill the pane, with gaps of at most this many columns.
 _WIDEST_GAP = 6
 
 
@@ -58,10 +61,10 @@ class GraphPane(Pane):
         "its inputs are lit, and a wide graph follows it. e exports it as .dot."
     )
     needs = Trait.GRAPH
-    otherwise = "Only Cartesian programs are drawn as graphs."
+    why_not_applicable = "Only Cartesian programs are drawn as graphs."
     scrolls = False
-    looks_inside_run = True
-    cursor = "line"
+    looks_inside_run = True  # The shown run stays the same, even if another takes the lead.
+    cursor_field = "line"  # ↑ and ↓ change this field of the view.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         from mwm.core.inspect.graph import graph
@@ -101,7 +104,7 @@ class GraphPane(Pane):
             title=f"{self.heading} · {_count_active_nodes(stepping, vertices)}",
             lines=top_margin + lines,
             subtitle=subtitle,
-            places=len(stepping.steps),
+            item_count=len(stepping.steps),
         )
 
 
@@ -152,6 +155,7 @@ def _box_spans(scene: Scene, boxes: list[_Box], gap: int, cursor: int) -> list[S
             colour = arm_colour
         else:
             colour = scene.palette.faint
+        # A soft node blends its new value with that of the vertex whose index is its `old`.
         is_blended = index + 1 < len(boxes) and boxes[index + 1].vertex.old == index
         filler = "~" if is_blended else " "
         spans.append((box.label, f"bold reverse {colour}"))

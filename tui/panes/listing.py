@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from textual.strip import Strip
 
 from mwm.tui.model_cache import annotated_listing
-from mwm.tui.panes.pane import fitted, line, wrapped
+from mwm.tui.panes.pane import line, pad_or_cut, wrapped
 from mwm.tui.scene import Scene
 from mwm.tui.theme import Palette
 
@@ -32,10 +32,11 @@ LEAST_WIDTH_FOR_WORDS = 27
 _SIGNS = {"soft": "~", "hard": "!", "dead": "·"}
 # A soft line with a γ of its own is tagged with one of these, from γ = 0 to γ = 1.
 _GAMMA_SHADES = "░░▒▒▓▓█"
-# The program's large effects get the last of these bars. Each step down is a factor of 3.
+# An effect as large as the program's ninth decile gets the tallest of these bars. Each shorter bar
+# stands for an effect that is smaller by the factor.
 _EFFECT_BARS = "▁▂▃▄▅▆▇"
 _EFFECT_FACTOR = 3
-# A smaller share of a large effect counts as this, so that its logarithm exists.
+# An effect counts as at least this share of that decile, so that its logarithm exists.
 _LEAST_EFFECT_SHARE = 1e-9
 # A dead line has this share of the faint colour.
 _DEAD_TINT = 0.8
@@ -94,6 +95,7 @@ class Listing:
         tag_width = len(self._tags["dead"] + " ")
         self._text_width = width - self._number_width - tag_width - len(" ▇")
         self._texts = [_without_gamma(annotated.text) for annotated in self._annotated]
+        # If any line is too long for its column, assignments are written without their spaces.
         self._is_tight = max(map(len, self._texts), default=0) > self._text_width
 
         self.program_rows = len(self._annotated)
@@ -102,7 +104,7 @@ class Listing:
             self.formula = wrapped(model.readable, width, self._colour)
 
     def lines(self, formula_rows: int) -> LazyLines:
-        """Return the program's lines, and then its formula cut or padded to so many rows."""
+        """Return the program's lines, and then its formula cut or padded to `formula_rows`."""
         formula = self._formula_in(formula_rows)
 
         def make_line(index: int) -> Strip:
@@ -119,7 +121,8 @@ class Listing:
             return []
         # The last row runs on into the next one, so that it is cut with an ellipsis.
         overflowing = self.formula[rows - 1].text + self.formula[rows].text
-        return [*self.formula[: rows - 1], line((fitted(overflowing, self._width), self._colour))]
+        last_row = line((pad_or_cut(overflowing, self._width), self._colour))
+        return [*self.formula[: rows - 1], last_row]
 
     def _program_line(self, index: int) -> Strip:
         annotated = self._annotated[index]
@@ -130,7 +133,7 @@ class Listing:
         return line(
             (f"{index + 1:>{self._digits}}".ljust(self._number_width), self._faint),
             (self._tag(annotated) + " ", style.tag),
-            (fitted(text, self._text_width), style.text),
+            (pad_or_cut(text, self._text_width), style.text),
             (" " + _effect_bar(annotated.effect, self._large_effect), self._colour),
         )
 
@@ -141,7 +144,7 @@ class Listing:
         shade = _GAMMA_SHADES[int(annotated.gamma * (len(_GAMMA_SHADES) - 1))]
         if not self._is_wide:
             return shade
-        decimals = f"{annotated.gamma:.2f}"[1:]
+        decimals = f"{annotated.gamma:.2f}"[1:]  # ".70" for 0.7
         return shade + decimals
 
 

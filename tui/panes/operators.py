@@ -1,5 +1,7 @@
 """The Operators pane shows how each genetic operator's offspring compare with their parents.
 
+A genetic operator, such as mutation or crossover, is the only kind of operator in this file.
+
 A change is an offspring's error less its parent's, as a share of the parent's, so a negative change
 is an improvement. The pane has a table with a line for each operator of each arm. If there is room,
 a chart under it shows how large the changes are.
@@ -17,7 +19,7 @@ from mwm.tui.panes.charts.axes import Interval, percent
 from mwm.tui.panes.charts.drawing import draw
 from mwm.tui.panes.charts.plot import Plot, Trace
 from mwm.tui.panes.charts.timeline import arms_in_drawing_order
-from mwm.tui.panes.pane import Picture, Span, fitted, line
+from mwm.tui.panes.pane import Picture, Span, line, pad_or_cut
 from mwm.tui.panes.rerun_pane import RerunPane, red, selected_population
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
@@ -32,15 +34,16 @@ _SMALL_CHANGE = 0.1
 # A line consists of the arm's name, the operator's name, a bar and the figures.
 _OPERATOR_WIDTH = 16
 _FIGURE_TITLES = " better equal worse   gain   loss small"
-# A long name of an arm is cut to leave so many columns for the bar, but it keeps a few itself.
+# An arm's long name is cut to leave the bar its columns, but never to less than the least width.
 _WANTED_BAR_WIDTH = 8
 _LEAST_NAME_WIDTH = 6
-# Blank lines separate the arms if the pane has more than so many rows for each.
+# Blank lines separate the arms if the pane has more than this many rows for each.
 _ROWS_PER_ARM = 6
 # The bar's part for far worse offspring has this share of red.
 _FAR_WORSE_TINT = 0.6
 
 _LEAST_CHART_HEIGHT = 7
+# The chart's x axis covers changes of these sizes, in percent.
 _CHART_PERCENTAGES = Interval(0.01, 10_000)
 
 # A share that would round to less than 1% gets a decimal. Unless it is a mere rounding error, it is
@@ -76,7 +79,7 @@ class OperatorsPane(RerunPane):
         "and the worse. Small changes, ▒ in the bar, are under 10%. Soft assignment makes many of "
         "those, while a hard offspring is mostly equal to its parent or far worse."
     )
-    reruns_needed = "every"
+    reruns_needed = "every"  # It shows a population of every arm, and not only the selected one's.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         faint = scene.palette.faint
@@ -118,7 +121,7 @@ def _table(scene: Scene, width: int, height: int) -> tuple[str, list[Strip]]:
             label, label_style = next(labels, ("", colour))
             shares = _shares_of(outcomes)
             spans = [
-                (fitted(label, name_width), label_style),
+                (pad_or_cut(label, name_width), label_style),
                 (f" {operator}".ljust(_OPERATOR_WIDTH), ""),
                 *_stacked_bar(shares, bar_width, scene.palette),
                 *_figures(outcomes, shares, scene.palette),
@@ -129,6 +132,7 @@ def _table(scene: Scene, width: int, height: int) -> tuple[str, list[Strip]]:
 
 
 def _shares_of(outcomes: Outcomes) -> _Shares:
+    # `changes` leaves out the offspring whose error equals their parent's.
     counts, _ = np.histogram(outcomes.changes, [-np.inf, -_SMALL_CHANGE, 0, _SMALL_CHANGE, np.inf])
     far_better, slightly_better, slightly_worse, far_worse = counts / outcomes.offspring
     return _Shares(far_better, slightly_better, outcomes.equal, slightly_worse, far_worse)
@@ -185,7 +189,7 @@ def _change_text(change: float) -> str:
 def _chart_of_changes(scene: Scene, width: int, height: int) -> list[Strip]:
     """Return a captioned chart of the changes' cumulative distribution, or nothing without room."""
     text = "Share of offspring that change the error, but by less than so many percent:"
-    caption = [line(), line((fitted(text, width), scene.palette.faint))]
+    caption = [line(), line((pad_or_cut(text, width), scene.palette.faint))]
     chart_height = height - len(caption)
     if chart_height < _LEAST_CHART_HEIGHT:
         return []

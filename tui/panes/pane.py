@@ -4,6 +4,8 @@ A scene is one moment of the experiment as the user has chosen to see it. A pict
 a title and some lines of styled text. Painting runs on a thread, so that keys never wait for it,
 and the board then hands the finished picture to the pane on the event loop.
 
+Some panes have a cursor, which picks one item of a list, such as a line of a program.
+
 The functions here make a picture's lines, each of which is one of Textual's `Strip`s.
 """
 
@@ -42,10 +44,10 @@ class Picture(NamedTuple):
     lines: Sequence[Strip]
     head: Sequence[Strip] = ()  # These lines stay at the top while the others scroll.
     subtitle: str = ""
-    # A pane with a cursor says how many places the cursor can take, and which of them is picked by
-    # a click on a given column and row.
-    places: int = 0
-    place_at: Callable[[int, int], int] | None = None
+    # A pane with a cursor says how many items the cursor can pick from, and gives the index of the
+    # item that a click on a given column and row picks.
+    item_count: int = 0
+    item_at: Callable[[int, int], int] | None = None
 
 
 def line(*spans: Span) -> Strip:
@@ -53,7 +55,7 @@ def line(*spans: Span) -> Strip:
     return Strip([Segment(text, Style.parse(style or "none")) for text, style in spans if text])
 
 
-def fitted(text: str, width: int) -> str:
+def pad_or_cut(text: str, width: int) -> str:
     """Return the text padded to a width, or cut to it with an ellipsis."""
     if cell_len(text) <= width:
         return set_cell_size(text, width)
@@ -77,27 +79,27 @@ def wrapped(text: str, width: int, style: str = "") -> list[Strip]:
     return [line((row, style)) for row in rows]
 
 
-def place_of(chosen: int | None, count: int) -> int:
-    """Return where a cursor is among `count` places. It is on the last until one is chosen."""
+def cursor_index(chosen: int | None, count: int) -> int:
+    """Return where a cursor is among `count` items. It is on the last until one is chosen."""
     last = count - 1
     return last if chosen is None else min(chosen, last)
 
 
-def visible_places(count: int, cursor: int, height: int) -> range:
-    """Return the places of a list that fit a height, with the cursor as central as it can be."""
+def visible_items(count: int, cursor: int, height: int) -> range:
+    """Return the indices of the items that fit a height, with the cursor as central as can be."""
     first = min(cursor - height // 2, count - height)
     first = max(first, 0)
     return range(first, min(first + max(height, 1), count))
 
 
-def place_by_row(visible: range, head_height: int) -> Callable[[int, int], int]:
-    """Return a picture's `place_at` for a list that has a line for each visible place."""
+def item_by_row(visible: range, head_height: int) -> Callable[[int, int], int]:
+    """Return a picture's `item_at` for a list that has a line for each visible item."""
 
-    def place_at(column: int, row: int) -> int:
-        last = max(len(visible) - 1, 0)  # A very low pane may show no place at all.
+    def item_at(column: int, row: int) -> int:
+        last = max(len(visible) - 1, 0)  # A very short pane may show no item at all.
         return visible.start + min(max(row - head_height, 0), last)
 
-    return place_at
+    return item_at
 
 
 class Pane(ScrollView, inherit_bindings=False):
@@ -113,36 +115,37 @@ class Pane(ScrollView, inherit_bindings=False):
     # The help screen shows this.
     explanation: ClassVar[str]
 
-    # The pane applies to arms that have these traits. For any other arm it says `otherwise`.
+    # The pane applies to arms that have these traits. For any other arm it only says why not.
     needs: ClassVar[Trait] = Trait.NONE
-    otherwise: ClassVar[str] = "This pane does not apply to the selected arm."
+    why_not_applicable: ClassVar[str] = "This pane does not apply to the selected arm."
 
     # Panes that share a column divide its height in proportion to their weights.
-    weight: ClassVar[float] = 2
+    height_weight: ClassVar[float] = 2
     # A pane that may scroll leaves a column for the bar, so that nothing moves when it appears.
     scrolls: ClassVar[bool] = True
-    # If the last lines matter most, the pane keeps them in sight until the user scrolls away.
-    follows_end: ClassVar[bool] = False
-    # While an experiment runs, a costly pane is painted only once in so many seconds.
+    # If the last lines matter most, the pane scrolls to them by itself until the user scrolls away.
+    keeps_last_line_in_sight: ClassVar[bool] = False
+    # While an experiment runs, a costly pane waits this long between two paintings.
     repaint_seconds: ClassVar[float] = 0.0
 
-    # An inner pane looks inside one run. While it is open, the shown run does not follow the lead.
+    # Such a pane shows one run's population, or the inside of one of its programs. While it is
+    # open, the shown run stays the same, even if another run takes the lead.
     looks_inside_run: ClassVar[bool] = False
     # This says whose run must be worked out again for the pane: no arm's, the selected arm's or
     # every arm's. `RerunPane` is the base of the panes that need any.
     reruns_needed: ClassVar[Literal["", "selected", "every"]] = ""
     # If this names a field of `View`, then ↑ and ↓ change that field, and do not scroll.
-    cursor: ClassVar[str] = ""
+    cursor_field: ClassVar[str] = ""
 
     can_focus = True
 
     @dataclass
     class Moved(Message):
-        """The mouse asks to move the pane's cursor, by some steps or to a place."""
+        """The mouse asks to move the pane's cursor, by some steps or to an item."""
 
         pane: "Pane"
         steps: int = 0
-        place: int | None = None
+        item: int | None = None
 
     class Resized(Message):
         """The pane has a new size, and so needs a new picture."""
@@ -153,7 +156,7 @@ class Pane(ScrollView, inherit_bindings=False):
         self.picture = Picture(self.heading, [])
         self._title_prefix = f"{digit} " if digit else ""
         self.border_title = self._title_prefix + self.heading
-        # A pane that follows its end counts as being there once it is scrolled this far.
+        # The last line counts as in sight once the pane is scrolled down by this many lines.
         self._end_scroll_y = 0
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
@@ -163,7 +166,7 @@ class Pane(ScrollView, inherit_bindings=False):
     def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
         """Paint the scene, or say why the pane does not apply to the selected arm."""
         if not scene.arm.has(self.needs):
-            return self.notice(self.otherwise, scene, width)
+            return self.notice(self.why_not_applicable, scene, width)
         return self.paint(scene, width, height)
 
     def notice(self, text: str, scene: Scene, width: int) -> Picture:
@@ -183,7 +186,7 @@ class Pane(ScrollView, inherit_bindings=False):
         height = len(picture.head) + len(picture.lines)
         if height != self.virtual_size.height:
             self.virtual_size = Size(0, height)
-        if self.follows_end:
+        if self.keeps_last_line_in_sight:
             self._follow_end(height, was_at_end)
         if picture is not previous:
             self.refresh()
@@ -212,8 +215,8 @@ class Pane(ScrollView, inherit_bindings=False):
 
     def on_click(self, event: events.Click) -> None:
         cell = event.get_content_offset(self)
-        if cell is not None and self.picture.place_at:
-            self.post_message(self.Moved(self, place=self.picture.place_at(cell.x, cell.y)))
+        if cell is not None and self.picture.item_at:
+            self.post_message(self.Moved(self, item=self.picture.item_at(cell.x, cell.y)))
 
     def on_mouse_scroll_down(self) -> None:
         self.post_message(self.Moved(self, steps=1))

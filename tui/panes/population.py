@@ -1,7 +1,10 @@
 """The Population pane is a scatter plot of one run's individuals, by their length and error.
 
-The individuals are taken in the order of their ranks, from the best on. The pane's cursor picks one
-of them for the Individual pane and for the later pages.
+The individuals are taken in the order of their errors, and the best has rank 1. The pane's cursor
+picks one of them for the Individual pane and for the later pages.
+
+An operator here is the genetic operator that made an individual, such as mutation. Two individuals
+have the same behaviour if they give the same outputs on the training points.
 """
 
 from collections import Counter
@@ -15,16 +18,16 @@ from mwm.tui.panes.charts.axes import HUGE, ROUNDING_SHARE, Interval, extent
 from mwm.tui.panes.charts.drawing import cells_of, draw
 from mwm.tui.panes.charts.plot import Plot, Trace
 from mwm.tui.panes.pane import Picture, Span, line
-from mwm.tui.panes.rerun_pane import RerunPane, operator_colours, selected_population
+from mwm.tui.panes.rerun_pane import RerunPane, genetic_operator_colours, selected_population
 from mwm.tui.scene import Scene
 
 # Where there are no colours, these signs tell the operators apart.
 _PLAIN_SIGNS = "ox+*.s"
 # With fewer cells than this for each individual, they are drawn as dots and not as signs.
 _CELLS_PER_SIGN = 2
-# A logarithmic axis ends at no more than so many times the upper quartile of the errors.
+# A logarithmic axis ends at no more than this multiple of the upper quartile of the errors.
 _MOST_OVER_UPPER_QUARTILE = 100
-# A character cell is about so many times as high as it is wide.
+# A character cell is about this many times as high as it is wide.
 _CELL_ASPECT = 2
 _LEGEND_GAP = "  "
 
@@ -50,7 +53,7 @@ class PopulationPane(RerunPane):
         "click pick one, marked ◉, for this page and the next ones."
     )
     scrolls = False
-    cursor = "member"
+    cursor_field = "member"  # ↑ and ↓ change this field of the view.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         population = selected_population(scene)
@@ -86,14 +89,14 @@ class PopulationPane(RerunPane):
             lines=draw(plot, width, chart_height, scene.palette, scene.view.braille),
             head=head,
             subtitle=subtitle,
-            places=len(errors),
-            place_at=nearest_individual,
+            item_count=len(errors),
+            item_at=nearest_individual,
         )
 
 
 def _broods_of(scene: Scene, operators: list[str]) -> list[_Brood]:
     """Return the broods, from the largest on, given the operator of each individual."""
-    colours = operator_colours(scene)
+    colours = genetic_operator_colours(scene)
     broods = []
     for operator, size in Counter(operators).most_common():
         if scene.palette.coloured:
@@ -144,7 +147,7 @@ def _scatter(
 
 def _cursor_trace(scene: Scene, x: Floats, y: Floats) -> Trace:
     """Mark the individual that is picked, or else the best one."""
-    rank = scene.rank or 1
+    rank = scene.picked_rank or 1
     picked = slice(rank - 1, rank)
     return Trace(x[picked], y[picked], f"bold reverse {scene.palette.text}", "signs", sign="◉")
 

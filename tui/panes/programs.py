@@ -11,7 +11,7 @@ from textual.strip import Strip
 
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.listing import LEAST_WIDTH_FOR_WORDS, LazyLines, Listing, formula_rows_allowed
-from mwm.tui.panes.pane import Pane, Picture, fitted, line
+from mwm.tui.panes.pane import Pane, Picture, line, pad_or_cut
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
 
@@ -26,7 +26,7 @@ _WIDE_PANE = 56
 
 
 class ProgramsPane(Pane):
-    """It has a column for each arm that fits. The listings all end on the same row."""
+    """It has a column for each arm that has room. The listings all end on the same row."""
 
     key = "programs"
     heading = "Programs"
@@ -37,14 +37,14 @@ class ProgramsPane(Pane):
         "changes without the line: ▇ for the program's largest changes, and a step less for each "
         "factor of 3. The programs are aligned at their ends, where the result is made."
     )
-    weight = 3
-    follows_end = True
+    height_weight = 3
+    keeps_last_line_in_sight = True  # A listing makes its result at its end.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         # Each column is counted with a rule after it, although the last one needs none.
         width_with_last_rule = width + 1
         least_width = _COLUMN_WIDTH if width >= _WIDE_PANE else _NARROW_COLUMN_WIDTH
-        arms = scene.arms_that_fit(width_with_last_rule // least_width)
+        arms = scene.neighbouring_arms(width_with_last_rule // least_width)
         column_width = width_with_last_rule // len(arms) - 1
 
         titles = [_column_title(scene, arm, column_width) for arm in arms]
@@ -83,7 +83,7 @@ def _column_title(scene: Scene, arm: ArmSnapshot, width: int) -> Strip:
         forms = [f" · {number(error)}", f" {number(error)}"]
     forms.append(f" {number(error, digits=2)}")
     details = next((form for form in forms if len(name + form) <= width), "")
-    name = fitted(name, width - len(details)).rstrip()
+    name = pad_or_cut(name, width - len(details)).rstrip()
     colour = scene.colour(arm)
     return line((name, f"bold {colour}"), (details, colour))
 

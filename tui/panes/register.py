@@ -1,7 +1,8 @@
 """The So far pane charts what a program has computed by the line that the stepper is on.
 
-It cuts the program off after that line, and runs the part that is left on all the rows. So the
-user can watch the result take shape, line by line.
+The stepper is the pane beside it, in which the user picks a line and a training point. This pane
+cuts the program off after that line, and runs the part that is left on all the rows. So the user
+can watch the result take shape, line by line.
 """
 
 from __future__ import annotations
@@ -45,7 +46,7 @@ class RegisterPane(Pane):
         "The upright rule is the stepper's point."
     )
     scrolls = False
-    looks_inside_run = True
+    looks_inside_run = True  # The shown run stays the same, even if another takes the lead.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         from mwm.core.inspect.stepper import up_to
@@ -54,6 +55,7 @@ class RegisterPane(Pane):
         rows = stepping.rows
         program = stepping.model.program
         if scene.arm.has(Trait.GRAPH):
+            # Each line of a Cartesian program writes a node of its own, so that node is charted.
             register = stepping.step.assignments[-1].register
         else:
             register = program.name(program.output)
@@ -96,7 +98,7 @@ def _plot(scene: Scene, stepping: Stepping, part: Program, values: Floats, width
 
 
 def _y_range(targets: Floats, values: Floats) -> Interval:
-    """Return a range for the targets, and for values within the targets' own range beyond them."""
+    """Return a range that holds the targets, and grows by at most its length at each end."""
     low, high = extent([targets])
     nearby_values = values.clip(2 * low - high, 2 * high - low)
     return extent([targets, nearby_values]).widened(MARGIN)

@@ -18,11 +18,11 @@ from mwm.tui.theme import Palette
 if TYPE_CHECKING:
     from mwm.core.population.population import Population
 
-# These are indices into a palette's colours for arms. Operators do not get the first two, which
-# would be taken for the first two arms.
+# These are indices into a palette's colours for arms. Genetic operators do not get the first two,
+# which would be taken for the first two arms.
 _OPERATOR_COLOURS = (5, 2, 3, 4)
 _RED = 6
-# A change in the newest generation is looked for among so many of an arm's last events.
+# A change in the newest generation is looked for among this many of the record's last commands.
 _RECENT_EVENTS = 9
 
 
@@ -30,15 +30,16 @@ class RerunPane(Pane):
     """A rerun pane is painted only once the selected arm's population has been worked out."""
 
     needs = Trait.POPULATION
-    otherwise = "This algorithm has no population to look into."
+    why_not_applicable = "This algorithm has no population to look into."
     looks_inside_run = True
     reruns_needed: ClassVar[Literal["", "selected", "every"]] = "selected"
 
     def picture_of(self, scene: Scene, width: int, height: int) -> Picture:
         """Paint the scene, or say how far the rerun is or why it failed."""
         if not scene.arm.has(self.needs):
-            return self.notice(self.otherwise, scene, width)
+            return self.notice(self.why_not_applicable, scene, width)
         status = scene.reruns.status
+        # While the work goes on, the status gives its progress. One that outlasts it is an error.
         has_failed = scene.reruns.complete and status
         if has_failed or scene.population(scene.arm) is None:
             return self.notice(status or "Working the run out again…", scene, width)
@@ -52,7 +53,7 @@ class RerunPane(Pane):
 
 
 def _was_just_changed(scene: Scene) -> bool:
-    """Tell whether the selected arm was changed after the newest generation was made."""
+    """Tell whether the selected arm's record has a command that follows the newest generation."""
     recent_events = scene.origin(scene.arm).script[-_RECENT_EVENTS:]
     return any(event.since == scene.frame.newest for event in recent_events)
 
@@ -64,7 +65,7 @@ def selected_population(scene: Scene) -> Population:
     return population
 
 
-def operator_colours(scene: Scene) -> dict[str, str]:
+def genetic_operator_colours(scene: Scene) -> dict[str, str]:
     """Return a colour for each way in which an individual of the selected arm can come about."""
     palette = scene.palette
     operators = search_of(scene.arm.settings).operators

@@ -4,7 +4,11 @@ Its head gives the point, the arithmetic of the line under the cursor, and the r
 line. Under the head is the listing, with the value that each line leaves.
 
 A line makes one assignment, or two if it is a swap. An assignment works out a new value, and blends
-it with the register's old one: result = γ·new + (1−γ)·old. It is hard if γ is 1.
+it with the register's old one: result = γ·new + (1−γ)·old. It is hard if γ is 1. A preset may
+define a blend of its own, in place of that usual one.
+
+The program is the shown run's best, unless the user has picked another member of its population.
+The title then gives that member's rank by error.
 """
 
 from __future__ import annotations
@@ -15,7 +19,7 @@ from textual.strip import Strip
 
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.listing import kind_words
-from mwm.tui.panes.pane import Pane, Picture, Span, fitted, line, place_by_row, visible_places
+from mwm.tui.panes.pane import Pane, Picture, Span, item_by_row, line, pad_or_cut, visible_items
 from mwm.tui.panes.stepping import Stepping, stepping_of
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
@@ -23,18 +27,17 @@ from mwm.tui.text import number
 if TYPE_CHECKING:
     from mwm.core.inspect.stepper import Assignment, Step
 
-# An assignment has this operator if the user has defined a blend in place of the usual one.
-_DEFINED_BLEND = "soft_assign"
+# Values are written with this many significant digits.
 _DIGITS = 4
-# A lower pane leaves these parts out, to keep its rows for the listing.
+# A shorter pane leaves out the registers, or the rule under the head, to keep rows for the listing.
 _LEAST_HEIGHT_FOR_REGISTERS = 11
 _LEAST_HEIGHT_FOR_RULE = 9
 # The rule under the head has this share of the faint colour.
 _RULE_TINT = 0.5
-# Each register takes so many columns with its value, and they all take at most so many rows.
+# A register with its value takes this many columns. Registers beyond the last row are left out.
 _REGISTER_WIDTH = 13
 _MOST_REGISTER_ROWS = 4
-# A long line of the listing is cut to leave so many columns for its value.
+# A long line of the listing is cut to leave this many columns for its value.
 _VALUE_WIDTH = 11
 
 
@@ -50,21 +53,23 @@ class StepperPane(Pane):
         "choose the point."
     )
     scrolls = False
-    looks_inside_run = True
-    cursor = "line"
+    looks_inside_run = True  # The shown run stays the same, even if another takes the lead.
+    cursor_field = "line"  # ↑ and ↓ change this field of the view.
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         palette = scene.palette
         stepping = stepping_of(scene)
         head = [_point_line(scene, stepping, width), *_arithmetic_lines(scene, stepping.step)]
-        if height >= _LEAST_HEIGHT_FOR_REGISTERS and not scene.arm.has(Trait.GRAPH):
+        # A Cartesian program writes each node once, so its listing already shows all its values.
+        is_cartesian = scene.arm.has(Trait.GRAPH)
+        if height >= _LEAST_HEIGHT_FOR_REGISTERS and not is_cartesian:
             head.append(line())
             head += _register_lines(scene, stepping.step, width)
         if height >= _LEAST_HEIGHT_FOR_RULE:
             head.append(line(("─" * width, palette.tint(palette.faint, _RULE_TINT))))
 
         count = len(stepping.steps)
-        visible = visible_places(count, stepping.cursor, height - len(head))
+        visible = visible_items(count, stepping.cursor, height - len(head))
         subtitle = f"line {stepping.cursor + 1} of {count}"
         if any(map(_is_usual_blend, stepping.step.assignments)):
             subtitle = f"γ·new + (1−γ)·old · {subtitle}"
@@ -73,21 +78,27 @@ class StepperPane(Pane):
             lines=_listing_lines(scene, stepping, visible, width),
             head=head,
             subtitle=subtitle,
-            places=count,
-            place_at=place_by_row(visible, len(head)),
+            item_count=count,
+            item_at=item_by_row(visible, len(head)),
         )
 
     def _title(self, scene: Scene) -> str:
         parts = [self.heading, scene.arm.settings.name]
         if scene.arm.has(Trait.INDEPENDENT_RUNS):
             parts.append(f"run {scene.run(scene.arm) + 1}")
-        if scene.rank:
-            parts.append(f"rank {scene.rank}")
+        if scene.picked_rank:
+            parts.append(f"rank {scene.picked_rank}")
         return " · ".join(parts)
 
 
+def _is_defined_blend(assignment: Assignment) -> bool:
+    from mwm.core.formula.definitions import BLEND  # It loads Numba, which would slow start-up.
+
+    return assignment.operator == BLEND
+
+
 def _is_usual_blend(assignment: Assignment) -> bool:
-    return assignment.gamma < 1 and assignment.operator != _DEFINED_BLEND
+    return assignment.gamma < 1 and not _is_defined_blend(assignment)
 
 
 def _value_text(value: float) -> str:
@@ -112,7 +123,7 @@ def _point_line(scene: Scene, stepping: Stepping, width: int) -> Strip:
             value = _value_text(rows.inputs[index, point])
         inputs.append(f"{rows.variables[index]} = {value}")
     target = f" · target {_value_text(rows.targets[point])}"
-    inputs_text = fitted(", ".join(inputs), width - len(target)).rstrip()
+    inputs_text = pad_or_cut(", ".join(inputs), width - len(target)).rstrip()
     return line((inputs_text, "bold"), (target, scene.palette.faint))
 
 
@@ -149,7 +160,7 @@ def _assignment_spans(scene: Scene, assignment: Assignment) -> list[Span]:
     register = (f"{assignment.register:3} = ", emphasis)
     result = (_value_text(assignment.result), emphasis)
 
-    if assignment.operator == _DEFINED_BLEND:
+    if _is_defined_blend(assignment):
         new = (_value_text(assignment.new), new_colour)
         old = (_value_text(assignment.old), old_colour)
         return [register, ("blend(", ""), new, (", ", ""), old, (") = ", ""), result]
@@ -205,5 +216,5 @@ def _listing_lines(scene: Scene, stepping: Stepping, visible: range, width: int)
             style = f"bold {style}"
         else:
             number_span = (f" {index + 1:>{digits}} ", palette.faint)
-        lines.append(line(number_span, (fitted(step.line, text_width), style), (values, style)))
+        lines.append(line(number_span, (pad_or_cut(step.line, text_width), style), (values, style)))
     return lines

@@ -11,7 +11,7 @@ import numpy as np
 
 from mwm.core.problems.problem import SHOWN_ROWS
 from mwm.tui.model_cache import steps_at
-from mwm.tui.panes.pane import place_of
+from mwm.tui.panes.pane import cursor_index
 from mwm.tui.scene import Scene
 
 if TYPE_CHECKING:
@@ -36,13 +36,13 @@ class Stepping(NamedTuple):
 
 
 def stepping_of(scene: Scene) -> Stepping:
-    """Run the picked program at the chosen point, which starts three quarters along the rows."""
+    """Run the picked program at the chosen point, at first three quarters along the rows."""
     model = scene.picked_model
     sample = model.rows.thinned(SHOWN_ROWS)
     first_input = sample.inputs[0]
     rows = sample.rows(np.argsort(first_input, kind="stable"))
     count = rows.row_count
     starting_point = count * 3 // 4
-    point = (starting_point + (scene.view.point or 0)) % count
+    point = (starting_point + (scene.view.point_offset or 0)) % count
     steps = steps_at(model, tuple(rows.inputs[:, point].tolist()))
-    return Stepping(model, rows, point, steps, place_of(scene.view.line, len(steps)))
+    return Stepping(model, rows, point, steps, cursor_index(scene.view.line, len(steps)))

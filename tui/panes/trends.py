@@ -1,7 +1,8 @@
 """The Size and Diversity panes chart how one run of each arm has changed over the generations.
 
 A run's trend is a series of measures of its population, which are taken while it is worked out
-again. It has the fields `length`, `effective` and `diversity`.
+again. It has the programs' mean `length`, their `effective` length without dead lines, and their
+`diversity`, which is how many different outputs they give, as a share of their number.
 """
 
 from mwm.core.search.settings import Trait
@@ -18,7 +19,7 @@ class TrendPane(RerunPane):
     """A trend pane is a chart of the runs' trends. They are measured only while one is open."""
 
     scrolls = False
-    reruns_needed = "every"
+    reruns_needed = "every"  # It shows a run of every arm, and not only the selected one's.
 
     def plot(self, scene: Scene, trends: list[History]) -> Plot:
         """Return the plot of the trends, which come in the order in which to draw them."""

@@ -21,7 +21,7 @@ from mwm.core.search.algorithms import search_of
 from mwm.core.search.settings import Trait
 from mwm.tui.panes.bars import bar, signed_bar
 from mwm.tui.panes.charts.axes import TINY
-from mwm.tui.panes.pane import Pane, Picture, Span, fitted, line
+from mwm.tui.panes.pane import Pane, Picture, Span, line, pad_or_cut
 from mwm.tui.scene import Scene
 from mwm.tui.text import number
 
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 
 # These are the words for the values of the setting `umda`.
 _MODE_WORDS = {"observe": "observing", "guide": "guiding", "alone": "sampling"}
-# Only so many choices get a row.
+# At most this many choices get a row.
 _MOST_ROWS = 200
 # An arm's column is at least this wide, and ends in a percentage.
 _COLUMN_WIDTH_FOR_ONE_GENE = 11
@@ -56,7 +56,7 @@ class UmdaPane(Pane):
         "shown program makes. d shows the deviation from uniform, and ( ) change the learning rate."
     )
     needs = Trait.UMDA
-    otherwise = "This algorithm has no UMDA."
+    why_not_applicable = "This algorithm has no UMDA."
 
     def paint(self, scene: Scene, width: int, height: int) -> Picture:
         # In the present, the title shows a change of settings before that has taken effect.
@@ -151,11 +151,11 @@ def _row_labels(umda: _Umda, rows: _Choices, in_use: dict[int, int]) -> list[str
 
 
 def _columns(scene: Scene, umda: _Umda, rows: _Choices, width: int) -> list[_Column]:
-    """Return a column for each arm that fits, if its UMDA is shaped like the selected arm's."""
+    """Return a column for each arm with room, if its UMDA is shaped like the selected arm's."""
     has_one_gene = len(umda.genes) == 1
     least_width = _COLUMN_WIDTH_FOR_ONE_GENE if has_one_gene else _COLUMN_WIDTH_FOR_SEVERAL_GENES
     columns = []
-    for arm in scene.arms_that_fit(width // least_width):
+    for arm in scene.neighbouring_arms(width // least_width):
         if arm.has(Trait.UMDA):
             probabilities = _umda_of(scene, arm).probabilities
             if probabilities.shape == umda.probabilities.shape:
@@ -188,16 +188,17 @@ class _Table:
         self.columns = _columns(scene, umda, rows, columns_width)
         self.bar_width = max(columns_width // len(self.columns) - _PERCENTAGE_WIDTH, 1)
 
-        # A full bar stands for these. Uniform lies no further than halfway along, if it can.
+        # A full bar stands for this probability or this lead. The probability is at least twice
+        # uniform, up to 1, so that the rule at uniform lies in the bar's first half.
         probabilities = np.array([column.probabilities for column in self.columns])
         self.full_probability = min(max(2 * self.uniform.max(), probabilities.max()), 1)
         self.full_lead = max(_LEAST_FULL_LEAD, np.abs(probabilities - self.uniform).max())
 
     def titles(self) -> Strip:
         legend = "● in use" if self.in_use else ""
-        spans = [(fitted(legend, self.label_width), self.scene.palette.faint)]
+        spans = [(pad_or_cut(legend, self.label_width), self.scene.palette.faint)]
         for column in self.columns:
-            name = fitted(column.arm.settings.name, self.bar_width + _PERCENTAGE_WIDTH)
+            name = pad_or_cut(column.arm.settings.name, self.bar_width + _PERCENTAGE_WIDTH)
             spans.append((name, f"bold {self.scene.colour(column.arm)}"))
         return line(*spans)
 
@@ -205,7 +206,7 @@ class _Table:
         faint = self.scene.palette.faint
         lines = []
         for row, uniform in enumerate(self.uniform.tolist()):
-            spans = [(fitted(self.labels[row], self.label_width), "")]
+            spans = [(pad_or_cut(self.labels[row], self.label_width), "")]
             for column in self.columns:
                 probability = column.probabilities[row]
                 colour = self.scene.colour(column.arm)

@@ -14,7 +14,8 @@ from textual.strip import Strip
 # As an ink this is the canvas's default colour, and as a paper it is the pane's own background.
 DEFAULT = 0
 _BLANK = ord(" ")
-# A cell's look is its ink and paper packed into one number: ink × _PAPERS + paper.
+# A cell's look is its ink and paper packed into one number: ink × _PAPERS + paper. So a canvas may
+# not use a paper whose index is that high.
 _PAPERS = 1000
 
 

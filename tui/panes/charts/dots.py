@@ -19,7 +19,7 @@ _BRAILLE_PATTERN_MASK = 0xFF
 # These are the characters for the patterns of half blocks. Only a line is drawn solid.
 _SOLID_BLOCKS = np.array(list(map(ord, " ▀▄█")))
 _LIGHT_BLOCKS = np.array(list(map(ord, " ···")))
-# A dashed line is drawn in one of every so many columns of dots.
+# A dashed line is drawn in one column of dots, and then skips the rest of this period.
 _DASH_PERIOD = 4
 
 

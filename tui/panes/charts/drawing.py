@@ -3,6 +3,9 @@
 The labels of the y axis take the first columns, and those of the x axis take the last row. The
 rest is the data area. Rows and columns here are character cells of that area, from its top left.
 Each cell holds several dots, as `dots.py` describes.
+
+A plot has traces, which are series of points; bands, which are shaded areas; and rules, which are
+straight lines across it. A cell's ink is its character's colour, and its paper is its background.
 """
 
 import math
@@ -19,13 +22,13 @@ from mwm.tui.panes.charts.plot import Band, Plot, Rule, Trace
 from mwm.tui.text import compact
 from mwm.tui.theme import Palette
 
-# Only the last so many vertical rules are drawn.
+# At most this many vertical rules are drawn, and the earliest are dropped.
 MOST_VERTICAL_RULES = 200
 # A data area that is narrower than this is left blank.
 _FEWEST_COLUMNS = 4
-# The labels of the y axis get at least so many columns, even if they are shorter.
+# The labels of the y axis get at least this many columns, even if they are shorter.
 _LEAST_LABEL_WIDTH = 3
-# Ticks get so much room each, so that their labels stay apart.
+# Ticks get this much room each, so that their labels stay apart.
 _ROWS_PER_TICK = 2
 _COLUMNS_PER_TICK = 8
 # A band has this share of its colour, so that the traces over it stay legible.

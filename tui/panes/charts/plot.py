@@ -20,7 +20,7 @@ from mwm.tui.panes.charts.axes import Formatter, Interval
 #   signs   is a whole character for each point. A point that is off the scale becomes ▲ or ▼.
 TraceKind = Literal["line", "dashes", "dots", "points", "signs"]
 
-# A curve is worked out at so many points for each column, which is two for each braille dot.
+# A curve is worked out at this many points for each column, which is two for each braille dot.
 SAMPLES_PER_COLUMN = 4
 # A chart of data leaves this share of their range free above and below them.
 MARGIN = 0.05
@@ -82,6 +82,7 @@ def off_scale_arrows(x: Floats, y: Floats, plot: Plot, width: int, colour: str) 
     x = x[is_off_scale]
     y = y[is_off_scale]
     half_columns = np.rint((x - left) / (right - left) * 2 * width)
+    # Each half column has two slots: an even one for ▼, and an odd one for ▲.
     slots = 2 * half_columns + np.where(y > high, 1, 0)
     _, first_in_slot = np.unique(slots, return_index=True)
     return Trace(x[first_in_slot], y[first_in_slot], colour, "signs")

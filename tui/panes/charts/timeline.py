@@ -2,7 +2,7 @@
 
 The axis counts generations, or the evaluations of one run if the view says so. A series is an array
 with a row for each of some generations, and with the fields `generation`, `evaluations` and `runs`
-among others.
+among others. Its `evaluations` are a total over its `runs`.
 """
 
 import math
@@ -48,9 +48,25 @@ def histories_of(scene: Scene) -> list[History]:
 
 def x_of(scene: Scene, series: Array) -> Floats:
     """Return where each row of a series lies on the x axis."""
-    if scene.view.x_axis == "evaluations":
-        return np.asarray(series["evaluations"] / series["runs"])
-    return series["generation"]
+    if scene.view.x_axis != "evaluations":
+        return series["generation"]
+    evaluations = _evaluations_per_run(series)
+    if evaluations.all():
+        return evaluations
+    # A generation that only fits stated models makes no evaluations. The axis is logarithmic and
+    # cannot reach 0, so such a generation lies at its left end.
+    return np.maximum(evaluations, _least_evaluations(scene))
+
+
+def _evaluations_per_run(series: Array) -> Floats:
+    return np.asarray(series["evaluations"] / series["runs"])
+
+
+def _least_evaluations(scene: Scene) -> float:
+    """Return the least count above 0 in the arms' histories, or 1 if nothing has been searched."""
+    counts = [_evaluations_per_run(history.series) for history in histories_of(scene)]
+    all_counts = np.concatenate([[], *counts])
+    return float(min(all_counts[all_counts > 0], default=1.0))
 
 
 def timeline(scene: Scene, y_range: Interval, log_y: bool = False) -> Plot:
@@ -82,7 +98,7 @@ def _range_of_generations(scene: Scene) -> Interval:
 
 
 def _move_to_evaluations(scene: Scene, rules: list[Rule], series: Array) -> list[Rule]:
-    """Move each rule from its generation to the evaluations that the series had spent by then.
+    """Move each rule from its generation to the evaluations that a run had made by then.
 
     A rule outside the series' generations is dropped.
     """
@@ -104,7 +120,7 @@ def _rules_at_generations(scene: Scene) -> Iterator[Rule]:
     for event in frame.events[-MOST_VERTICAL_RULES:]:
         command = event.command
         if isinstance(command, Extend):
-            continue
+            continue  # It only moves the experiment's end, and changes no arm.
         arm_name = command.name if isinstance(command, Fork) else command.arm
         colour = palette.arm(arm_indices[arm_name]) if arm_name in arm_indices else palette.warning
         yield Rule(event.since, _label(command), colour)
