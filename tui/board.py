@@ -8,6 +8,7 @@ import asyncio
 import gc
 import time
 from collections.abc import Callable, Sequence
+from functools import cache
 from typing import NamedTuple
 
 from textual import events
@@ -31,6 +32,12 @@ NEWEST_COST_WEIGHT = 0.3
 MOST_COUNTED_COST = 0.1
 # When the layout changes, this pane gets the focus if it is there, since its listings scroll.
 PREFERRED_FOCUS = "programs"
+
+
+@cache  # Only the first call does anything.
+def _freeze_heap() -> None:
+    """Keep the garbage collector from walking the libraries' objects, which would stall keys."""
+    gc.freeze()
 
 
 class _Look(NamedTuple):
@@ -191,10 +198,8 @@ class Board(Container):
 
     async def _paint(self, scene: Scene) -> None:
         pictures = await asyncio.to_thread(self._painter.paint, scene, self._picture_sizes())
-        if self._painter.has_painted and not gc.get_freeze_count():
-            # The libraries are loaded by now. Freezing keeps the garbage collector from walking
-            # all their objects again, which would stall keys.
-            gc.freeze()
+        if self._painter.has_painted:  # The libraries are loaded by now.
+            _freeze_heap()
         for pane, picture in pictures.items():
             pane.present(picture)
 

@@ -22,7 +22,7 @@ from mwm.core.compare.statistics import SHUFFLES
 from mwm.core.experiment.snapshot import ArmSnapshot
 from mwm.core.model.leaders import by_target
 from mwm.core.problems.problem import Problem
-from mwm.core.record.format import reading
+from mwm.core.record.format import reporting_damage
 from mwm.core.record.reader import Record
 from mwm.core.record.views import record_names
 from mwm.core.search.settings import Trait
@@ -66,7 +66,9 @@ class Entry:
 
     def tester(self) -> Callable[[ArmSnapshot], ArmSnapshot]:
         """Return a new function that fills in an arm's errors on the test points."""
-        reporting_damage = reading(self.record.path)  # an unreadable genome becomes a UserError
+        reporting_damage = reporting_damage(
+            self.record.path
+        )  # an unreadable genome becomes a UserError
         return reporting_damage(Tester(self.record.setup))
 
 

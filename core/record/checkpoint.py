@@ -10,7 +10,7 @@ from msgspec import Struct, msgpack
 
 from mwm.core.experiment.arm import Arm, ArmState
 from mwm.core.experiment.experiment import Experiment, Progress
-from mwm.core.record.format import pack, reading, unpack
+from mwm.core.record.format import pack, reporting_damage, unpack
 from mwm.core.record.reader import Record
 from mwm.core.record.stored_arrays import ArrayRow, Layout, array_rows, read_array
 from mwm.core.record.writer import Writer
@@ -72,7 +72,7 @@ def load(record: Record, threads: int | None) -> tuple[Experiment, int]:
     the exception. If its search has changed it is marked as lost, to restart from that front.
     """
     experiment = Experiment(record.setup, threads, catching_up=True)
-    with reading(record.path):  # It turns the errors of a damaged file into a UserError.
+    with reporting_damage(record.path):  # It turns the errors of a damaged file into a UserError.
         header = _read_header(record)
         if header is None:
             return experiment, 0

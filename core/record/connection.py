@@ -4,7 +4,7 @@ import sqlite3
 from pathlib import Path
 
 from mwm.core.errors import UserError
-from mwm.core.record.format import APPLICATION_ID, VERSION, reading
+from mwm.core.record.format import APPLICATION_ID, VERSION, reporting_damage
 
 # A reader waits this long for a writer to finish its commit.
 _LOCK_WAIT_SECONDS = 60
@@ -14,7 +14,7 @@ def connect(path: Path) -> sqlite3.Connection:
     """Open an existing record of any released format, and change nothing in it."""
     if not path.is_file():
         raise UserError(f"There is no record at {path}.")
-    with reading(path):  # It turns the errors of a damaged file into a UserError.
+    with reporting_damage(path):  # It turns the errors of a damaged file into a UserError.
         # It is not opened read-only, because after a crash SQLite must be able to roll its journal
         # back. Nor is it opened by a URI, in which SQLite refuses the name of a file server.
         database = sqlite3.connect(

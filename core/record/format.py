@@ -5,7 +5,7 @@ An arm's runs may be stored in several *parts*, each known by the number of its 
 study works them out in batches.
 
 Records get copied and shared, so nothing that is read from one is trusted. Code that finds a value
-amiss raises a ValueError, and `reading` turns that into a message for the user.
+amiss raises a ValueError, and `reporting_damage` turns that into a message for the user.
 """
 
 import operator
@@ -170,7 +170,7 @@ def structured_rows(data: bytes, width: int, row_type: np.dtype[Any]) -> Array:
 
 
 @contextmanager
-def reading(path: Path) -> Iterator[None]:
+def reporting_damage(path: Path) -> Iterator[None]:
     """Turn whatever error a damaged or unreadable record causes into a message for the user."""
     try:
         yield

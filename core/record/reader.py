@@ -24,7 +24,7 @@ from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
 from mwm.core.record import arm_tables
 from mwm.core.record.arm_tables import ArmStatus, FinishedBatch, Part
 from mwm.core.record.connection import connect
-from mwm.core.record.format import MEMORY, from_json, reading, require_type
+from mwm.core.record.format import MEMORY, from_json, reporting_damage, require_type
 from mwm.core.record.migration import upgrade
 from mwm.core.record.old_formulas import may_have_old_genomes, with_current_genomes
 from mwm.core.record.stored_problems import Description, read_setup
@@ -73,7 +73,7 @@ def _reports_damage(method: F) -> F:
 
     @wraps(method)
     def guarded(self: "Record", *arguments: Any, **options: Any) -> Any:
-        with reading(self.path):
+        with reporting_damage(self.path):
             return method(self, *arguments, **options)
 
     return cast(F, guarded)
@@ -96,7 +96,7 @@ class Record:
         self.path = Path(source) if isinstance(source, str) else source
         self.database = database or connect(self.path)
         try:
-            with reading(self.path):
+            with reporting_damage(self.path):
                 upgrade(self.database, in_file=False)
         except BaseException:
             self.database.close()

@@ -14,7 +14,7 @@ from mwm.core.arrays import Array
 from mwm.core.experiment.snapshot import SUMMARY, Snapshot, summarise
 from mwm.core.record import arm_tables
 from mwm.core.record.arm_tables import ArmStatus, Part
-from mwm.core.record.format import reading
+from mwm.core.record.format import reporting_damage
 from mwm.core.record.reader import CHART_POINTS, Record, spaced
 
 
@@ -76,17 +76,18 @@ class StudySoFar(Record):
         total = self.settings.runs * len(self.settings.arms)
         return f"only {shown:,} of {total:,} runs"
 
-    # These overrides show only the runs in `_runs`. `reading` reports a damaged file to the user.
+    # These overrides show only the runs in `_runs`. `reporting_damage` reports a damaged file to
+    # the user.
 
     def arms(self, generation: int) -> dict[int, ArmStatus]:
         if self._is_complete:
             return super().arms(generation)
-        with reading(self.path):
+        with reporting_damage(self.path):
             return {arm: arm_tables.status(self.database, arm, generation) for arm in self._runs}
 
     def _parts(self, arm: int, generation: int) -> list[Part]:
         runs = self.settings.runs if self._is_complete else self._runs[arm]
-        with reading(self.path):
+        with reporting_damage(self.path):
             parts = arm_tables.parts(self.database, arm, generation)
         return [part for part in parts if part.first_run < runs]
 

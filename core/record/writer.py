@@ -27,7 +27,7 @@ from mwm.core.errors import UserError
 from mwm.core.experiment.setup import Setup
 from mwm.core.files import drafted
 from mwm.core.record.connection import connect
-from mwm.core.record.format import MEMORY, SCHEMA, Rows, as_json, reading
+from mwm.core.record.format import MEMORY, SCHEMA, Rows, as_json, reporting_damage
 from mwm.core.record.migration import upgrade
 from mwm.core.record.reader import Image, Record
 from mwm.core.record.stored_arrays import ArrayRow
@@ -126,8 +126,9 @@ class Writer:
     def _connect(self, resources: ExitStack) -> sqlite3.Connection:
         """Open the file, and bring it to the present format."""
         database = resources.enter_context(closing(connect(self.path)))
-        # A failed write is reported by `_writing`, and damage in the old record by `reading`.
-        with reading(self.path), self._writing():
+        # A failed write is reported by `_writing`, and damage in the old record by
+        # `reporting_damage`.
+        with reporting_damage(self.path), self._writing():
             upgrade(database, in_file=True)
         return database
 

@@ -3,7 +3,6 @@
 import asyncio
 import re
 from contextlib import asynccontextmanager
-from unittest import mock
 
 from textual import events
 from textual.keys import _character_to_key
@@ -90,11 +89,8 @@ async def monitor(preset=None, size=(80, 24), launch=None, changes=(), **options
         first_launch = launcher.preset(preset)
     app = Monitor(first_launch, launcher)
     try:
-        # The board asks at each frame whether the heap is frozen, and conftest.py has frozen it.
-        # A true count would walk through every object of every library that the tests have loaded.
-        with mock.patch("gc.get_freeze_count", lambda: 1):
-            async with app.run_test(size=size, notifications=False) as pilot:
-                yield Screen(app, pilot)
+        async with app.run_test(size=size, notifications=False) as pilot:
+            yield Screen(app, pilot)
     finally:
         for feed in app.experiments.feeds:
             feed.controls.stop()

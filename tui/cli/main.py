@@ -4,6 +4,7 @@ Click shows each command's docstring as its help. A command imports what it need
 so that the other commands start quickly.
 """
 
+import gc
 import sys
 from functools import partial
 from pathlib import Path
@@ -28,6 +29,8 @@ from mwm.tui.options import Options
 
 # Bad input ends the program with this status, as Click's own errors of usage do.
 BAD_INPUT_STATUS = 2
+# Python collects garbage after every 700 new objects, which takes a quarter of the time to start.
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 50_000
 # The list of presets has their names in a column of this width.
 PRESET_NAME_WIDTH = 23
 
@@ -302,6 +305,7 @@ def predict(
 
 def main() -> None:
     """Run the command line. Bad input ends with one message, and without a traceback."""
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):
         # A character that the terminal's encoding lacks, such as γ, must not end the program.
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

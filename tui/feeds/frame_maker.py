@@ -10,7 +10,7 @@ from typing import NamedTuple
 from mwm.core.arrays import Array
 from mwm.core.compare.budgets import last_active
 from mwm.core.experiment.snapshot import ArmSnapshot, Snapshot
-from mwm.core.record.format import reading
+from mwm.core.record.format import reporting_damage
 from mwm.core.record.reader import Record
 from mwm.core.search.settings import ArmSettings
 from mwm.tui.feeds.frame import Frame, Origin, State, Window, arms_shown_with
@@ -66,7 +66,7 @@ class FrameMaker:
         }
 
         origins = self._origins(settings)
-        with reading(record.path):  # It reports a genome that cannot be decoded as damage.
+        with reporting_damage(record.path):  # It reports a genome that cannot be decoded as damage.
             recommended_errors = _recommended_errors(shown_arms, origins)
             test_errors = self._tester.advance(shown_arms, series, progress.state == "running")
 

@@ -16,7 +16,7 @@ import numpy as np
 from mwm.core.arrays import Array
 from mwm.core.compare.held_out_errors import Tester
 from mwm.core.experiment.snapshot import ArmSnapshot
-from mwm.core.record.format import reading
+from mwm.core.record.format import reporting_damage
 from mwm.core.record.reader import Record
 from mwm.core.search.settings import Trait
 
@@ -182,7 +182,7 @@ class _TestErrors:
         self._record = record
         self._generations_with_changes = generations_with_changes
         self._is_from_another_engine = bool(record.meta("logged"))
-        reporting_damage = reading(record.path)  # an unreadable genome becomes a UserError
+        reporting_damage = reporting_damage(record.path)  # an unreadable genome becomes a UserError
         self._test = reporting_damage(Tester(record.setup))
         self._tested: dict[int, ArmSnapshot] = {}  # by the arm's index
 
