@@ -66,10 +66,8 @@ class Entry:
 
     def tester(self) -> Callable[[ArmSnapshot], ArmSnapshot]:
         """Return a new function that fills in an arm's errors on the test points."""
-        reporting_damage = reporting_damage(
-            self.record.path
-        )  # an unreadable genome becomes a UserError
-        return reporting_damage(Tester(self.record.setup))
+        guarded = reporting_damage(self.record.path)  # an unreadable genome becomes a UserError
+        return guarded(Tester(self.record.setup))
 
 
 class _AtEqualBudget(NamedTuple):

@@ -6,8 +6,8 @@ to a power. A base is an input, a *call* of a function, or a sum in brackets. Br
 multiplied out; `rewrites.py` tries that and other forms.
 
 `normal_form` converts an expression, and `writing.py` converts back. The other functions are the
-arithmetic of normal forms. They raise one of `NO_VALUE` for a formula without a value. A result may
-differ in its last digits, and where an input has another sign than in the rows.
+arithmetic of normal forms. They raise one of `NO_VALUE_ERRORS` for a formula without a value. A
+result may differ in its last digits, and where an input has another sign than in the rows.
 """
 
 from __future__ import annotations
@@ -63,7 +63,7 @@ from mwm.core.machine.operators import (
 )
 
 # These are raised for a formula that overflows or has no value.
-NO_VALUE = (ArithmeticError, ValueError)
+NO_VALUE_ERRORS = (ArithmeticError, ValueError)
 
 # A wave's phase is a rounded 0 if it is this small.
 _PHASE_ROUNDING = 1e-13

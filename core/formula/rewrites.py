@@ -1,7 +1,7 @@
 """Other ways to write a formula that is in normal form, such as multiplied out or factored.
 
-The ways have the same values, but differ in their operations and constants. The judge keeps the one
-that is cheapest to describe.
+The ways have the same values, but differ in their operations and constants. The search's judge fits
+each one again, and keeps the one that is cheapest to describe.
 
 In normal form a formula is a `Sum`: a number, its *shift*, plus some *terms*. Its *parts* are the
 terms and any shift other than 0. A term is a coefficient times *factors*, and a factor is a *base*
@@ -17,7 +17,7 @@ from functools import partial
 from typing import NamedTuple
 
 from mwm.core.formula.algebra import (
-    NO_VALUE,
+    NO_VALUE_ERRORS,
     as_product,
     call,
     complete_squares,
@@ -87,6 +87,7 @@ def _apply_to_factor(rewrite: _Rewrite, factor: Factor) -> Sum:
         return product(1, [factor])
     if isinstance(base, Call):
         arguments = [_apply_to_sum(rewrite, argument) for argument in base.arguments]
+        # `call` knows the identities of functions, and none of a power with a variable exponent.
         rebuilt = plain_call(POW, *arguments) if base.op == POW else call(base.op, *arguments)
         return raised(rebuilt, power)
     bracket = _apply_to_sum(rewrite, base)
@@ -144,7 +145,8 @@ def _powers_by_base(a: Sum) -> dict[Base, list[float]]:
 def _common_factors(a: Sum) -> Factors:
     """Return the factors that all parts of a sum have, each with its power that is nearest to 0.
 
-    In a sum of more than two parts, a base must have the same power in all of them.
+    In a sum of more than two parts, a base must have the same power in all of them. So a polynomial
+    such as x³ + x² + x has no common factor here.
     """
     common = []
     for base, powers in _powers_by_base(a).items():
@@ -208,7 +210,7 @@ def _gather_squares(a: Sum) -> Sum:
     for p_squared, q_squared in itertools.combinations(squares, 2):
         p = with_powers_times(p_squared, 0.5)
         q = with_powers_times(q_squared, 0.5)
-        cross = as_product(product(1, p + q)).factors
+        cross = as_product(product(1, (*p, *q))).factors  # those of p·q
         # The first two terms are those of leading·(p + ratio·q)², which implies the third.
         leading = coefficients[p_squared]
         ratio = coefficients.get(cross, 0.0) / leading / 2
@@ -228,7 +230,8 @@ def _gather_squares(a: Sum) -> Sum:
 def _absorb_inputs(a: Sum) -> Sum:
     """Return a sum with the inputs of each term moved into its bracket, if it has just one.
 
-    So x/(x + 1) becomes 1/(1 + 1/x).
+    So x/(x + 1) becomes 1/(1 + 1/x). An input that moves under a root loses its sign. Where that
+    changes the values, the judge finds that the form fits worse, and drops it.
     """
     return add(number(a.shift), *map(_absorb_inputs_of_term, a.terms))
 
@@ -283,5 +286,5 @@ def rewritten(a: Sum) -> Iterator[Sum]:
     for rewrite in _REWRITES:
         try:
             yield _apply_to_sum(rewrite, a)
-        except NO_VALUE:
+        except NO_VALUE_ERRORS:
             continue

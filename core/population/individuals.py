@@ -21,10 +21,10 @@ class Individual(NamedTuple):
     """An individual is a genome together with the circumstances of its birth."""
 
     genome: bytes
-    parent: Individual | None  # None in the first population, and for a seed that the user typed
+    parent: Individual | None  # None in the first population, and for a program that was typed
     born: int  # the generation of its birth
-    operator: str  # the genetic operator that made it, or "initial" or "seed"
-    error: float  # at the γ and the target of its birth
+    operator: str  # the genetic operator that made it, or "initial", or "seed" if it was typed
+    error: float  # as it was at birth. γ, and in some presets the target, may have changed since.
     gamma: float
     parent_error: float  # NaN if it has no parent
 
@@ -54,7 +54,7 @@ class Ancestor:
     """An ancestor is one step in a line of descent, with its genome decoded into a model."""
 
     generation: int
-    operator: str  # the genetic operator that made it, or "initial" or "seed"
+    operator: str  # the genetic operator that made it, or "initial", or "seed" if it was typed
     error: float  # at the γ and the target of that generation
     model: Model
     parent: Ancestor | None

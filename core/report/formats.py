@@ -54,7 +54,7 @@ class Selection(NamedTuple):
         has_one_target = len(by_target(self.record.setup, arms)) <= 1
         return has_one_target and all(arm.front for arm in arms)
 
-    def surprise(self) -> str:
+    def notice_of_found_formula(self) -> str:
         """Give a notice if the user has stated models, chose none, and gets a found formula."""
         if self.size is not None or self.stated is not None or not self.is_fit:
             return ""

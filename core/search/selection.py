@@ -5,7 +5,8 @@ the training points one at a time, in a random order, and keeps only the members
 at each. For that it needs every member's miss at every point: the distance from output to target.
 
 `parsimony` is the penalty for each instruction of a program. `run` is the run's row of figures,
-which also holds its random stream.
+which also holds its random stream. A `Row` is a pointer to an array of numbers. Only kernels call
+the functions marked `@helper` or `@inlined`, and the latter are copied into their callers.
 """
 
 import math
@@ -45,11 +46,12 @@ def tournament(
 ) -> int:
     """Draw members with replacement, and return the best or the worst, as `sign` says.
 
-    The first drawn wins a tie. An error of NaN means that a member is still being scored, and
-    drawing such a member makes the result UNDECIDED.
+    The first drawn wins a tie. Linear GP scores several offspring of a run together, and one that
+    still waits for that has an error of NaN. Drawing it makes the result UNDECIDED, and the caller
+    must then finish the scoring and draw again.
     """
     winner = draw_below(run, members)
-    fitness_sum = fitness(errors, lengths, winner, parsimony)
+    fitness_sum = fitness(errors, lengths, winner, parsimony)  # kept only to notice a NaN
     winning_score = sign * fitness_sum
     for _ in range(draws - 1):
         entrant = draw_below(run, members)

@@ -58,7 +58,10 @@ class Draft:
         return self.sections["sweep"]
 
     def problem_sources(self) -> list[Any]:
-        """Return every value that says which problem is solved, with None where one is unset."""
+        """Return every value that says which problem is solved, with None where one is unset.
+
+        The Nones keep the positions, so two such lists are equal only if nothing has changed.
+        """
         tables = [self.problem, self.sweep, *self.arms]
         return [table.get(key) for table in tables for key in ("target", "data", "formula")]
 
@@ -138,6 +141,7 @@ def _apply_sweep(arms: list[Table], sweep: Table) -> list[Table]:
     """Return a named copy of each arm for each combination of the swept values."""
     values_by_key = {key: as_list(values) for key, values in sweep.items()}
     for key, values in values_by_key.items():
+        # `as_list` reads only text, so a single number or a table is still no list.
         if not isinstance(values, list | tuple) or not values:
             raise UserError(f"'{key}' in [sweep] must be a list of values.")
     count = len(arms) * math.prod(len(values) for values in values_by_key.values())
@@ -152,7 +156,11 @@ def _apply_sweep(arms: list[Table], sweep: Table) -> list[Table]:
 
 
 def _swept_name(arm: Table, combination: Table) -> str:
-    """Name an arm after its swept values, as in "soft F2 gamma=0.7", or else its algorithm."""
+    """Add the swept values to an arm's name, as in "soft guide gamma=0.7".
+
+    An arm with no name and no swept values is called after its algorithm, which is its struct's
+    tag.
+    """
     words = [str(arm["name"])] if "name" in arm else []
     for key, value in combination.items():
         is_word = str(value)[:1].isalpha()  # A word explains itself, and a number needs its key.

@@ -19,10 +19,10 @@ from mwm.tui.cli.options import (
     experiment_options,
     force_option,
     json_option,
-    model_option,
     run_option,
     scheduler_option,
     size_option,
+    stated_option,
     threads_option,
 )
 from mwm.tui.options import Options
@@ -181,7 +181,7 @@ class _ExportCommand(click.Command):
 @arm_option
 @run_option
 @size_option
-@model_option
+@stated_option
 @click.option("--population", is_flag=True, help="In place of the log, the --run's individuals.")
 @force_option
 def export(
@@ -206,7 +206,7 @@ def export(
         click.echo(f"Wrote {out}")
         if formats.format_of(out).has_one_program:
             # There is a note if the user stated a model, and has exported a found formula.
-            note = selection.surprise()
+            note = selection.notice_of_found_formula()
             if note:
                 click.echo(note, err=True)
 
@@ -264,7 +264,7 @@ def reproduce(
 @arm_option
 @run_option
 @size_option
-@model_option
+@stated_option
 @click.option("--interval", type=float, metavar="LEVEL", help="Add intervals, such as 0.95.")
 @click.option("--sheet", metavar="NAME", help="The sheet of a spreadsheet that has several.")
 @click.option("--decimal", type=click.Choice([".", ","]), help="The sign, if it is ambiguous.")
@@ -287,7 +287,7 @@ def predict(
     with Record(record) as opened:
         selection = Selection(opened, arm=arm, size=size, run=run, stated=stated)
         model = selection.model()
-        selection_note = selection.surprise()
+        selection_note = selection.notice_of_found_formula()
     try:
         notes = write_predictions(
             model, table, sys.stdout.buffer, interval=interval, sheet=sheet, decimal=decimal

@@ -35,7 +35,7 @@ size_option = click.option(
     metavar="N",
     help="Of a fit, the best formula of at most N operations.",
 )
-model_option = click.option(
+stated_option = click.option(
     "--model", "stated", type=int, metavar="N", help="Of a fit, your own model N, from 1."
 )
 

@@ -60,7 +60,7 @@ _ESCAPES = {
     "\\": r"\textbackslash{}",
     "^": r"\^{}",
     "~": r"\~{}",
-    "[": "{[}",
+    "[": "{[}",  # After a line break, [ and * would be read as its options.
     "*": "{*}",
     "<": "$<$",
     ">": "$>$",
@@ -108,7 +108,10 @@ class _LaTeXNotation(Notation):
         return _EXPONENT.sub(r" \\times 10^{\g<sign>\g<digits>}", super().number(value))
 
     def name(self, name: str) -> str:
-        """Write the number that ends `x1` or `x_1` as a subscript. If both exist, only in x1."""
+        """Write the number that ends `x1` or `x_1` as a subscript.
+
+        A model that has both names keeps `x_1` as it is, so that the two look different.
+        """
         match = _NUMBERED_NAME.fullmatch(name)
         if not match:
             return self._word(name)
@@ -157,7 +160,8 @@ class _LaTeXNotation(Notation):
         """Tell whether an operation is narrow enough, and has no line break where none may be.
 
         A line cannot break inside brackets or braces. So the only operand that may have several
-        lines is the first of a sum, which holds that sum's earlier terms.
+        lines is the first of a sum, which holds that sum's earlier terms. If the answer is no, the
+        printer gives the longest operand a name and a line of its own.
         """
         is_sum = operator_of(op).precedence == SUM
         unbreakable_parts = parts[1:] if is_sum else parts
@@ -247,7 +251,8 @@ def latex(model: Model) -> str:
 def _collect_remarks(model: Model) -> list[str]:
     remarks = [*remarks_on(model), *definitions_in(model), "It needs the package amsmath."]
     for operator in model.text.exact().operators:
-        # An operator that neither NumPy nor C has, such as pdiv, may be new to a reader too.
+        # An operator has bodies of its own in Python and C if neither language has it built in.
+        # Such an operator, like pdiv, may be new to a reader too.
         if operator.python and operator.c:
             remarks.append(f"{signature_of(operator)} is {operator.c}")
     return remarks

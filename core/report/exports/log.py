@@ -182,8 +182,8 @@ class _TestErrors:
         self._record = record
         self._generations_with_changes = generations_with_changes
         self._is_from_another_engine = bool(record.meta("logged"))
-        reporting_damage = reporting_damage(record.path)  # an unreadable genome becomes a UserError
-        self._test = reporting_damage(Tester(record.setup))
+        guarded = reporting_damage(record.path)  # an unreadable genome becomes a UserError
+        self._test = guarded(Tester(record.setup))
         self._tested: dict[int, ArmSnapshot] = {}  # by the arm's index
 
     def __call__(self, index: int, generation: int, figures: Array) -> Array | None:

@@ -2,8 +2,8 @@
 
 Each chart has a panel for each contest, which is the arms on one target, and a curve for each arm.
 A curve is drawn from a series: an array with a row of SUMMARY for each of some generations.
-An entry is an arm with its record, and its method is its name without the target's. The runs of a
-fit are not independent, but share one result.
+An entry is an arm with its record. Its method is its name without the target's, so the arm
+"soft nguyen-3" has the method "soft". The runs of a fit are not independent, but share one result.
 """
 
 from collections.abc import Sequence
@@ -166,7 +166,7 @@ class _History:
         series_by_method = {}
         for entry in contest.entries:
             if kind.quantity == "test error":
-                series = _test_series(entry, self._tested_generations)
+                series = _test_series(entry, self._tested_generation_count)
             elif kind.quantity == "length":
                 series = _length_series(entry)
             else:
@@ -176,12 +176,13 @@ class _History:
         return series_by_method
 
     @cached_property
-    def _tested_generations(self) -> int:
+    def _tested_generation_count(self) -> int:
         """Return at about how many generations each arm is tested."""
         predictions_per_generation = 0
         for entry in self.entries:
             if test := entry.record.setup.test(entry.arm.settings):
-                predictions_per_generation += len(entry.arm.figures) * test.row_count
+                run_count = len(entry.arm.figures)
+                predictions_per_generation += run_count * test.row_count
         affordable = _MOST_PREDICTIONS // max(predictions_per_generation, 1)
         return min(max(affordable, _FEWEST_GENERATIONS), _MOST_GENERATIONS)
 
@@ -196,7 +197,8 @@ def _problem_as_measured(contest: Contest, kind: _Kind) -> Problem:
     first = contest.entries[0]
     problem = best_model(first.record.setup, first.arm).problem
     if kind.quantity == "test error":  # no test point is left out as an outlier
-        return problem.under(problem.measure.untrimmed or problem.loss)
+        loss_with_all_rows = problem.measure.untrimmed or problem.loss
+        return problem.under(loss_with_all_rows)
     return problem
 
 
@@ -222,5 +224,5 @@ def _length_series(entry: Entry) -> Array:
     for generation in _spaced_generations(entry, _MOST_GENERATIONS):
         runs = entry.record.figures(entry.arm.index, generation).copy()
         runs["best"] = runs["mean_length"]  # `summarise` takes its quantiles of the column "best"
-        points.append(summarise(generation, runs, 0.0))
+        points.append(summarise(generation, runs, earlier_improvements=0.0))
     return np.array(points, SUMMARY)

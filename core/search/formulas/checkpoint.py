@@ -20,15 +20,15 @@ from mwm.core.search.formulas.views import Plan
 
 
 class StoredFormula(Struct, array_like=True):
-    """This is an assessed formula as a checkpoint keeps it. `Assessed` explains the fields."""
+    """This is a fitted formula with its scores, as a checkpoint keeps it."""
 
     form: bytes
     loss: str
-    error: float
-    misfit: float
-    length: float
+    error: float  # in the measure of its loss, such as the RMS error
+    misfit: float  # the nats of its description length that its noise and residuals take
+    length: float  # its whole description length
     exact: bool
-    shrunk: bool
+    shrunk: bool  # whether its numbers are those of ridge regression, and not of least squares
 
     @classmethod
     def of(cls, formula: Assessed, variables: tuple[str, ...]) -> Self:
@@ -45,6 +45,7 @@ class StoredFormula(Struct, array_like=True):
 
     def assessed(self) -> Assessed:
         form = Form.decode(self.form)
+        # A tree holds one group's numbers, so it stands for the group with the most typical ones.
         is_more_than_tree = form.is_stated or form.group_input is not None
         return Assessed(
             tree=Tree(form.in_group(form.usual_group)),
@@ -59,10 +60,10 @@ class StoredFormula(Struct, array_like=True):
 
 
 class Notes(Struct):
-    """The notes are an explorer's state. All are kept up to date as it works, except the pool."""
+    """The notes are an explorer's state. `pool` is filled in only when a checkpoint is made."""
 
     memory: Memory  # what the planning has learnt
-    plans: list[Plan | None]  # one for each run, unless no view could be made for it
+    plans: list[Plan | None]  # each run's, or None if no view could be made for it
     pool: list[StoredFormula] = []  # the judge's, as of the last checkpoint
     judged: set[int] = set()  # the checksums of the sums of terms that have been judged
     credit: float = 0.0  # the work that judging may still do

@@ -24,7 +24,7 @@ from contextlib import suppress
 import numpy as np
 
 from mwm.core.arrays import Array, aligned
-from mwm.core.formula.algebra import NO_VALUE
+from mwm.core.formula.algebra import NO_VALUE_ERRORS
 from mwm.core.formula.expression import Node
 from mwm.core.machine.operators import DIV, MUL, OPERATORS
 from mwm.core.problems.problem import Problem
@@ -158,7 +158,7 @@ class Explorer:
         self.views.pop(run, None)
         random = np.random.default_rng([self.runs["stream"][run], self.generation])
         for _ in range(_MOST_PLANS_TRIED):
-            with suppress(*NO_VALUE):
+            with suppress(*NO_VALUE_ERRORS):
                 planner = Planner(self.judge, self.settings, self.notes.memory, random)
                 plan = planner.plan(self.generation)
                 self._set_up_view(run, plan)
@@ -239,7 +239,7 @@ class Explorer:
             return
         notes.judged.add(find_checksum)
         work_before = self.judge.work
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             is_new_best = self.judge.consider(self._propose(find), view.plan.loss)
             if is_new_best:
                 notes.memory.best_kind = view.plan.kind

@@ -24,7 +24,7 @@ from mwm.core.fitting.fit import fit
 from mwm.core.fitting.fitter import Fitter
 from mwm.core.fitting.groups import fit_apart
 from mwm.core.fitting.likelihood import RIVALRY
-from mwm.core.formula.algebra import NO_VALUE
+from mwm.core.formula.algebra import NO_VALUE_ERRORS
 from mwm.core.formula.expression import Node, apply, constant, free_number
 from mwm.core.formula.form import Form
 from mwm.core.formula.writing import with_free_offsets, with_saturations
@@ -213,7 +213,7 @@ class GroupJudge(Judge):
 
     def _take_variants(self, formula: Node) -> None:
         for variant in _variants(with_saturations(formula)):
-            with suppress(*NO_VALUE):
+            with suppress(*NO_VALUE_ERRORS):
                 self._take(variant)
 
     def look_through(self, pool: list[Assessed], allowance: float) -> None:

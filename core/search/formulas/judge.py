@@ -10,7 +10,8 @@ as if the rows were noisier. A formula is *exact* if it matches every row but fo
 *shrunk* if its coefficients come from ridge regression.
 
 On a large table, fitting and pruning are done on a sample, the *working* rows, and only the outcome
-is refitted on all rows. NO_VALUE names the exceptions for a formula that overflows or has no value.
+is refitted on all rows. NO_VALUE_ERRORS names the exceptions for a formula that overflows or has no
+value.
 Such a formula is passed over.
 """
 
@@ -21,7 +22,7 @@ from contextlib import suppress
 import numpy as np
 
 from mwm.core.fitting.likelihood import RIVALRY
-from mwm.core.formula.algebra import NO_VALUE
+from mwm.core.formula.algebra import NO_VALUE_ERRORS
 from mwm.core.formula.expression import Node, free_number
 from mwm.core.machine.operators import (
     ADD,
@@ -136,14 +137,14 @@ class Judge:
                 self.admit(plane)
 
     def simplified(self, formula: Node) -> Tree:
-        """Return a formula as the tree that `consider` takes. This may raise one of NO_VALUE."""
+        """Return a formula as the tree that `consider` takes, or raise one of NO_VALUE_ERRORS."""
         return Tree.simplified(formula, self.working.never_negative)
 
     def consider(self, tree: Tree, loss: str, any_function: bool = False) -> bool:
         """Fit and prune a simplified tree, and tell whether that gave a new best formula."""
         best_before = self.best
         self._look_closely_at_rivals()
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             for version in self._versions(self._fitted(tree, loss)):
                 if any_function or self._permits(version.tree):
                     self.admit(version)
@@ -151,7 +152,7 @@ class Judge:
 
     def consider_users_formula(self, formula: Node, loss: str) -> None:
         """Consider a formula that the user gave. It may have functions that the search may not."""
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             self.consider(self.simplified(formula), loss, any_function=True)
 
     def _look_closely_at_rivals(self) -> None:
@@ -255,7 +256,7 @@ class Judge:
             if loss == best.loss or not loss_named(loss).trimmed:
                 continue
             for formula in small_formulas:
-                with suppress(*NO_VALUE):
+                with suppress(*NO_VALUE_ERRORS):
                     trial = self.working.assess(formula.tree.copy(), loss)
                     if self._on_all_rows(trial).length < best.length + RIVALRY:
                         self.consider(self.simplified(trial.tree.formula()), loss)
@@ -266,7 +267,7 @@ class Judge:
         self.try_outliers()
         if self.best.shrunk:
             return
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             formula = self.working.assess(self.best.tree.copy(), self.best.loss)
             shorter = pruned(formula, self.working, thorough=True)
             if shorter is not formula and self._permits(shorter.tree):

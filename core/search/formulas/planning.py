@@ -161,7 +161,7 @@ class Planner:
         return _EXPLOITING if self._is_exploiting else _EXPLORING
 
     def plan(self, generation: int) -> Plan:
-        """Draw a plan, and count it in the memory. This may raise one of NO_VALUE."""
+        """Draw a plan, and count it in the memory. This may raise one of NO_VALUE_ERRORS."""
         memory = self._memory
         kind = self._draw_kind()
         self._is_exploiting = self._decides_to_exploit()

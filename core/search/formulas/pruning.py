@@ -20,7 +20,7 @@ from dataclasses import replace
 import numpy as np
 
 from mwm.core.arrays import Floats
-from mwm.core.formula.algebra import NO_VALUE
+from mwm.core.formula.algebra import NO_VALUE_ERRORS
 from mwm.core.formula.expression import Node
 from mwm.core.machine.operators import CONSTANT
 from mwm.core.search.formulas.evidence import Assessed, Evidence
@@ -57,7 +57,7 @@ def _refitted_after_snaps(
     formula: Assessed, constants: Floats, evidence: Evidence
 ) -> Assessed | None:
     """Assess a formula with snapped constants. Give None if none has gone, or it has no value."""
-    with suppress(*NO_VALUE):
+    with suppress(*NO_VALUE_ERRORS):
         tree = _with_constants(formula.tree, constants, evidence)
         if len(tree.free) < len(formula.tree.free):
             return evidence.assess(tree, formula.loss)
@@ -109,7 +109,7 @@ def _with_round_numbers(formula: Assessed, evidence: Evidence) -> Assessed:
     values = formula.tree.constants.tolist()
     for tolerance in _ROUNDING_TOLERANCES:
         constants = np.array([_rounded(value, tolerance) for value in values])
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             tree = _with_constants(formula.tree, constants, evidence)
             trial = evidence.assess(tree, formula.loss, rounds=0)
             if trial.exact and trial.length < formula.length:
@@ -156,7 +156,7 @@ def _without_a_part(formula: Assessed, evidence: Evidence) -> Assessed:
     """Return the best formula that lacks one part of this one, or this one if none is better."""
     trees: dict[Shape, Tree] = {}
     for smaller in _formulas_without_a_part(formula.tree, evidence):
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             tree = Tree.simplified(smaller, evidence.never_negative)
             trees[tree.shape] = tree
     best = formula

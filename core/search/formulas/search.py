@@ -24,7 +24,7 @@ from mwm.core.errors import UserError
 from mwm.core.fitting.fit import fit
 from mwm.core.fitting.result import FitResult, plain_names
 from mwm.core.fitting.statement import stated
-from mwm.core.formula.algebra import NO_VALUE
+from mwm.core.formula.algebra import NO_VALUE_ERRORS
 from mwm.core.formula.form import Form
 from mwm.core.formula.printer import MOST_INLINE_OPERATIONS
 from mwm.core.machine.program import Program
@@ -285,7 +285,7 @@ class FitSearch(Search[FitSettings]):
         for candidate in sorted(front, key=lambda candidate: candidate.stated):
             form = Form.decode(candidate.genome)
             loss = candidate.loss or judge.best.loss
-            with suppress(*NO_VALUE):
+            with suppress(*NO_VALUE_ERRORS):
                 if candidate.stated:
                     self.take_models([stated(form.text, self.problem)], self._shared)
                 elif self.group_judge:

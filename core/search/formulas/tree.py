@@ -23,7 +23,7 @@ from functools import cached_property
 import numpy as np
 
 from mwm.core.arrays import Array, Floats, aligned
-from mwm.core.formula.algebra import NO_VALUE, normal_form
+from mwm.core.formula.algebra import NO_VALUE_ERRORS, normal_form
 from mwm.core.formula.expression import Node, constant, free_number, variable
 from mwm.core.formula.rewrites import rewritten
 from mwm.core.formula.writing import as_expression
@@ -105,18 +105,18 @@ class Tree:
     def simplified(cls, formula: Node, never_negative: list[bool]) -> Tree:
         """Return the tree of a formula's normal form, with its numbers marked as free or fixed.
 
-        `never_negative` has a flag for each input. This may raise one of NO_VALUE.
+        `never_negative` has a flag for each input. This may raise one of NO_VALUE_ERRORS.
         """
         expression = as_expression(normal_form(formula, never_negative))
         return cls(expression)
 
     def equivalents(self, never_negative: list[bool]) -> Iterator[Tree]:
         """Yield trees with the same values, such as this one multiplied out or factored."""
-        with suppress(*NO_VALUE):
+        with suppress(*NO_VALUE_ERRORS):
             simplest = normal_form(self.formula(), never_negative)
             distinct_forms = dict.fromkeys([simplest, *rewritten(simplest)])
             for form in distinct_forms:
-                with suppress(*NO_VALUE):
+                with suppress(*NO_VALUE_ERRORS):
                     yield Tree(as_expression(form))
 
     def copy(self) -> Tree:

@@ -21,7 +21,7 @@ import numpy as np
 from msgspec import Struct
 
 from mwm.core.arrays import Array, Floats, aligned, padded
-from mwm.core.formula.algebra import NO_VALUE, as_product, normal_form
+from mwm.core.formula.algebra import NO_VALUE_ERRORS, as_product, normal_form
 from mwm.core.formula.expression import Node, constant
 from mwm.core.formula.sums import Call, Factor, Input, Sum
 from mwm.core.machine.evaluator import pad
@@ -249,7 +249,7 @@ class View:
         """Fill a sum with the terms that the plan's donor formula has in this view."""
         try:
             terms = self._donor_terms()
-        except NO_VALUE:
+        except NO_VALUE_ERRORS:
             terms = []
         fill_sum(donor, terms, self.plan.columns)
 
