@@ -80,7 +80,7 @@ class _Fitting:
         self.problem = problem
         self.likelihood = likelihood
         self.usual_loss = likelihood.losses[0]
-        self.all_rows = problem.having(form.used)
+        self.all_rows = problem.without_gaps_in(form.used)
         self.rows = self.all_rows.sample_with_ends(FITTED_ROWS, form.used)
 
     def under_each_loss(self, start: Form) -> dict[str, Described]:

@@ -88,7 +88,7 @@ class FitResult:
         # The search fits only a sample of a large table. A stated model is fitted to all of it.
         if rows.row_count > FITTED_ROWS and not self.form.is_stated:
             rows = rows.sample(FITTED_ROWS)
-        rows = rows.having(self.form.used)
+        rows = rows.without_gaps_in(self.form.used)
         if rows.measure.trimmed:
             return rows.rows(~rows.outliers(self.program.predict(rows.inputs)))
         return rows

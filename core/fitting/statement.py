@@ -189,7 +189,7 @@ def _refuse_unfittable(form: Form, formula: str, problem: Problem) -> None:
         columns = ", ".join(problem.variables[:_MOST_LISTED_INPUTS])
         quoted = formula[:_LONGEST_QUOTED]
         raise UserError(f"The model '{quoted}' uses no column. The inputs are: {columns}.")
-    rows = problem.having(form.used)
+    rows = problem.without_gaps_in(form.used)
     if count > rows.row_count:
         raise UserError(
             f"The model has {count} constants, and only {rows.row_count} rows to fit them."

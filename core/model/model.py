@@ -148,7 +148,9 @@ class Model:
     @property
     def rows(self) -> Problem:
         """Give the problem's rows that have every input that the program reads."""
-        return self.problem.having(self.program.used) if self.problem.gaps else self.problem
+        return (
+            self.problem.without_gaps_in(self.program.used) if self.problem.gaps else self.problem
+        )
 
     @property
     def loss(self) -> str:

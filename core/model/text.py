@@ -69,7 +69,7 @@ class ModelText:
         graph = from_program(self._program)
         if len(self._program.lines) >= _LINES_OF_LONG_PROGRAMS:
             return to_digits(graph, _DIGITS_OF_LONG_PROGRAMS)
-        rows = self._problem.having(self._program.used).thinned(SAMPLE_ROWS)
+        rows = self._problem.without_gaps_in(self._program.used).thinned(SAMPLE_ROWS)
         return rounded(graph, rows, self._fit)
 
     def in_notation(self, notation: Notation) -> Formula:

@@ -2,7 +2,8 @@
 
 The rows come from one of three sources: a named target of the catalogue, the user's table, or the
 user's formula. A named target is itself a formula with settings of its own. A problem's *rules* are
-its loss and what counts as solved.
+its loss and what counts as solved: an error under `solved_below`, or every row's miss under
+`solved_within`. By default, only a match up to rounding counts.
 """
 
 from dataclasses import replace
@@ -20,8 +21,8 @@ from mwm.core.problems.sampling import fresh, sample
 from mwm.core.problems.settings import ProblemSettings
 from mwm.core.tables.names import variable_names
 
-# `_random` is seeded with one key for training points, and with two for noise. Three keys therefore
-# give the test points a stream of their own.
+# Lists of different lengths give `_random` different streams. Training points have one key and
+# noise has two, so with three keys the test points never repeat either.
 _TEST_POINT_KEYS = (0, 0, 1)
 # A message quotes at most this many characters of a name.
 _LONGEST_QUOTED_NAME = 60
@@ -44,7 +45,7 @@ def _from_named_target(target: str, settings: ProblemSettings, seed: int) -> Pro
     if name not in TARGETS:
         raise unknown("target", target, TARGETS)
     catalogued = TARGETS[name].settings
-    # To repeat the target's own loss must not drop the threshold that it comes with.
+    # A new loss drops the target's threshold. If the user only names the same loss, it stays.
     other_loss = None if settings.loss == catalogued.loss else settings.loss
     users_rules = ProblemSettings(
         loss=other_loss, solved_below=settings.solved_below, solved_within=settings.solved_within
@@ -117,7 +118,7 @@ def test_points(settings: ProblemSettings, target: str) -> tuple[Floats, Floats]
     if target:
         settings = TARGETS[target].settings
     random = _random(*_TEST_POINT_KEYS)
-    test_ranges = {
+    test_ranges = {  # The settings give one for every variable, or for none.
         name: settings.test_variables[name]
         for name in settings.variables
         if settings.test_variables.get(name)
@@ -131,7 +132,8 @@ def test_points(settings: ProblemSettings, target: str) -> tuple[Floats, Floats]
 def with_noise(problem: Problem, deviation: float, seed: int, epoch: int) -> Problem:
     """Add normal noise to the targets.
 
-    An epoch is a stretch of `period` generations, and each has its own draw of the noise.
+    An epoch is a stretch of generations, as long as the setting `period`, and each has its own draw
+    of the noise.
     """
     if not deviation:
         return problem

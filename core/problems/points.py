@@ -1,7 +1,20 @@
 """This module turns what the user gives to `Model.predict` into an array of a problem's inputs.
 
-That may be a plain array, a frame whose columns are found by name, or one row of a data frame. Each
-becomes a `Table`, which `matching.py` reads as it reads a file.
+That may be a plain array, columns by name, or one row of a data frame. Each is first gathered in a
+`Frame`, which here is a list of columns with their headings. That becomes a `Table`, which
+`matching.py` reads as it reads a file.
+
+A problem knows its inputs by three lists of names. Take a fit to a data frame with the columns
+`id`, `flow rate` and `site`, of which the last holds the labels A, B and C:
+
+| List | Holds | Example |
+|---|---|---|
+| `frame_titles` | every column of the data frame | id, flow rate, site |
+| `variables` | each input's name in formulas | flow_rate, site_A, site_B, site_C |
+| `titles` | for each input, the column that it comes from | flow rate, site, site, site |
+
+An input's *coding* says how labels or times became its numbers. `site_A` is an *indicator*, which
+is 1 in the rows that have its label and otherwise 0. A time of day may need a column of dates too.
 
 A plain array makes a *bare* frame, which has a column for each variable, in their order. But if a
 data frame was fitted, the array may instead have that frame's columns, as from `to_numpy()`. The
@@ -34,7 +47,7 @@ def _columns_by_name(problem: Problem, data: Any) -> dict[str, Any] | None:
     if is_series:
         if not set(problem.titles).isdisjoint(map(str, data.index)):  # one row of a data frame
             return {str(name): value for name, value in data.items()}
-        # A series is taken by place if it has no name, or if the only input had none either.
+        # A series is taken by place if it has no name, or if the only input had none and is x1.
         if problem.titles == ("x1",) or not isinstance(data.name, str):
             return None
     return named_columns(data)
@@ -42,7 +55,7 @@ def _columns_by_name(problem: Problem, data: Any) -> dict[str, Any] | None:
 
 def _marking_groups(problem: Problem, frame: Frame) -> Frame:
     """Tell a frame which of its columns has the groups' labels, and return the frame."""
-    for index in problem.groups.inputs:
+    for index in problem.groups.inputs:  # there is one, or none
         with suppress(UserError):  # a formula that is the same for all groups needs no such column
             frame.group_column = index if frame.is_bare else frame.find(problem.groups.title)
     return frame
@@ -99,6 +112,7 @@ def _settle_layout(problem: Problem, array: Array) -> Frame:
         as_fitted = _try_layout(problem, Frame(list(problem.frame_titles), list(array.T)))
         if as_fitted.is_plausible and not as_variables.is_plausible:
             return as_fitted.frame
+        # If the array can be read both ways, the two must agree or the second must be absurd.
         if as_fitted.inputs is not None and as_variables.inputs is not None:
             if np.array_equal(as_fitted.inputs, as_variables.inputs, equal_nan=True):
                 return as_variables.frame
@@ -135,18 +149,21 @@ def _frame_by_place(problem: Problem, data: Any) -> Frame:
 
 
 def _frame_by_name(problem: Problem, columns: dict[str, Any]) -> Frame:
+    """Make a frame of named columns. Names such as 0, 1, 2 may only be an array's places."""
     names = list(columns)
     if not are_places(names):
         return Frame(names, list(columns.values()))
-    # A data frame that was made from an array is as bare as that array.
+    # The fit had these very numbers as its names, as after `fit(DataFrame(array), y)`.
     if set(problem.titles) == set(names) and not problem.codings:
         return Frame(list(problem.titles), [columns[name] for name in problem.titles], is_bare=True)
+    # The fit had other names, so `DataFrame(array)` is read by place, just as the array would be.
     widths = len(problem.titles), len(problem.frame_titles)
     if len(names) in widths and set(problem.titles).isdisjoint(names):
         in_order = [columns[str(place)] for place in range(len(names))]
         if problem.frame_titles:
             return _frame_by_place(problem, np.column_stack(list(map(as_array, in_order))))
         return Frame(list(problem.titles), in_order, is_bare=True)
+    # The numbers can only be meant as names, and a missing one is refused when it is looked for.
     return Frame(names, list(columns.values()))
 
 
@@ -169,8 +186,8 @@ def _blank_unused_columns(frame: Frame, problem: Problem, used: Sequence[int]) -
         if needed.isdisjoint({folded(title), folded(frame.names[index])}):
             # A constant formula needs no column, and has a prediction for each row of the first.
             gives_length = index == 0 and not used
-            length = np.size(frame.columns[index]) if gives_length else ()
-            frame.columns[index] = np.full(length, np.nan)
+            shape = np.size(frame.columns[index]) if gives_length else ()  # () is a single value
+            frame.columns[index] = np.full(shape, np.nan)
 
 
 def inputs_for(problem: Problem, used: Sequence[int], table: Any) -> Floats:

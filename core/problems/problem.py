@@ -207,7 +207,7 @@ class Problem:
     def in_group(self, group: int) -> Problem:
         return self.rows(self.groups.of_row == group)
 
-    def having(self, inputs: Iterable[int]) -> Problem:
+    def without_gaps_in(self, inputs: Iterable[int]) -> Problem:
         """Keep the rows that have no gap in any of the inputs with these indices.
 
         Given the inputs that a program reads, these are the rows on which it can be scored. If no
@@ -221,7 +221,7 @@ class Problem:
         """Keep the rows without any gap."""
         if not self.present(self.gaps).any():
             raise UserError(f"No row of {self.name} has a number in every column that is used.")
-        return self.having(self.gaps)
+        return self.without_gaps_in(self.gaps)
 
     def in_fold(self, fold: int, folds: int) -> Array:
         """Mark the rows of one fold of a cross-validation. Folds count from 1."""
@@ -256,7 +256,7 @@ class Problem:
         is a sum, the weights are scaled to the total of `trained`, so that the two errors compare.
         """
         loss = trained.measure
-        rows = self.having(used)
+        rows = self.without_gaps_in(used)
         targets = loss.noise.for_testing(rows.targets)
         rows = replace(rows, targets=targets, loss=loss.untrimmed or loss.name)
         if np.isnan(targets).any():

@@ -113,7 +113,7 @@ class Evidence(Likelihood):
         # A formula with a shorter description than this is also checked for lone rows. The judge
         # sets it, so that only the formulas that could be the best take that work.
         self.close_look_below = -math.inf
-        self._without_gaps_in = lru_cache(16)(problem.having)
+        self._without_gaps_in = lru_cache(16)(problem.without_gaps_in)
 
     def values(self, tree: Tree, part: TreeNode | None = None) -> Floats:
         """Evaluate a tree, or a part of it, at every row. The result is padded."""

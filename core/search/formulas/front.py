@@ -56,7 +56,7 @@ def join_with_models(found: Sequence[Assessed], models: Sequence[Assessed]) -> l
 
 
 def _error_of(program: Program, problem: Problem) -> float:
-    rows = problem.having(program.used)
+    rows = problem.without_gaps_in(program.used)
     return rows.error(program.predict(rows.inputs)) if rows.row_count else math.inf
 
 
@@ -109,7 +109,7 @@ class FrontWriter:
         if formula.error < self._problem.solved_below:
             return True
         program = self._program(self._form(formula))
-        rows = self._fitted_rows.having(program.used)
+        rows = self._fitted_rows.without_gaps_in(program.used)
         worst_miss = np.abs(program.predict(rows.inputs) - rows.targets).max()
         return bool(worst_miss < self._problem.solved_within)
 

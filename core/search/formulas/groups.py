@@ -163,7 +163,7 @@ class GroupJudge(Judge):
         """Return a form with its values refined on all rows, under this loss."""
         assert formula.form
         fitter = Fitter(formula.form)
-        rows = self.evidence.problem.having(formula.form.used).under(loss)
+        rows = self.evidence.problem.without_gaps_in(formula.form.used).under(loss)
         refined = fitter.refine(formula.form, rows, rounds, tolerance)
         self.evidence.work += fitter.work
         return self.evidence.assess_form(refined.form, loss)
@@ -172,7 +172,7 @@ class GroupJudge(Judge):
         """Fit every parameter to each group, which gives the form's least possible misfit."""
         working = self.working
         fitter = Fitter(form)
-        rows = working.problem.having(form.used)
+        rows = working.problem.without_gaps_in(form.used)
         # The usual loss is tried first. Its fit converges most surely, and the best formula may
         # have another loss only because that formula fits badly.
         usual_loss = working.losses[0]
