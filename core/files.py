@@ -18,7 +18,7 @@ def typed_path(text: str) -> Path:
     """Return the path that a user has typed, in which `~` is the home folder."""
     if "\0" in text:
         raise UserError("A file's name cannot hold a null character.")
-    # Path.expanduser raises an error for a name such as `~$book.xlsx`. This leaves it as it is.
+    # Path.expanduser raises an error for a name such as `~$book.xlsx`, and os.path does not.
     return Path(os.path.expanduser(text))  # noqa: PTH111
 
 

@@ -27,7 +27,8 @@ def runs_to_hold(scene: Scene, panes: Sequence[Pane]) -> tuple[ArmRun, ...]:
             continue
         source = scene.fork_source(arm.index)
         if source is not None and source in held:
-            held[arm.index] = held[source]  # A fork shows the other future of its source's run.
+            # A fork shows the same run as its source, so that the two can be compared.
+            held[arm.index] = held[source]
         else:
             held[arm.index] = leading_run(arm)
     return tuple(ArmRun(arm, run) for arm, run in held.items())
@@ -52,7 +53,8 @@ def _observed_arms(scene: Scene, panes: Sequence[Pane]) -> list[ArmSnapshot]:
         return [selected, *(arm for arm in scene.arms if arm is not selected)]
     if any(pane.reruns_needed == "selected" for pane in panes):
         return [selected]
-    # A run's best program is in the record, but any other member has to come from a rerun.
+    # A run's best program is in the record, but a `member` that the user has picked from the
+    # population has to come from a rerun.
     if scene.view.member and any(pane.looks_inside_run for pane in panes):
         return [selected]
     return []

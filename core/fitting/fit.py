@@ -55,7 +55,9 @@ def describe(
     """Work out a fitted form's description length.
 
     `formula_cost` is what the search charges for a formula and one group's values. Without it, the
-    form pays only for its parameters, as a stated model does, which was not chosen among many.
+    form pays only for its parameters, as a stated model does, which was not chosen among many. If
+    it is exact, the rows fix its parameters fully, and it pays nothing. The work is added to the
+    likelihood's.
     """
     rows = likelihood.rows_with(form.used)
     predictions = form.program().predict(likelihood.problem.inputs)
@@ -65,7 +67,8 @@ def describe(
         formula_cost = cost_of_each * len(form.names)
     # The further groups' values are fixed by fewer rows, so they need fewer digits.
     further_values = form.fitted_count - len(form.names)
-    groups_cost = further_values * parameter_cost(likelihood.count / len(form.values))
+    rows_a_group = likelihood.count / len(form.values)  # `values` has a row for each group.
+    groups_cost = further_values * parameter_cost(rows_a_group)
     cost = formula_cost + groups_cost
     length = likelihood.length(rating, cost, rows, form.fitted_count, form.is_stated)
     likelihood.work += 500 + likelihood.count / 15  # in microseconds, from timings
@@ -120,6 +123,7 @@ class _FoundFitting(_Fitting):
     def _with_sharing(self, start: Form, loss: str) -> Form:
         """Fit the groups apart from this start, and then let them share what they can."""
         rows = self.rows.under(loss)
+        # All groups get the values that the form came with.
         pooled = self.fitter.for_groups(rows, self.fitter.starts, varying=False)
         apart = groups.fit_apart(self.fitter, start, rows).form
         return groups.choose_sharing(self.fitter, pooled, apart, rows)
@@ -152,7 +156,7 @@ class _StatedFitting(_Fitting):
         if not loss.noise.is_typical_of(self.rows.targets):
             return math.inf
         needed = max(_DECISIVE_NATS, _MATERIAL_NATS_A_ROW * self.rows.row_count)
-        return needed - (loss.cost or 0.0)  # the misfit includes that cost already
+        return needed - (loss.cost or 0.0)  # The misfit includes the loss's own price already.
 
     def _apart(self, pooled: Form, loss: str) -> Form:
         """Fit each group by itself, except in the parameters that the user has named as shared."""
@@ -191,7 +195,9 @@ class _StatedFitting(_Fitting):
 
         all_rows = self.all_rows.under(loss)  # and not only the sample
         form = self.fitter.refine(form, all_rows, _POLISHING_ROUNDS, _POLISHING_TOLERANCE).form
-        # The model competes at its shortest under any noise, just as a found formula does.
+        # The hurdle may have kept the model under least squares although another noise describes
+        # the rows better. A found formula has no such hurdle. So that the two compare fairly, the
+        # model's length is its shortest under any loss.
         descriptions = [describe(self.likelihood, form, loss), *fits.values()]
         length = min(description.length for description in descriptions)
         return FitResult(form, self.problem, loss, length)

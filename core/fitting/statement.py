@@ -42,7 +42,9 @@ _NAME = re.compile(
         (?!\s*\()                # It calls nothing.""",
     re.VERBOSE,
 )
+# This matches headings such as `1.5`, `a/b`, `log(x)` and `pi`.
 _HEADING_THAT_IS_A_FORMULA = re.compile(r"[\d.e]+|[\w.]+\s*[-+*/^]\s*[\w.]+|\w+\(\w+\)|pi")
+# In `e^x` the e is Euler's number, and in `a + e*x` it is a constant to fit.
 _E_TO_A_POWER = re.compile(r"(?<![\w.])e\s*(\^|\*\*)")
 _E_BY_ITSELF = re.compile(r"(?<![\w.])e\b(?!\s*(\^|\*\*))")
 
@@ -112,6 +114,7 @@ def _refuse_unsolved(left: str, problem: Problem) -> None:
 def _unknown_names(lines: list[str], problem: Problem) -> list[str]:
     """Check the order of the lines, and list the names that are no inputs and no named parts."""
     known = {"pi", *problem.variables}
+    # The groups' column is no input of a model. Left unknown, its name is refused with a reason.
     known -= {problem.variables[index] for index in problem.groups.inputs}
     unknown: list[str] = []
     for number, text in enumerate(lines, 1):
@@ -126,7 +129,7 @@ def _unknown_names(lines: list[str], problem: Problem) -> list[str]:
             _refuse_unsolved(left, problem)
         elif not left:
             next_line = lines[number]  # `number` counts from 1
-            if "=" not in next_line:
+            if "=" not in next_line:  # A line like `K = 1` gets a better message in its own turn.
                 raise UserError(
                     f"'{next_line}' follows the formula. Each start or bound stands by itself."
                 )
@@ -168,8 +171,9 @@ def _refuse_without_value(form: Form, rows: Problem) -> None:
     """Refuse a form that has no value at some row, such as log(x) at 0, whatever is fitted."""
     slopes = Slopes(form)
     sample = rows.sample_with_ends(SAMPLED_ROWS, form.used)
+    random = np.random.default_rng(0)
     with np.errstate(all="ignore"):
-        guesses = Guesses(slopes, sample, sample, np.random.default_rng(0)).draw(_TRIAL_GUESSES)
+        guesses = Guesses(slopes, rows=sample, sample=sample, random=random).draw(_TRIAL_GUESSES)
     users_start = np.where(np.isnan(form.values), guesses[:1], form.values)
     program = slopes.program_of(slopes.graph)
     doubtful = rows.inputs  # the points that have had no value so far

@@ -17,7 +17,8 @@ class Groups:
     labels: tuple[str, ...] = ("",)
     title: str = ""  # the heading of the column that the labels come from
     # A program is a function of its inputs alone, so one input carries the group's number to it.
-    # This has that input's index, and is empty if the user asked for no groups.
+    # This tuple holds that one input's index, or nothing if the user asked for no groups. So
+    # callers can join it to other inputs without a test.
     inputs: tuple[int, ...] = ()
 
     @classmethod

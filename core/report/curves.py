@@ -75,6 +75,7 @@ def _shown_rows(model: Model) -> tuple[Problem, Array]:
         is_out = rows.outliers(model.program.predict(rows.inputs))
     if count <= SHOWN_ROWS:
         return rows, is_out
+    # In the problem's random `order` the groups take turns, so that each gets its share of rows.
     chosen = rows.order[:SHOWN_ROWS] if rows.groups.are_named else evenly(count, SHOWN_ROWS)
     chosen = np.union1d(chosen, np.flatnonzero(is_out)[:_MOST_EXTRA_OUTLIERS])
     return rows.rows(chosen), is_out[chosen]
@@ -86,7 +87,10 @@ def _is_quantity(rows: Problem, index: int) -> bool:
 
 
 def _axis_input(rows: Problem, used: list[int]) -> int | None:
-    """Choose the quantity with the most different values. A constant is drawn along any."""
+    """Choose the quantity with the most different values.
+
+    A model that reads no quantity is a flat line, which is drawn along the first without gaps.
+    """
     quantities = [index for index in range(len(rows.inputs)) if _is_quantity(rows, index)]
     options = [index for index in used if index in quantities]
     if not options:
@@ -148,7 +152,7 @@ class Curves:
         self.log_y = calls_for_log(
             rows.targets, _LOG_SPAN_IF_RELATIVE if is_relative else _LOG_SPAN
         )
-        self.zero = 0.0  # where a logarithmic axis shows an x of 0, if it has to
+        self.zero = 0.0  # the place at which a logarithmic axis shows an x of 0, or 0 if none
         if self.along is None:
             self.x = self.fitted
             self.x_label = f"predicted {rows.title}"
@@ -214,8 +218,9 @@ class Curves:
         noise = rows.measure.noise
         residuals = noise.residual(rows.targets, self.fitted)
         values, label = noise.for_plotting(residuals, self.model.error)
-        if np.ptp(rows.weights):
-            return PlottedResiduals(
-                values * np.sqrt(rows.shares * len(values)), f"weighted {label}"
-            )
-        return PlottedResiduals(values, label)
+        if not np.ptp(rows.weights):
+            return PlottedResiduals(values, label)
+        relative_weights = (
+            rows.shares * rows.row_count
+        )  # The shares add up to 1, so these average 1.
+        return PlottedResiduals(values * np.sqrt(relative_weights), f"weighted {label}")

@@ -145,7 +145,11 @@ def _soft_solves_more(study: SoftStudy) -> Iterator[Claim]:
 
 
 def _success_rates_match(study: SoftStudy) -> Iterator[Claim]:
-    """Compare our success rates with Table 6, under both readings of what it divides by."""
+    """Compare our success rates with Table 6, under both readings of what it divides by.
+
+    Its printed rates are the successes over all 12,800 runs, although each γ had only 3,200 of
+    them.
+    """
     our_rates = [study.success_rate(gamma=gamma) for gamma in GAMMAS]
     for runs, reading in ((PAPER_RUNS, "as printed"), (PAPER_RUNS_PER_GAMMA, "out of 3,200")):
         paper_rates = [statistics.wilson(PAPER_SUCCESSES[gamma], runs) for gamma in GAMMAS]

@@ -8,6 +8,10 @@ which are bred, and as the choices that those are `decoded` to. Its misses are i
 point, which are kept only for lexicase selection. A run is stale if γ or the target has changed
 since its members were scored. Births are noted only if the run is being observed.
 
+A real stands for a choice by the UMDA's `distributions`, which are its `counts` of how often
+parents made each choice. For a small genome these become a *ladder*, whose *rungs* are the reals at
+which one choice ends and the next begins. A large genome has no rungs, and is decoded *lazily*.
+
 Three arguments are handed down so that they can be constants in the compiled code: `width`, the
 padded number of points; `genes`, the padded length of a genome; and `lazy`, which says whether
 genes are decoded only when they are needed (see `decoding.py`).
@@ -72,8 +76,8 @@ def _score_members(
     """Run the members that need it, store their errors and sizes, and update the champion."""
     genes = population.genes
     code = machine.code
-    file = pointer(machine.file, 0)
-    wanted = pointer(machine.wanted, 0)
+    file = pointer(machine.file, 0)  # the registers, each a row of `width` numbers
+    wanted = pointer(machine.wanted, 0)  # marks the nodes whose values the output needs
     first_node = len(machine.file) - len(code)  # The nodes have the last registers.
     uses_lexicase = len(population.misses) > 0
     # The elites keep their errors. But they have moved, so lexicase needs their misses again.
@@ -94,10 +98,10 @@ def _score_members(
             run_index,
             lazy,
         )
-        for i in range(active.size - 1, -1, -1):
+        for i in range(active.size - 1, -1, -1):  # The code was written from the output backwards.
             instruction = code[np.uint64(i)]  # An unsigned index needs no check for a negative one.
             if instruction.op <= PDIV:  # `quick_step` takes only the first few operators.
-                quick_step(instruction, file, width, width)
+                quick_step(instruction, file, width, width)  # The width is also the stride.
             else:
                 step(instruction, file, width)
 

@@ -1,4 +1,4 @@
-"""The charts of an experiment's history share their x axis, and the rules that mark its events.
+"""The charts of an experiment's history share their x axis, and the lines that mark its events.
 
 The axis counts generations, or the evaluations of one run if the view says so. A series is an array
 with a row for each of some generations, and with the fields `generation`, `evaluations` and `runs`
@@ -91,7 +91,8 @@ def _range_of_generations(scene: Scene) -> Interval:
     shows_everything = first == 1 and last == frame.newest
     if shows_everything:
         first = 0
-    if shows_everything and not frame.ending:
+    has_ended = bool(frame.ending)
+    if shows_everything and not has_ended:
         round_end = next(end for end in _ROUND_ENDS if end >= last)
         last = max(min(round_end, frame.plan.generations), last)
     return Interval(first, max(last, first + 1))
@@ -103,7 +104,9 @@ def _move_to_evaluations(scene: Scene, rules: list[Rule], series: Array) -> list
     A rule outside the series' generations is dropped.
     """
     generations = [rule.at for rule in rules]
-    evaluations = np.interp(generations, series["generation"], x_of(scene, series), np.nan, np.nan)
+    evaluations = np.interp(
+        generations, series["generation"], x_of(scene, series), left=np.nan, right=np.nan
+    )
     moved = [rule._replace(at=at) for rule, at in zip(rules, evaluations, strict=True)]
     return [rule for rule in moved if not math.isnan(rule.at)]
 
@@ -123,7 +126,7 @@ def _rules_at_generations(scene: Scene) -> Iterator[Rule]:
             continue  # It only moves the experiment's end, and changes no arm.
         arm_name = command.name if isinstance(command, Fork) else command.arm
         colour = palette.arm(arm_indices[arm_name]) if arm_name in arm_indices else palette.warning
-        yield Rule(event.since, _label(command), colour)
+        yield Rule(event.since, _label(command), colour)  # where its effect begins
 
     if scene.is_past:
         generation = frame.snapshot.generation
