@@ -9,10 +9,9 @@ INSTALL := $(BIN)/python -m pip install --quiet --constraint requirements.lock -
 run: .venv/installed
 	$(BIN)/mwm-tui $(ARGS)
 
-# Tests of the monitor mostly wait, so it takes three workers to keep two cores busy.
 # Many tests start the command anew, and each start would compile its Python if that is not kept.
 test: .venv/installed-dev
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

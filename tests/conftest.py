@@ -1,18 +1,15 @@
 """These fixtures and Hypothesis settings apply to every test."""
 
 import gc
-import os
 
 import numpy as np
 import pytest
 from filelock import FileLock
 from hypothesis import HealthCheck, settings
 
-from mwm.core import api
 from tests.support.command_line import Command
 from tests.support.extended import make_extended_copy
 from tests.support.groups import TOPS
-from tests.support.marks import OWN_KERNELS
 
 settings.register_profile(
     "seeded",
@@ -26,7 +23,7 @@ settings.load_profile("seeded")
 
 
 def pytest_collection_modifyitems(items):
-    """Start with the longest tests. They also give the other workers time to fill the cache."""
+    """Start with the longest tests. They also give the other worker time to fill the cache."""
     items.sort(key=lambda item: "extended" not in item.fixturenames)
 
 
@@ -39,22 +36,6 @@ def pytest_runtest_logfinish():
     """Free a test's garbage, and spare later collections what is left, such as compiled code."""
     gc.collect()
     gc.freeze()
-
-
-@pytest.fixture(scope="session")
-def _usual_kernels(tmp_path_factory):
-    """Let one worker compile the kernels that most tests need, while the others wait for them."""
-    folder = tmp_path_factory.getbasetemp()
-    with FileLock(folder.parent / "kernels.lock"):
-        for preset in ("degree13", "clegg-sextic", "nguyen-1"):
-            api.run(preset, runs=1, generations=1, out=folder / f"{preset}.mwm")
-
-
-@pytest.fixture(autouse=True)
-def _compile_only_once(request):
-    has_own_kernels = request.node.get_closest_marker(OWN_KERNELS.name)
-    if "PYTEST_XDIST_WORKER" in os.environ and not has_own_kernels:
-        request.getfixturevalue("_usual_kernels")
 
 
 @pytest.fixture(autouse=True)

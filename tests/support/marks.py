@@ -2,6 +2,6 @@
 
 import pytest
 
-# These tests compile kernels that no other test uses. One worker starts with them all, while
-# another compiles the usual kernels. So both cores are busy from the start.
+# These tests compile kernels that no other test uses. One worker starts with them all, while the
+# other compiles the usual kernels. Otherwise both workers would compile the usual ones at once.
 OWN_KERNELS = pytest.mark.xdist_group("own-kernels")
