@@ -86,7 +86,7 @@ def _processor_folder() -> Path:
     """
     root = Path(os.environ.get("NUMBA_CACHE_DIR") or platformdirs.user_cache_dir("mwm-tui"))
     processor = target_processor()
-    compiler = f"{processor.features} {numba.__version__}"
+    compiler = f"{processor.features} {numba.__version__} {int(numba.config.OPT)}"
     return root / f"{processor.name}-{_short_hash(compiler.encode())}"
 
 

@@ -63,6 +63,13 @@ def test_a_missing_extra_says_how_to_get_it(mwm, monkeypatch):
     assert not Path("mwm-runs").exists()
 
 
+# This is the command, but it gives a lost scheduler up sooner.
+IMPATIENT = (
+    "from mwm.core.driver import workers; workers.CONNECT_SECONDS = 3;"
+    "from mwm.tui.cli.main import main; main()"
+)
+
+
 def test_a_cluster_says_that_it_has_no_workers_and_that_its_scheduler_is_gone():
     local = ["--host=127.0.0.1", "--port=0", "--no-dashboard", "--dashboard-address=127.0.0.1:0"]
     dask = [sys.executable, "-m", "dask", "scheduler", *local]
@@ -71,7 +78,7 @@ def test_a_cluster_says_that_it_has_no_workers_and_that_its_scheduler_is_gone():
             address = next(
                 m[0] for line in scheduler.stderr if (m := re.search(r"tcp://\S+", line))
             )
-            command = [COMMAND, "run", *LINEAR, "--scheduler", address]
+            command = [sys.executable, "-c", IMPATIENT, "run", *LINEAR, "--scheduler", address]
             with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as job:
                 try:
                     assert "has no workers" in job.stderr.readline()

@@ -32,7 +32,9 @@ def test_a_fit_goes_on_on_another_kind_of_processor(mwm):
     before = mwm.log("a.mwm")
     edited("a.mwm", DELETE_CHECKPOINT)
     command = [COMMAND, "resume", "a.mwm", "--headless", "--generations", "6"]
-    subprocess.run(command, env=os.environ | {"NUMBA_CPU_NAME": "generic"}, check=True)
+    # Two generations do not repay optimised code.
+    other_processor = {"NUMBA_CPU_NAME": "generic", "NUMBA_OPT": "0"}
+    subprocess.run(command, env=os.environ | other_processor, check=True)
     assert mwm.log("a.mwm").startswith(before)
     assert mwm.rows("a.mwm")[-1]["generation"] == "6"
 
