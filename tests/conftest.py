@@ -43,13 +43,6 @@ def _own_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-@pytest.fixture(autouse=True)
-def _quick_idle_checks(monkeypatch):
-    """Textual sees in naps of 20 ms whether an app is idle. Over all tests those add up."""
-    monkeypatch.setattr("textual._wait.SLEEP_GRANULARITY", 0.005)
-    monkeypatch.setattr("textual._wait.SLEEP_IDLE", 0.0005)
-
-
 @pytest.fixture
 def mwm(capsys, monkeypatch):
     return Command(capsys, monkeypatch)

@@ -51,7 +51,9 @@ class Screen:
         for _ in range(3):  # Finishing one piece of work can start another.
             await self.pilot.pause()
             while not (
-                presenter.frame.test_errors.complete and presenter.rerun_worker.reruns.complete
+                presenter.frame  # A restarted experiment has none at first.
+                and presenter.frame.test_errors.complete
+                and presenter.rerun_worker.reruns.complete
             ):
                 await asyncio.sleep(POLL_SECONDS)
             await self.painted()
